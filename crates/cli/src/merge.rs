@@ -59,7 +59,7 @@ pub fn run(options: &Options, out: &mut dyn Write) -> Outcome {
     {
         note!("warning: these are only {} of {count} shards", shards.len());
     }
-    merged.shard = None;
+    (merged.shard, merged.slurm_array) = (None, None);
     for part in &parts {
         merged.timeout = merged.timeout.min(part.timeout);
         merged.report.restrict(&part.report.require);

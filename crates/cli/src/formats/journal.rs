@@ -11,7 +11,7 @@ use wavelaunch_tune::record::{Report, Trial};
 
 use crate::Result;
 use crate::files::{self, Limit, Text, about};
-use crate::tune::Shard;
+use crate::tune::{Shard, Tasks};
 
 const FORMAT: &str = "wavelaunch-trials";
 const VERSION: u32 = 1;
@@ -23,6 +23,9 @@ pub struct Contents {
     pub job: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
+    /// The array that the shard came from, so that one of its tasks can be run again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub slurm_array: Option<Tasks>,
     /// The seconds after which a trial counted as hung.
     pub timeout: f64,
     /// The expressions that the trials' metrics came from, by name.

@@ -9,8 +9,9 @@ use wavelaunch_search::{Config, Goal, Search};
 use wavelaunch_tune::record::{Report, Trial, objective};
 use wavelaunch_tune::untyped::finalists;
 
-use super::{Options, Shard, index_of, params_of, record};
+use super::{Options, Part, Shard, index_of, params_of, record};
 use crate::Result;
+use crate::files::folder_of;
 use crate::formats::journal::{self, Contents, Journal};
 use crate::formats::{heading, rounded};
 use crate::job::{Job, Settings};
@@ -36,7 +37,7 @@ pub fn run(
     job: &Job,
     options: &Options,
     settings: &Settings,
-    shard: Option<Shard>,
+    Part { shard, array }: Part,
 ) -> Result<Report> {
     let started = Instant::now();
     let kernel = job.kernel()?;
@@ -86,6 +87,7 @@ pub fn run(
         job: kernel.hash(job.folder(), &job.space, &circumstances)?,
         metrics: job.metric_texts(),
         shard,
+        slurm_array: array,
         timeout: timeout.as_secs_f64(),
         report,
     };
@@ -119,6 +121,23 @@ fn journal_path(job: &Path, options: &Options, shard: Option<Shard>) -> PathBuf 
     };
     let ending = path.extension().unwrap_or("jsonl".as_ref()).display();
     path.with_extension(format!("{index}-of-{count}.{ending}"))
+}
+
+/// The parts that the shards' journals beside this run's were kept for.
+pub fn earlier_parts(job: &Path, options: &Options) -> Vec<Part> {
+    let files = std::fs::read_dir(folder_of(&journal_path(job, options, None)));
+    let parts = files.into_iter().flatten().flatten().filter_map(|file| {
+        let name = PathBuf::from(file.file_name());
+        let shard = Path::new(name.file_stem()?).extension()?.to_str()?;
+        let shard = shard.replace("-of-", "/").parse().ok();
+        let path = journal_path(job, options, Some(shard?));
+        let contents = (path.file_name() == name.file_name()).then(|| journal::read(&path))?;
+        Some(Part {
+            shard,
+            array: contents.ok()?.slurm_array,
+        })
+    });
+    parts.collect()
 }
 
 /// Opens the journal, and takes from it the trials that still hold.

@@ -1,5 +1,6 @@
 //! `wavelaunch tune`.
 
+mod cluster;
 mod measure;
 mod replay;
 mod shard;
@@ -13,7 +14,9 @@ use wavelaunch::Objective;
 use wavelaunch_search::{Goal, Search, Space, strategies};
 use wavelaunch_tune::record::{Report, Trial, goal, objective};
 
-pub use shard::{Shard, local_rank};
+use cluster::Part;
+pub use cluster::{Tasks, local_rank};
+pub use shard::Shard;
 
 use crate::files::about;
 use crate::formats::{self, Outputs};
@@ -96,11 +99,14 @@ pub fn run(options: &Options, out: &mut dyn Write) -> Outcome {
             return Ok(writeln!(out, "{}", job.space.size())?);
         }
         (None, Some((job, path))) => {
-            let shard = match options.shard {
-                None => Shard::from_environment()?,
-                given => given,
+            let part = match options.shard {
+                None => Part::from_environment(|| measure::earlier_parts(path, options))?,
+                given => Part {
+                    shard: given.filter(|shard| shard.count > 1),
+                    array: None,
+                },
             };
-            let shard = shard.filter(|shard| shard.count > 1);
+            let shard = part.shard;
             if shard.is_some() && options.outputs.paths().next().is_some() {
                 return Err(
                     "a shard has only part of the results; give the output files to \
@@ -108,7 +114,7 @@ pub fn run(options: &Options, out: &mut dyn Write) -> Outcome {
                         .into(),
                 );
             }
-            let report = measure::run(path, job, options, &settings, shard)?;
+            let report = measure::run(path, job, options, &settings, part)?;
             if report.trials.is_empty() && shard.is_some() {
                 note!("this shard has nothing to try");
                 return Ok(());

@@ -68,7 +68,7 @@ pub fn open(setup: Setup, backend: &str) -> Result<(Target, Box<dyn Bench>)> {
     Ok((Target { report, driver }, Box::new(bench)))
 }
 
-/// The device that is named. Failing a number, the ranks on a machine take the backend's in turn.
+/// The device that is named. Failing a number, each rank on a machine takes one of its own.
 fn choose(name: Option<&str>, backend: &str) -> Result<Device> {
     let variable = std::env::var("WAVELAUNCH_DEVICE").ok();
     let name = name.or(variable.as_deref().filter(|name| !name.is_empty()));
@@ -80,7 +80,16 @@ fn choose(name: Option<&str>, backend: &str) -> Result<Device> {
     let others = (1..).map_while(|index| Device::open(&format!("{name}:{index}")).ok());
     let mut alike = vec![first.clone()];
     alike.extend(others.filter(|other| other.info().name == first.info().name));
-    Ok(alike.swap_remove(rank % alike.len()))
+    if rank >= alike.len() {
+        return Err(format!(
+            "this is rank {rank} on its machine, which has only {} of {first}, and ranks that share a \
+             device spoil each other's times; start one rank for each device, or if each rank is \
+             shown only its own, give `--device {name}:0`",
+            alike.len()
+        )
+        .into());
+    }
+    Ok(alike.swap_remove(rank))
 }
 
 fn source(kernel: &Kernel) -> Source {

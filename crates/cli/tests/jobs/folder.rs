@@ -77,6 +77,7 @@ impl Folder {
             "SLURM_",
             "OMPI_",
             "PMI_",
+            "PALS_",
             "MV2_",
             "MPI_",
             "WAVELAUNCH_DEVICE",

@@ -10,6 +10,7 @@ crate::cases!(
     an_edit_starts_afresh,
     only_zeros_get_a_warning,
     shards_merge,
+    an_array_task_is_run_again,
     openmp_and_openacc_are_switched_on,
     npy_files_have_any_order,
     windows_files_work,
@@ -123,6 +124,27 @@ fn an_edit_starts_afresh() {
     );
     folder.refuses("tune job.toml --trials k.c", &["not a file of trials"]);
     assert_eq!(folder.read("k.c"), DOUBLE.replace("BODY", ""));
+}
+
+fn an_array_task_is_run_again() {
+    let folder = job("", "a = [1, 2, 3]\nb = [1, 2]");
+    let task = |[id, min, max, count]: [&str; 4]| {
+        let names = ["ID", "MIN", "MAX", "COUNT"].map(|name| format!("SLURM_ARRAY_TASK_{name}"));
+        let mut command = folder.command("tune job.toml");
+        let output = command
+            .envs(names.into_iter().zip([id, min, max, count]))
+            .output();
+        String::from_utf8(output.unwrap().stderr).unwrap()
+    };
+    task(["1", "1", "3", "3"]);
+    for said in ["", "resuming after 2 trials"] {
+        let again = task(["3", "3", "3", "1"]);
+        assert!(
+            again.contains("job.trials.2-of-3.jsonl") && again.contains(said),
+            "{again}"
+        );
+    }
+    assert!(!folder.path("job.trials.jsonl").exists());
 }
 
 fn shards_merge() {

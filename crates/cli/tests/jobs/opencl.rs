@@ -3,11 +3,12 @@
 use serde_json::json;
 use wavelaunch::{Array, Device, DeviceKind, Source};
 
-use crate::folder::Folder;
+use crate::folder::{Folder, fails};
 
 crate::cases!(
     a_job_runs_and_its_winner_loads,
     t1_jobs_run,
+    more_ranks_than_devices,
     a_failed_trial_does_not_cost_a_large_reference
 );
 
@@ -25,6 +26,36 @@ const SCALE: &str = "__kernel void scale(__global float *y, __global const float
         if (column < w && (tile != 3 || k < 2)) y[row * w + column] += 2 * x[row * w + column];
     }
 }";
+
+fn more_ranks_than_devices() {
+    let folder = Folder::new();
+    folder.write("one.cl", "__kernel void one(__global int *y) { y[0] = 1; }");
+    let job = r#"[kernel]
+file = "one.cl"
+name = "one"
+range = [1]
+args = [{ type = "i32", shape = [1] }]
+[params]
+a = [1]
+"#;
+    folder.write("job.toml", job);
+    for variable in ["PMI_LOCAL_RANK", "PALS_LOCAL_RANKID", "SLURM_LOCALID"] {
+        let mut command = folder.command("tune job.toml");
+        fails(
+            command.env(variable, "99"),
+            &["rank 99", "--device opencl:0"],
+        );
+    }
+    let mut command = folder.command("tune job.toml --device opencl:0");
+    assert!(
+        command
+            .env("PMI_LOCAL_RANK", "99")
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+}
 
 fn a_job_runs_and_its_winner_loads() {
     let folder = Folder::new();

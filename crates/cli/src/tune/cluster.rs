@@ -1,0 +1,210 @@
+//! What Slurm and MPI say of this process, and the shard that follows from it.
+
+use serde::{Deserialize, Serialize};
+
+use super::Shard;
+use crate::Result;
+
+/// Each launcher's variables for the rank and the number of ranks. MPI's come first, since `mpirun`
+/// within a Slurm job inherits Slurm's. `SLURM_NTASKS` is not among them: a batch script has it too,
+/// and is only one process.
+const RANKS: [[&str; 2]; 4] = [
+    ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"],
+    ["MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"],
+    ["PMI_RANK", "PMI_SIZE"],
+    ["SLURM_PROCID", "SLURM_STEP_NUM_TASKS"],
+];
+
+/// The variables for the rank on this machine, in the same order.
+const LOCAL_RANKS: [&str; 6] = [
+    "OMPI_COMM_WORLD_LOCAL_RANK",
+    "MV2_COMM_WORLD_LOCAL_RANK",
+    "MPI_LOCALRANKID",
+    "PMI_LOCAL_RANK",
+    "PALS_LOCAL_RANKID",
+    "SLURM_LOCALID",
+];
+
+/// Ranks that some launchers give without their number.
+const LONE_RANKS: [&str; 2] = ["PMI_RANK", "PALS_RANKID"];
+
+/// A variable of the environment, as a number.
+fn variable(name: &str) -> Option<usize> {
+    std::env::var(name).ok()?.trim().parse().ok()
+}
+
+/// This process's number among those that share this machine's devices.
+pub fn local_rank() -> Option<usize> {
+    // Slurm then shows each task only its own.
+    let has_its_own = std::env::var_os("SLURM_GPUS_PER_TASK").is_some();
+    let rank = LOCAL_RANKS.into_iter().find_map(variable);
+    rank.filter(|_| !has_its_own)
+}
+
+/// The ids of a Slurm array's tasks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tasks {
+    first: usize,
+    step: usize,
+    count: usize,
+}
+
+impl Tasks {
+    /// The place of the task `id` among them.
+    fn place(self, id: usize) -> Option<usize> {
+        let (offset, step) = (id.checked_sub(self.first)?, self.step.max(1));
+        (offset.is_multiple_of(step) && offset / step < self.count).then_some(offset / step)
+    }
+
+    /// Whether these, which end at `last`, are some of `earlier`'s run again. Several from the
+    /// same start, with none left out, are rather a new and smaller array.
+    fn repeat(self, last: usize, earlier: Tasks) -> bool {
+        let has_gaps = self.place(last).is_none() || self.step != earlier.step;
+        let is_within = earlier.place(self.first).and(earlier.place(last)).is_some();
+        let is_a_choice = self.count == 1 || self.first != earlier.first || has_gaps;
+        self.count < earlier.count && is_within && is_a_choice
+    }
+}
+
+/// A process's part of the work, and the array that it comes from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Part {
+    pub shard: Option<Shard>,
+    pub array: Option<Tasks>,
+}
+
+impl Part {
+    /// What Slurm or MPI gives this process. `earlier` lists the parts of the job's earlier runs.
+    pub fn from_environment(earlier: impl FnOnce() -> Vec<Part>) -> Result<Part> {
+        Part::from_variables(variable, earlier)
+    }
+
+    fn from_variables(
+        get: impl Fn(&str) -> Option<usize>,
+        earlier: impl FnOnce() -> Vec<Part>,
+    ) -> Result<Part> {
+        let counted = RANKS
+            .iter()
+            .find_map(|[rank, size]| get(rank).zip(get(size)));
+        if let Some(name) = LONE_RANKS.into_iter().find(|name| get(name).is_some())
+            && counted.is_none()
+        {
+            return Err(format!("{name} is set, but not how many ranks there are; give --shard, as in `--shard ${name}/4`").into());
+        }
+        let (rank, ranks) = counted.unwrap_or((0, 1));
+        let (task, array) = match array_task(&get, earlier)? {
+            Some((task, array)) => (task, Some(array)),
+            None => (0, None),
+        };
+        let tasks = array.map_or(1, |array| array.count);
+        match tasks.checked_mul(ranks) {
+            Some(1) => Ok(Part::default()),
+            Some(count) if rank < ranks => {
+                let shard = Some(Shard {
+                    index: task * ranks + rank,
+                    count,
+                });
+                Ok(Part { shard, array })
+            }
+            _ => Err(format!(
+                "Slurm or MPI makes this rank {rank} of {ranks} in task {task} of {tasks}, \
+                 which is not a shard; give --shard"
+            )
+            .into()),
+        }
+    }
+}
+
+/// This task's place in its array. Slurm describes tasks that are run again as an array of their
+/// own, so the whole one is taken from the earlier runs.
+fn array_task(
+    get: impl Fn(&str) -> Option<usize>,
+    earlier: impl FnOnce() -> Vec<Part>,
+) -> Result<Option<(usize, Tasks)>> {
+    let get = |name: &str| get(&format!("SLURM_ARRAY_TASK_{name}"));
+    let Some((id, count)) = get("ID").zip(get("COUNT")) else {
+        return Ok(None);
+    };
+    let first = get("MIN").unwrap_or(if count == 1 { id } else { 0 });
+    let given = Tasks {
+        first,
+        step: get("STEP").unwrap_or(1).max(1),
+        count,
+    };
+    let (last, earlier) = (get("MAX").unwrap_or(id), earlier());
+    let mut arrays: Vec<Tasks> = earlier.iter().filter_map(|part| part.array).collect();
+    arrays.retain(|array| given.repeat(last, *array));
+    let array = match arrays[..] {
+        [array, ..] if arrays.iter().all(|other| *other == array) => Some(array),
+        [] if count > 1 || earlier.is_empty() => Some(given),
+        _ => None,
+    };
+    match array.and_then(|array| Some((array.place(id)?, array))) {
+        Some(task) => Ok(Some(task)),
+        None => Err(format!(
+            "neither Slurm nor the job's earlier trials tell which shard the array task {id} is; \
+             give --shard, as in `--shard 2/4`, or `--shard 0/1` to search everything"
+        )
+        .into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn part(variables: &str, earlier: &[Part]) -> Option<Part> {
+        let variables = variables.replace('@', "SLURM_ARRAY_TASK_");
+        let pairs = || variables.split(' ').filter_map(|pair| pair.split_once('='));
+        let get = |name: &str| pairs().find(|pair| pair.0 == name)?.1.parse().ok();
+        Part::from_variables(get, || earlier.to_vec()).ok()
+    }
+
+    /// The whole space is 0 of 1, and an error is `None`.
+    fn shard(variables: &str, earlier: &[Part]) -> Option<(usize, usize)> {
+        let shard = part(variables, earlier)?.shard;
+        Some(shard.map_or((0, 1), |shard| (shard.index, shard.count)))
+    }
+
+    #[test]
+    fn launchers_give_shards() {
+        let array = "@ID=5 @MIN=1 @STEP=2 @COUNT=3";
+        for (variables, expected) in [
+            ("SLURM_PROCID=0 SLURM_NTASKS=8", Some((0, 1))),
+            ("SLURM_PROCID=3 SLURM_STEP_NUM_TASKS=8", Some((3, 8))),
+            (
+                "SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1 PMI_RANK=1 PMI_SIZE=2",
+                Some((1, 2)),
+            ),
+            (array, Some((2, 3))),
+            (&format!("{array} PMI_RANK=1 PMI_SIZE=2"), Some((5, 6))),
+            ("PMI_RANK=2 PMI_SIZE=2", None),
+            ("PALS_RANKID=1", None),
+            ("@ID=7 @MIN=1 @MAX=7 @COUNT=3", None),
+        ] {
+            assert_eq!(shard(variables, &[]), expected, "{variables}");
+        }
+    }
+
+    #[test]
+    fn array_tasks_that_are_run_again_keep_their_shards() {
+        let earlier = [part("@ID=1 @MIN=1 @MAX=4 @COUNT=4", &[]).unwrap()];
+        for (variables, expected) in [
+            ("@ID=3 @MIN=3 @MAX=3 @COUNT=1", Some((2, 4))),
+            ("@ID=1 @MIN=1 @MAX=1 @COUNT=1", Some((0, 4))),
+            ("@ID=4 @MIN=3 @MAX=4 @COUNT=2", Some((3, 4))),
+            ("@ID=1 @MIN=1 @MAX=4 @COUNT=2", Some((0, 4))),
+            ("@ID=2 @MIN=1 @MAX=2 @COUNT=2", Some((1, 2))),
+            ("@ID=9 @MIN=9 @MAX=9 @COUNT=1", None),
+        ] {
+            assert_eq!(shard(variables, &earlier), expected, "{variables}");
+        }
+        let alone = "@ID=3 @MIN=3 @MAX=3 @COUNT=1";
+        assert_eq!(shard(alone, &[]), Some((0, 1)));
+        let by_option = Part {
+            array: None,
+            ..earlier[0]
+        };
+        assert_eq!(shard(alone, &[by_option]), None);
+    }
+}
