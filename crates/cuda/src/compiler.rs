@@ -39,6 +39,8 @@ const FOLDERS: &[&str] = if cfg!(windows) {
 
 /// The first architecture with an atomic addition of `f64`.
 const OLDEST: c_int = 60;
+/// The first that CUDA 13 compiles for.
+const OLDEST_IN_13: c_int = 75;
 
 /// NVIDIA's run-time compiler. It needs neither a driver nor a GPU.
 pub struct Nvrtc {
@@ -54,25 +56,39 @@ impl Nvrtc {
 
     /// Opens the newest NVRTC that can be found, or says what to install.
     pub fn load() -> Result<Self> {
-        Self::load_up_to(c_int::MAX)
+        Self::find(None, None)
     }
 
-    /// Likewise, but for a driver that loads no code of a release after `major`.
-    pub fn load_up_to(major: c_int) -> Result<Self> {
+    /// Opens the first NVRTC that suits a `driver` of that major version, and that can compile for a
+    /// GPU of that `architecture`.
+    pub fn find(driver: Option<c_int>, architecture: Option<&str>) -> Result<Self> {
         let open = |path: &Path| {
             let nvrtc = Self::open(path)?;
-            match nvrtc.cubin.version().0 {
-                own if own > major => {
-                    Err(format!("it is for CUDA {own}, and the driver for {major}"))
-                }
-                _ => Ok(nvrtc),
+            let (major, minor) = nvrtc.cubin.version();
+            if let Some(driver) = driver.filter(|driver| major > *driver) {
+                return Err(format!(
+                    "it is for CUDA {major}, and the driver for {driver}"
+                ));
+            }
+            match architecture.filter(|gpu| target(&nvrtc.architectures, gpu).is_none()) {
+                Some(gpu) => Err(format!(
+                    "it is NVRTC {major}.{minor}, which is too new for {gpu}"
+                )),
+                None => Ok(nvrtc),
             }
         };
+        let number = architecture.and_then(number_of);
+        if let Some(number @ ..OLDEST) = number {
+            return Err(Error::Unavailable(format!(
+                "the GPU (sm_{number}) is older than sm_{OLDEST}; use another backend"
+            )));
+        }
+        let package = package(driver, number);
         if let Some(path) = env::var_os(VARIABLE).filter(|path| !path.is_empty()) {
             return open(path.as_ref()).map_err(|reason| {
                 Error::Unavailable(format!(
                     "{VARIABLE} names {}, which cannot be used as NVRTC: {reason}; \
-                     set it to the file of the library, or unset it",
+                     set it to the file of the library (from `pip install {package}`), or unset it",
                     path.display(),
                 ))
             });
@@ -88,8 +104,8 @@ impl Nvrtc {
             }
         }
         Err(Error::Unavailable(format!(
-            "{}; install the CUDA toolkit that matches the driver, or only its NVRTC \
-             (`pip install nvidia-cuda-nvrtc`), and set {VARIABLE} to the library's file \
+            "{}; install a CUDA toolkit that suits the driver and the GPU, or only its NVRTC \
+             (`pip install {package}`), and set {VARIABLE} to the library's file \
              if it is off the library path",
             problem.unwrap_or_else(|| "CUDA's compiler, NVRTC (libnvrtc), was not found".into()),
         )))
@@ -142,8 +158,7 @@ impl Nvrtc {
         let target = target(&self.architectures, architecture).ok_or_else(|| {
             let (major, minor) = self.cubin.version();
             Error::Unavailable(format!(
-                "the GPU ({architecture}) is too old for NVRTC {major}.{minor}; from sm_{OLDEST} on, \
-                 set {VARIABLE} to an older NVRTC, and before that use another backend"
+                "NVRTC {major}.{minor} cannot compile for {architecture}"
             ))
         })?;
         let nvrtc = self.clone();
@@ -153,6 +168,20 @@ impl Nvrtc {
             copies: Copies::default(),
         }))
     }
+}
+
+/// The name on PyPI of an NVRTC for that driver and that architecture.
+fn package(driver: Option<c_int>, architecture: Option<c_int>) -> &'static str {
+    match (driver, architecture) {
+        (Some(..12), _) => "nvidia-cuda-nvrtc-cu11",
+        (Some(12), _) | (_, Some(..OLDEST_IN_13)) => "nvidia-cuda-nvrtc-cu12",
+        _ => "nvidia-cuda-nvrtc",
+    }
+}
+
+/// 90 for `sm_90`.
+fn number_of(architecture: &str) -> Option<c_int> {
+    architecture.strip_prefix("sm_")?.parse().ok()
 }
 
 /// The files that may be NVRTC, the most wanted first.
@@ -187,7 +216,7 @@ fn headers() -> Option<PathBuf> {
 /// The device's own architecture, or for a device that is newer than NVRTC, the newest PTX. The
 /// driver compiles that further.
 fn target(known: &[c_int], architecture: &str) -> Option<String> {
-    let own: c_int = architecture.strip_prefix("sm_")?.parse().ok()?;
+    let own = number_of(architecture)?;
     let best = known
         .iter()
         .filter(|&known| (OLDEST..=own).contains(known))

@@ -31,6 +31,8 @@ pub fn probe() -> Result<Vec<Arc<dyn Hardware>>> {
 /// [`probe`], with the devices' own type.
 pub fn gpus() -> Result<Vec<Arc<Gpu>>> {
     let cuda = Cuda::load()?;
-    let nvrtc = Arc::new(Nvrtc::load_up_to(cuda.major_version())?);
-    Gpu::all(Arc::new(cuda), |architecture| nvrtc.toolchain(architecture))
+    let driver = cuda.major_version();
+    Gpu::all(Arc::new(cuda), |architecture| {
+        Arc::new(Nvrtc::find(Some(driver), Some(architecture))?).toolchain(architecture)
+    })
 }

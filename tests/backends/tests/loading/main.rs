@@ -16,6 +16,9 @@ use wavelaunch_backend_tests::{needing, trial};
 /// In a child, names the backend that must be unavailable.
 const BROKEN: &str = "WAVELAUNCH_TEST_BROKEN";
 
+/// In a child, asks for the first CUDA device's driver.
+const SOUND: &str = "WAVELAUNCH_TEST_SOUND";
+
 #[kernel]
 fn count(item: Item<1>, x: &mut Array<u32>) {
     x[item.index()] = item.linear() as u32;
@@ -65,6 +68,7 @@ struct FakeDriver {
     /// What `cuInit` gives.
     init: i32,
     version: i32,
+    architecture: i32,
     /// A function that it does not have.
     lacks: &'static str,
     /// What `WAVELAUNCH_NVRTC` names in its folder.
@@ -76,12 +80,24 @@ const WORKING: FakeDriver = FakeDriver {
     name: "",
     init: 0,
     version: 13_000,
+    architecture: 90,
     lacks: "",
     nvrtc: None,
     words: &[],
 };
 
-const FAKE_DRIVERS: [FakeDriver; 6] = [
+const V100: FakeDriver = FakeDriver {
+    name: "a_v100_with_nvrtc_12_and_13",
+    architecture: 70,
+    ..WORKING
+};
+
+const H100: FakeDriver = FakeDriver {
+    name: "an_h100_with_nvrtc_12_and_13",
+    ..WORKING
+};
+
+const FAKE_DRIVERS: [FakeDriver; 8] = [
     FakeDriver {
         name: "a_stub_libcuda",
         init: 34,
@@ -118,6 +134,19 @@ const FAKE_DRIVERS: [FakeDriver; 6] = [
         words: &["has no `nvrtcVersion`"],
         ..WORKING
     },
+    FakeDriver {
+        name: "a_driver_for_cuda_12_with_nvrtc_13",
+        version: 12_040,
+        nvrtc: Some("libnvrtc.so.13"),
+        words: &["for CUDA 13", "`pip install nvidia-cuda-nvrtc-cu12`"],
+        ..WORKING
+    },
+    FakeDriver {
+        name: "a_v100_with_nvrtc_13",
+        nvrtc: Some("libnvrtc.so.13"),
+        words: &["too new for sm_70", "`pip install nvidia-cuda-nvrtc-cu12`"],
+        ..V100
+    },
 ];
 
 /// No NVRTC is that old, so the search finds none that will do.
@@ -128,8 +157,23 @@ const ANCIENT: FakeDriver = FakeDriver {
     ..WORKING
 };
 
+fn compile_library(folder: &Path, name: &str, source: &str, defines: &[(&str, i32)]) {
+    fs::write(folder.join("source.c"), source).unwrap();
+    let compiled = Command::new("cc")
+        .current_dir(folder)
+        .args(["-shared", "-fPIC", "source.c", "-o", name])
+        .args(
+            defines
+                .iter()
+                .map(|(name, value)| format!("-D{name}={value}")),
+        )
+        .status();
+    assert!(compiled.unwrap().success());
+}
+
 impl FakeDriver {
-    fn check(self) {
+    /// Gives a folder with the driver, and with NVRTC 12 and 13.
+    fn install(self) -> PathBuf {
         let mut source = String::from(include_str!("driver.c"));
         for function in wavelaunch_cuda::Cuda::functions() {
             if function != self.lacks && !source.contains(&format!(" {function}(")) {
@@ -137,17 +181,38 @@ impl FakeDriver {
             }
         }
         let folder = folder(self.name);
-        fs::write(folder.join("driver.c"), source).unwrap();
-        let compiled = Command::new("cc")
-            .current_dir(&folder)
-            .args(["-shared", "-fPIC", "driver.c", "-o", "libcuda.so.1"])
-            .args([
-                format!("-DINIT={}", self.init),
-                format!("-DVERSION={}", self.version),
-            ])
-            .status();
-        assert!(compiled.unwrap().success());
+        let defines = [
+            ("INIT", self.init),
+            ("VERSION", self.version),
+            ("ARCHITECTURE", self.architecture),
+        ];
+        compile_library(&folder, "libcuda.so.1", &source, &defines);
+        for (major, oldest) in [(12, 70), (13, 75)] {
+            let (name, defines) = (
+                format!("libnvrtc.so.{major}"),
+                [("MAJOR", major), ("OLDEST", oldest)],
+            );
+            compile_library(&folder, &name, include_str!("nvrtc.c"), &defines);
+        }
+        folder
+    }
 
+    /// The GPU is served by the NVRTC of that version.
+    fn assert_takes(self, version: &str) {
+        let output = Command::new(env::current_exe().unwrap())
+            .env(SOUND, "")
+            .env("LD_LIBRARY_PATH", self.install())
+            .envs(["WAVELAUNCH_NVRTC", "CUDA_PATH", "CUDA_HOME"].map(|name| (name, "")))
+            .output()
+            .unwrap();
+        assert!(
+            String::from_utf8_lossy(&output.stdout).contains(version),
+            "{output:?}"
+        );
+    }
+
+    fn check(self) {
+        let folder = self.install();
         let nvrtc = self.nvrtc.map(|file| folder.join(file)).unwrap_or_default();
         let variables = [
             ("LD_LIBRARY_PATH", folder.as_os_str()),
@@ -161,6 +226,9 @@ fn main() {
     if let Ok(backend) = env::var(BROKEN) {
         return child(&backend);
     }
+    if env::var_os(SOUND).is_some() {
+        return print!("{}", wavelaunch_cuda::probe().unwrap()[0].info().driver);
+    }
     let only_if = |holds: bool, otherwise: &'static str| holds.then_some(()).ok_or(otherwise);
     let mut trials = Vec::new();
 
@@ -168,6 +236,13 @@ fn main() {
     for fake in FAKE_DRIVERS.into_iter().chain([ANCIENT]) {
         let cc = only_if(has_cc, "needs Linux and a C compiler");
         trials.push(needing("cc", cc, fake.name, move |()| fake.check()));
+    }
+
+    for (fake, version) in [(V100, "NVRTC 12"), (H100, "NVRTC 13")] {
+        let cc = only_if(has_cc, "needs Linux and a C compiler");
+        trials.push(needing("cc", cc, fake.name, move |()| {
+            fake.assert_takes(version)
+        }));
     }
 
     let bare = wavelaunch_cuda::Cuda::load().is_err() && !Path::new("/dev/nvidiactl").exists();
