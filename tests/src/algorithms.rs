@@ -9,6 +9,7 @@ use crate::check::*;
 cases!("algorithms":
     any_length,
     narrow_numbers,
+    narrow_totals_that_do_not_fit,
     wide_numbers[F64],
     extremes_of_floats,
     order_is_kept,
@@ -93,8 +94,32 @@ fn any_length(device: &Device) -> Result<()> {
 }
 
 fn narrow_numbers(device: &Device) -> Result<()> {
-    assert_numbers(device, 4099, |n| n as u8)?;
+    assert_numbers(device, 4099, |n| u8::from(n % 32 == 0))?;
+    assert_numbers(device, 4099, |n| (n % 201) as i16 - 100)?;
     assert_numbers(device, 4099, |n| f16::from_f32((n % 3) as f32 - 1.0))
+}
+
+fn narrow_totals_that_do_not_fit(device: &Device) -> Result<()> {
+    let invalid = ErrorKind::Invalid;
+    let (ones, mut out) = (Array::full(device, 1000, 1u8)?, Array::zeros(device, 1000)?);
+    assert_error(sum(&ones), invalid, &["1000", "`u8`", "wider"]);
+    assert_error(reduce(&ones, Sum), invalid, &["1000", "`u8`"]);
+    assert_error(scan(&ones, &mut out, Sum), invalid, &["`u8`", "wider"]);
+    assert_error(scan_exclusive(&ones, &mut out, Sum), invalid, &["`u8`"]);
+    assert_error(
+        sum(&Array::full(device, 3, -20_000i16)?),
+        invalid,
+        &["-60000"],
+    );
+    assert_error(sum(&Array::full(device, 3, f16::MAX)?), invalid, &["`f16`"]);
+
+    // Only the totals that are given out must fit.
+    assert_eq!(sum(&upload(device, &[100i8, 100, -100])?)?, 100);
+    let (ones, mut out) = (ones.slice(0..256), out.slice_mut(0..256));
+    scan_exclusive(&ones, &mut out, Sum)?;
+    assert_same(&out.to_vec()?, 0..=255);
+    assert_error(scan(&ones, &mut out, Sum), invalid, &["`u8`"]);
+    Ok(())
 }
 
 fn wide_numbers(device: &Device) -> Result<()> {

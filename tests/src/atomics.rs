@@ -10,6 +10,7 @@ cases!("atomics":
     of_f16, of_f32, of_f64[F64, Atomics64],
     bitwise_narrow, bitwise_wide[Atomics64],
     ten_thousand_ones,
+    subnormal_sums[Subnormals],
     tickets,
     on_a_strided_view,
 );
@@ -168,6 +169,19 @@ fn bitwise_narrow(device: &Device) -> Result<()> {
 
 fn bitwise_wide(device: &Device) -> Result<()> {
     assert_flips(device, &Vec::from_iter((1..64).map(|k| 1u64 << k)), !1)
+}
+
+fn subnormal_sums(device: &Device) -> Result<()> {
+    #[kernel]
+    fn add(_item: Item<1>, term: f32, total: &mut Array<f32>) {
+        total.atomic_add(0, term);
+    }
+
+    let mut total = Array::zeros(device, 1)?;
+    add(f32::from_bits(3), &mut total).launch(100)?;
+    add(0.0, &mut total).launch(100)?;
+    assert_eq!(total.to_vec()?[0].to_bits(), 300);
+    Ok(())
 }
 
 fn ten_thousand_ones(device: &Device) -> Result<()> {

@@ -5,6 +5,7 @@ use crate::check::*;
 cases!("faults":
     indices,
     indices_past_32_bits,
+    negative_indices,
     arithmetic,
     assertions,
     in_groups,
@@ -14,6 +15,7 @@ cases!("faults":
     by_every_read,
     stay_with_their_opening,
     endless_search,
+    loops_that_imply_a_check,
     loop_with_a_barrier,
     every_item_at_once,
 );
@@ -95,6 +97,19 @@ fn indices_past_32_bits(device: &Device) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn negative_indices(device: &Device) -> Result<()> {
+    let (x, mut grid) = (Array::zeros(device, 5)?, Array::zeros(device, [3, 4])?);
+    stray(0, usize::MAX, &x, &mut grid).launch([3, 3])?;
+    assert_fault(
+        device,
+        "stray",
+        "load",
+        &["[18446744073709551615]", "it is [-1]"],
+    )?;
+    stray(1, usize::MAX - 1, &x, &mut grid).launch([3, 3])?;
+    assert_fault(device, "stray", "column", &["it is [0, -2]"])
 }
 
 fn arithmetic(device: &Device) -> Result<()> {
@@ -324,6 +339,27 @@ fn endless_search(device: &Device) -> Result<()> {
     assert_fault(device, "count_up", "step", &["item [1]"])?;
     find(6, &x, &mut out).launch(4)?;
     assert_eq!(out.to_vec()?, [5; 4]);
+    Ok(())
+}
+
+/// These loops end, but only for such data, so their rounds are counted.
+fn loops_that_imply_a_check(device: &Device) -> Result<()> {
+    #[kernel]
+    fn settle(item: Item<1>, at: &Array<u32>, out: &mut Array<u32>) {
+        let k = at[item.index()] as usize;
+        let mut j = k;
+        while k > out.len() || j > 2 {
+            j /= 3;
+        }
+        out[k] = 7 + j as u32; // settled
+    }
+
+    let mut all = Array::zeros(device, 12)?;
+    settle(&upload(device, &[9, 2, 5])?, &mut all.slice_mut(0..10)).launch(3)?;
+    assert_eq!(all.to_vec()?, [0, 0, 9, 0, 0, 8, 0, 0, 0, 8, 0, 0]);
+    settle(&upload(device, &[10])?, &mut all.slice_mut(0..10)).launch(1)?;
+    assert_fault(device, "settle", "settled", &["index [10]"])?;
+    assert_eq!(all.slice(10..12).to_vec()?, [0, 0]);
     Ok(())
 }
 

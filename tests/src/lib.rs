@@ -36,6 +36,7 @@ mod language;
 mod large;
 mod limits;
 mod long;
+mod names;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod options;
@@ -45,6 +46,8 @@ mod racy;
 mod ranges;
 mod structs;
 mod table;
+mod threads;
+mod updates;
 mod variants;
 mod views;
 mod workloads;
@@ -67,6 +70,7 @@ pub fn cases() -> Vec<Case> {
         floats::CASES,
         control::CASES,
         language::CASES,
+        names::CASES,
         structs::CASES,
         bundles::CASES,
         generics::CASES,
@@ -79,6 +83,8 @@ pub fn cases() -> Vec<Case> {
         limits::CASES,
         long::CASES,
         faults::CASES,
+        updates::CASES,
+        threads::CASES,
         workloads::CASES,
         algorithms::CASES,
         child::CASES,

@@ -11,6 +11,9 @@ cases!("plans":
     impossible_groups,
     shared_memory_bounds_the_group,
     plan_then_launch,
+    a_small_range_leaves_a_gpu_empty[Source],
+    advice_for_the_cpu[Backend("cpu")],
+    many_ranges_share_few_groups[Source],
 );
 
 #[kernel]
@@ -200,6 +203,65 @@ fn plan_then_launch(device: &Device) -> Result<()> {
             let want = (0..count).map(|group| size.min(len - group * size) as u32);
             assert_same(&sums.to_vec()?, want);
         }
+    }
+    Ok(())
+}
+
+fn a_small_range_leaves_a_gpu_empty(device: &Device) -> Result<()> {
+    let text = bump(&mut Array::zeros(device, 1)?).plan(1)?.to_string();
+    assert!(!text.contains("Occupancy is"), "{text}");
+    if crate::Need::Gpu.unmet(device).is_none() {
+        let text = bump(&mut Array::zeros(device, 32)?).plan(32)?.to_string();
+        assert!(text.contains("leaves the device nearly empty"), "{text}");
+    }
+    Ok(())
+}
+
+/// A core runs one item's loop to its end, where a GPU runs many items' in step.
+fn advice_for_the_cpu(device: &Device) -> Result<()> {
+    #[kernel]
+    fn sums<const ROWS: bool>(item: Item<1>, a: &Array<f32, 2>, y: &mut Array<f32>) {
+        let [i] = item.index();
+        for k in 0..a.shape()[0] {
+            y[i] += if ROWS { a[[i, k]] } else { a[[k, i]] };
+        }
+    }
+
+    let (a, mut y) = (
+        Array::zeros(device, [500, 500])?,
+        Array::zeros(device, 500)?,
+    );
+    let rows = sums::<true>(&a, &mut y).plan(..)?.to_string();
+    assert!(!rows.contains("strided"), "{rows}");
+    let columns = sums::<false>(&a, &mut y).plan(..)?.to_string();
+    assert!(
+        columns.contains("the loop's index is the array's last"),
+        "{columns}"
+    );
+    Ok(())
+}
+
+/// Where each group size is a compile.
+fn many_ranges_share_few_groups(device: &Device) -> Result<()> {
+    #[kernel]
+    fn patch(item: Item<2>, x: &mut Array<u32, 2>) {
+        x.atomic_add(item.index(), 1);
+    }
+
+    let (mut x, mut groups) = (Array::zeros(device, [101, 101])?, Vec::new());
+    let ranges = (0..200).map(|k| [1 + k * 37 % 101, 1 + k / 2]);
+    for range in ranges.clone() {
+        groups.push(patch(&mut x).plan(range)?.group_size());
+        patch(&mut x).launch(range)?;
+    }
+    let items: usize = ranges.map(|[h, w]| h * w).sum();
+    assert_eq!(x.to_vec()?.iter().sum::<u32>() as usize, items);
+    groups.sort_unstable();
+    groups.dedup();
+    let info = device.info();
+    if info.backend == "wgpu" || info.name.starts_with("pthread-") || info.name.starts_with("cpu-")
+    {
+        assert!(groups.len() <= 3, "{groups:?}");
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use crate::check::*;
 
-cases!("racy": one_writer_wins, raced_index_stays_in_bounds, raced_enums_stay_valid);
+cases!("racy": one_writer_wins, raced_index_stays_in_bounds, raced_enums_stay_valid, every_item_sets_one_bit);
 
 fn one_writer_wins(device: &Device) -> Result<()> {
     #[kernel]
@@ -55,7 +55,7 @@ fn raced_enums_stay_valid(device: &Device) -> Result<()> {
         } else {
             Side::Right
         };
-        flags[i] = !flags[i];
+        flags[i] = !flags[(i + 1) % 7];
     }
     #[kernel]
     fn read(item: Item<1>, sides: &Array<Side>, flags: &Array<bool>, bytes: &mut Array<u8, 2>) {
@@ -71,5 +71,18 @@ fn raced_enums_stay_valid(device: &Device) -> Result<()> {
     for pair in bytes.to_vec()?.chunks(2) {
         assert!(matches!(pair, [0x0f | 0xf0, 0 | 1]), "{pair:x?}");
     }
+    Ok(())
+}
+
+/// No update is lost, as all leave the same.
+fn every_item_sets_one_bit(device: &Device) -> Result<()> {
+    #[kernel]
+    fn mark(_item: Item<1>, flags: &mut Array<u32>) {
+        flags[0] |= 4;
+    }
+
+    let mut flags = Array::full(device, 1, 1)?;
+    mark(&mut flags).launch(1000)?;
+    assert_eq!(flags.to_vec()?, [5]);
     Ok(())
 }

@@ -17,6 +17,7 @@ cases!("ranges":
     many_sizes,
     whole_shape,
     whole_shape_errors,
+    whole_shape_of_a_bystander,
     far_from_zero,
     too_many_items,
 );
@@ -234,6 +235,54 @@ fn whole_shape_errors(device: &Device) -> Result<()> {
     );
     assert_error(tally(&x, &mut bins).launch(..), invalid, &["`tally`", ".."]);
     assert_eq!((table.to_vec()?, bins.to_vec()?), (vec![0; 4], vec![0; 2]));
+    Ok(())
+}
+
+/// The first `&mut` array need not have an element for each item.
+fn whole_shape_of_a_bystander(device: &Device) -> Result<()> {
+    #[kernel]
+    fn flagged(item: Item<1>, bad: &mut Array<u32>, x: &mut Array<f32>) {
+        x[item.index()] += 1.0;
+        if x[item.index()] < 0.0 {
+            bad[0] = 1;
+        }
+    }
+    #[derive(Arg)]
+    struct Model {
+        rates: Array<f32>,
+        x: Array<f32>,
+    }
+    #[kernel]
+    fn grow(item: Item<1>, model: &mut Model) {
+        model.x[item.index()] += model.rates[0];
+    }
+    #[kernel]
+    fn scatter(item: Item<1>, order: &Array<u32>, out: &mut Array<u32>) {
+        out[order[item.index()] as usize] = 1;
+    }
+
+    let (mut bad, mut x) = (Array::zeros(device, 1)?, Array::zeros(device, 8)?);
+    let (invalid, remedy) = (ErrorKind::Invalid, "launch(x.shape())");
+    assert_error(
+        flagged(&mut bad, &mut x).launch(..),
+        invalid,
+        &["`bad`", remedy],
+    );
+    let rates = Array::full(device, 2, 1.0)?;
+    let mut model = Model { rates, x };
+    assert_error(grow(&mut model).launch(..), invalid, &["rates`", remedy]);
+    assert_eq!(model.x.to_vec()?, [0.0; 8]);
+    let order = upload(device, &[1, 0, 0])?;
+    assert_error(
+        scatter(&order, &mut Array::zeros(device, 2)?).launch(..),
+        invalid,
+        &["`out`"],
+    );
+
+    // Where the shapes agree, it makes no difference which is meant.
+    model.rates = Array::full(device, 8, 1.0)?;
+    grow(&mut model).launch(..)?;
+    assert_eq!(model.x.to_vec()?, [1.0; 8]);
     Ok(())
 }
 

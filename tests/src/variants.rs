@@ -11,6 +11,7 @@ cases!("variants":
     ragged_loop[Source],
     four_axes[Source],
     faults_are_kept[Source],
+    items_that_wait_are_never_merged[Source],
     refinement_runs_each_item_once,
 );
 
@@ -178,6 +179,52 @@ fn faults_are_kept(device: &Device) -> Result<()> {
             &[&format!("[{bad}]"), "[301]"],
         );
     }
+    Ok(())
+}
+
+/// They are only planned, since no device promises that a wait for another item ends.
+fn items_that_wait_are_never_merged(device: &Device) -> Result<()> {
+    #[kernel]
+    fn locked(_item: Item<1>, lock: &mut Array<u32>, count: &mut Array<u32>) {
+        for _ in 0..1000 {
+            if lock.atomic_compare_exchange(0, 0, 1) == 0 {
+                count[0] += 1;
+                lock.atomic_swap(0, 0);
+                break;
+            }
+        }
+    }
+    #[kernel]
+    fn tried_once(_item: Item<1>, lock: &mut Array<u32>, count: &mut Array<u32>) {
+        if lock.atomic_swap(0, 1) == 0 {
+            count.atomic_add(0, 1);
+            lock.atomic_swap(0, 0);
+        }
+    }
+    #[kernel]
+    fn in_turn(item: Item<1>, done: &mut Array<u32>, count: &mut Array<u32>) {
+        let [i] = item.index();
+        for _ in 0..1000 {
+            if done[i] != 0 {
+                count[i] = 1;
+                break;
+            }
+        }
+        done[i + 1] = 1;
+    }
+    #[kernel]
+    fn tally(item: Item<1>, _lock: &mut Array<u32>, count: &mut Array<u32>) {
+        for k in 0..1000 {
+            count.atomic_add((item.linear() + k) % 8, 1);
+        }
+    }
+
+    let (mut a, mut b) = (Array::zeros(device, 65)?, Array::zeros(device, 65)?);
+    let merged = |launch: Launch<'_, 1>| apply(launch, Some(([16], [2]))).plan(64).map(drop);
+    merged(tally(&mut a, &mut b))?;
+    assert_refused(merged(locked(&mut a, &mut b)), &["`locked`"]);
+    assert_refused(merged(tried_once(&mut a, &mut b)), &["`tried_once`"]);
+    assert_refused(merged(in_turn(&mut a, &mut b)), &["`in_turn`"]);
     Ok(())
 }
 

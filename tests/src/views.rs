@@ -39,7 +39,10 @@ fn slices(device: &Device) -> Result<()> {
     let mut column = [0; 20];
     array.slice((.., .., 5..6)).copy_to_slice(&mut column)?;
     assert_same(&column, want([0..4, 0..5, 5..6]));
-    assert_same(&array.slice([2, 2, 2]).to_vec()?, want([0..2, 0..2, 0..2]));
+    assert_same(
+        &array.slice([..2, ..2, ..2]).to_vec()?,
+        want([0..2, 0..2, 0..2]),
+    );
     Ok(())
 }
 
@@ -52,7 +55,7 @@ fn slicing_out_of_range_panics(device: &Device) -> Result<()> {
     let (low, high) = (1, 3);
     assert!(panics(|| array.slice([0..1, 0..6]).len()));
     assert!(panics(|| array.slice([high..low, 0..5]).len()));
-    assert!(panics(|| array.slice([0..2, 0..2]).slice([3, 1]).len()));
+    assert!(panics(|| array.slice([0..2, 0..2]).slice([..3, ..1]).len()));
     assert!(panics(|| array.slice_mut([5..5, 0..5]).len()));
     assert!(panics(|| array.split_at_mut(1, 6).0.len()));
     assert!(panics(|| array.split_at_mut(2, 0).0.len()));

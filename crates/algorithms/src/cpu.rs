@@ -2,7 +2,9 @@
 //!
 //! A user's operator runs inside a kernel, so that a failed check in it is a fault, as on a GPU.
 
-use wavelaunch_core::{Array, ArrayRef, Element, Item, Result};
+use std::sync::OnceLock;
+
+use wavelaunch_core::{__private, Array, ArrayRef, Element, Item, Number, Result};
 use wavelaunch_macros::kernel;
 
 use crate::Combine;
@@ -14,32 +16,60 @@ pub(crate) const PART: usize = 1024;
 const LANES: usize = 32;
 /// The most elements that go into one set of lanes.
 const LEAF: usize = 128 * LANES;
-/// The fewest elements that are worth another thread.
-const SHARED: usize = 1 << 17;
+/// The most elements that one thread adds up by itself.
+const TASK: usize = 1 << 16;
 
-/// Combines by halves, in an order that does not depend on the number of threads.
-pub(crate) fn total<T: Element>(x: &[T], op: impl Combine<T>) -> T {
-    if x.len() <= LEAF {
-        return leaf_total(x, op);
+/// Combines by halves, as `A`s, in an order that does not depend on the number of threads.
+pub(crate) fn total<T: Number, A: Number>(x: &[T], op: impl Combine<A>) -> A {
+    let alone = |x: &[T]| by_halves(x, LEAF, op, &mut |leaf| leaf_total(leaf, op));
+    if x.len() < 2 * TASK {
+        return alone(x);
     }
-    let (front, back) = x.split_at((x.len() / 2).next_multiple_of(LEAF));
-    let (front, back) = match x.len() >= SHARED {
-        true => rayon::join(|| total(front, op), || total(back, op)),
-        false => (total(front, op), total(back, op)),
-    };
-    op.combine(front, back)
+    let mut tasks = Vec::new();
+    by_halves(x, TASK, op, &mut |task| {
+        tasks.push((task, OnceLock::new()));
+        op.identity()
+    });
+    __private::share(tasks.len(), &|number| {
+        let (task, total) = &tasks[number];
+        total.set(alone(task)).is_ok()
+    });
+    let mut totals = tasks.iter().filter_map(|(_, total)| total.get());
+    by_halves(x, TASK, op, &mut |_| {
+        totals.next().map_or(op.identity(), |total| *total)
+    })
 }
 
-fn leaf_total<T: Element>(x: &[T], op: impl Combine<T>) -> T {
+/// Halves `x` until the parts have at most `most` elements, and combines what `total` gives for those.
+fn by_halves<'a, T, A: Number>(
+    x: &'a [T],
+    most: usize,
+    op: impl Combine<A>,
+    total: &mut impl FnMut(&'a [T]) -> A,
+) -> A {
+    if x.len() <= most {
+        return total(x);
+    }
+    let (front, back) = x.split_at((x.len() / 2).next_multiple_of(LEAF));
+    let front = by_halves(front, most, op, total);
+    op.combine(front, by_halves(back, most, op, total))
+}
+
+fn leaf_total<T: Number, A: Number>(x: &[T], op: impl Combine<A>) -> A {
     let (rows, rest) = x.as_chunks::<LANES>();
     let mut lanes = [op.identity(); LANES];
     for row in rows {
         for (lane, element) in lanes.iter_mut().zip(row) {
-            *lane = op.combine(*lane, *element);
+            *lane = op.combine(*lane, element.cast());
         }
     }
-    let fold = |all: &[T]| all.iter().fold(op.identity(), |a, b| op.combine(a, *b));
-    op.combine(fold(&lanes), fold(rest))
+    let lanes = lanes
+        .into_iter()
+        .fold(op.identity(), |a, b| op.combine(a, b));
+    let rest = rest
+        .iter()
+        .fold(op.identity(), |a, b| op.combine(a, b.cast()));
+    op.combine(lanes, rest)
 }
 
 #[kernel]

@@ -8,7 +8,7 @@
 
 use std::marker::PhantomData;
 
-use wavelaunch_core::{Array, ArrayRef, Element, GroupItem, Result};
+use wavelaunch_core::{Array, ArrayRef, Device, Element, GroupItem, Number, Result};
 use wavelaunch_macros::{device, kernel};
 
 use crate::Combine;
@@ -35,8 +35,8 @@ impl<T> Run<T> {
 }
 
 /// A power of two, as large as the device and its shared memory allow.
-fn group_size<T>(x: &ArrayRef<T>) -> usize {
-    let info = x.device().info();
+fn group_size<T>(device: &Device) -> usize {
+    let info = device.info();
     let by_memory = info.max_shared_bytes.min(32 << 10) / ((Run::<T>::LEN + 2) * Run::<T>::BYTES);
     // A part of one element would never shorten anything.
     1 << by_memory
@@ -138,12 +138,12 @@ fn before_item<T: Element, C: Combine<T>>(item: GroupItem<1>, op: C, mut value: 
 }
 
 #[kernel]
-fn reduce_in_any_order<T: Element, C: Combine<T>>(
+fn reduce_in_any_order<T: Number, A: Number, C: Combine<A>>(
     item: GroupItem<1>,
     op: C,
     rounds: usize,
     x: &Array<T>,
-    totals: &mut Array<T>,
+    totals: &mut Array<A>,
 ) {
     let ([me], [size], [group]) = (item.local(), item.group_size(), item.group());
     let mut total = op.identity();
@@ -152,11 +152,17 @@ fn reduce_in_any_order<T: Element, C: Combine<T>>(
         let mut batch = op.identity();
         if all_within(x.len(), first, LOADS, size) {
             for k in 0..LOADS {
-                batch = op.combine(batch, x[first + k * size]);
+                batch = op.combine(batch, x[first + k * size].cast::<A>());
             }
         } else {
             for k in 0..LOADS {
-                batch = op.combine(batch, padded(op, x, first + k * size));
+                let i = first + k * size;
+                let term = if i < x.len() {
+                    x[i].cast::<A>()
+                } else {
+                    op.identity()
+                };
+                batch = op.combine(batch, term);
             }
         }
         total = op.combine(total, batch);
@@ -215,15 +221,15 @@ fn scan<T: Element, C: Combine<T>>(
 
 /// The elements in a part of `x`.
 pub(crate) fn part_len<T>(x: &ArrayRef<T>) -> usize {
-    group_size(x) * Run::<T>::LEN
+    group_size::<T>(x.device()) * Run::<T>::LEN
 }
 
-/// Totals that take in each element once, for an operator that commutes.
-pub(crate) fn totals_in_any_order<T: Element>(
+/// Totals that take in each element once, as an `A`, for an operator that commutes.
+pub(crate) fn totals_in_any_order<T: Number, A: Number>(
     x: &ArrayRef<T>,
-    op: impl Combine<T>,
-) -> Result<Array<T>> {
-    let size = group_size(x);
+    op: impl Combine<A>,
+) -> Result<Array<A>> {
+    let size = group_size::<A>(x.device());
     let batches = x.len().div_ceil(size * LOADS);
     let rounds = batches.div_ceil(MOST_GROUPS).min(MOST_ROUNDS);
     let groups = batches.div_ceil(rounds);
@@ -238,7 +244,7 @@ pub(crate) fn part_totals<T: Element>(x: &ArrayRef<T>, op: impl Combine<T>) -> R
     let groups = x.len().div_ceil(part_len(x));
     let mut totals = Array::zeros(x.device(), groups)?;
     reduce(op, x, &mut totals)
-        .group_size(group_size(x))
+        .group_size(group_size::<T>(x.device()))
         .launch_groups(groups)?;
     Ok(totals)
 }
@@ -251,6 +257,6 @@ pub(crate) fn scan_parts<T: Element>(
     inclusive: bool,
 ) -> Result<()> {
     scan(op, inclusive, x, starts, out)
-        .group_size(group_size(x))
+        .group_size(group_size::<T>(x.device()))
         .launch_groups(starts.len())
 }

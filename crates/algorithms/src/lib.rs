@@ -10,6 +10,7 @@ extern crate self as wavelaunch;
 
 mod cpu;
 mod gpu;
+mod narrow;
 mod operators;
 
 #[doc(hidden)]
@@ -21,8 +22,8 @@ use operators::{Greatest, Least};
 
 /// The sum of the elements, or 0 if there are none. It waits for the device, as a read does.
 ///
-/// Integers wrap. Floats are added in a tree, so that rounding errors stay small, and give the same
-/// bits each time on one device.
+/// For a type of 8 or 16 bits, a sum that does not fit is an error. Wider integers wrap. Floats are
+/// added in a tree, so that rounding errors stay small, and give the same bits each time on one device.
 ///
 /// ```
 /// use wavelaunch::{algorithms, prelude::*};
@@ -33,7 +34,10 @@ use operators::{Greatest, Least};
 /// # Ok::<(), wavelaunch::Error>(())
 /// ```
 pub fn sum<T: Number, const N: usize>(x: &ArrayRef<T, N>) -> Result<T> {
-    reduce_in_any_order(x, Sum)
+    match const { size_of::<T>() <= narrow::BYTES } {
+        true => narrow::sum(x),
+        false => reduce_in_any_order(x, Sum),
+    }
 }
 
 /// The least element, if there are any. As with [`f32::min`], it is NaN only if they all are.
@@ -47,7 +51,7 @@ pub fn sum<T: Number, const N: usize>(x: &ArrayRef<T, N>) -> Result<T> {
 /// # Ok::<(), wavelaunch::Error>(())
 /// ```
 pub fn min<T: Number, const N: usize>(x: &ArrayRef<T, N>) -> Result<Option<T>> {
-    let least = reduce_in_any_order(x, Least::new())?;
+    let least: T = reduce_in_any_order(x, Least::new())?;
     Ok((!x.is_empty()).then_some(least))
 }
 
@@ -61,19 +65,22 @@ pub fn min<T: Number, const N: usize>(x: &ArrayRef<T, N>) -> Result<Option<T>> {
 /// # Ok::<(), wavelaunch::Error>(())
 /// ```
 pub fn max<T: Number, const N: usize>(x: &ArrayRef<T, N>) -> Result<Option<T>> {
-    let greatest = reduce_in_any_order(x, Greatest::new())?;
+    let greatest: T = reduce_in_any_order(x, Greatest::new())?;
     Ok((!x.is_empty()).then_some(greatest))
 }
 
 /// All the elements combined in row-major order, or the identity if there are none. It waits for
 /// the device, as a read does. [`Combine`] has an example.
 pub fn reduce<T: Element, const N: usize>(x: &ArrayRef<T, N>, op: impl Combine<T>) -> Result<T> {
-    flat(x, |x| total(x, op, |x| part_totals(x, op)))
+    flat(x, |x| {
+        let shorten = |x: &ArrayRef<T>| part_totals(x, op);
+        narrow::reduce(x, op).unwrap_or_else(|| total(x, op, shorten, shorten))
+    })
 }
 
 /// Sets each element of `out` to those of `x` combined up to and including that place, in
 /// row-major order. The shapes must be equal. Like a launch, it may return before the device has
-/// finished.
+/// finished. But a [`Sum`] of 8- or 16-bit numbers waits, and is an error if one does not fit.
 ///
 /// ```
 /// use wavelaunch::algorithms::{Sum, scan};
@@ -130,27 +137,33 @@ fn is_on_cpu<T>(x: &ArrayRef<T>) -> bool {
     x.device().info().kind == DeviceKind::Cpu
 }
 
-/// For our own operators, which commute and never fault.
-fn reduce_in_any_order<T: Number, const N: usize>(
+/// For our own operators, which commute and never fault. The elements are combined as `A`s.
+fn reduce_in_any_order<T: Number, A: Number, const N: usize>(
     x: &ArrayRef<T, N>,
-    op: impl Combine<T>,
-) -> Result<T> {
+    op: impl Combine<A>,
+) -> Result<A> {
     flat(x, |x| match __private::host_elements(x) {
-        Some(elements) => x.device().sync().map(|()| cpu::total(elements, op)),
-        None => total(x, op, |x| gpu::totals_in_any_order(x, op)),
+        Some(elements) => __private::wait_for(x).map(|()| cpu::total(elements, op)),
+        None => total(
+            x,
+            op,
+            |x| gpu::totals_in_any_order(x, op),
+            |totals| gpu::totals_in_any_order(totals, op),
+        ),
     })
 }
 
-/// Takes totals of totals until one is left.
-fn total<T: Element>(
+/// Takes the `first` totals, and then totals of totals until one is left.
+fn total<T: Element, A: Element>(
     x: &ArrayRef<T>,
-    op: impl Combine<T>,
-    shorten: impl Fn(&ArrayRef<T>) -> Result<Array<T>>,
-) -> Result<T> {
+    op: impl Combine<A>,
+    first: impl Fn(&ArrayRef<T>) -> Result<Array<A>>,
+    shorten: impl Fn(&ArrayRef<A>) -> Result<Array<A>>,
+) -> Result<A> {
     if x.is_empty() {
-        return x.device().sync().map(|()| op.identity());
+        return __private::wait_for(x).map(|()| op.identity());
     }
-    let mut totals = shorten(x)?;
+    let mut totals = first(x)?;
     while totals.len() > 1 {
         totals = shorten(&totals)?;
     }
@@ -190,11 +203,15 @@ fn scan_shaped<T: Element, const N: usize>(
         return Ok(());
     }
     flat(x, |x| {
+        let scan_into = |line: &mut ArrayRef<T>| {
+            scan_line(x, line, op, inclusive)?;
+            narrow::check_scan(x, line, op, inclusive)
+        };
         if let Ok(mut line) = out.reshape_mut(len) {
-            return scan_line(x, &mut line, op, inclusive);
+            return scan_into(&mut line);
         }
         let mut line = Array::zeros(x.device(), len)?;
-        scan_line(x, &mut line, op, inclusive)?;
+        scan_into(&mut line)?;
         out.copy_from(&*line.reshape(shape)?)
     })
 }

@@ -72,7 +72,7 @@ pub struct Limits {
     pub resident_threads: u32,
     /// Threads that run in step: a power of two.
     pub subgroup: u32,
-    /// Whether programs may shuffle. If so, thread `t` of a group whose size is a multiple of
+    /// Whether programs may shuffle. If they do, thread `t` of a group whose size is a multiple of
     /// `subgroup` is lane `t % subgroup` of subgroup `t / subgroup`.
     pub shuffles: bool,
     /// Threads in a group.

@@ -15,6 +15,7 @@
 mod error;
 mod info;
 mod native;
+mod process;
 mod written;
 
 use std::any::Any;
@@ -27,6 +28,7 @@ use wavelaunch_ir::Program;
 pub use error::{Error, Result};
 pub use info::{DeviceKind, Info, Limits};
 pub use native::{NativeJob, NativeRunner};
+pub use process::Process;
 pub use written::{Language, Operand, SourceCompiler, Unit, WrittenDispatch};
 
 /// Finds one backend's devices, or says why there are none and what to install. A list is never
@@ -74,6 +76,11 @@ pub trait Compiler: Send + Sync {
     /// # Safety
     /// `binary` is what [`compile`](Self::compile) gave for `program`.
     unsafe fn load(&self, program: &Program, binary: &[u8]) -> Result<Box<dyn Module>>;
+
+    /// Whether the driver compiles a module again for each group size that it runs with.
+    fn compiles_each_group_size(&self) -> bool {
+        false
+    }
 }
 
 /// A compiled program. Work that uses it may still be queued when it is dropped.
@@ -197,4 +204,9 @@ pub trait Queue: Any + Send + Sync {
     /// The device's time between two marks of this queue. It never waits: the answer is `None`
     /// until the device has passed `end`, and it is there after a [`sync`](Self::sync).
     fn elapsed(&self, start: &dyn Mark, end: &dyn Mark) -> Result<Option<Duration>>;
+
+    /// Whether its marks can be believed without first being held to the host's clock.
+    fn is_timer_trusted(&self) -> bool {
+        false
+    }
 }

@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use wavelaunch_backend::{Error, Hardware, Probe, Result};
+use wavelaunch_backend::{Error, Hardware, Probe, Process, Result};
+
+type Devices = Vec<Arc<dyn Hardware>>;
 
 pub(crate) struct Backend {
     pub name: &'static str,
@@ -10,7 +12,7 @@ pub(crate) struct Backend {
     probe: Option<Probe>,
     /// What a test put in its place.
     replacement: OnceLock<Probe>,
-    found: OnceLock<Result<Vec<Arc<dyn Hardware>>>>,
+    found: OnceLock<(Process, Result<Devices>)>,
 }
 
 macro_rules! backend {
@@ -27,7 +29,6 @@ macro_rules! backend {
     };
 }
 
-/// In order of preference.
 pub(crate) static BACKENDS: [Backend; 5] = [
     backend!("cuda", wavelaunch_cuda::probe),
     backend!("hip", wavelaunch_hip::probe),
@@ -41,6 +42,23 @@ pub(crate) static BACKENDS: [Backend; 5] = [
     },
 ];
 
+/// In order of preference, the backends that serve any vendor's GPU. Apple has deprecated its OpenCL
+/// for Metal.
+fn portable(on_apple: bool) -> [&'static Backend; 2] {
+    let [_, _, opencl, wgpu, _] = &BACKENDS;
+    if on_apple {
+        [wgpu, opencl]
+    } else {
+        [opencl, wgpu]
+    }
+}
+
+/// The backends that GPUs have, in order of preference: the vendors' own, and then the portable ones.
+pub(crate) fn for_gpus() -> [[&'static Backend; 2]; 2] {
+    let [cuda, hip, ..] = &BACKENDS;
+    [[cuda, hip], portable(cfg!(target_vendor = "apple"))]
+}
+
 pub(crate) static CPU: LazyLock<Arc<dyn Hardware>> = LazyLock::new(wavelaunch_cpu::hardware);
 
 /// Has `probe` find the devices of a backend that has not been used yet.
@@ -53,27 +71,38 @@ pub fn replace_backend(name: &str, probe: Probe) {
 impl Backend {
     /// Its devices, real GPUs first. They live as long as the process.
     pub fn hardware(&self) -> Result<&[Arc<dyn Hardware>]> {
-        let found = self.found.get_or_init(|| {
-            let probe = self
-                .replacement
-                .get()
-                .copied()
-                .or(self.probe)
-                .ok_or_else(|| {
-                    Error::Unavailable(format!(
-                        "this program was built without the `{}` feature",
-                        self.name
-                    ))
-                })?;
-            let mut found = probe()?;
-            found.sort_by_key(|hardware| hardware.info().kind);
-            Ok(found)
-        });
+        let (process, found) = self.found.get_or_init(|| (Process::current(), self.find()));
+        if process.has_forked() && found.is_ok() && self.name != "cpu" {
+            return Err(Process::inherited_driver());
+        }
         found.as_deref().map_err(Clone::clone)
+    }
+
+    fn find(&self) -> Result<Devices> {
+        let probe = self.replacement.get().copied().or(self.probe);
+        let probe = probe.ok_or_else(|| {
+            Error::Unavailable(format!(
+                "this program was built without the `{}` feature",
+                self.name
+            ))
+        })?;
+        let mut found = probe()?;
+        found.sort_by_key(|hardware| hardware.info().kind);
+        Ok(found)
     }
 
     /// Its devices with their numbers; none if it is unavailable.
     pub fn devices(&self) -> impl Iterator<Item = (usize, &Arc<dyn Hardware>)> {
         self.hardware().unwrap_or_default().iter().enumerate()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn metal_comes_before_opencl_on_a_mac_alone() {
+        let names = |on_apple| super::portable(on_apple).map(|backend| backend.name);
+        assert_eq!(names(true), ["wgpu", "opencl"]);
+        assert_eq!(names(false), ["opencl", "wgpu"]);
     }
 }

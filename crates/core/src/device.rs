@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use wavelaunch_backend::{self as backend, Hardware, Queue};
-use wavelaunch_launcher::Stream;
+use wavelaunch_launcher::{Concern, Stream};
 
-use crate::backends::{BACKENDS, Backend, CPU};
+use crate::backends::{BACKENDS, Backend, CPU, for_gpus};
 use crate::tuning::Winners;
 use crate::{DeviceInfo, Error, ErrorKind, Result};
 
@@ -43,8 +43,8 @@ impl Device {
             return Self::open(&name.to_string_lossy()).map_err(|error| error.about(CHOICE));
         }
         // Lazily, so that a CUDA user does not wait for Vulkan to start.
-        let first = |backends: &[Backend], wanted: &[backend::DeviceKind]| {
-            let found = backends.iter().flat_map(Backend::devices);
+        let first = |backends: [&'static Backend; 2], wanted: &[backend::DeviceKind]| {
+            let found = backends.into_iter().flat_map(Backend::devices);
             let mut gpus = found.filter(|(_, hardware)| wanted.contains(&hardware.info().kind));
             gpus.find_map(|(index, hardware)| Self::new(hardware, index).ok())
         };
@@ -52,7 +52,7 @@ impl Device {
             backend::DeviceKind::DiscreteGpu,
             backend::DeviceKind::IntegratedGpu,
         ];
-        let (native, portable) = BACKENDS.split_at(2);
+        let [native, portable] = for_gpus();
         let best = first(native, &gpus)
             .or_else(|| first(portable, &gpus[..1]))
             .or_else(|| first(portable, &gpus[1..]));
@@ -106,7 +106,7 @@ impl Device {
     /// Each real GPU once, through the best backend that has it.
     pub fn gpus() -> Vec<Self> {
         let mut gpus: Vec<Self> = Vec::new();
-        for (index, hardware) in BACKENDS.iter().flat_map(Backend::devices) {
+        for (index, hardware) in for_gpus().into_iter().flatten().flat_map(Backend::devices) {
             let info = hardware.info();
             let same = |other: &Self| {
                 let other = other.hardware().info();
@@ -128,9 +128,15 @@ impl Device {
     }
 
     /// Waits for all launches so far, and reports the first fault among them.
+    ///
+    /// Where threads share the device, a fault always goes to the thread that launched it, and also to
+    /// another that calls this. A rayon job that calls it is not given the faults of other jobs.
     pub fn sync(&self) -> Result<()> {
         self.queue().sync().map_err(|error| self.failed(error))?;
-        self.collect()
+        self.collect(match wavelaunch_cpu::is_in_pool() {
+            true => Concern::Orphans,
+            false => Concern::All,
+        })
     }
 
     /// Hands all launches so far to the device, without waiting. Only wgpu holds any back.
@@ -141,16 +147,13 @@ impl Device {
     /// Runs `work`, waits for what it launched, and gives the time that the device took. A kernel's
     /// first launch compiles it, so launch it once before timing it.
     pub fn time(&self, work: impl FnOnce() -> Result<()>) -> Result<Duration> {
-        let mark = || self.queue().mark().map_err(|error| self.failed(error));
+        let failed = |error| Error::launcher(error).about(self);
         let began = Instant::now();
-        let start = mark()?;
+        let start = self.stream().mark().map_err(failed)?;
         work()?;
-        let end = mark()?;
+        let end = self.stream().mark().map_err(failed)?;
         self.sync()?;
-        let elapsed = self
-            .queue()
-            .elapsed(&*start, &*end)
-            .map_err(|error| self.failed(error))?;
+        let elapsed = self.stream().elapsed(&*start, &*end).map_err(failed)?;
         let waited = began.elapsed();
         let why = match elapsed {
             // The two clocks need not tick alike, but the device's time lies within the host's.
@@ -208,12 +211,9 @@ impl Device {
         self.0.stream.queue()
     }
 
-    /// Prints what finished kernels printed, and reports the first fault.
-    pub(crate) fn collect(&self) -> Result<()> {
-        self.0
-            .stream
-            .collect()
-            .map_err(|error| Error::launcher(error).about(self))
+    /// Prints what finished kernels printed, and reports the first fault that concerns the caller.
+    pub(crate) fn collect(&self, concern: Concern<'_>) -> Result<()> {
+        (self.0.stream.collect(concern)).map_err(|error| Error::launcher(error).about(self))
     }
 
     pub(crate) fn failed(&self, error: backend::Error) -> Error {

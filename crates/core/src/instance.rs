@@ -9,6 +9,7 @@ use once_cell::sync::OnceCell;
 use smallvec::SmallVec;
 use wavelaunch_backend::Hardware;
 use wavelaunch_ir::Kernel;
+use wavelaunch_ir::analysis::{self, Follower};
 use wavelaunch_ir::lower::{self, Param, Source};
 use wavelaunch_launcher::{Planner, Tuning};
 
@@ -104,6 +105,7 @@ pub struct Instance {
     /// What tunes it at its first launch, if the environment asks for that.
     pub(crate) search: Option<Search>,
     pub(crate) searched: Searched,
+    followers: OnceCell<Vec<Vec<Follower>>>,
 }
 
 /// The keys are a few addresses, and are hashed at every launch.
@@ -225,6 +227,7 @@ impl Definition {
                         cost,
                         search: self.search.filter(|_| Tuning::searches()),
                         searched: Searched::with_shard_amount(2),
+                        followers: OnceCell::new(),
                     });
                 }
                 // Passing trouble must not change the default for good.
@@ -246,6 +249,12 @@ impl Definition {
 }
 
 impl Instance {
+    /// For each axis of the range, those of its arrays whose index follows the item's.
+    #[inline]
+    pub(crate) fn followers(&self) -> &[Vec<Follower>] {
+        (self.followers).get_or_init(|| analysis::followers(&self.kernel))
+    }
+
     pub(crate) fn of(
         define: Define,
         hardware: &Arc<dyn Hardware>,

@@ -40,7 +40,7 @@ pub use native::item::Item;
 pub use native::number::Number;
 pub use native::value::Element;
 pub use plan::Plan;
-pub use range::{IntoRange, IntoShape};
+pub use range::{IntoRange, IntoShape, IntoSlice};
 
 /// One value for each axis; those past the rank mean nothing.
 type Axes = [usize; wavelaunch_ir::MAX_RANK];
@@ -55,13 +55,14 @@ pub mod testing {
 /// What generated code calls. None of it is stable, and only the macros use it soundly.
 #[doc(hidden)]
 pub mod __private {
+    pub use wavelaunch_cpu::share;
     pub use wavelaunch_ir::lower::{Param, Source, Type};
 
     pub use crate::arguments::{
         Arg, Arguments, ByValue, Collect, Context, Pointee, Reader, Writable, mutable_param,
         rename_your_own_array_type, rename_your_own_number_type, shared_param,
     };
-    pub use crate::array::host_elements;
+    pub use crate::array::{host_elements, wait_for, with_type};
     pub use crate::instance::{Definition, Options, Tunable, Tune, option_shape, tuned_param};
     pub use crate::launch::{arguments, launch};
     pub use crate::native::describe::{
@@ -77,9 +78,10 @@ pub mod __private {
         AnArgCannotImplementDrop, KernelsCannotFollowDerefSoRemoveItFromThisType, Value, Words,
         field, struct_type, zero,
     };
-    pub use crate::native::{enums, max, min, ops, swap};
+    pub use crate::native::{enums, hidden, lacking, max, min, ops, swap};
     pub use crate::{
         kernels_cannot_read_a_static_so_make_it_a_const, leave_after_fault, leave_if_faulted,
+        refuse_hidden_methods,
     };
 
     /// The facade has its own, if it has the tuner. So the library's own kernels are never searched.

@@ -41,6 +41,20 @@ pub trait ShapeAxes<const N: usize> {
 )]
 pub trait IntoRange<const N: usize>: RangeAxes<N> {}
 
+/// A part of an array of `N` axes: an [`IntoRange`] in which every axis is written as a range, such
+/// as `a..b`, `[1..h, 2..w]` or `(0..1, ..)`.
+///
+/// A lone number is refused, since it would be one index in NumPy and `0..n` in a launch.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a slice of {N} axes",
+    label = "each axis must be a range",
+    note = "in place of a number such as `1`, write `1..2` for that one index, or `..1` for those before it"
+)]
+pub trait IntoSlice<const N: usize>: IntoRange<N> {}
+
+/// An [`Axis`] that is written as a range.
+pub trait RangeAxis: Axis {}
+
 /// A shape of `N` axes: `n`, `[h, w]`, `(h, w)`, or a reference to one of these.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a shape of {N} axes",
@@ -95,6 +109,30 @@ axes! {
     RangeFrom<usize>: |range| range.start, None;
 }
 
+macro_rules! slices {
+    ($($ty:ty),*) => {$(
+        impl RangeAxis for $ty {}
+        #[diagnostic::do_not_recommend]
+        impl IntoSlice<1> for $ty {}
+    )*};
+}
+
+slices!(
+    Range<usize>,
+    RangeInclusive<usize>,
+    RangeTo<usize>,
+    RangeToInclusive<usize>,
+    RangeFrom<usize>
+);
+
+impl RangeAxis for RangeFull {}
+#[diagnostic::do_not_recommend]
+impl<const N: usize> IntoSlice<N> for RangeFull {}
+#[diagnostic::do_not_recommend]
+impl<A: RangeAxis, const N: usize> IntoSlice<N> for [A; N] {}
+#[diagnostic::do_not_recommend]
+impl<S: IntoSlice<N>, const N: usize> IntoSlice<N> for &S {}
+
 impl Axis for RangeFull {
     #[inline]
     fn bounds(&self) -> Bounds {
@@ -116,6 +154,8 @@ macro_rules! tuples {
     (@usize $axis:ident) => { usize };
     ($($n:tt: $($axis:ident $place:tt),*;)*) => {$(
         spelling!(range [$($axis: Axis),*] ($($axis,)*), $n, |axes| [$(axes.$place.bounds()),*]);
+        #[diagnostic::do_not_recommend]
+        impl<$($axis: RangeAxis),*> IntoSlice<$n> for ($($axis,)*) {}
         spelling!(shape [] ($(tuples!(@usize $axis),)*), $n, |shape| [$(shape.$place),*]);
     )*};
 }

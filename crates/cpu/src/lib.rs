@@ -3,11 +3,14 @@
 
 mod queue;
 mod runner;
+mod sharing;
 
 use std::num::NonZero;
 use std::sync::Arc;
 
 use wavelaunch_backend::{DeviceKind, Engine, Hardware, Info, Limits, Queue, Result};
+
+pub use sharing::{is_in_pool, share};
 
 /// The host's processor, which is always there.
 pub fn hardware() -> Arc<dyn Hardware> {

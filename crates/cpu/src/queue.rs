@@ -128,4 +128,8 @@ impl Queue for CpuQueue {
             instant(end)?.saturating_duration_since(instant(start)?),
         ))
     }
+
+    fn is_timer_trusted(&self) -> bool {
+        true
+    }
 }

@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use rayon::prelude::*;
 use wavelaunch_backend::{NativeJob, NativeRunner};
+
+use crate::sharing;
 
 /// Picoseconds of work below which handing it to other threads costs more than it saves.
 const HAND_OFF: u64 = 30_000_000;
@@ -61,7 +62,7 @@ fn timed(job: &NativeJob<'_>, units: Range<usize>) -> bool {
 }
 
 fn share_out(job: &NativeJob<'_>, units: Range<usize>) {
-    let threads = rayon::current_num_threads();
+    let threads = sharing::threads();
     let worthwhile = usize::try_from(expected(job, units.len()) / CHUNK).unwrap_or(usize::MAX);
     let chunks = match job.cost.load(Relaxed) {
         0 => threads * CHUNKS_A_THREAD,
@@ -73,7 +74,7 @@ fn share_out(job: &NativeJob<'_>, units: Range<usize>) {
         size = size.next_multiple_of(64);
     }
     let chunks = units.len().div_ceil(size);
-    (0..chunks).into_par_iter().with_max_len(4).all(|chunk| {
+    sharing::share(chunks, &|chunk| {
         let start = units.start + chunk * size;
         let units = start..start + size.min(units.end - start);
         if chunk == chunks / 2 {

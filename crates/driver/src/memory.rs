@@ -81,7 +81,8 @@ impl Allocation {
         }
     }
 
-    pub(crate) fn zeroed(stream: &Arc<Stream>, bytes: u64) -> Result<Self> {
+    /// Takes it from the pool if it `may_pool`, and there is one.
+    pub(crate) fn zeroed(stream: &Arc<Stream>, bytes: u64, may_pool: bool) -> Result<Self> {
         let context = &stream.context;
         let too_large = || {
             Error::OutOfMemory(format!(
@@ -95,23 +96,25 @@ impl Allocation {
             .ok_or_else(too_large)?;
         let api = context.bind()?;
         let mut address = 0;
-        let mut status = Status::OUT_OF_MEMORY;
-        if let Some(pool) = context.pool {
-            // SAFETY: the pool and the stream are of the current context.
-            status = unsafe { api.pool_allocate(&mut address, size, pool, stream.handle) };
-            if status == Status::OUT_OF_MEMORY {
-                // Memory that any stream has yet to free, or that the pool keeps, may be enough.
-                // SAFETY: as above.
-                unsafe {
+        let pool = context.pool.filter(|_| may_pool);
+        // SAFETY: the pool and the stream are of the current context.
+        let mut status = unsafe {
+            match pool {
+                Some(pool) => api.pool_allocate(&mut address, size, pool, stream.handle),
+                None => api.allocate(&mut address, size),
+            }
+        };
+        let pooled = pool.is_some() && status == Status::SUCCESS;
+        if let Some(pool) = context.pool.filter(|_| status != Status::SUCCESS) {
+            // SAFETY: as above.
+            status = unsafe {
+                if status == Status::OUT_OF_MEMORY {
+                    // Memory that any stream has yet to free, or that the pool keeps, may be enough.
                     api.check(api.device_sync(), "finish its work")?;
                     api.check(api.pool_trim(pool, 0), "give memory back")?;
                 }
-            }
-        }
-        let pooled = status == Status::SUCCESS;
-        if !pooled {
-            // SAFETY: the context is current.
-            status = unsafe { api.allocate(&mut address, size) };
+                api.allocate(&mut address, size)
+            };
         }
         if status == Status::OUT_OF_MEMORY {
             return Err(too_large());

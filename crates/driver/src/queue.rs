@@ -57,6 +57,12 @@ impl GpuQueue {
         Allocation::borrowed(&self.stream, address)
     }
 
+    /// As [`Queue::allocate`], but straight from the driver. Only such memory can be opened by another
+    /// process through `cuIpcGetMemHandle`.
+    pub fn allocate_unpooled(&self, size: u64) -> Result<Allocation> {
+        Allocation::zeroed(&self.stream, size, false)
+    }
+
     /// Queues any function, given a pointer to each of its arguments.
     ///
     /// # Safety
@@ -104,7 +110,7 @@ impl GpuQueue {
 
 impl Queue for GpuQueue {
     fn allocate(&self, size: u64) -> Result<Box<dyn Buffer>> {
-        Ok(Box::new(Allocation::zeroed(&self.stream, size)?))
+        Ok(Box::new(Allocation::zeroed(&self.stream, size, true)?))
     }
 
     unsafe fn write(&self, to: &dyn Buffer, offset: u64, data: &[MaybeUninit<u8>]) -> Result<()> {
@@ -202,5 +208,10 @@ impl Queue for GpuQueue {
         };
         let seconds = f64::from(milliseconds) / 1e3;
         Ok(ready.then(|| Duration::try_from_secs_f64(seconds).unwrap_or_default()))
+    }
+
+    /// CUDA has one driver, whose events are right. HIP is also built on top of OpenCL.
+    fn is_timer_trusted(&self) -> bool {
+        self.stream.context.api.backend() == "cuda"
     }
 }

@@ -241,6 +241,13 @@ fn with_no_pool_memory_is_freed_after_queued_work() {
 }
 
 #[test]
+fn memory_to_share_comes_from_outside_the_pool() {
+    let (api, queue) = open(true);
+    drop(queue.allocate_unpooled(600).unwrap());
+    assert_eq!(api.calls(), ["allocate", "fill", "stream_sync", "free"]);
+}
+
+#[test]
 fn dropped_memory_comes_back_before_an_allocation_fails() {
     let (_, queue) = open(true);
     drop(queue.allocate(600).unwrap());

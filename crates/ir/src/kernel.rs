@@ -3,7 +3,7 @@
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-use crate::{Body, Scalar};
+use crate::{Body, Label, Scalar};
 
 /// What one item does, for one choice of generic types and tuned values.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -108,6 +108,9 @@ pub enum SiteKind {
     },
     /// A fault with a fixed text and no values, such as a division by zero.
     Fixed(&'static str),
+    /// The `loop` or `while` with this label in [`Kernel::body`] never ends. It has no values, and
+    /// the passes add its check.
+    Endless(Label),
     /// A failed assertion or a panic.
     Panic(Format),
     /// Text for the standard output, its line break included.
@@ -122,8 +125,15 @@ impl SiteKind {
         match self {
             Self::Index { array } => {
                 let (index, shape) = values.split_at(values.len() / 2);
-                format!("index {index:?} is out of range for `{array}`, of shape {shape:?}")
+                let text =
+                    format!("index {index:?} is out of range for `{array}`, of shape {shape:?}");
+                let signed: Vec<_> = index.iter().map(|at| at.cast_signed()).collect();
+                match signed.iter().any(|at| *at < 0) {
+                    true => format!("{text}; it is {signed:?}, wrapped round in a `usize`"),
+                    false => text,
+                }
             }
+            Self::Endless(_) => "this loop never ends".to_owned(),
             Self::Fixed(text) => (*text).to_owned(),
             Self::Panic(format) | Self::Print(format) | Self::PrintError(format) => {
                 format.0(values)

@@ -89,8 +89,8 @@ pub enum ParamSource {
     Stride { array: u32, axis: u8 },
     /// Groups that earlier dispatches of this launch covered, along a hardware dimension.
     FirstGroup(u8),
-    /// The number by which records name the kernel.
-    KernelId,
+    /// Where the launch's slot starts among those of the [records](crate::records), in words.
+    Slot,
 }
 
 /// Memory that a group shares, aligned to 16 bytes. The code writes it before reading it.

@@ -117,6 +117,7 @@ pub enum Expr {
         label: u32,
         condition: Option<&'static Expr>,
         body: &'static Expr,
+        line: u32,
     },
     For {
         label: u32,
@@ -175,6 +176,8 @@ pub enum Pattern {
     Fields(&'static [(&'static str, Pattern)]),
     Some(&'static Pattern),
     None,
+    /// A bare `None`, which may be a variant of the user's. For `Option`'s, the constant is `()`.
+    NamedNone(HoleId),
     Or(&'static [Pattern]),
     Equal(Bound),
     Range {

@@ -1,21 +1,23 @@
 //! Work off the launching thread: compiling runners-up, and saving settled choices.
 //!
-//! A vendor's compiler can crash if the process tears its libraries down while it runs, so an exit
-//! waits for the jobs that have started. There is no queue, which keeps that wait to one job's time.
+//! An exit waits for the jobs that have started. There is no queue, which keeps that wait to one
+//! job's time.
 
 use std::sync::{Condvar, Mutex};
 use std::thread::{self, ThreadId};
+use std::time::Instant;
 
 use once_cell::sync::Lazy;
+use wavelaunch_backend::Process;
 
-use crate::unpoisoned;
+use crate::{exit, unpoisoned};
 
 /// Compilers recurse deeply on long kernels.
 const STACK_BYTES: usize = 16 << 20;
 
 struct State {
-    /// For each running job, the thread that started it.
-    starters: Vec<ThreadId>,
+    /// For each running job, the thread that started it, and in which process.
+    starters: Vec<(ThreadId, Process)>,
     /// No job starts while this many exits are under way.
     exits: usize,
 }
@@ -32,7 +34,7 @@ struct Running(ThreadId);
 impl Drop for Running {
     fn drop(&mut self) {
         let starters = &mut unpoisoned(STATE.lock()).starters;
-        if let Some(place) = starters.iter().position(|&starter| starter == self.0) {
+        if let Some(place) = starters.iter().position(|starter| starter.0 == self.0) {
             starters.swap_remove(place);
         }
         FINISHED.notify_all();
@@ -48,25 +50,18 @@ pub(crate) fn has_room() -> bool {
     state.exits == 0 && state.starters.len() < *LIMIT
 }
 
-/// Notes that this thread uses a device, so that if it ends the process, it waits in good time.
-pub(crate) fn enlist() {
-    #[cfg(unix)]
-    exit::watch_thread();
-}
-
 /// Starts `job` on a thread of its own, or gives `false` if it cannot.
 pub(crate) fn spawn(job: impl FnOnce() + Send + 'static) -> bool {
-    enlist();
+    exit::enlist();
     let starter = thread::current().id();
     let running = {
         let mut state = unpoisoned(STATE.lock());
         if state.exits > 0 {
             return false;
         }
-        state.starters.push(starter);
+        state.starters.push((starter, Process::current()));
         Running(starter)
     };
-    #[cfg(unix)]
     exit::add_handler();
     thread::Builder::new()
         .name("wavelaunch".into())
@@ -78,72 +73,29 @@ pub(crate) fn spawn(job: impl FnOnce() + Send + 'static) -> bool {
         .is_ok()
 }
 
-/// Windows needs none of this: it ends the other threads before it unloads libraries.
-///
-/// Exit handlers run last first, so ours can come after one that a running job made its compiler
-/// register. The exiting thread's destructors run before all handlers, but cannot tell an exit from
-/// the end of their thread. So the main thread's waits for every job, another's for the jobs that
-/// it started, and the handler for what is left.
-#[cfg(unix)]
-mod exit {
-    use std::sync::OnceLock;
-    use std::thread::{self, ThreadId};
-    use std::time::{Duration, Instant};
+/// Lets no job start until [`resume`], and waits for those that have.
+pub(crate) fn stop(deadline: Instant) {
+    unpoisoned(STATE.lock()).exits += 1;
+    wait(deadline, |_| true);
+}
 
-    use super::{FINISHED, STATE};
-    use crate::unpoisoned;
+pub(crate) fn resume() {
+    unpoisoned(STATE.lock()).exits -= 1;
+}
 
-    /// A compiler that hangs must not hang the exit.
-    const PATIENCE: Duration = Duration::from_secs(30);
+pub(crate) fn wait_for_jobs_of(thread: ThreadId, deadline: Instant) {
+    wait(deadline, |starter| starter == thread);
+}
 
-    fn wait(patience: Duration, is_awaited: impl Fn(&ThreadId) -> bool) {
-        let state = unpoisoned(STATE.lock());
-        drop(FINISHED.wait_timeout_while(state, patience, |state| {
-            state.starters.iter().any(&is_awaited)
-        }));
-    }
-
-    extern "C" fn at_exit() {
-        // The handler is registered many times, and all of those share one wait.
-        static BEGAN: OnceLock<Instant> = OnceLock::new();
-        unpoisoned(STATE.lock()).exits += 1;
-        let waited = BEGAN.get_or_init(Instant::now).elapsed();
-        wait(PATIENCE.saturating_sub(waited), |_| true);
-    }
-
-    enum WaitOnDrop {
-        ForAll,
-        ForJobsOf(ThreadId),
-    }
-
-    impl Drop for WaitOnDrop {
-        fn drop(&mut self) {
-            if let Self::ForJobsOf(own) = self {
-                return wait(PATIENCE, |starter| starter == own);
-            }
-            unpoisoned(STATE.lock()).exits += 1;
-            wait(PATIENCE, |_| true);
-            // Any thread can be named `main`, so the process may go on.
-            unpoisoned(STATE.lock()).exits -= 1;
-        }
-    }
-
-    pub(super) fn watch_thread() {
-        thread_local! {
-            static WAIT: WaitOnDrop = match thread::current() {
-                thread if thread.name() == Some("main") => WaitOnDrop::ForAll,
-                thread => WaitOnDrop::ForJobsOf(thread.id()),
-            };
-        }
-        // It fails only in a thread that is already ending.
-        let _ = WAIT.try_with(|_| ());
-    }
-
-    /// Each job has its own, which puts it ahead of all that earlier compiles have registered.
-    pub(super) fn add_handler() {
-        // SAFETY: the handler does not unwind, exit, or need the state of any thread.
-        unsafe { libc::atexit(at_exit) };
-    }
+/// A forked child has none of its parent's jobs.
+fn wait(deadline: Instant, is_awaited: impl Fn(ThreadId) -> bool) {
+    let patience = deadline.saturating_duration_since(Instant::now());
+    drop(
+        FINISHED.wait_timeout_while(unpoisoned(STATE.lock()), patience, |state| {
+            let mut starters = state.starters.iter();
+            starters.any(|&(starter, process)| !process.has_forked() && is_awaited(starter))
+        }),
+    );
 }
 
 #[cfg(all(test, unix))]

@@ -15,7 +15,7 @@ use crate::cache::{Key, Kind};
 use crate::dispatch::Signature;
 use crate::map::Map;
 use crate::refine::Readiness;
-use crate::{Axes, Error, Result, Settings, background, sites, unpoisoned};
+use crate::{Axes, Error, Result, Settings, background, exit, unpoisoned};
 
 /// Builds of one layout that drop exactly the checks that their launch proved. After that, launches
 /// share those or a fully checked one.
@@ -36,8 +36,6 @@ pub(crate) struct Layout {
 /// A kernel, and the hardware that it is compiled for.
 pub(crate) struct Target {
     pub kernel: Arc<Kernel>,
-    /// The number by which records name the kernel.
-    pub id: u32,
     pub hardware: Arc<dyn Hardware>,
     pub settings: Settings,
 }
@@ -45,7 +43,6 @@ pub(crate) struct Target {
 impl Target {
     pub fn new(kernel: Arc<Kernel>, hardware: Arc<dyn Hardware>, settings: Settings) -> Self {
         Self {
-            id: sites::register(&kernel),
             kernel,
             hardware,
             settings,
@@ -128,12 +125,13 @@ impl Target {
                 module
             }
         };
+        exit::add_handler();
         let took = began.elapsed();
         self.log(|| format!("{verb} `{name}` for {} in {took:.1?}", info.name));
         Ok(Compiled {
             usage: module.usage(),
             module,
-            signature: Signature::of(&program),
+            signature: Signature::of(&self.kernel, &program),
             shared_bytes: program.shared_bytes(),
             resident: Mutex::default(),
         })

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 use wavelaunch_backend::{self as backend, Buffer, Dispatch, Limits};
-use wavelaunch_ir::{BufferSource, Input, Param, ParamSource, Program};
+use wavelaunch_ir::{BufferSource, Input, Kernel, Param, ParamSource, Program, records};
 
 use crate::builds::Compiled;
 use crate::grid::Grid;
+use crate::stream::Slot;
 use crate::{Error, Request, Result, Stream};
 
 /// A split launch waits for the device after this many dispatches, which a driver would otherwise
@@ -19,8 +20,10 @@ pub(crate) type Params = SmallVec<[u8; 4096]>;
 
 /// What a program must be given.
 pub(crate) struct Signature {
+    kernel: Arc<Kernel>,
     buffers: Vec<BufferSource>,
-    has_records: bool,
+    /// If it can report: the parameter that says where, and the words that it needs there.
+    slot: Option<(Param, u32)>,
     size: usize,
     /// The parameters that follow from the range and the arrays' layouts.
     sizes: Vec<Param>,
@@ -31,19 +34,21 @@ pub(crate) struct Signature {
 }
 
 impl Signature {
-    pub fn of(program: &Program) -> Self {
-        let buffers: Vec<_> = program.buffers.iter().map(|buffer| buffer.source).collect();
+    pub fn of(kernel: &Arc<Kernel>, program: &Program) -> Self {
+        let mut slot = None;
         let (mut sizes, mut arguments, mut first_groups) = (Vec::new(), Vec::new(), Vec::new());
         for &param in &program.params {
             match param.source {
                 ParamSource::Input(Input::Argument(n)) => arguments.push((n as usize, param)),
                 ParamSource::FirstGroup(dimension) => first_groups.push((dimension.into(), param)),
+                ParamSource::Slot => slot = Some((param, records::slot_words(kernel))),
                 _ => sizes.push(param),
             }
         }
         Self {
-            has_records: buffers.contains(&BufferSource::Records),
-            buffers,
+            kernel: kernel.clone(),
+            buffers: program.buffers.iter().map(|buffer| buffer.source).collect(),
+            slot,
             size: program.params_size as usize,
             sizes,
             arguments,
@@ -52,7 +57,7 @@ impl Signature {
     }
 
     /// Fills in all that does not depend on the kernel's arguments.
-    pub fn pack(&self, params: &mut Params, request: &Request<'_>, grid: &Grid, kernel_id: u32) {
+    pub fn pack(&self, params: &mut Params, request: &Request<'_>, grid: &Grid) {
         params.resize(self.size, 0);
         let array = |array: u32| request.arrays[array as usize];
         for param in &self.sizes {
@@ -65,7 +70,6 @@ impl Signature {
                 ParamSource::Input(Input::GroupCount(axis)) => grid.counts[axis as usize],
                 ParamSource::Offset { array: n } => array(n).offset,
                 ParamSource::Stride { array: n, axis } => array(n).strides[axis as usize],
-                ParamSource::KernelId => kernel_id as usize,
                 source => unreachable!("{source:?} is not the same for a whole launch"),
             };
             put(params, param, value as u64);
@@ -122,15 +126,21 @@ impl Job {
         for (place, param) in &signature.arguments {
             put(params, param, request.arguments[*place]);
         }
-        let records = match signature.has_records {
-            true => Some(stream.records()?),
-            false => None,
+        let slot = match &signature.slot {
+            Some((param, words)) => {
+                let slot = stream.slot(&signature.kernel, *words, request.arrays)?;
+                put(params, param, slot.start.into());
+                Some(slot)
+            }
+            None => stream
+                .note_launch(&signature.kernel, request.arrays)
+                .map(|()| None)?,
         };
         let mut buffers = SmallVec::<[&dyn Buffer; 64]>::new();
         for source in &signature.buffers {
             match source {
                 BufferSource::Array(n) => buffers.push(&*request.arrays[*n as usize].buffer),
-                BufferSource::Records => buffers.extend(records.as_ref().map(|r| r.buffer)),
+                BufferSource::Records => buffers.extend(slot.as_ref().and_then(Slot::buffer)),
             }
         }
         let (mut first, mut queued) = ([0; 3], 0);

@@ -1,7 +1,7 @@
 //! Puts a choice into words.
 
 use wavelaunch_ir::SiteKind;
-use wavelaunch_ir::analysis::Step;
+use wavelaunch_ir::analysis::{self, Jump, Step};
 
 use crate::builds::{Build, Compiled, Target};
 use crate::class::SizeClass;
@@ -17,6 +17,8 @@ pub(crate) enum Origin {
     Explicit,
     /// The model gave a size that the kernel can see.
     Fixed,
+    /// Many small ranges share it.
+    Common,
     /// The model, with refinement turned off.
     Model,
     /// The model, for a launch that is not worth timing.
@@ -34,6 +36,9 @@ impl Origin {
             Self::Explicit => "The group size was given, so it is used as it is.".into(),
             Self::Fixed => "The launch depends on its group size, so that is a power of two on \
                             each axis and stays the same for this range."
+                .into(),
+            Self::Common => "Each group size is a compile here, and the kernel has met several \
+                             ranges, so the small ones all share this size."
                 .into(),
             Self::Model => "Refinement is turned off, so this choice stays.".into(),
             Self::Refining => "If the kernel gets hot, close alternatives are timed on its own \
@@ -97,7 +102,7 @@ impl Explainer<'_> {
             plan.reasons.push(
                 "The CPU forms no groups for this kernel, so their size has no effect.".into(),
             );
-            self.warn_of_strides(self.model.rank - 1, &mut plan);
+            self.warn_of_jumps(&mut plan);
         }
         plan
     }
@@ -113,13 +118,18 @@ impl Explainer<'_> {
         let compiled = build.compiled(self.target)?;
         let mut plan = self.plan(tiling, grid);
         plan.settled = !matches!(origin, Origin::Refining);
-        if !matches!(origin, Origin::Explicit | Origin::Fixed) {
+        if !matches!(origin, Origin::Explicit | Origin::Fixed | Origin::Common) {
             self.explain_shape(tiling, &mut plan);
         }
         self.explain_occupancy(tiling, grid, compiled, &mut plan)?;
         let sites = self.target.kernel.sites.iter();
-        let prints = |kind: &SiteKind| matches!(kind, SiteKind::Print(_) | SiteKind::PrintError(_));
-        let checks = sites.filter(|site| !prints(&site.kind)).count();
+        let is_check = |kind: &SiteKind| {
+            matches!(
+                kind,
+                SiteKind::Index { .. } | SiteKind::Fixed(_) | SiteKind::Panic(_)
+            )
+        };
+        let checks = sites.filter(|site| is_check(&site.kind)).count();
         match build.variant.proved.len() {
             _ if checks == 0 => {}
             proved if proved >= checks => plan.reasons.push(
@@ -250,13 +260,20 @@ impl Explainer<'_> {
         } else {
             ", as far as the driver tells".into()
         };
-        plan.reasons.push(format!(
-            "Occupancy is {:.0}%: a multiprocessor has room for {holds} threads and holds {} of \
-             {threads}{limit}.",
-            100.0 * plan.occupancy,
-            counted(resident as usize, "group"),
-        ));
         let groups = grid.counts.into_iter().fold(1, usize::saturating_mul);
+        let room = resident as usize * limits.multiprocessors as usize;
+        let each = format!(
+            "a multiprocessor has room for {holds} threads and holds {} of {threads}{limit}",
+            counted(resident as usize, "group"),
+        );
+        let all = groups.saturating_mul(threads as usize);
+        plan.reasons.push(match groups < room {
+            true => format!(
+                "{}; {each}.",
+                Plan::too_few_threads(all, self.model.capacity())
+            ),
+            false => format!("Occupancy is {:.0}%: {each}.", 100.0 * plan.occupancy),
+        });
         if (1..limits.multiprocessors as usize).contains(&groups) {
             plan.warnings.push(format!(
                 "too few items to fill the device: {} for {} multiprocessors. More work in one \
@@ -275,13 +292,31 @@ impl Explainer<'_> {
         let mut arrays: Vec<usize> = strided.map(|access| access.array as usize).collect();
         arrays.sort_unstable();
         arrays.dedup();
-        for array in arrays {
-            plan.warnings.push(format!(
-                "strided access to `{}`: neighbours along axis {axis} of the range touch elements \
-                 that are far apart. It is faster where that index is the array's last.",
-                self.target.kernel.arrays[array].name
-            ));
+        let warnings = arrays.into_iter().map(|array| self.strided(array, axis));
+        plan.warnings.extend(warnings);
+    }
+
+    /// Names the arrays that a core does not go through in order.
+    fn warn_of_jumps(&self, plan: &mut Plan) {
+        let kernel = &self.target.kernel;
+        for (array, jump) in analysis::serial_jumps(kernel) {
+            plan.warnings.push(match jump {
+                Jump::Items => self.strided(array as usize, kernel.rank - 1),
+                Jump::Rounds => format!(
+                    "strided access to `{}`: the rounds of an item's loop touch elements that are \
+                     far apart. On the CPU it is faster where the loop's index is the array's last.",
+                    kernel.arrays[array as usize].name
+                ),
+            });
         }
+    }
+
+    fn strided(&self, array: usize, axis: usize) -> String {
+        format!(
+            "strided access to `{}`: neighbours along axis {axis} of the range touch elements that \
+             are far apart. It is faster where that index is the array's last.",
+            self.target.kernel.arrays[array].name
+        )
     }
 }
 

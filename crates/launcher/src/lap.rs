@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use wavelaunch_backend::{Error, Mark, Queue, Result};
 
-use crate::unpoisoned;
+use crate::{timer, unpoisoned};
 
 struct Marked {
     marks: [Box<dyn Mark>; 2],
@@ -22,7 +22,7 @@ impl Lap {
     /// As [`Queue::elapsed`].
     pub fn time(&self) -> Result<Option<Duration>> {
         match &*unpoisoned(self.0.lock()) {
-            Some(Marked { marks, queue }) => queue.elapsed(&*marks[0], &*marks[1]),
+            Some(Marked { marks, queue }) => timer::elapsed(&**queue, &*marks[0], &*marks[1]),
             None => Err(Error::Driver("the device was dropped".into())),
         }
     }

@@ -17,6 +17,7 @@ pub mod cache;
 mod class;
 mod dispatch;
 mod error;
+mod exit;
 mod explain;
 mod grid;
 mod lap;
@@ -28,8 +29,8 @@ mod recent;
 mod refine;
 mod request;
 mod settings;
-mod sites;
 mod stream;
+mod timer;
 
 use std::sync::{LockResult, PoisonError};
 
@@ -38,7 +39,7 @@ pub use plan::Plan;
 pub use planner::Planner;
 pub use request::{ArrayArg, Request, Span};
 pub use settings::{Settings, Tuning};
-pub use stream::Stream;
+pub use stream::{Concern, Stream};
 
 /// One value for each axis of a range or an array, in the user's order.
 type Axes<T = usize> = [T; wavelaunch_ir::MAX_RANK];

@@ -48,6 +48,16 @@ impl Plan {
         }
     }
 
+    /// What to say in place of the occupancy, of a launch whose `threads` cannot reach that on a
+    /// device with room for `capacity`.
+    pub fn too_few_threads(threads: usize, capacity: usize) -> String {
+        let verdict = match threads < capacity / 10 {
+            true => "leaves the device nearly empty",
+            false => "does not fill the device",
+        };
+        format!("The range {verdict}, with {threads} threads of the {capacity} that it could hold")
+    }
+
     /// Says that it is what a search at these extents found.
     pub fn note_tuned(&mut self, extents: &[usize]) {
         self.reasons

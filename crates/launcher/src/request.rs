@@ -1,5 +1,6 @@
 //! What a launch asks for.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use wavelaunch_backend::Buffer;
@@ -23,6 +24,19 @@ pub struct ArrayArg {
     pub shape: [usize; MAX_RANK],
     /// The distance from one index to the next along each axis.
     pub strides: [usize; MAX_RANK],
+}
+
+impl ArrayArg {
+    /// The places in the buffer from its first element to past its last. It is empty if the array is.
+    pub(crate) fn elements(&self) -> Range<usize> {
+        let axes = (self.shape.iter().zip(&self.strides)).filter(|(_, stride)| **stride > 0);
+        let mut last = Some(self.offset);
+        for (extent, &stride) in axes {
+            let step = extent.checked_sub(1).map(|at| at.saturating_mul(stride));
+            last = last.zip(step).map(|(last, step)| last.saturating_add(step));
+        }
+        last.map_or(0..0, |last| self.offset..last.saturating_add(1))
+    }
 }
 
 /// Which items run.

@@ -9,7 +9,7 @@ use syn::{
 };
 
 use crate::twin::{self, InnerLifetimes, allowed_lints, forwarder, method_name, twin};
-use crate::{refuse, support};
+use crate::{hidden, refuse, support};
 
 /// The standard traits that have a twin trait of the same name.
 const STANDARD: [&str; 25] = [
@@ -171,6 +171,15 @@ fn impl_block(mut block: ItemImpl) -> syn::Result<TokenStream> {
     }
     .visit_type_mut(&mut block.self_ty);
     let outer = captures(&block.generics, None);
+    // An operator always means its trait's method.
+    let by_name = |path: &&Path| {
+        let last = path.segments.last();
+        standard.is_none()
+            || last.is_some_and(|last| last.ident == "Default" || last.ident == "From")
+    };
+    let path = block.trait_.as_ref().map(|(path, _)| path);
+    let check = path.filter(by_name).map(|path| hidden::check(&block, path));
+    let is_inherent = block.trait_.is_none();
     let mut twins = Vec::new();
     for item in &mut block.items {
         match item {
@@ -189,6 +198,13 @@ fn impl_block(mut block: ItemImpl) -> syn::Result<TokenStream> {
                     inherited(attrs),
                 );
                 twins.push(quote!(#[doc(hidden)] #inherited #[allow(dead_code)] #twin));
+                if is_inherent {
+                    let marker = hidden::marker(&sig.ident);
+                    twins.push(quote! {
+                        #[doc(hidden)] #inherited #[allow(dead_code, non_upper_case_globals)]
+                        #vis const #marker: bool = true;
+                    });
+                }
                 let plain = forwarder(sig, block, &quote!(#owner::#name));
                 *item = ImplItem::Verbatim(quote!(#(#attrs)* #[allow(dead_code)] #vis #plain));
             }
@@ -206,7 +222,7 @@ fn impl_block(mut block: ItemImpl) -> syn::Result<TokenStream> {
     if let Some(path) = standard {
         let (generics, _, bounds) = block.generics.split_for_impl();
         let ty = &block.self_ty;
-        return Ok(quote!(#block impl #generics #path for #ty #bounds { #(#twins)* }));
+        return Ok(quote!(#block impl #generics #path for #ty #bounds { #(#twins)* } #check));
     }
     if let Some((path, _)) = &block.trait_ {
         let marker = marker(path.span());
@@ -215,7 +231,7 @@ fn impl_block(mut block: ItemImpl) -> syn::Result<TokenStream> {
     block
         .items
         .extend(twins.into_iter().map(ImplItem::Verbatim));
-    Ok(block.into_token_stream())
+    Ok(quote!(#block #check))
 }
 
 /// A required method that only `#[device]` supplies. Without it, an unmarked `impl` could override
@@ -225,6 +241,7 @@ fn marker(span: Span) -> syn::Ident {
 }
 
 fn trait_definition(mut definition: ItemTrait) -> syn::Result<TokenStream> {
+    let provided = hidden::provided_methods(&definition);
     let (name, marker) = (&definition.ident, marker(definition.ident.span()));
     let (_, arguments, _) = definition.generics.split_for_impl();
     let owner = quote!(<Self as #name #arguments>);
@@ -264,5 +281,5 @@ fn trait_definition(mut definition: ItemTrait) -> syn::Result<TokenStream> {
     definition
         .supertraits
         .push(syn::parse_quote!(::core::marker::Sized));
-    Ok(definition.into_token_stream())
+    Ok(quote!(#definition #provided))
 }

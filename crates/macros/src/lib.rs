@@ -13,8 +13,10 @@ mod arg;
 mod body;
 mod device;
 mod element;
+mod hidden;
 mod kernel;
 mod passing;
+mod standard_methods;
 mod twin;
 
 use proc_macro::TokenStream;

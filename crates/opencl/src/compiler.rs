@@ -48,6 +48,11 @@ impl Compiler for ClDevice {
         let (built, figures) = unsafe { self.rebuild(binary, &self.own_options(program))? };
         Ok(Box::new(ClModule::new(self, program, built, figures)?))
     }
+
+    /// PoCL does.
+    fn compiles_each_group_size(&self) -> bool {
+        self.facts.is_pocl
+    }
 }
 
 impl ClDevice {

@@ -3,6 +3,7 @@
 //! opencl3 describes the devices. Its types that own an object panic if releasing that fails, and
 //! make an event for each dispatch, so objects are handled through cl3, the layer beneath it.
 
+mod backlog;
 mod compiler;
 mod device;
 mod facts;

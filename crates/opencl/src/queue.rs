@@ -2,8 +2,8 @@
 
 use std::mem::MaybeUninit;
 use std::ptr::{null, null_mut};
-use std::sync::PoisonError;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use cl3::command_queue::{self as commands, CL_QUEUE_PROFILING_ENABLE};
@@ -17,6 +17,7 @@ use opencl3::error_codes::{CL_OUT_OF_RESOURCES, CL_SUCCESS, DLOPEN_FUNCTION_NOT_
 use opencl3::types::{CL_BLOCKING, cl_context, cl_event, cl_int, cl_mem};
 use wavelaunch_backend::{Buffer, Dispatch, Error, Mark, Queue, Result, WrittenDispatch};
 
+use crate::backlog::Backlog;
 use crate::device::ClDevice;
 use crate::module::ClModule;
 use crate::object::{Object, failed, ours};
@@ -29,14 +30,25 @@ pub(crate) struct ClQueue {
     queue: Object,
     context: Object,
     max_buffer: u64,
+    backlog: Arc<Backlog>,
     /// How many markers were queued, and how many of those a sync has waited for.
     marked: AtomicU64,
     synced: AtomicU64,
 }
 
-struct ClBuffer(Object);
+struct ClBuffer {
+    memory: Object,
+    size: usize,
+    backlog: Arc<Backlog>,
+}
 
 impl Buffer for ClBuffer {}
+
+impl Drop for ClBuffer {
+    fn drop(&mut self) {
+        self.backlog.retire(self.size);
+    }
+}
 
 /// Its event, and its number among the queue's markers, from 1.
 struct Marker(Object, u64);
@@ -44,7 +56,7 @@ struct Marker(Object, u64);
 impl Mark for Marker {}
 
 pub(crate) fn memory(buffer: &dyn Buffer) -> Result<cl_mem> {
-    Ok(ours::<ClBuffer>(buffer)?.0.raw)
+    Ok(ours::<ClBuffer>(buffer)?.memory.raw)
 }
 
 /// Lets go of the event of a command that was just queued.
@@ -69,19 +81,29 @@ impl ClQueue {
                 queue: Object::new(raw.map_err(&failed)?, commands::release_command_queue),
                 context,
                 max_buffer: device.facts.max_buffer,
+                backlog: Arc::default(),
                 marked: AtomicU64::new(0),
                 synced: AtomicU64::new(0),
             })
         }
     }
 
+    fn admit(&self) -> Result<()> {
+        (self.backlog.admit(&self.queue)).map_err(failed("finish its earlier work"))
+    }
+
     /// Drivers may put off finding the memory until the buffer is first used, here.
     fn zeroed(&self, size: usize) -> std::result::Result<ClBuffer, cl_int> {
         let (queue, zero, filled) = (self.queue.raw, 0u32, size.min(LARGEST_FILL));
+        self.backlog.make_room(&self.queue)?;
         // SAFETY: the buffer is new, each span is inside it, and the driver copies the pattern.
         unsafe {
             let raw = create_buffer(self.context.raw, CL_MEM_READ_WRITE, size, null_mut())?;
-            let buffer = ClBuffer(Object::new(raw, release_mem_object));
+            let buffer = ClBuffer {
+                memory: Object::new(raw, release_mem_object),
+                size,
+                backlog: self.backlog.clone(),
+            };
             let pattern = (&raw const zero).cast();
             queued(commands::enqueue_fill_buffer(
                 queue,
@@ -129,7 +151,7 @@ impl Queue for ClQueue {
         };
         // Buffers that were dropped are freed only once the work that uses them is done.
         let buffer = self.zeroed(size).or_else(|_| {
-            commands::finish(self.queue.raw)?;
+            self.backlog.finish(&self.queue)?;
             self.zeroed(size)
         });
         match buffer {
@@ -195,6 +217,7 @@ impl Queue for ClQueue {
     ) -> Result<()> {
         let (from, to) = (memory(from)?, memory(to)?);
         let [source, target, size] = [from_offset, to_offset, size].map(|bytes| bytes as usize);
+        self.admit()?;
         // SAFETY: the spans are inside their buffers, and apart.
         let event = unsafe {
             commands::enqueue_copy_buffer(self.queue.raw, from, to, source, target, size, 0, null())
@@ -203,6 +226,7 @@ impl Queue for ClQueue {
     }
 
     unsafe fn dispatch(&self, dispatch: &Dispatch<'_>) -> Result<()> {
+        self.admit()?;
         let failed = failed("launch a kernel");
         let local = dispatch.threads.map(|threads| threads as usize);
         let global: [usize; 3] = std::array::from_fn(|d| local[d] * dispatch.groups[d] as usize);
@@ -247,6 +271,7 @@ impl Queue for ClQueue {
     }
 
     unsafe fn dispatch_written(&self, dispatch: &WrittenDispatch<'_>) -> Result<()> {
+        self.admit()?;
         // SAFETY: the caller's promise.
         unsafe { crate::written::launch(self.queue.raw, dispatch) }
     }
@@ -257,7 +282,7 @@ impl Queue for ClQueue {
 
     fn sync(&self) -> Result<()> {
         let marked = self.marked.load(Ordering::Acquire);
-        commands::finish(self.queue.raw).map_err(failed("finish its work"))?;
+        (self.backlog.finish(&self.queue)).map_err(failed("finish its work"))?;
         self.synced.fetch_max(marked, Ordering::Release);
         Ok(())
     }

@@ -29,7 +29,8 @@
 
 pub use wavelaunch_core::{
     Array, ArrayRef, Device, DeviceInfo, DeviceKind, Element, Error, ErrorKind, Float, GroupItem,
-    Int, IntoRange, IntoShape, Item, Launch, Number, Plan, Result, View, ViewMut, f16, interop,
+    Int, IntoRange, IntoShape, IntoSlice, Item, Launch, Number, Plan, Result, View, ViewMut, f16,
+    interop,
 };
 #[cfg(feature = "tune")]
 pub use wavelaunch_tune::{

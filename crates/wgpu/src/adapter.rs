@@ -105,7 +105,7 @@ impl SourceCompiler for Adapter {
 impl Compiler for Adapter {
     fn write(&self, program: &Program) -> Result<String> {
         self.check_bindings(program)?;
-        crate::sizes::check(program, &self.facts.info)?;
+        crate::sizes::check(program, &self.facts)?;
         wgsl::write(program, &self.facts.target).map_err(|Lacks(what)| {
             Error::Unsupported(format!(
                 "it needs {what}, which {} lacks through wgpu; use a 32-bit type, or another \
@@ -125,5 +125,9 @@ impl Compiler for Adapter {
         // SAFETY: the caller promises that this is the writer's source for `program`.
         let module = unsafe { Module::new(self.context()?, program, source) };
         Ok(Box::new(module?))
+    }
+
+    fn compiles_each_group_size(&self) -> bool {
+        true
     }
 }

@@ -9,7 +9,7 @@ use wgpu::BufferUsages;
 use crate::bindings::{self, Bindings};
 use crate::context::Context;
 use crate::marks::{Mark, Marks};
-use crate::module::Module;
+use crate::module::{Module, Shader};
 use crate::own;
 
 /// The most bytes of parameters that a shader can take.
@@ -28,9 +28,10 @@ const MAX_IN_FLIGHT: usize = 64;
 struct Bound {
     /// Of the bind group.
     key: Vec<u64>,
-    aliased: bool,
-    /// The module, whether it is aliased, and the group size.
-    pipeline: Option<(u64, bool, [u32; 3])>,
+    /// The one that takes the bind group.
+    shader: Option<Arc<Shader>>,
+    /// The shader's id, and the group size.
+    pipeline: Option<(u64, [u32; 3])>,
     params: Vec<u8>,
 }
 
@@ -108,15 +109,18 @@ impl Batch {
 
         // A pass keeps its errors for the submission.
         bindings::key(module, dispatch, &mut self.key)?;
-        if self.key != bound.key {
-            let group = bindings.group(context, module, dispatch, &self.key)?;
-            pass.set_bind_group(0, &group.raw, &[]);
-            bound.aliased = group.aliased;
-            std::mem::swap(&mut bound.key, &mut self.key);
-        }
-        let pipeline = Some((module.id, bound.aliased, dispatch.threads));
+        let shader = match &mut bound.shader {
+            Some(shader) if self.key == bound.key => shader,
+            other => {
+                let group = bindings.group(context, module, dispatch, &self.key)?;
+                pass.set_bind_group(0, &group.raw, &[]);
+                std::mem::swap(&mut bound.key, &mut self.key);
+                other.insert(group.shader)
+            }
+        };
+        let pipeline = Some((shader.id, dispatch.threads));
         if bound.pipeline != pipeline {
-            pass.set_pipeline(&module.pipeline(bound.aliased, dispatch.threads)?);
+            pass.set_pipeline(&module.pipeline(shader, dispatch.threads)?);
             bound.pipeline = pipeline;
             bound.params.clear();
         }

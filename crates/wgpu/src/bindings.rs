@@ -1,14 +1,14 @@
 //! A queue's bind groups, which cost more to make than a dispatch does.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 
 use wavelaunch_backend::{Dispatch, Error, Result};
 
 use crate::buffer::Buffer;
 use crate::context::Context;
-use crate::module::Module;
+use crate::module::{Module, Shader};
 use crate::{lock, own};
 
 /// The cache starts again when it has this many groups.
@@ -18,8 +18,8 @@ const MAX_GROUPS: usize = 1024;
 #[derive(Clone)]
 pub(crate) struct Group {
     pub raw: wgpu::BindGroup,
-    /// Whether one buffer is both a read-only and a writable argument.
-    pub aliased: bool,
+    /// The shader that takes them.
+    pub shader: Arc<Shader>,
 }
 
 /// What a queue shares with its buffers, which may outlive it.
@@ -96,9 +96,11 @@ fn new_group(context: &Context, module: &Module, dispatch: &Dispatch<'_>) -> Res
         buffer.is_bound.store(true, Ordering::Relaxed);
         buffers.push((buffer, param.writable));
     }
-    let aliased = buffers.iter().any(|(buffer, writable)| {
-        *writable && (buffers.iter()).any(|(other, writable)| !writable && other.raw == buffer.raw)
-    });
+    let is_aliased = |&(buffer, writable): &(&Buffer, bool)| {
+        !writable && (buffers.iter()).any(|(other, writable)| *writable && other.raw == buffer.raw)
+    };
+    let aliased = (0..).zip(&buffers).filter(|(_, buffer)| is_aliased(buffer));
+    let shader = module.shader(&aliased.map(|(id, _)| id).collect::<Vec<_>>())?;
     let entries = (0..).zip(&buffers);
     let entries = entries.map(|(binding, (buffer, _))| wgpu::BindGroupEntry {
         binding,
@@ -106,9 +108,9 @@ fn new_group(context: &Context, module: &Module, dispatch: &Dispatch<'_>) -> Res
     });
     let wanted = wgpu::BindGroupDescriptor {
         label: None,
-        layout: &module.shader(aliased)?.buffers_layout,
+        layout: &shader.buffers_layout,
         entries: &entries.collect::<Vec<_>>(),
     };
     let raw = context.checked("bind arrays", || context.device.create_bind_group(&wanted))?;
-    Ok(Group { raw, aliased })
+    Ok(Group { raw, shader })
 }

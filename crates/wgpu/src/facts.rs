@@ -24,6 +24,8 @@ pub(crate) struct Reported {
     pub memory: Option<u64>,
     pub multiprocessors: Option<u32>,
     pub resident_threads: Option<u32>,
+    /// Whether a group of whole subgroups is sure to run with every lane of each in use.
+    pub full_subgroups: bool,
 }
 
 /// What is known of an adapter before its device is opened.
@@ -31,6 +33,8 @@ pub(crate) struct Facts {
     pub info: Info,
     pub target: Target,
     pub backend: Backend,
+    /// Whether shaders are compiled by FXC, which DX12 falls back on.
+    pub uses_fxc: bool,
     /// Those to ask for.
     pub features: wgpu::Features,
     pub limits: wgpu::Limits,
@@ -50,7 +54,7 @@ impl Facts {
 
     /// Of a device that other code has opened.
     pub(crate) fn of_device(device: &wgpu::Device) -> Self {
-        let (about, reported) = (device.adapter_info(), Reported::default());
+        let (about, reported) = (device.adapter_info(), crate::vulkan::reported_by(device));
         let (offered, limits) = (device.features(), device.limits());
         let mut facts = Self::new(&about, offered, limits, reported, Features::All);
         // Generated code depends on these, and is cached by the driver's name.
@@ -58,7 +62,7 @@ impl Facts {
         facts
     }
 
-    fn new(
+    pub(crate) fn new(
         about: &AdapterInfo,
         offered: wgpu::Features,
         mut limits: wgpu::Limits,
@@ -90,7 +94,7 @@ impl Facts {
         };
         // Metal and DX12 compile with fast maths, and say nothing of which thread is which lane.
         let is_vulkan = about.backend == Backend::Vulkan && choice == Features::All;
-        let shuffles = is_vulkan
+        let has_shuffles = is_vulkan
             && features.contains(F::SUBGROUP)
             && about.subgroup_min_size == about.subgroup_max_size;
         // NVIDIA's driver 580 miscompiles arithmetic on integers of other sizes than a word.
@@ -102,9 +106,11 @@ impl Facts {
             atomics64: features.contains(F::SHADER_INT64 | F::SHADER_INT64_ATOMIC_ALL_OPS),
             float_atomics: features.contains(F::SHADER_FLOAT32_ATOMIC),
             coherent: features.contains(F::MEMORY_DECORATION_COHERENT),
-            subgroup: shuffles.then_some(about.subgroup_min_size),
+            subgroup: has_shuffles.then_some(about.subgroup_min_size),
             nan_comparisons: is_vulkan,
             exact_division: is_vulkan && kind == DeviceKind::Emulated,
+            // Lavapipe does, where a subgroup's `f64`s do not fit in one vector register.
+            misrounds_f64: kind == DeviceKind::Emulated,
             immediates: limits.max_immediate_size,
         };
         let driver = [about.backend.to_str(), &about.driver, &about.driver_info].join(" ");
@@ -112,6 +118,7 @@ impl Facts {
             Features::All => "",
             Features::Basic => ", basic features",
         };
+        let shuffles = has_shuffles && reported.full_subgroups;
         let info = Info {
             backend: "wgpu",
             name: about.name.clone(),
@@ -127,6 +134,9 @@ impl Facts {
             info,
             target,
             backend: about.backend,
+            // wgpu does not name its compiler, but offers each of these only with DXC.
+            uses_fxc: about.backend == Backend::Dx12
+                && !offered.intersects(F::SUBGROUP | F::SHADER_INT64 | F::SHADER_I16),
             features,
             limits,
         }
@@ -212,6 +222,24 @@ mod tests {
         let (features, limits, reported) = Default::default();
         let facts = Facts::new(&about, features, limits, reported, Features::All);
         assert_eq!(facts.info.check(), Ok(()));
+    }
+
+    #[test]
+    fn shuffles_only_where_subgroups_are_full() {
+        let about = AdapterInfo {
+            subgroup_min_size: 32,
+            subgroup_max_size: 32,
+            ..AdapterInfo::new(DeviceType::DiscreteGpu, Backend::Vulkan)
+        };
+        for full_subgroups in [false, true] {
+            let reported = Reported {
+                full_subgroups,
+                ..Reported::default()
+            };
+            let (features, limits) = (wgpu::Features::SUBGROUP, Default::default());
+            let facts = Facts::new(&about, features, limits, reported, Features::All);
+            assert_eq!(facts.info.limits.shuffles, full_subgroups);
+        }
     }
 
     #[test]

@@ -13,6 +13,7 @@ mod bindings;
 mod buffer;
 mod context;
 mod facts;
+mod fxc;
 mod interop;
 mod marks;
 mod module;
@@ -37,6 +38,10 @@ mod written;
 )))]
 mod vulkan {
     pub(crate) fn reported(_: &wgpu::Adapter) -> crate::facts::Reported {
+        crate::facts::Reported::default()
+    }
+
+    pub(crate) fn reported_by(_: &wgpu::Device) -> crate::facts::Reported {
         crate::facts::Reported::default()
     }
 

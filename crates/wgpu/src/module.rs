@@ -9,7 +9,7 @@ use wavelaunch_codegen::wgsl;
 use wavelaunch_ir::{BufferParam, Program};
 
 use crate::context::Context;
-use crate::lock;
+use crate::{fxc, lock};
 
 /// The most groups that a multiprocessor is taken to hold.
 pub(crate) const RESIDENT_GROUPS: u32 = 32;
@@ -30,12 +30,17 @@ pub(crate) struct Module {
     pub uses_immediates: bool,
     threads: Option<u32>,
     shared_bytes: u64,
-    /// As written, and with every buffer writable.
-    shaders: [OnceCell<Shader>; 2],
+    /// As written.
+    plain: OnceCell<Arc<Shader>>,
+    /// Those that bind some read-only buffers as writable, in the order of their first use.
+    aliased: Mutex<Vec<Arc<Shader>>>,
 }
 
 /// One way to bind a program's buffers.
 pub(crate) struct Shader {
+    pub id: u64,
+    /// The read-only buffers that it binds as writable.
+    aliased: Vec<u32>,
     raw: wgpu::ShaderModule,
     pub buffers_layout: wgpu::BindGroupLayout,
     layout: wgpu::PipelineLayout,
@@ -61,12 +66,13 @@ impl Module {
             uses_immediates: context.facts.target.uses_immediates(program),
             threads: program.threads,
             shared_bytes: program.shared_bytes(),
-            shaders: Default::default(),
+            plain: OnceCell::new(),
+            aliased: Mutex::default(),
             context,
         };
-        module.shader(false)?;
+        let shader = module.shader(&[])?;
         if let Some(threads) = module.threads.filter(|&threads| module.fits(threads)) {
-            module.pipeline(false, [threads, 1, 1])?;
+            module.pipeline(&shader, [threads, 1, 1])?;
         }
         Ok(module)
     }
@@ -76,34 +82,33 @@ impl Module {
         (1..=limits.max_threads).contains(&threads) && self.shared_bytes <= limits.max_shared.into()
     }
 
-    /// wgpu refuses a dispatch that binds one buffer both as read-only and as writable, so one that
-    /// is `aliased` binds all as writable.
-    pub(crate) fn shader(&self, aliased: bool) -> Result<&Shader> {
-        self.shaders[usize::from(aliased)].get_or_try_init(|| {
+    /// wgpu refuses a dispatch that binds one buffer both as read-only and as writable, so the
+    /// read-only ones that are `aliased` are bound as writable. No others are: compilers can do
+    /// less with those, and FXC lets no barrier depend on one.
+    pub(crate) fn shader(&self, aliased: &[u32]) -> Result<Arc<Shader>> {
+        let create = || {
             let raw = self.parse(aliased)?;
             let params = self.context.params_layout()?;
-            self.compile(|| self.lay_out(raw, params, aliased))
-        })
+            self.compile(|| Arc::new(self.lay_out(raw, params, aliased)))
+        };
+        if aliased.is_empty() {
+            return self.plain.get_or_try_init(create).cloned();
+        }
+        let mut known = lock(&self.aliased);
+        if let Some(shader) = known.iter().find(|shader| shader.aliased == aliased) {
+            return Ok(shader.clone());
+        }
+        create().inspect(|shader| known.push(shader.clone()))
     }
 
-    fn parse(&self, aliased: bool) -> Result<wgpu::ShaderModule> {
+    fn parse(&self, aliased: &[u32]) -> Result<wgpu::ShaderModule> {
         let (device, label) = (&self.context.device, Some(self.name.as_str()));
-        let source = wgpu::ShaderSource::Wgsl(if aliased {
-            wgsl::with_writable_buffers(&self.source).into()
-        } else {
-            self.source.as_str().into()
-        });
-        let checks = wgpu::ShaderRuntimeChecks {
-            // The compilers of Metal and DX12 take it that every loop ends, and drop any index check
-            // that only an endless one would fail. Mesa's drops only the loop, and on
-            // Vulkan a count would slow every loop.
-            force_loop_bounding: self.context.facts.backend != wgpu::Backend::Vulkan,
-            ..wgpu::ShaderRuntimeChecks::unchecked()
-        };
+        let source = wgsl::with_writable_buffers(&self.source, aliased);
+        let source = wgpu::ShaderSource::Wgsl(source.into());
+        let checks = wgpu::ShaderRuntimeChecks::unchecked();
         let mut log = String::new();
         let outcome = self.compile(|| {
-            // SAFETY: a program checks its own indices and divisors, and loops are bounded where an
-            // endless one is known to take those checks with it.
+            // SAFETY: a program checks its own indices and divisors, and all of its loops end.
             let raw = unsafe {
                 device.create_shader_module_trusted(
                     wgpu::ShaderModuleDescriptor { label, source },
@@ -124,11 +129,11 @@ impl Module {
         &self,
         raw: wgpu::ShaderModule,
         params: &wgpu::BindGroupLayout,
-        aliased: bool,
+        aliased: &[u32],
     ) -> Shader {
         let (device, label) = (&self.context.device, Some(self.name.as_str()));
         let entries = (0..).zip(&self.buffers).map(|(binding, buffer)| {
-            let read_only = !(buffer.writable || aliased);
+            let read_only = !(buffer.writable || aliased.contains(&binding));
             wgpu::BindGroupLayoutEntry {
                 binding,
                 visibility: wgpu::ShaderStages::COMPUTE,
@@ -159,6 +164,8 @@ impl Module {
             immediate_size,
         });
         Shader {
+            id: self.context.new_id(),
+            aliased: aliased.to_vec(),
             raw,
             buffers_layout,
             layout,
@@ -169,10 +176,9 @@ impl Module {
     /// The pipeline for groups of that size. The driver compiles it at the first call.
     pub(crate) fn pipeline(
         &self,
-        aliased: bool,
+        shader: &Shader,
         threads: [u32; 3],
     ) -> Result<wgpu::ComputePipeline> {
-        let shader = self.shader(aliased)?;
         let cell = bounded_entry(&mut lock(&shader.pipelines), threads).clone();
         let create = || {
             let sizes = [0, 1, 2].map(|axis| (wgsl::GROUP_SIZE[axis], f64::from(threads[axis])));
@@ -209,7 +215,9 @@ impl Module {
                 .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         });
         match outcome {
-            Err(Error::Driver(log)) if self.context.alive().is_ok() => Err(Error::Compile(log)),
+            Err(Error::Driver(log)) if self.context.alive().is_ok() => {
+                Err(fxc::limit_in(&log).unwrap_or(Error::Compile(log)))
+            }
             outcome => outcome,
         }
     }
@@ -234,16 +242,17 @@ impl backend::Module for Module {
     }
 
     fn is_prepared(&self, threads: [u32; 3]) -> bool {
-        let mut shaders = self.shaders.iter().filter_map(OnceCell::get);
-        shaders.any(|shader| {
+        let aliased = lock(&self.aliased);
+        aliased.iter().chain(self.plain.get()).any(|shader| {
             (lock(&shader.pipelines).get(&threads)).is_some_and(|cell| cell.get().is_some())
         })
     }
 
     fn prepare(&self, threads: [u32; 3]) -> Result<()> {
-        // The shader for aliased buffers exists only if launches use it.
-        let aliased = self.shaders[1].get().is_some();
-        self.pipeline(aliased, threads).map(drop)
+        // A shader for aliased buffers exists only if launches use it.
+        let latest = lock(&self.aliased).last().cloned();
+        let shader = latest.map_or_else(|| self.shader(&[]), Ok)?;
+        self.pipeline(&shader, threads).map(drop)
     }
 
     /// wgpu has no occupancy call, so this is from the limits alone. A multiprocessor is taken to

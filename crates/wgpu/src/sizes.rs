@@ -4,6 +4,9 @@ use wavelaunch_backend::{DeviceKind, Error, Info, Result};
 use wavelaunch_ir::passes::breaks_out;
 use wavelaunch_ir::{Program, Scalar, Stmt};
 
+use crate::facts::Facts;
+use crate::fxc;
+
 /// The bytes that WGSL promises for a function's variables, and again for a module's. With 32 KiB,
 /// NVIDIA's driver fails to make the pipeline, and wgpu then gives the device up as lost.
 const MAX_ARRAY_BYTES: u64 = 8192;
@@ -24,13 +27,17 @@ fn depth(block: &[Stmt]) -> usize {
     deepest
 }
 
-pub(crate) fn check(program: &Program, info: &Info) -> Result<()> {
+pub(crate) fn check(program: &Program, facts: &Facts) -> Result<()> {
+    let info = &facts.info;
     let bytes = |len: u64, ty: Scalar| len * u64::from(ty.size().max(4));
     let body = &program.body;
     let privates = (body.privates.iter()).map(|private| bytes(private.len.into(), private.ty));
     let tables = (body.tables.iter()).map(|table| bytes(table.values.len() as u64, table.ty));
     check_arrays("fixed", privates.sum(), info)?;
     check_arrays("constant", tables.sum(), info)?;
+    if facts.uses_fxc {
+        fxc::check(program)?;
+    }
     check_depth(program, info)
 }
 

@@ -5,6 +5,9 @@ use wgpu::hal::api::Vulkan;
 
 use crate::facts::Reported;
 
+/// From this version, wgpu writes SPIR-V 1.6, for which Vulkan promises full subgroups.
+const FULL_SUBGROUPS: u32 = vk::API_VERSION_1_3;
+
 /// The adapter's memory and multiprocessors, as far as its driver tells.
 pub(crate) fn reported(adapter: &wgpu::Adapter) -> Reported {
     // SAFETY: the handles are only read from, while `adapter` keeps them alive.
@@ -31,7 +34,8 @@ pub(crate) fn reported(adapter: &wgpu::Adapter) -> Reported {
         properties = properties.push_next(&mut amd);
     }
     let version = hal.shared_instance().instance_api_version();
-    if version.min(capabilities.properties().api_version) >= vk::API_VERSION_1_1 {
+    let version = version.min(capabilities.properties().api_version);
+    if version >= vk::API_VERSION_1_1 {
         // SAFETY: the call exists from Vulkan 1.1, and the device has each chained extension.
         unsafe { instance.get_physical_device_properties2(device, &mut properties) };
     }
@@ -44,6 +48,23 @@ pub(crate) fn reported(adapter: &wgpu::Adapter) -> Reported {
         memory: local.map(|heap| heap.size).max(),
         multiprocessors: known([nvidia.shader_sm_count, amd_units]),
         resident_threads: known([nvidia.shader_warps_per_sm * 32, amd_threads]),
+        full_subgroups: version >= FULL_SUBGROUPS,
+    }
+}
+
+/// The little that is asked of a device that other code has opened.
+pub(crate) fn reported_by(device: &wgpu::Device) -> Reported {
+    // SAFETY: the handles are only read from, while `device` keeps them alive.
+    let Some(hal) = (unsafe { device.as_hal::<Vulkan>() }) else {
+        return Reported::default();
+    };
+    let (instance, physical) = (hal.shared_instance(), hal.raw_physical_device());
+    // SAFETY: the device is this instance's.
+    let properties = unsafe { (instance.raw_instance()).get_physical_device_properties(physical) };
+    let version = instance.instance_api_version().min(properties.api_version);
+    Reported {
+        full_subgroups: version >= FULL_SUBGROUPS,
+        ..Reported::default()
     }
 }
 

@@ -16,6 +16,7 @@ cases!("cuda":
     example[Backend("cuda")],
     borrows_memory[Backend("cuda")],
     lends_memory[Backend("cuda")],
+    shares_memory[Backend("cuda")],
     refuses_mistakes[Backend("cuda")],
     refuses_other_devices[Backend("cpu")],
 );
@@ -63,6 +64,18 @@ fn lends_memory(device: &Device) -> Result<()> {
     // SAFETY: the row has 8 bytes, the stream keeps the order, and the context is still current.
     unsafe { result::memset_d8_async(row, 0, 8, stream.cast()) }.unwrap();
     assert_eq!(grid.to_vec()?, [5, 5, 0, 0, 5, 5]);
+    Ok(())
+}
+
+/// A CUDA-aware MPI asks for this handle.
+fn shares_memory(device: &Device) -> Result<()> {
+    let mut bytes = cuda::shareable_zeros(device, 1 << 21)?;
+    count(&mut bytes).launch(3)?;
+    assert_eq!(bytes.slice(0..4).to_vec()?, [1, 1, 1, 0]);
+    let mut handle = std::mem::MaybeUninit::uninit();
+    // SAFETY: the call only writes the handle, and the context is still current.
+    let status = unsafe { sys::cuIpcGetMemHandle(handle.as_mut_ptr(), cuda::pointer(&bytes)?) };
+    status.result().unwrap();
     Ok(())
 }
 

@@ -61,7 +61,7 @@ impl Toolchain for Shimmed {
 /// The CUDA devices, as ones that take HIP source.
 pub fn probe() -> Result<Vec<Arc<dyn Hardware>>> {
     let cuda = Cuda::load()?;
-    let nvrtc = Arc::new(Nvrtc::load_up_to(cuda.major_version())?);
+    let nvrtc = Arc::new(Nvrtc::find(Some(cuda.major_version()), None)?);
     let gpus = Gpu::all(Arc::new(cuda), |architecture| {
         Ok(Box::new(Shimmed(nvrtc.toolchain(architecture)?)))
     })?;

@@ -30,6 +30,7 @@ const LEFT_OUT: &[&str] = &[
     "views::slicing_out_of_range_panics",
     // Oclgrind runs one kernel at a time, and aborts if two threads start one.
     "devices::eight_threads_on_a_cold_kernel",
+    "threads::",
 ];
 
 /// Runs the cases that `arguments` pick, and gives what Oclgrind reported.

@@ -189,6 +189,10 @@ impl Queue for ScriptedQueue {
         }
     }
 
+    fn is_timer_trusted(&self) -> bool {
+        true
+    }
+
     fn mark(&self) -> Result<Box<dyn Mark>> {
         Ok(Box::new(Moment(self.clock.load(Ordering::Relaxed))))
     }

@@ -12,20 +12,24 @@ use super::writer::Writer;
 impl Writer<'_> {
     pub fn atomic(&mut self, op: AtomicOp, access: &Access, value: Value) -> String {
         let (ty, value) = (access.ty, self.value(value));
-        if let Some((function, operand)) = self.built_in(op, ty) {
+        let global = matches!(access.memory, Memory::Global(_));
+        let flushes = op == AtomicOp::Add && ty == Scalar::F32 && global && self.dialect.has_ptx();
+        if let Some((function, operand)) = self.built_in(op, ty).filter(|_| !flushes) {
             return self.call_built_in(&function, access, operand, &[value]);
         }
-        let global = matches!(access.memory, Memory::Global(_));
-        let body = if op == AtomicOp::Add && ty == Scalar::F32 && global && self.dialect.has_ptx() {
-            "f32 old;\n\
-             asm volatile(\"atom.global.add.f32 %0, [%1], %2;\" \
-             : \"=f\"(old) : \"l\"(place), \"f\"(x) : \"memory\");\n\
-             return old;"
-                .into()
-        } else {
-            let new = self.combined(op, ty);
-            self.swap_loop(access, &new)
-        };
+        let new = self.combined(op, ty);
+        let mut body = self.swap_loop(access, &new);
+        if flushes {
+            // NVIDIA's instruction takes subnormal numbers as zero. With an operand of 2^-100 or more,
+            // that changes nothing: one is lost in the rounding, and no sum comes out as one.
+            let add = self.dialect.either(
+                "return atomicAdd(place, x);",
+                "f32 old; asm volatile(\"atom.global.add.f32 %0, [%1], %2;\" \
+                 : \"=f\"(old) : \"l\"(place), \"f\"(x) : \"memory\"); return old;",
+            );
+            let size = self.dialect.maths("fabs", ty, "x");
+            body = format!("if (!({size} < 0x1p-100f)) {{ {add} }}\n{body}");
+        }
         let name = format!("atomic_{op:?}").to_lowercase();
         self.call_helper(&name, access, &body, &[("x", value)])
     }

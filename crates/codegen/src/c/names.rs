@@ -75,6 +75,6 @@ pub(super) fn param_name(program: &Program, place: usize) -> String {
         ParamSource::Offset { array } => format!("offset{array}"),
         ParamSource::Stride { array, axis } => format!("stride{array}_{axis}"),
         ParamSource::FirstGroup(dimension) => format!("first_group{dimension}"),
-        ParamSource::KernelId => "kernel_id".into(),
+        ParamSource::Slot => "slot".into(),
     }
 }

@@ -54,12 +54,15 @@ pub struct Target {
     pub float_atomics: bool,
     /// The `@coherent` attribute.
     pub coherent: bool,
-    /// The size of a subgroup, if it is fixed and there are shuffles.
+    /// The size of a subgroup, if it is fixed and there are shuffles. A program may shuffle only if
+    /// its subgroups are also full.
     pub subgroup: Option<u32>,
     /// Whether its comparisons can be trusted with NaNs.
     pub nan_comparisons: bool,
     /// Whether its division and square root are rounded correctly.
     pub exact_division: bool,
+    /// Whether its `trunc`, `round` and their kin can be wrong for an `f64`.
+    pub misrounds_f64: bool,
     /// Bytes of immediates.
     pub immediates: u32,
 }
@@ -100,6 +103,7 @@ pub fn write(program: &Program, target: &Target) -> Result<String> {
         flow: Flow::of(&program.body),
         origins: Origins::default(),
         has_f64: false,
+        has_shuffles: false,
         text: String::new(),
         depth: 0,
     };
@@ -120,10 +124,13 @@ pub fn write(program: &Program, target: &Target) -> Result<String> {
     ))
 }
 
-/// `source` with every buffer declared writable, which wgpu asks of a dispatch that binds one
+/// `source` with these buffers declared writable, which wgpu asks of a dispatch that binds one
 /// buffer both to read and to write.
-pub fn with_writable_buffers(source: &str) -> String {
-    source.replace(READ_ONLY, READ_WRITE)
+pub fn with_writable_buffers(source: &str, buffers: &[u32]) -> String {
+    buffers.iter().fold(source.to_owned(), |source, id| {
+        let declared = |access| format!("{access} buffer{id}:");
+        source.replacen(&declared(READ_ONLY), &declared(READ_WRITE), 1)
+    })
 }
 
 /// The state of writing one program.
@@ -134,6 +141,7 @@ struct Writer<'a> {
     flow: Flow,
     origins: Origins,
     has_f64: bool,
+    has_shuffles: bool,
     text: String,
     /// How many braces are open.
     depth: usize,
@@ -174,7 +182,7 @@ impl Writer<'_> {
             Stmt::Store(access, _) => has_f64 |= access.ty == F64,
             _ => {}
         });
-        self.has_f64 = has_f64;
+        (self.has_f64, self.has_shuffles) = (has_f64, has_shuffles);
         let needs = [
             (has_f64, self.target.f64, "f64"),
             (has_atomics64, self.target.atomics64, "64-bit atomics"),
@@ -224,10 +232,23 @@ impl Writer<'_> {
             "@compute @workgroup_size({})",
             GROUP_SIZE.join(", ")
         ));
-        self.open(
-            "fn main(@builtin(local_invocation_id) local: vec3<u32>, \
-             @builtin(workgroup_id) group: vec3<u32>)",
-        );
+        let group = "@builtin(workgroup_id) group: vec3<u32>";
+        match self.target.subgroup.filter(|_| self.has_shuffles) {
+            // Shuffles need thread `t` to be lane `t % lanes`, which Vulkan's own numbering of a
+            // group's threads does not promise.
+            Some(lanes) => {
+                self.open(format!(
+                    "fn main(@builtin(subgroup_id) subgroup: u32, \
+                     @builtin(subgroup_invocation_id) lane: u32, {group})"
+                ));
+                self.line(format!(
+                    "let local = vec3(subgroup * {lanes}u + lane, 0u, 0u);"
+                ));
+            }
+            None => self.open(format!(
+                "fn main(@builtin(local_invocation_id) local: vec3<u32>, {group})"
+            )),
+        }
         for (id, &ty) in body.vars.iter().enumerate() {
             self.line(format!("var v{id}: {};", self.ty(ty)));
         }

@@ -73,9 +73,14 @@ impl Writer<'_> {
             Scalar::F32 => Ok(format!("{name}_f32({a})")),
             _ => Err(Lacks(format!("`{name}` on {ty}"))),
         };
+        let rounding = |builtin: &str, ours: &str| match ty {
+            Scalar::F64 if self.target.misrounds_f64 => format!("{ours}_f64({a})"),
+            _ => format!("{builtin}({a})"),
+        };
         Ok(match op {
             UnaryOp::Neg if ty.is_float() => format!("-{a}"),
             UnaryOp::Neg if self.is_pair(ty) => format!("pair_neg({a})"),
+            UnaryOp::Neg if self.ty(ty) == "i64" => format!("i64(0lu - u64({a}))"),
             UnaryOp::Neg => self.wrap(ty, &format!("{}(0) - {a}", self.ty(ty))),
             UnaryOp::Not if ty == Scalar::Bool => format!("!{a}"),
             UnaryOp::Not => self.wrap(ty, &format!("~{a}")),
@@ -84,11 +89,11 @@ impl Writer<'_> {
             UnaryOp::TrailingZeros => count("countTrailingZeros", "pair_trailing_zeros"),
             UnaryOp::ReverseBits => count("reverseBits", "pair_reverse_bits"),
             UnaryOp::Abs => format!("abs({a})"),
-            UnaryOp::Floor => format!("floor({a})"),
-            UnaryOp::Ceil => format!("ceil({a})"),
-            UnaryOp::Trunc => format!("trunc({a})"),
-            UnaryOp::Round => format!("round_{ty}({a})"),
-            UnaryOp::RoundTiesEven => format!("round({a})"),
+            UnaryOp::Floor => rounding("floor", "floor"),
+            UnaryOp::Ceil => rounding("ceil", "ceil"),
+            UnaryOp::Trunc => rounding("trunc", "trunc"),
+            UnaryOp::Round => format!("round_{ty}({a}, {})", rounding("trunc", "trunc")),
+            UnaryOp::RoundTiesEven => rounding("round", "round_ties_even"),
             UnaryOp::Sqrt if self.is_rough(ty) => format!("sqrt_f32({a})"),
             UnaryOp::Sqrt => format!("sqrt({a})"),
             UnaryOp::Rsqrt if ty == Scalar::F32 => format!("inverseSqrt({a})"),
@@ -127,6 +132,12 @@ impl Writer<'_> {
         let call = |name: &str| format!("{name}({a}, {b})");
         let infix = |symbol: &str| format!("{a} {symbol} {b}");
         let on_pair = |name: &str| call(&format!("{}_{name}", pair_name(ty)));
+        // In HLSL a signed overflow is undefined, and naga guards against that only for `i32`.
+        let wrapping = |symbol: &str| match self.ty(ty) {
+            "i64" if op == Shl => format!("i64(u64({a}) << {b})"),
+            "i64" => format!("i64(u64({a}) {symbol} u64({b}))"),
+            _ => self.wrap(ty, &infix(symbol)),
+        };
         let (is_pair, is_float) = (self.is_pair(ty), ty.is_float());
         Ok(match op {
             And => infix("&"),
@@ -155,10 +166,10 @@ impl Writer<'_> {
             Atan2 if ty == Scalar::F32 => call("atan2_f32"),
             Atan2 => return Err(Lacks(format!("`atan2` on {ty}"))),
 
-            Add => self.wrap(ty, &infix("+")),
-            Sub => self.wrap(ty, &infix("-")),
-            Mul => self.wrap(ty, &infix("*")),
-            Shl => self.wrap(ty, &infix("<<")),
+            Add => wrapping("+"),
+            Sub => wrapping("-"),
+            Mul => wrapping("*"),
+            Shl => wrapping("<<"),
             Shr => infix(">>"),
             Div => infix("/"),
             Rem => infix("%"),

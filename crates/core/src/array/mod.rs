@@ -6,6 +6,7 @@ mod ndarray;
 mod transfer;
 mod view;
 
+use std::any::TypeId;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
@@ -45,6 +46,16 @@ impl Storage {
         };
         let device = device.clone();
         Self { array, device }
+    }
+}
+
+impl Drop for Storage {
+    #[inline]
+    fn drop(&mut self) {
+        if self.device.stream().is_inherited() {
+            // Freeing it would call the driver, and the memory is still the parent's.
+            std::mem::forget(self.array.buffer.clone());
+        }
     }
 }
 
@@ -124,7 +135,17 @@ pub struct ArrayRef<T, const N: usize = 1> {
 impl<T: Element, const N: usize> Array<T, N> {
     /// An array whose numbers are all zero.
     pub fn zeros(device: &Device, shape: impl IntoShape<N>) -> Result<Self> {
-        let shape = shape.extents();
+        Self::zeros_in(device, shape.extents(), |bytes| {
+            device.queue().allocate(bytes)
+        })
+    }
+
+    /// As [`zeros`](Self::zeros), in the memory that `allocate` gives as a queue would.
+    pub(crate) fn zeros_in(
+        device: &Device,
+        shape: [usize; N],
+        allocate: impl FnOnce(u64) -> wavelaunch_backend::Result<Box<dyn Buffer>>,
+    ) -> Result<Self> {
         let subject = || describe::<T>(&shape);
         let (strides, bytes) = measure::<T, N>(shape)?;
         if let Some(memory) = device.info().memory.filter(|memory| bytes > *memory) {
@@ -134,7 +155,7 @@ impl<T: Element, const N: usize> Array<T, N> {
             );
             return Err(Error::new(ErrorKind::OutOfMemory, text));
         }
-        let buffer = device.queue().allocate(bytes.max(1).next_multiple_of(8));
+        let buffer = allocate(bytes.max(1).next_multiple_of(8));
         let buffer = buffer.map_err(|error| device.failed(error).about(subject()))?;
         let storage = Some(Box::new(Storage::dense(device, buffer, shape, strides)));
         Ok(Self {
@@ -249,6 +270,16 @@ pub fn host_elements<T: Element>(array: &ArrayRef<T>) -> Option<&[T]> {
     // SAFETY: one axis has no gaps, and a buffer is aligned for any element. The CPU's launches are
     // over when they return, so nothing writes the elements while they are borrowed.
     Some(unsafe { std::slice::from_raw_parts(start.add(*offset), array.len()) })
+}
+
+/// Waits and reports faults as a read of `array` does.
+pub fn wait_for<T: Element>(array: &ArrayRef<T>) -> Result<()> {
+    array.wait()
+}
+
+/// The same array, if its elements are of type `U`.
+pub fn with_type<U: Element, T: Element>(array: &ArrayRef<T>) -> Option<&ArrayRef<U>> {
+    (TypeId::of::<T>() == TypeId::of::<U>()).then(|| ArrayRef::new(&array.storage))
 }
 
 impl<T, const N: usize> fmt::Debug for ArrayRef<T, N> {

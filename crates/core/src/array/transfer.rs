@@ -2,6 +2,7 @@
 
 use std::mem::MaybeUninit;
 
+use wavelaunch_launcher::Concern;
 use wavelaunch_macros::kernel;
 
 use super::bits::Bits;
@@ -33,7 +34,7 @@ pub(super) fn check_len<const N: usize>(shape: [usize; N], len: usize) -> Result
 
 impl<T: Element, const N: usize> ArrayRef<T, N> {
     /// Waits for earlier launches, and copies the elements to the host in row-major order. It
-    /// reports the first fault among those launches.
+    /// reports the first fault among this thread's launches, or among those that the elements came from.
     pub fn to_vec(&self) -> Result<Vec<T>> {
         let (mut data, len) = (self.room_on_host()?, self.len());
         // SAFETY: the spare capacity is `len` elements or more.
@@ -87,6 +88,8 @@ impl<T: Element, const N: usize> ArrayRef<T, N> {
             return copy(other.bits(), self.bits_mut()).launch(..);
         }
         let (from, to) = (&*other.storage.array.buffer, &*self.storage.array.buffer);
+        let arrays = [(&other.storage.array, false), (&self.storage.array, true)];
+        (self.device().stream().note(arrays)).map_err(Error::launcher)?;
         let queue = self.device().queue();
         // SAFETY: the spans are the two arrays' elements, which the borrows keep apart.
         let copied =
@@ -120,7 +123,7 @@ impl<T: Element, const N: usize> ArrayRef<T, N> {
     unsafe fn download(&self, to: *mut T) -> Result<()> {
         let (device, size) = (self.device(), self.len() * size_of::<T>());
         if size == 0 {
-            return device.sync();
+            return self.wait();
         }
         if !self.is_dense() {
             let mut dense = Array::<T, N>::zeros(device, self.shape())?;
@@ -138,6 +141,16 @@ impl<T: Element, const N: usize> ArrayRef<T, N> {
                 .read(&*self.storage.array.buffer, self.byte_offset(), bytes)
         };
         read.map_err(|error| device.failed(error))?;
-        device.collect()
+        device.collect(Concern::Array(&self.storage.array))
+    }
+
+    /// Waits and reports faults as a read does, but copies nothing.
+    pub(crate) fn wait(&self) -> Result<()> {
+        let device = self.device();
+        device
+            .queue()
+            .sync()
+            .map_err(|error| device.failed(error))?;
+        device.collect(Concern::Array(&self.storage.array))
     }
 }

@@ -6,7 +6,7 @@ use std::ops::{Deref, DerefMut};
 
 use super::{ArrayRef, Storage};
 use crate::range::{Bounds, dense_strides, padded};
-use crate::{Error, IntoRange, IntoShape, Result};
+use crate::{Error, IntoShape, IntoSlice, Result};
 
 /// A borrowed part of an array, indexed from 0. It dereferences to [`ArrayRef`].
 #[derive(Clone)]
@@ -21,13 +21,13 @@ impl<T, const N: usize> ArrayRef<T, N> {
     /// # Panics
     /// If the range runs backwards or past the array.
     #[track_caller]
-    pub fn slice(&self, range: impl IntoRange<N>) -> View<'_, T, N> {
+    pub fn slice(&self, range: impl IntoSlice<N>) -> View<'_, T, N> {
         View(self.part(range.axes()), PhantomData)
     }
 
     /// As [`slice`](Self::slice), for writing.
     #[track_caller]
-    pub fn slice_mut(&mut self, range: impl IntoRange<N>) -> ViewMut<'_, T, N> {
+    pub fn slice_mut(&mut self, range: impl IntoSlice<N>) -> ViewMut<'_, T, N> {
         ViewMut(self.part(range.axes()), PhantomData)
     }
 

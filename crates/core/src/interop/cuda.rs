@@ -26,7 +26,7 @@ use wavelaunch_cuda::{Allocation, Gpu, GpuQueue};
 use super::sharing::{borrowed, lent, other_backend};
 use crate::array::Storage;
 use crate::backends::BACKENDS;
-use crate::{ArrayRef, Device, Element, Error, ErrorKind, IntoShape, Result, View, ViewMut};
+use crate::{Array, ArrayRef, Device, Element, Error, ErrorKind, IntoShape, Result, View, ViewMut};
 
 /// A device that queues all its work on `stream`, a `CUstream` or `cudaStream_t` of the GPU that
 /// CUDA numbers `ordinal`. Null is the legacy default stream. It is an error if the stream is not
@@ -62,12 +62,26 @@ pub fn stream(device: &Device) -> Result<*mut c_void> {
 ///
 /// Use it on the device's [`stream`], or after a [`Device::sync`], and only while the array lives.
 /// Write through it only when you could borrow the array mutably, and write only valid elements.
+/// For another process to open it, make the array with [`shareable_zeros`].
 pub fn pointer<T, const N: usize>(array: &ArrayRef<T, N>) -> Result<u64> {
     queue(array.device())?;
     let (buffer, offset) = lent(array)?;
     let memory = (buffer as &dyn Any).downcast_ref::<Allocation>();
     let memory = memory.ok_or_else(|| other_backend(array.device(), "cuda"))?;
     Ok(memory.address() + offset)
+}
+
+/// As [`Array::zeros`], in memory that other processes can open, as a CUDA-aware MPI does with a
+/// [`pointer()`]. Other arrays come from a pool, which `cuIpcGetMemHandle` refuses. Dropping this one
+/// waits for the device, so make it once and keep it.
+pub fn shareable_zeros<T: Element, const N: usize>(
+    device: &Device,
+    shape: impl IntoShape<N>,
+) -> Result<Array<T, N>> {
+    let queue = queue(device)?;
+    Array::zeros_in(device, shape.extents(), |bytes| {
+        Ok(Box::new(queue.allocate_unpooled(bytes)?))
+    })
 }
 
 /// The memory at `pointer`, as a row-major array. It is an error if that is null or misaligned.

@@ -1,6 +1,6 @@
 //! Turns a call of a `#[kernel]` into a request, and runs it.
 
-use wavelaunch_backend::Engine;
+use wavelaunch_backend::{Engine, Process};
 use wavelaunch_ir::MAX_RANK;
 use wavelaunch_launcher::Request;
 
@@ -111,6 +111,9 @@ impl Call {
                 return Err(mistake.clone());
             }
             let device = self.arguments.device()?;
+            if device.stream().is_inherited() {
+                return Err(device.failed(Process::inherited_driver()));
+            }
             let instance = match self.instance {
                 Some(instance) => instance,
                 None => *self

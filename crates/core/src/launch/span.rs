@@ -1,5 +1,6 @@
 //! Which items a range stands for.
 
+use wavelaunch_ir::analysis::Follower;
 use wavelaunch_launcher::Span;
 
 use crate::arguments::Arguments;
@@ -42,7 +43,7 @@ pub(super) fn corners(
     for (axis, bounds) in axes.iter().enumerate() {
         let last = match bounds.end {
             Some(last) => last,
-            None => output_shape(instance, arguments)?[axis],
+            None => open_end(instance, arguments, axis)?,
         };
         // As in Rust, a range that runs backwards is empty.
         (start[axis], end[axis]) = (bounds.start, last.max(bounds.start));
@@ -73,15 +74,12 @@ pub(crate) fn items_span(instance: &Instance, start: Axes, mut end: Axes) -> Res
     Ok(Span::Items { start, end })
 }
 
-/// What `..` stands for.
-fn output_shape<'a>(instance: &Instance, arguments: &'a Arguments) -> Result<&'a Axes> {
+/// What `..` stands for along `axis`.
+#[inline]
+fn open_end(instance: &Instance, arguments: &Arguments, axis: usize) -> Result<usize> {
     let kernel = &instance.kernel;
-    let why = match kernel
-        .arrays
-        .iter()
-        .enumerate()
-        .find(|(_, array)| array.writable)
-    {
+    let mut arrays = kernel.arrays.iter().enumerate();
+    let why = match arrays.find(|(_, array)| array.writable) {
         None => "there is none".to_owned(),
         Some((_, array)) if array.rank != kernel.rank => {
             format!(
@@ -95,9 +93,35 @@ fn output_shape<'a>(instance: &Instance, arguments: &'a Arguments) -> Result<&'a
                 array.name
             )
         }
-        Some((place, _)) => return Ok(&arguments.arrays()[place].shape),
+        Some((place, array)) => {
+            let followers = &instance.followers()[axis];
+            if array.element.size == 0 || is_the_range(followers, arguments, place, axis) {
+                return Ok(arguments.arrays()[place].shape[axis]);
+            }
+            format!(
+                "`{}` is not written at an index that follows the item's, so its shape need not be \
+                 the range",
+                array.name
+            )
+        }
     };
     Err(Error::invalid(format!(
-        "`..` stands for the shape of the first `&mut` array, but {why}; give the range in full"
+        "`..` stands for the shape of the first `&mut` array, but {why}; give the range in full, \
+         as in `launch(x.shape())`"
     )))
+}
+
+/// Whether the extent of the array at `place` along `axis` is surely how many items there should be:
+/// it is written at the item's index, or it agrees with the arrays that are. If none are, as in
+/// `out[order[i]] = x[i]`, it must agree with those that are read there.
+#[inline]
+fn is_the_range(followers: &[Follower], arguments: &Arguments, place: usize, axis: usize) -> bool {
+    let extent = |array: usize, axis: usize| arguments.arrays()[array].shape[axis];
+    let written = |follower: &&Follower| follower.is_written;
+    if (followers.iter().filter(written)).any(|one| (one.array, one.axis) == (place, axis)) {
+        return true;
+    }
+    let any_written = followers.iter().any(|follower| follower.is_written);
+    let mut witnesses = followers.iter().filter(|one| one.is_written == any_written);
+    !followers.is_empty() && witnesses.all(|one| extent(one.array, one.axis) == extent(place, axis))
 }

@@ -24,7 +24,14 @@ impl<T> Clone for Slot<T> {
 
 impl<T> Copy for Slot<T> {}
 
-/// A zero-sized type that tells what a twin does.
+/// A zero-sized type that tells what a twin does. The stand-in for a missing method gives its
+/// receiver's type in place of one.
+#[diagnostic::on_unimplemented(
+    message = "kernels do not have this method of `{Self}`",
+    label = "not available in a kernel",
+    note = "if the method is yours, put `#[device]` on its `impl`, and on its trait if it has one",
+    note = "the manual's \"The kernel language\" lists the built-in methods; a generic type has those of its bound, such as `Int` or `Float`"
+)]
 pub trait Describe: Copy {
     fn describe() -> Hole;
 }
@@ -37,6 +44,7 @@ impl<R> Builtin<R> {
     pub const NEW: Self = Self(PhantomData);
 }
 
+#[diagnostic::do_not_recommend]
 impl<R: Value> Describe for Builtin<R> {
     fn describe() -> Hole {
         Hole::Builtin(R::describe())
@@ -87,6 +95,7 @@ pub struct DeviceFunctionsCannotRecurseSoUseALoop<F>(PhantomData<F>);
 
 use DeviceFunctionsCannotRecurseSoUseALoop as Describer;
 
+#[diagnostic::do_not_recommend]
 impl<F: Fn(&mut Holes) -> &'static Function + Copy> Describe for Describer<F> {
     fn describe() -> Hole {
         let mut holes = Holes::default();
@@ -128,8 +137,13 @@ pub struct PlainFunction;
 
 /// What a call resolves to when its function has no twin, by its number of arguments. Calling it is
 /// that one error.
+///
+/// Each also has what ties a function to its twin, so that rustc infers the same types for both.
 pub mod unmarked {
-    use super::{MarkedDevice, PlainFunction, Twin, never};
+    use std::marker::PhantomData;
+
+    use super::{MarkedDevice, PlainFunction, Slot, Twin, never};
+    use crate::native::hidden::{Free, assert_not_hidden};
 
     macro_rules! fallbacks {
         ([$($argument:ident)*]) => {};
@@ -143,6 +157,29 @@ pub mod unmarked {
                     PlainFunction: MarkedDevice<R>,
                 {
                     never()
+                }
+
+                #[inline(always)]
+                pub fn tie<F, Owner, T, R, D, $($argument),*>(
+                    _: Slot<Free<F, Owner, D>>, _: F, _: PhantomData<Owner>, twin: T,
+                ) -> T
+                where
+                    F: FnOnce($($argument),*) -> R,
+                    T: FnOnce($($argument),*) -> (R, D),
+                {
+                    assert_not_hidden::<F, Owner>();
+                    twin
+                }
+
+                #[inline(always)]
+                pub fn tie_waiting<F, Owner, T, R: Future, D, $($argument),*>(
+                    _: Slot<Free<F, Owner, D>>, _: F, _: PhantomData<Owner>, twin: T,
+                ) -> T
+                where
+                    F: FnOnce($($argument),*) -> R::Output,
+                    T: FnOnce($($argument),*) -> (R, D),
+                {
+                    twin
                 }
             }
 
@@ -182,12 +219,12 @@ pub fn constant<T, F: Fn() -> T>(_: Slot<(T, F)>, value: F) -> T {
 }
 
 #[inline(always)]
-pub fn call<R: Value, D>(_: Slot<D>, twin: (R, D)) -> R {
+pub fn call<R: Value, D: Describe>(_: Slot<D>, twin: (R, D)) -> R {
     twin.0
 }
 
 #[inline(always)]
-pub fn call_waiting<F: Future<Output: Value>, D>(_: Slot<D>, twin: (F, D)) -> F {
+pub fn call_waiting<F: Future<Output: Value>, D: Describe>(_: Slot<D>, twin: (F, D)) -> F {
     twin.0
 }
 

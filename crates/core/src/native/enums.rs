@@ -111,3 +111,20 @@ pub fn compares_variants<E: PartialEq>(variants: &[(E, i128)]) -> bool {
         .iter()
         .all(|(a, x)| variants.iter().all(|(b, y)| (a == b) == (x == y)))
 }
+
+/// What the pattern `None` means where it is `Option`'s. rustc tries this before [`UsersNone`],
+/// which takes a reference.
+pub trait OptionsNone: Sized {
+    fn named_none(self) {}
+}
+
+impl OptionsNone for Option<()> {}
+
+/// What the pattern `None` means where the user has imported a variant of that name.
+pub trait UsersNone: Copy {
+    fn named_none(&self) -> Self {
+        *self
+    }
+}
+
+impl<E: Value> UsersNone for E {}

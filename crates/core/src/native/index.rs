@@ -201,40 +201,72 @@ unsafe fn lend<'any, T: Value>(cell: &mut Scratch<T>, value: T) -> &'any mut T {
     unsafe { &mut *ptr::from_mut(cell.value.write(value)) }
 }
 
-impl<T: Element, I: ArrayIndex<N>, const N: usize> Index<At<'_, I, T>> for Array<T, N> {
-    type Output = T;
+/// What indexes an [`Array`]. Only an [`At`] does, and this trait is here to say so.
+#[diagnostic::on_unimplemented(
+    message = "only a kernel can index an `Array`, since its elements are on the device",
+    label = "this is not in a `#[kernel]` or `#[device]` function",
+    note = "to read elements, copy them first: `x.to_vec()?[0]`, or for a few, `x.slice(0..1)?.to_vec()?`",
+    note = "to write them, use `copy_from_slice` on the array or on its `slice_mut`"
+)]
+pub trait KernelIndex<T, const N: usize> {
+    fn read(self, array: &Array<T, N>) -> &T;
+    fn write(self, array: &mut Array<T, N>) -> &mut T;
+}
 
+impl<T: Element, I: ArrayIndex<N>, const N: usize> KernelIndex<T, N> for At<'_, I, T> {
     #[inline(always)]
     #[track_caller]
-    fn index(&self, at: At<'_, I, T>) -> &T {
+    fn read(self, array: &Array<T, N>) -> &T {
         // SAFETY: `locate` gives a valid element. It is borrowed directly only if nothing else
         // writes it, and otherwise all access is atomic. Only the macros make an `At`.
         unsafe {
-            match (self.header.locate::<T>(at.index.axes()), self.header.mode) {
+            match (
+                array.header.locate::<T>(self.index.axes()),
+                array.header.mode,
+            ) {
                 (Some(element), Mode::ReadOnly | Mode::Own) => &*element,
-                (Some(element), _) => lend(at.cell, T::load(element)),
-                (None, _) => lend(at.cell, zero()),
+                (Some(element), _) => lend(self.cell, T::load(element)),
+                (None, _) => lend(self.cell, zero()),
+            }
+        }
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn write(self, array: &mut Array<T, N>) -> &mut T {
+        // SAFETY: as in `read`. A read-only array is only ever behind a shared reference.
+        unsafe {
+            match (
+                array.header.locate::<T>(self.index.axes()),
+                array.header.mode,
+            ) {
+                (Some(element), Mode::Own) => &mut *element,
+                (Some(element), _) => {
+                    let value = if self.whole { zero() } else { T::load(element) };
+                    (self.cell.old, self.cell.home) = ((!self.whole).then_some(value), element);
+                    lend(self.cell, value)
+                }
+                (None, _) => lend(self.cell, zero()),
             }
         }
     }
 }
 
-impl<T: Element, I: ArrayIndex<N>, const N: usize> IndexMut<At<'_, I, T>> for Array<T, N> {
+impl<T, I: KernelIndex<T, N>, const N: usize> Index<I> for Array<T, N> {
+    type Output = T;
+
     #[inline(always)]
     #[track_caller]
-    fn index_mut(&mut self, at: At<'_, I, T>) -> &mut T {
-        // SAFETY: as in `index`. A read-only array is only ever behind a shared reference.
-        unsafe {
-            match (self.header.locate::<T>(at.index.axes()), self.header.mode) {
-                (Some(element), Mode::Own) => &mut *element,
-                (Some(element), _) => {
-                    let value = if at.whole { zero() } else { T::load(element) };
-                    (at.cell.old, at.cell.home) = ((!at.whole).then_some(value), element);
-                    lend(at.cell, value)
-                }
-                (None, _) => lend(at.cell, zero()),
-            }
-        }
+    fn index(&self, index: I) -> &T {
+        index.read(self)
+    }
+}
+
+impl<T, I: KernelIndex<T, N>, const N: usize> IndexMut<I> for Array<T, N> {
+    #[inline(always)]
+    #[track_caller]
+    fn index_mut(&mut self, index: I) -> &mut T {
+        index.write(self)
     }
 }
 

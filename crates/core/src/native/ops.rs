@@ -183,12 +183,14 @@ macro_rules! arithmetic {
             }
         }
 
+        #[diagnostic::do_not_recommend]
         impl<L: $name<R>, R> Describe for Applied<op::$name, L, R> {
             fn describe() -> Hole {
                 describer_of(|| L::$twin(never(), never()))
             }
         }
 
+        #[diagnostic::do_not_recommend]
         impl<L: $assign<R>, R> Describe for Applied<op::$assign, L, R> {
             fn describe() -> Hole {
                 describer_of(|| L::$assign_twin(&mut never(), never()))
@@ -256,6 +258,7 @@ macro_rules! prefix {
             }
         }
 
+        #[diagnostic::do_not_recommend]
         impl<L: $name> Describe for Applied<op::$name, L, ()> {
             fn describe() -> Hole {
                 describer_of(|| L::$twin(never()))
@@ -281,6 +284,7 @@ pub trait PartialEq<R = Self> {
 #[derive(Clone, Copy)]
 pub struct Equality<T>(PhantomData<T>);
 
+#[diagnostic::do_not_recommend]
 impl<T: Equal> Describe for Equality<T> {
     fn describe() -> Hole {
         match T::is_structural() {
@@ -311,6 +315,7 @@ impl<L: PartialEq<R>, R> Operator<L, R> for op::Eq {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<L: PartialEq<R>, R> Describe for Applied<op::Eq, L, R> {
     fn describe() -> Hole {
         describer_of(|| L::device_eq(&never(), &never()))

@@ -5,6 +5,7 @@ use std::future::Future;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::pin::Pin;
+use std::sync::OnceLock;
 use std::task::{self, Waker};
 
 use wavelaunch_backend::{NativeJob, NativeRunner};
@@ -106,6 +107,8 @@ pub(crate) unsafe fn launch(
         .try_fold(1usize, |all, count| all.checked_mul(*count))
         .ok_or_else(too_many)?;
 
+    (instance.planner.check_updates(request, group)).map_err(Error::launcher)?;
+    let first_fault = OnceLock::new();
     let run = |units| {
         let chunk = Chunk {
             job: &job,
@@ -116,7 +119,7 @@ pub(crate) unsafe fn launch(
         let Some(raised) = fault::catch(|| unsafe { (instance.run)(&chunk) }) else {
             return true;
         };
-        stream.report(Fault {
+        first_fault.get_or_init(|| Fault {
             kernel: kernel.name.clone(),
             location: Location {
                 file: raised.location.file(),
@@ -132,7 +135,11 @@ pub(crate) unsafe fn launch(
         cost: &instance.cost,
         run: &run,
     });
-    Ok(())
+    match first_fault.into_inner() {
+        Some(fault) => stream.note_fault(fault, kernel, request.arrays),
+        None => stream.note_launch(kernel, request.arrays),
+    }
+    .map_err(Error::launcher)
 }
 
 /// Names the running item if it is dropped, which a fault's unwinding does. Storing each index as

@@ -2,6 +2,7 @@
 
 use super::SiteSet;
 use super::slope::{Slope, Slopes};
+use super::waiting::may_wait;
 use crate::passes::forward::forward;
 use crate::passes::operands::{Definitions, breaks_out, contains, is_atomic, trips};
 use crate::passes::structure::structure;
@@ -13,7 +14,7 @@ use crate::{
 /// The most elements by which an adjacent access moves.
 const ADJACENT: u64 = 4;
 /// A nest of loops is long if it runs more often than this.
-const SHORT_LOOP: u64 = 32;
+pub(super) const SHORT_LOOP: u64 = 32;
 /// How often a loop is taken to run if that is not a constant.
 const ASSUMED_TRIPS: u64 = 64;
 
@@ -28,6 +29,20 @@ pub enum Step {
     Strided,
     /// In a way that depends on data, or is too involved to tell: a gather or a scatter.
     Unknown,
+}
+
+impl Step {
+    pub(super) fn of(access: &Access, slopes: &Slopes) -> Self {
+        let axes = access.index.iter().rev().enumerate();
+        let steps = axes.map(|(from_last, value)| match slopes.of(*value) {
+            Slope::Flat => Self::Same,
+            Slope::Slow => Self::Adjacent,
+            Slope::By(..=ADJACENT) if from_last == 0 => Self::Adjacent,
+            Slope::By(_) | Slope::Far => Self::Strided,
+            Slope::Unknown => Self::Unknown,
+        });
+        steps.max().unwrap_or(Self::Same)
+    }
 }
 
 /// One place where a kernel reads or writes one of its arrays.
@@ -85,14 +100,7 @@ impl Facts {
         let body = forward(&body, Given::default());
         let own = own_arrays(kernel, &body);
 
-        let checks = SiteSet::checks_of(&body);
-        let body = simplify_given(
-            body,
-            Given {
-                proved: Some(&checks),
-                ..Given::default()
-            },
-        );
+        let body = without_checks(body);
         let mut survey = Survey {
             kernel,
             slopes: (0..kernel.rank as u8)
@@ -125,8 +133,18 @@ impl Facts {
     }
 }
 
-/// An atomic in an open-ended loop may be a lock, and prints should not interleave. Each of a
-/// thread's items has its own private arrays, which must not add up to more than a device has.
+/// `body` simplified, as if no check could fail.
+pub(super) fn without_checks(body: Body) -> Body {
+    let checks = SiteSet::checks_of(&body);
+    let given = Given {
+        proved: Some(&checks),
+        ..Given::default()
+    };
+    simplify_given(body, given)
+}
+
+/// Items that wait for each other need their own threads, and prints should not interleave. Each of
+/// a thread's items has its own private arrays, which must not add up to more than a device has.
 pub(crate) fn is_mergeable(kernel: &Kernel) -> bool {
     const MOST_PRIVATE_WORDS: u32 = 128;
     let words = |private: Private| {
@@ -137,10 +155,10 @@ pub(crate) fn is_mergeable(kernel: &Kernel) -> bool {
     let privates = kernel.body.privates_in_use().map(words);
     !kernel.grouped
         && privates.fold(0, u32::saturating_add) <= MOST_PRIVATE_WORDS
-        && !contains(&kernel.body.block, &|stmt| match stmt {
-            Stmt::Loop { body, .. } => contains(body, &is_atomic),
-            _ => matches!(stmt, Stmt::Print { .. }),
+        && !contains(&kernel.body.block, &|stmt| {
+            matches!(stmt, Stmt::Print { .. })
         })
+        && !may_wait(kernel)
 }
 
 /// For each array, whether `body` accesses it only at the item's own index, and never atomically.
@@ -219,20 +237,7 @@ impl Survey<'_> {
         };
         let mut steps = [Step::Same; MAX_RANK];
         for (axis, slopes) in self.slopes.iter().enumerate() {
-            let along =
-                access
-                    .index
-                    .iter()
-                    .rev()
-                    .enumerate()
-                    .map(|(from_last, value)| match slopes.of(*value) {
-                        Slope::Flat => Step::Same,
-                        Slope::Slow => Step::Adjacent,
-                        Slope::By(..=ADJACENT) if from_last == 0 => Step::Adjacent,
-                        Slope::By(_) | Slope::Far => Step::Strided,
-                        Slope::Unknown => Step::Unknown,
-                    });
-            steps[axis] = along.max().unwrap_or(Step::Same);
+            steps[axis] = Step::of(access, slopes);
             let is_shared =
                 !is_store && place.depth > 0 && place.jammed[axis] && steps[axis] == Step::Same;
             self.facts.shares_loads[axis] |= is_shared && !self.kernel.grouped;

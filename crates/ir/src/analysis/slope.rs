@@ -1,7 +1,7 @@
 //! Estimates how each value changes from one item to the next. It guides choices, never safety.
 
 use crate::passes::each_operand;
-use crate::{BinaryOp, Body, Input, Op, Stmt, Value};
+use crate::{BinaryOp, Body, Input, Op, Stmt, Temp, Value};
 
 /// How a value changes when the item's index grows by one along an axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,6 +23,15 @@ pub(super) struct Slopes {
 
 impl Slopes {
     pub fn along(body: &Body, axis: u8) -> Self {
+        Self::by(body, Some(axis), None)
+    }
+
+    /// From one round of a loop to the next, rather than from item to item.
+    pub fn in_loop(body: &Body, counter: Temp) -> Self {
+        Self::by(body, None, Some(counter))
+    }
+
+    fn by(body: &Body, axis: Option<u8>, moving: Option<Temp>) -> Self {
         let mut slopes = Self {
             temps: vec![Slope::Flat; body.temps as usize],
         };
@@ -39,6 +48,9 @@ impl Slopes {
                     let is_regular = slope == Slope::Flat || temp.ty.is_int();
                     slopes.temps[temp.id as usize] =
                         if is_regular { slope } else { Slope::Unknown };
+                }
+                Stmt::For { counter, .. } if moving == Some(*counter) => {
+                    slopes.temps[counter.id as usize] = Slope::By(1)
                 }
                 Stmt::For { counter, start, .. } => {
                     slopes.temps[counter.id as usize] = slopes.of(*start)
@@ -67,7 +79,7 @@ impl Slopes {
         }
     }
 
-    fn of_op(&self, op: &Op, axis: u8) -> Slope {
+    fn of_op(&self, op: &Op, axis: Option<u8>) -> Slope {
         use BinaryOp::{Add, And, Div, Max, Min, Mul, Or, Rem, Shl, Shr, Sub, Xor};
         let mut steepest = Slope::Flat;
         each_operand(op, |value| steepest = steepest.max(self.of(value)));
@@ -75,7 +87,9 @@ impl Slopes {
         let number = |value: Value| value.as_int().map(|number| number.unsigned_abs() as u64);
         let power = |value| number(value).map(|amount| 1 << (amount % 64));
         match *op {
-            Op::Input(Input::Index(along) | Input::Local(along)) if along == axis => Slope::By(1),
+            Op::Input(Input::Index(along) | Input::Local(along)) if Some(along) == axis => {
+                Slope::By(1)
+            }
             Op::Atomic { .. } | Op::CompareExchange { .. } => Slope::Unknown,
             _ if steepest == Slope::Flat => Slope::Flat,
             Op::Cast(_)

@@ -6,7 +6,7 @@ use super::place::Slot;
 use super::tree::Tree;
 use super::{Flow, Frame, Instance, Lowering, Stop};
 use crate::syntax::{Expr, Statement};
-use crate::{Block, Label, Stmt, UnaryOp, Value};
+use crate::{Block, Label, Location, Site, SiteKind, Stmt, UnaryOp, Value};
 
 /// The label that `return` breaks to.
 pub(super) const FUNCTION: u32 = u32::MAX;
@@ -193,7 +193,9 @@ impl<'a> Lowering<'a> {
         source: u32,
         condition: Option<&Expr>,
         body: &Expr,
+        line: u32,
     ) -> Flow<Tree> {
+        let file = self.location().file;
         let (label, body, join) = self.rounds(source, |this, label| {
             if let Some(condition) = condition {
                 let go_on = this.eval_scalar(condition)?;
@@ -203,6 +205,10 @@ impl<'a> Lowering<'a> {
             this.eval(body)
         })?;
         self.code.push(Stmt::Loop { label, body });
+        self.loops.push(Site {
+            location: Location { file, line },
+            kind: SiteKind::Endless(label),
+        });
         if condition.is_some() {
             Ok(Tree::UNIT)
         } else {

@@ -82,7 +82,8 @@ impl<'a> Lowering<'a> {
                 label,
                 condition,
                 body,
-            } => self.repeat(*label, *condition, body),
+                line,
+            } => self.repeat(*label, *condition, body, *line),
             Expr::For {
                 label,
                 pattern,

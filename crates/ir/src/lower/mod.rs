@@ -59,6 +59,7 @@ pub fn lower(source: &Source, tuned: &[i64]) -> Result<Kernel, Error> {
         arrays: Vec::new(),
         shared: Vec::new(),
         sites: Vec::new(),
+        loops: Vec::new(),
         frames: Vec::new(),
         branches: 0,
         depth: 0,
@@ -84,7 +85,7 @@ pub fn lower(source: &Source, tuned: &[i64]) -> Result<Kernel, Error> {
         arguments: lowering.arguments,
         arrays: lowering.arrays,
         shared: lowering.shared,
-        sites: lowering.sites,
+        sites: [lowering.sites, lowering.loops].concat(),
         body,
     })
 }
@@ -115,7 +116,10 @@ struct Lowering<'a> {
     arguments: Vec<Scalar>,
     arrays: Vec<ArrayParam>,
     shared: Vec<SharedArray>,
+    /// Those that the body names.
     sites: Vec<Site>,
+    /// A site for each of the user's open-ended loops.
+    loops: Vec<Site>,
     frames: Vec<Frame<'a>>,
     /// How many branches and loops enclose the code being written.
     branches: u32,

@@ -65,12 +65,19 @@ impl Lowering<'_> {
                 });
                 return self.destructure(inner, value, out);
             }
+            Pattern::NamedNone(hole) => {
+                let meant = match self.constant(*hole)?.scalars()[..] {
+                    [] => Pattern::None,
+                    _ => Pattern::Equal(Bound::Constant(*hole)),
+                };
+                return self.destructure(&meant, value, out);
+            }
             _ => self.target(value)?,
         };
         let parts = value.parts();
         let mut conditions = Vec::new();
         match pattern {
-            Pattern::Any | Pattern::Rest | Pattern::Bind { .. } => {}
+            Pattern::Any | Pattern::Rest | Pattern::Bind { .. } | Pattern::NamedNone(_) => {}
             // These do not say which variant they mean.
             Pattern::Sequence(_) | Pattern::Fields(_) if value.has_variants() => {
                 return self.refuse(

@@ -1,6 +1,7 @@
 //! Runs the passes in order.
 
 use super::collectives::collectives;
+use super::endless::{bound_loops, mark_loops};
 use super::entry::entry;
 use super::faults::faults;
 use super::fuse::fuse;
@@ -52,7 +53,7 @@ pub fn compile(kernel: &Kernel, variant: &Variant) -> Result<Program, Error> {
     let threads = check_variant(kernel, variant)?;
     check_sites(kernel)?;
 
-    let mut body = simplify(kernel.body.clone());
+    let mut body = simplify(mark_loops(kernel));
     if kernel.grouped
         && let Some(error) = Uniformity::of(kernel, &body).error
     {
@@ -70,6 +71,7 @@ pub fn compile(kernel: &Kernel, variant: &Variant) -> Result<Program, Error> {
             arrays: &kernel.arrays,
         },
     );
+    body = bound_loops(kernel, body);
     let shapes = shapes(kernel, &body)?;
     check_shapes(kernel, &shapes)?;
     mark_once(kernel, &mut body);

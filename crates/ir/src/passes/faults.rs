@@ -35,7 +35,7 @@ pub(super) fn faults(kernel: &Kernel, body: Body, params: &mut Params) -> Body {
     let mut pass = Faults {
         report: Report {
             memory: Memory::Global(kernel.arrays.len() as u32),
-            kernel_id: params.get(&mut r.out, ParamSource::KernelId, Scalar::U32),
+            slot: params.get(&mut r.out, ParamSource::Slot, Scalar::U32),
         },
         uniformity: kernel.grouped.then(|| Uniformity::of(kernel, &body)),
         costs: recompute_costs(&body),
@@ -358,7 +358,7 @@ impl Faults {
             }
             let words: Vec<_> = self.words.iter().map(|var| out.read(*var)).collect();
             let (site, count) = (out.read(site), out.read(count));
-            self.report.fault(out, site, rank, count, &words);
+            self.report.fault(out, site, count, &words);
         };
         let has_faulted = out.compare(CompareOp::Ne, fault, Value::u32(0));
         out.when(has_faulted, |out| self.report.claim_fault(out, write));

@@ -5,6 +5,7 @@
 //! | Pass | Does |
 //! | --- | --- |
 //! | `fuse` | Fuses multiplies with adds, alike for every variant |
+//! | `endless` | Counts the rounds of loops that may never end |
 //! | `races` | Marks the loads that an index depends on |
 //! | `entry`, `merge` | Find a thread's items, and run them together |
 //! | `faults` | Turns the checks that were not proved, and prints, into records |
@@ -17,6 +18,7 @@ mod algebra;
 mod collectives;
 mod compile;
 mod emit;
+mod endless;
 mod entry;
 mod faults;
 pub(crate) mod forward;

@@ -60,10 +60,20 @@ fn of_a_transposed_scatter() {
 }
 
 #[test]
-fn an_atomic_in_an_open_loop_is_not_merged() {
-    let facts = Facts::of(&item_kernel(1, |s| {
-        let (counts, [i]) = (s.array(U32, 1, true), s.inputs(Input::Index));
-        s.repeat(|s, _| s.atomic_add(counts, &[i], Value::u32(1)));
-    }));
-    assert!(!facts.mergeable && !facts.own_index && facts.atomic == [true]);
+fn an_atomic_in_a_loop_is_merged_unless_its_result_is_used() {
+    for is_used in [false, true] {
+        let facts = Facts::of(&item_kernel(1, |s| {
+            let (counts, [i]) = (s.array(U32, 1, true), s.inputs(Input::Index));
+            s.for_range(0, i, |s, _, label| {
+                s.fetch_add(counts, &[i], Value::u32(1), |s, old| {
+                    if is_used {
+                        let is_first = s.eq(old, Value::u32(0));
+                        s.break_if(is_first, label);
+                    }
+                });
+            });
+        }));
+        assert_eq!(facts.mergeable, !is_used);
+        assert!(!facts.own_index && facts.atomic == [true]);
+    }
 }

@@ -4,13 +4,20 @@ use std::collections::BTreeMap;
 
 use wavelaunch_ir::analysis::{Bounds, Prover, SiteSet};
 use wavelaunch_ir::passes::{Variant, compile};
-use wavelaunch_ir::records::{self, Records};
+use wavelaunch_ir::records::{self, Head, Record};
 use wavelaunch_ir::*;
 
 use crate::machine::{Code, Group, Spins, World};
 use crate::validate::validate;
 
-pub const KERNEL_ID: u32 = 77;
+const SLOT: u32 = 77;
+
+/// What a launch reported.
+pub struct Records {
+    pub fault: Option<Record>,
+    pub prints: Vec<Record>,
+    pub lost: u32,
+}
 
 /// A view with a gap before it and after each row.
 #[derive(Clone, Debug, PartialEq)]
@@ -248,9 +255,18 @@ impl Launch {
             }
             .run(threads.iter().product())?;
         }
-        let used = records::used(&world.records[..records::HEAD_SIZE]);
-        assert!(used > 0 || world.records[..1024].iter().all(|byte| *byte == 0));
-        Ok((world.arrays, records::decode(&world.records[..used])))
+        let head = Head::decode(&world.records);
+        let slots = &world.records[records::HEAD_SIZE..];
+        let end = (SLOT + records::slot_words(kernel)) as usize * 4;
+        let mut neighbours = slots[..SLOT as usize * 4].iter().chain(&slots[end..][..64]);
+        assert!(neighbours.all(|byte| *byte == 0));
+        let records = Records {
+            fault: records::fault(slots, SLOT, kernel.rank),
+            prints: records::prints(&world.records[records::PRINTS_START..][..head.printed]),
+            lost: head.lost,
+        };
+        assert_eq!(head.faulted, records.fault.is_some());
+        Ok((world.arrays, records))
     }
 
     /// Asserts that the variant does what the kernel did, and gives its arrays.
@@ -258,7 +274,6 @@ impl Launch {
         let (arrays, records) = self.run_variant(kernel, variant).expect("the program ends");
         match records.fault {
             Some(fault) => {
-                assert_eq!(fault.kernel, KERNEL_ID);
                 assert_eq!(
                     Some(&(fault.site, fault.values)),
                     expected.faults.get(&fault.item),
@@ -395,7 +410,7 @@ impl World for Threads<'_> {
                 ParamSource::Stride { array, axis } => {
                     self.arrays[array as usize].strides[axis as usize]
                 }
-                ParamSource::KernelId => KERNEL_ID as usize,
+                ParamSource::Slot => SLOT as usize,
             },
             _ => panic!("{op:?} is in a program"),
         };

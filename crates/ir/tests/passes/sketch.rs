@@ -241,9 +241,20 @@ impl Sketch {
     }
 
     pub fn atomic_add(&mut self, memory: Memory, index: &[Value], value: Value) {
+        self.fetch_add(memory, index, value, |_, _| {});
+    }
+
+    /// As `atomic_add`, and has `then` use the old value.
+    pub fn fetch_add(
+        &mut self,
+        memory: Memory,
+        index: &[Value],
+        value: Value,
+        then: impl FnOnce(&mut Self, Value),
+    ) {
         let (ok, access) = self.checked(memory, index);
         self.when(ok, |s| {
-            s.op(
+            let old = s.op(
                 access.ty,
                 Op::Atomic {
                     op: AtomicOp::Add,
@@ -251,6 +262,7 @@ impl Sketch {
                     value,
                 },
             );
+            then(s, old);
         });
     }
 

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use once_cell::sync::OnceCell;
 
-use super::{Planner, Resolved, cell};
+use super::{Planner, Resolved, cell, common};
 use crate::cache::{Key, Kind};
 use crate::class::SizeClass;
 use crate::dispatch::Params;
@@ -79,9 +79,9 @@ impl Planner {
             drop(refiner);
             return run();
         };
-        let start = stream.queue().mark();
+        let start = stream.mark();
         let result = run();
-        match (start, &result, stream.queue().mark()) {
+        match (start, &result, stream.mark()) {
             (Ok(start), Ok(()), Ok(end)) => {
                 refiner.record(stream.lap([start, end]), trial.extents.iter().product());
             }
@@ -105,6 +105,8 @@ struct Trial<'a> {
     planner: &'a Planner,
     request: &'a Request<'a>,
     extents: Axes,
+    /// The extents that groups are fitted to.
+    fitted: Axes,
     class: SizeClass,
 }
 
@@ -115,6 +117,10 @@ impl<'a> Trial<'a> {
             planner,
             request,
             extents,
+            fitted: match planner.shares_group(&extents) {
+                true => common::rounded(&extents),
+                false => extents,
+            },
             class: SizeClass::of(&extents),
         }
     }
@@ -249,7 +255,7 @@ impl Candidates for Trial<'_> {
     }
 
     fn tiling(&self, choice: &Choice) -> Tiling {
-        self.planner.model.fit(choice, &self.extents)
+        self.planner.model.fit(choice, &self.fitted)
     }
 
     fn readiness(&self, choice: &Choice) -> Readiness {

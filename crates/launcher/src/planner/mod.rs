@@ -1,7 +1,9 @@
 //! Follows one launch from its request to the queue.
 
+mod common;
 mod groups;
 mod items;
+mod updates;
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -22,7 +24,9 @@ use crate::model::{Model, Tiling};
 use crate::recent::Recent;
 use crate::refine::Readiness;
 use crate::{Axes, Error, Plan, Request, Result, Settings, Span, Stream};
+use common::FirstRanges;
 use items::ItemClass;
+use updates::UpdateCheck;
 
 /// Launches one kernel on one piece of hardware, from any thread and on any of its streams.
 pub struct Planner {
@@ -38,6 +42,9 @@ pub struct Planner {
     group_classes: Map<SizeClass, Arc<OnceCell<Axes>>>,
     /// The group sizes whose shared arrays are known to fit.
     fitting: DashSet<Axes, Quick>,
+    /// Where each group size is a compile, the ranges that have one fitted to them exactly.
+    first_ranges: Option<FirstRanges>,
+    updates: Option<UpdateCheck>,
 }
 
 /// A launch with its tiling, and the build that it needs.
@@ -74,7 +81,14 @@ impl Planner {
         settings: Settings,
     ) -> Result<Self> {
         analysis::check_barriers(&kernel)?;
+        let shares_groups = match hardware.engine() {
+            // Past the hardware's three dimensions, a group's sides are constants in the code.
+            Engine::Compiled(compiler) => compiler.compiles_each_group_size() || kernel.rank > 3,
+            Engine::Native(_) => false,
+        };
         Ok(Self {
+            first_ranges: (shares_groups && settings.items.is_empty()).then(FirstRanges::default),
+            updates: UpdateCheck::new(&kernel)?,
             model: Model::new(&kernel, hardware.info().limits),
             builds: Builds::default(),
             recent: Recent::new(&kernel),
@@ -132,11 +146,13 @@ impl Planner {
         if request.span.extents(self.model.rank).contains(&0) {
             return (request.group).map_or(Ok(()), |sides| self.check_group(sides).map(drop));
         }
-        if self.is_free(request) {
+        if self.is_free(request) && self.common_tiling(request).is_none() {
+            self.check_updates(request, [1; MAX_RANK])?;
             // SAFETY: passed on from the caller.
             return unsafe { self.launch_items(stream, request) };
         }
         let (resolved, _) = self.decide(request)?;
+        self.check_updates(request, resolved.tiling.sides)?;
         let mut params = Params::new();
         let job = self.prepare(request, &resolved, &mut params)?;
         let relevant = resolved.prover.relevant_arguments();
@@ -155,13 +171,38 @@ impl Planner {
             return Err(Error::Launch(text.into()));
         }
         if self.is_free(request) {
-            return self.decide_items(request);
+            return match self.common_tiling(request) {
+                Some(tiling) => Ok((self.resolve_exactly(request, tiling)?, Origin::Common)),
+                None => self.decide_items(request),
+            };
         }
         let sides = self.automatic_group(request)?;
         Ok((
             self.resolve_exactly(request, self.unmerged(request, sides))?,
             Origin::Fixed,
         ))
+    }
+
+    /// Whether these extents must share their group size with others.
+    fn shares_group(&self, extents: &Axes) -> bool {
+        (self.first_ranges.as_ref()).is_some_and(|first| !first.admit(extents))
+    }
+
+    /// The tiling of a launch of independent items, if it is one of many small ones that share it.
+    fn common_tiling(&self, request: &Request<'_>) -> Option<Tiling> {
+        let extents = request.span.extents(self.model.rank);
+        (self.shares_group(&extents)).then(|| common::common_tiling(&self.model, &extents))?
+    }
+
+    /// An error if two items certainly update one element, in a launch of at least one item whose
+    /// groups have these sides.
+    pub fn check_updates(&self, request: &Request<'_>, sides: [usize; MAX_RANK]) -> Result<()> {
+        let Some(check) = &self.updates else {
+            return Ok(());
+        };
+        let kernel = &self.target.kernel;
+        let grid = Grid::new(&request.span, &self.unmerged(request, sides), kernel.rank)?;
+        check.run(kernel, request, &grid, kernel.grouped.then_some(sides))
     }
 
     /// Proves what can be proved of a launch, and finds the build for it. Compiles nothing.
@@ -227,7 +268,7 @@ impl Planner {
         params: &mut Params,
     ) -> Result<Job> {
         let compiled = resolved.build.compiled(&self.target)?.clone();
-        (compiled.signature).pack(params, request, &resolved.grid, self.target.id);
+        (compiled.signature).pack(params, request, &resolved.grid);
         Ok(Job::new(
             compiled,
             resolved.threads,

@@ -149,6 +149,10 @@ fn binary_of(program: &Program) -> Vec<u8> {
 }
 
 impl Compiler for Fake {
+    fn compiles_each_group_size(&self) -> bool {
+        self.state.preparers.lock().unwrap().is_some()
+    }
+
     fn write(&self, program: &Program) -> Result<String> {
         Ok(program.name.clone())
     }
@@ -222,11 +226,11 @@ struct FakeQueue(Arc<State>);
 
 impl Queue for FakeQueue {
     fn allocate(&self, _: u64) -> Result<Box<dyn Buffer>> {
+        self.0.faulted.store(false, SeqCst);
         Ok(Box::new(Memory))
     }
 
     unsafe fn write(&self, _: &dyn Buffer, _: u64, _: &[MaybeUninit<u8>]) -> Result<()> {
-        self.0.faulted.store(false, SeqCst);
         Ok(())
     }
 
@@ -282,6 +286,10 @@ impl Queue for FakeQueue {
     fn sync(&self) -> Result<()> {
         self.0.syncs.fetch_add(1, SeqCst);
         Ok(())
+    }
+
+    fn is_timer_trusted(&self) -> bool {
+        true
     }
 
     fn mark(&self) -> Result<Box<dyn Mark>> {

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use wavelaunch_launcher::Error;
+use wavelaunch_launcher::{Concern, Error};
 
 use crate::fake::{Fake, over};
 use crate::kernels::scale;
@@ -14,14 +14,23 @@ fn the_records_are_read_only_after_a_launch_that_can_fault() {
     let rig = Fake::new().rig(scale(1));
     rig.launch(over(&[100])).unwrap();
     assert_eq!(
-        (rig.stream.collect(), rig.state.reads.load(SeqCst)),
+        (
+            rig.stream.collect(Concern::All),
+            rig.state.reads.load(SeqCst)
+        ),
         (Ok(()), 0)
     );
     rig.launch(over(&[100]).shape(&[99])).unwrap();
-    assert!(matches!(rig.stream.collect(), Err(Error::Fault(_))));
+    assert!(matches!(
+        rig.stream.collect(Concern::All),
+        Err(Error::Fault(_))
+    ));
     let reads = rig.state.reads.load(SeqCst);
     assert_eq!(
-        (rig.stream.collect(), rig.state.reads.load(SeqCst)),
+        (
+            rig.stream.collect(Concern::All),
+            rig.state.reads.load(SeqCst)
+        ),
         (Ok(()), reads)
     );
 }
@@ -37,10 +46,13 @@ fn a_launch_during_a_collect_keeps_its_fault() {
         std::thread::sleep(Duration::from_millis(50));
     }));
     std::thread::scope(|scope| {
-        let collector = scope.spawn(|| rig.stream.collect());
+        let collector = scope.spawn(|| rig.stream.collect(Concern::All));
         is_reading.recv().unwrap();
         rig.launch(faulty).unwrap();
         assert!(matches!(collector.join().unwrap(), Err(Error::Fault(_))));
     });
-    assert!(matches!(rig.stream.collect(), Err(Error::Fault(_))));
+    assert!(matches!(
+        rig.stream.collect(Concern::All),
+        Err(Error::Fault(_))
+    ));
 }

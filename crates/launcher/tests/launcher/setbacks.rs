@@ -111,7 +111,11 @@ fn rounds_that_a_running_compile_spoils_are_no_reason_to_give_up() {
     drop(held);
     rig.settle(by_turns);
     assert_eq!(chosen(&rig), (128, 8));
-    assert!(rig.stream.collect().is_err());
+    assert!(
+        rig.stream
+            .collect(wavelaunch_launcher::Concern::All)
+            .is_err()
+    );
 }
 
 #[test]
@@ -132,7 +136,11 @@ fn the_models_choice_stands_in_while_a_winner_compiles_with_other_checks() {
     }
     let seen = rig.dispatches(checked())[0];
     assert!(seen.checked && (seen.threads, seen.groups) == (winner.threads, winner.groups));
-    assert!(rig.stream.collect().is_err());
+    assert!(
+        rig.stream
+            .collect(wavelaunch_launcher::Concern::All)
+            .is_err()
+    );
 }
 
 #[test]

@@ -81,6 +81,42 @@ pub fn assigns(op: BinOp) -> bool {
     operator(op).is_some_and(|(_, assigns)| assigns)
 }
 
+/// The most arguments that the support for a free function's call is written for.
+const MOST_ARGUMENTS: usize = 12;
+
+/// Expressions for the slot of a free function's twin, and for that twin.
+fn free_twin(
+    path: &ExprPath,
+    slot: &Ident,
+    arguments: usize,
+    waits: bool,
+) -> (TokenStream, TokenStream) {
+    let (mut name, span, support) = (path.clone(), slot.span(), support(slot.span()));
+    let generics = name
+        .path
+        .segments
+        .last_mut()
+        .map(|last| std::mem::take(&mut last.arguments));
+    let alias = Ident::new("__Callee", span);
+    let fallback = Ident::new(&format!("With{}", arguments.min(MOST_ARGUMENTS)), span);
+    let mut twin = quote_spanned!(span=> <#alias>::device #generics);
+    let mut twin_slot = slot.to_token_stream();
+    if arguments <= MOST_ARGUMENTS {
+        let tie = Ident::new(if waits { "tie_waiting" } else { "tie" }, span);
+        twin = quote_spanned! {span=>
+            #support::unmarked::#fallback::#tie(#slot, #path, ::core::marker::PhantomData::<#alias>, #twin)
+        };
+        twin_slot = quote_spanned!(span=> #support::hidden::twin_slot(#slot));
+    }
+    // The inner `use` shadows the outer only if the function has a struct of its name.
+    let twin = quote_spanned!(span=> ({
+        #[allow(unused_imports)]
+        use #support::unmarked::#fallback as #alias;
+        { #[allow(unused_imports)] use #name as #alias; #twin }
+    }));
+    (twin_slot, twin)
+}
+
 impl Translator<'_> {
     /// A slot for a callee, and its node.
     fn callee(&mut self, name: &str, span: Span) -> (Ident, TokenStream) {
@@ -221,12 +257,13 @@ impl Translator<'_> {
     /// call gets its own statement, at whose end what it wrote goes back to the array.
     fn finish_call(
         &mut self,
-        slot: &Ident,
+        slot: &TokenStream,
+        span: Span,
         twin: &TokenStream,
         waits: bool,
         cells: u32,
     ) -> TokenStream {
-        let (span, support) = (slot.span(), support(slot.span()));
+        let support = support(span);
         let call = match waits {
             true => quote_spanned!(span=> #support::call_waiting(#slot, #twin).await),
             false => quote_spanned!(span=> #support::call(#slot, #twin)),
@@ -259,7 +296,7 @@ impl Translator<'_> {
             last.ident.span(),
             self.cells,
         );
-        let twin = self.twin_path(path, call.args.len())?;
+        let owned_twin = self.owned_twin(path)?;
         let waits = call
             .args
             .iter()
@@ -267,9 +304,13 @@ impl Translator<'_> {
         let arguments = call.args.iter().map(|argument| self.argument(argument));
         let (native, trees) = unzip(arguments.collect::<syn::Result<_>>()?);
         let (slot, callee) = self.callee(&name, span);
+        let (slot, twin) = match owned_twin {
+            Some(twin) => (slot.into_token_stream(), twin),
+            None => free_twin(path, &slot, native.len(), waits),
+        };
         let twin = quote_spanned!(call.paren_token.span.join()=> #twin(#(#native),*));
         Ok(Code {
-            native: self.finish_call(&slot, &twin, waits, cells),
+            native: self.finish_call(&slot, span, &twin, waits, cells),
             tree: quote!(Expr::Call(#callee, &[#(#trees),*])),
         })
     }
@@ -294,8 +335,8 @@ impl Translator<'_> {
         self.construct(&syn::parse_quote_spanned!(path.span()=> #path { #(#places: #values),* }))
     }
 
-    /// An expression for the twin of the function at `path`.
-    fn twin_path(&self, path: &ExprPath, arguments: usize) -> syn::Result<TokenStream> {
+    /// An expression for the twin of the function at `path`, if that is a type's or a trait's.
+    fn owned_twin(&self, path: &ExprPath) -> syn::Result<Option<TokenStream>> {
         let mut twin = path.clone();
         let owner = path
             .path
@@ -312,13 +353,15 @@ impl Translator<'_> {
             return refuse(path, NO_HEAP);
         }
         if owner.is_some_and(|owner| owner == "Default") && path.qself.is_none() {
-            return Ok(quote_spanned!(span=> #support::ops::Default::device_default));
+            return Ok(Some(
+                quote_spanned!(span=> #support::ops::Default::device_default),
+            ));
         }
         if path.qself.is_some()
             || owner.is_some_and(|owner| is_capitalised(owner) || is_primitive(owner))
         {
             last.ident = method_name(&last.ident);
-            return Ok(twin.into_token_stream());
+            return Ok(Some(twin.into_token_stream()));
         }
         if owner.is_none() && !self.candidates(&last.ident).is_empty() {
             return refuse(
@@ -332,15 +375,7 @@ impl Translator<'_> {
                 "a device has no call stack, so this cannot call itself; use a loop",
             );
         }
-        let generics = std::mem::take(&mut last.arguments);
-        // The inner `use` shadows the outer only if the function has a struct of its name.
-        let alias = Ident::new("__Callee", span);
-        let fallback = Ident::new(&format!("With{}", arguments.min(12)), span);
-        Ok(quote_spanned!(span=> ({
-            #[allow(unused_imports)]
-            use #support::unmarked::#fallback as #alias;
-            { #[allow(unused_imports)] use #twin as #alias; <#alias>::device #generics }
-        })))
+        Ok(None)
     }
 
     pub(super) fn method(&mut self, call: &ExprMethodCall) -> syn::Result<Code> {
@@ -373,6 +408,7 @@ impl Translator<'_> {
                 .args
                 .iter()
                 .any(|argument| self.is_group_item(argument));
+        self.note_method(call);
         let Code {
             native: receiver,
             tree: receiver_tree,
@@ -383,7 +419,7 @@ impl Translator<'_> {
         let (twin, generics) = (method_name(&call.method), &call.turbofish);
         let twin = quote_spanned!(span=> #receiver.#twin #generics(#(#native),*));
         Ok(Code {
-            native: self.finish_call(&slot, &twin, waits, cells),
+            native: self.finish_call(&slot.into_token_stream(), span, &twin, waits, cells),
             tree: quote!(Expr::Method(#callee, &[#receiver_tree, #(#trees),*])),
         })
     }

@@ -77,7 +77,11 @@ impl Translator<'_> {
                 &item.ident,
                 "a variable has this name too; rename one of them",
             ),
-            _ => Ok(item.to_token_stream()),
+            _ => {
+                self.stand_ins.is_barred |=
+                    !matches!(item, Item::Const(_) | Item::Use(_) | Item::Type(_));
+                Ok(item.to_token_stream())
+            }
         }
     }
 
@@ -312,9 +316,12 @@ impl Translator<'_> {
                 Some(Code { native, .. }) => quote_spanned!(span=> while #native),
                 None => quote_spanned!(span=> loop),
             };
+            let line = super::line(span);
             Ok(Code {
                 native: quote!(#label #head #native),
-                tree: quote!(Expr::Loop { label: #id, condition: #condition_tree, body: &#tree }),
+                tree: quote! {
+                    Expr::Loop { label: #id, condition: #condition_tree, body: &#tree, line: #line }
+                },
             })
         })
     }

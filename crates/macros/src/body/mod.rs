@@ -9,6 +9,7 @@ mod call;
 mod chain;
 mod control;
 mod expr;
+mod lacking;
 mod message;
 mod pattern;
 mod place;
@@ -24,9 +25,10 @@ use syn::{Attribute, Block, Expr, FnArg, Ident, Lifetime, Pat, ReceiverKind, Sig
 
 pub use call::is_primitive;
 
-use crate::twin::is_group_item;
+use crate::twin::{generic_names, is_group_item};
 use crate::{refuse, support};
-use scope::{Binding, Label};
+use lacking::StandIns;
+use scope::{Binding, Holds, Label};
 use slots::Slot;
 
 /// One construct, in both forms.
@@ -39,6 +41,8 @@ struct Code {
 
 struct Translator<'a> {
     function: &'a Ident,
+    /// The names of its own generic parameters.
+    generics: Vec<&'a Ident>,
     /// Whether the function's bare name refers to it, as it does not for a method.
     is_free: bool,
     /// Whether the function, its `impl` or its trait has generic parameters.
@@ -69,6 +73,7 @@ struct Translator<'a> {
     /// The block that `return` breaks out of, so that the describer is made after the whole body.
     exit: Lifetime,
     returns: bool,
+    stand_ins: StandIns,
 }
 
 /// The body of the twin, which returns a value of type `value`.
@@ -81,6 +86,7 @@ pub fn translate(
 ) -> TokenStream {
     let mut translator = Translator {
         function: &signature.ident,
+        generics: generic_names(&signature.generics),
         is_free,
         is_generic,
         holes: 0,
@@ -97,6 +103,7 @@ pub fn translate(
         prelude: Vec::new(),
         exit: Lifetime::new("'__body", Span::mixed_site()),
         returns: false,
+        stand_ins: StandIns::default(),
     };
     translator
         .function(signature, block, value)
@@ -156,7 +163,12 @@ impl Translator<'_> {
                         _ => return refuse(this, "write this as `self`, `&self` or `&mut self`"),
                     };
                     let name = Ident::new("self", this.self_token.span);
-                    let (id, mutable) = (self.declare(&name), this.mutability.is_some());
+                    let mutable = this.mutability.is_some();
+                    let holds = match this.kind {
+                        ReceiverKind::Reference(_, _, None) => Holds::SharedReference,
+                        _ => Holds::Anything,
+                    };
+                    let id = self.declare(&name, holds);
                     quote!(Pattern::Bind { id: #id, mutable: #mutable, inner: &Pattern::Any })
                 }
             });
@@ -173,12 +185,13 @@ impl Translator<'_> {
         }
         self.slots.append(&mut self.runs);
         let (slots, describer) = slots::declared(&self.slots, &quote!(#function()));
-        let is_generic = self.is_generic;
+        let (is_generic, stand_ins) = (self.is_generic, self.stand_ins.declarations());
         let (name, span) = (self.function.unraw().to_string(), self.function.span());
         let (file, line) = (quote_spanned!(span=> ::core::file!()), line(span));
         Ok(quote! {
             #[allow(unused_imports)]
             use #support::methods::*;
+            #stand_ins
             #slots
             let #result = #run;
             let #function = {

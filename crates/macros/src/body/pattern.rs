@@ -6,11 +6,13 @@ use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 use syn::{Expr, Lit, Pat, PatIdent, PatType, RangeLimits, Type};
 
-use super::call::is_capitalised;
+use super::call::{is_capitalised, is_primitive};
 use super::expr::number_text;
+use super::scope::Holds;
 use super::{Code, Translator, optional, unzip};
 use crate::element::member_name;
-use crate::refuse;
+use crate::twin::last_segment;
+use crate::{refuse, support};
 
 /// Whether a lone name is a constant or a variant rather than a new variable.
 fn is_constant(name: &PatIdent, refutable: bool) -> bool {
@@ -66,7 +68,23 @@ impl Translator<'_> {
                 "give this reference a plain name, and take it apart with `let .. = *name`",
             );
         }
-        Ok(self.pattern(&param.pat, false)?.tree)
+        let first = self.bindings.len();
+        let tree = self.pattern(&param.pat, false)?.tree;
+        // Any other name could be an alias of a reference.
+        let is_value = last_segment(&param.ty).is_some_and(|last| {
+            is_primitive(&last.ident)
+                || last.ident == "Item"
+                || self.generics.contains(&&last.ident)
+        });
+        let holds = match crate::twin::bare(&param.ty) {
+            Type::Reference(reference) if reference.mutability.is_none() => Holds::SharedReference,
+            _ if is_value => Holds::FixedValue,
+            _ => Holds::Anything,
+        };
+        for binding in &mut self.bindings[first..] {
+            binding.holds = binding.holds.either(holds);
+        }
+        Ok(tree)
     }
 
     pub(super) fn pattern(&mut self, pattern: &Pat, refutable: bool) -> syn::Result<Code> {
@@ -100,7 +118,15 @@ impl Translator<'_> {
             Pat::Wild(_) => unchanged(quote!(Pattern::Any)),
             Pat::Rest(_) => unchanged(quote!(Pattern::Rest)),
             Pat::Ident(name) if is_constant(name, refutable) && name.ident == "None" => {
-                unchanged(quote!(Pattern::None))
+                let (name, support) = (&name.ident, support(span));
+                let variant = quote_spanned!(span=> {
+                    #[allow(unused_imports)]
+                    use #support::enums::{OptionsNone as _, UsersNone as _};
+                    #name.named_none()
+                });
+                let (native, hole) = self.constant(&variant, span);
+                self.prelude.push(quote!(let _ = #native;));
+                unchanged(quote!(Pattern::NamedNone(#hole)))
             }
             Pat::Ident(name) if !is_constant(name, refutable) => {
                 self.binding(name, refutable, start)
@@ -220,7 +246,8 @@ impl Translator<'_> {
             .rfind(|id| self.visible[start..].contains(id));
         let id = match earlier {
             Some(id) if self.alternatives > 0 => id as u32,
-            _ => self.declare(name),
+            _ if keyword.is_some() => self.declare(name, Holds::Value),
+            _ => self.declare(name, Holds::FixedValue),
         };
         let (native, inner) = match &binding.subpat {
             Some((_, inner)) if matches!(**inner, Pat::Rest(_)) => {

@@ -13,8 +13,30 @@ use super::slots::Statement;
 use super::{Translator, bare};
 use crate::{refuse, support};
 
+/// What a variable or expression is, as far as its syntax shows. Each says less than the one before.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Holds {
+    /// A value that cannot be changed.
+    FixedValue,
+    SharedReference,
+    Value,
+    /// Perhaps a `&mut`.
+    Anything,
+}
+
+impl Holds {
+    pub fn either(self, other: Self) -> Self {
+        let is_shared = self == Self::SharedReference || other == Self::SharedReference;
+        match self.max(other) {
+            Self::Value if is_shared => Self::Anything,
+            vaguer => vaguer,
+        }
+    }
+}
+
 pub struct Binding {
     name: Ident,
+    pub holds: Holds,
     /// The name as text, which is far quicker to compare.
     spelling: String,
     /// Whether it shadows, or is shadowed by, one that is used.
@@ -34,10 +56,11 @@ fn witness(name: &Ident) -> Ident {
 }
 
 impl Translator<'_> {
-    pub(super) fn declare(&mut self, name: &Ident) -> u32 {
+    pub(super) fn declare(&mut self, name: &Ident, holds: Holds) -> u32 {
         self.visible.push(self.bindings.len());
         self.bindings.push(Binding {
             name: name.clone(),
+            holds,
             spelling: name.unraw().to_string(),
             contested: false,
             uses: Vec::new(),
@@ -51,6 +74,14 @@ impl Translator<'_> {
         visible
             .filter(|id| self.bindings[*id].spelling == spelling)
             .collect()
+    }
+
+    /// What a variable of this name holds, if there is one.
+    pub(super) fn variable_holds(&self, name: &Ident) -> Option<Holds> {
+        let candidates = self.candidates(name).into_iter();
+        candidates
+            .map(|id| self.bindings[id].holds)
+            .reduce(Holds::either)
     }
 
     /// The tree for a use of a variable, if `name` is one.

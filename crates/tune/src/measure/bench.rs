@@ -255,8 +255,8 @@ impl Session<'_> {
 
     fn time(&mut self, candidate: &dyn Candidate, runs: usize) -> Result<Vec<f64>, Stop> {
         let device = self.bench.device.clone();
-        let queue = stream(&device).queue();
-        let mark = || queue.mark().map_err(launcher_error);
+        let stream = stream(&device);
+        let mark = || stream.mark().map_err(launcher_error);
         let mut marks = Vec::new();
         // All are queued before any is waited for, so that the device does not wait for the host.
         for _ in 0..runs {
@@ -267,7 +267,7 @@ impl Session<'_> {
         }
         self.finish()?;
         let seconds = marks.iter().map(|(start, end)| {
-            let time = queue.elapsed(&**start, &**end).map_err(launcher_error)?;
+            let time = stream.elapsed(&**start, &**end).map_err(launcher_error)?;
             let time = time.ok_or_else(|| error(ErrorKind::Driver, "the timer gave no time"))?;
             Ok(time.as_secs_f64())
         });

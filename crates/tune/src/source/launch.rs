@@ -126,6 +126,15 @@ impl Call {
             "A multiprocessor holds {resident} such groups, which is {:.0}% of its threads.",
             100.0 * occupancy
         ));
+        let (groups, limits) = (
+            counts.into_iter().fold(1, usize::saturating_mul),
+            &info.limits,
+        );
+        let multiprocessors = limits.multiprocessors as usize;
+        if groups < resident as usize * multiprocessors {
+            let capacity = limits.resident_threads as usize * multiprocessors;
+            reasons.push(Plan::too_few_threads(groups * threads as usize, capacity) + ".");
+        }
         let [sides, counts] = [sides, counts].map(|sizes| {
             std::array::from_fn(|axis| self.rank.checked_sub(axis + 1).map_or(1, |d| sizes[d]))
         });

@@ -88,6 +88,8 @@ impl Ready {
             return Ok(());
         }
         let mut arrays = arrays.iter().zip(&bound.facts);
+        let uses = (arrays.clone()).map(|(array, facts)| (*array, facts.writable));
+        stream(device).note(uses).map_err(launcher_error)?;
         let operands = bound.operands.iter().filter_map(|operand| match operand {
             Operand::Value(bytes) => Some(backend::Operand::Value(bytes)),
             Operand::Array => arrays.next().map(|(array, facts)| backend::Operand::Array {

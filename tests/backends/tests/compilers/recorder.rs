@@ -46,6 +46,10 @@ impl Compiler for Recorder {
         self.compiler().write(program)
     }
 
+    fn compiles_each_group_size(&self) -> bool {
+        self.compiler().compiles_each_group_size()
+    }
+
     fn compile(&self, program: &Program, source: &str) -> Result<Vec<u8>> {
         self.compiler().compile(program, source)
     }

@@ -136,6 +136,10 @@ impl Queue for Idle {
         Ok(())
     }
 
+    fn is_timer_trusted(&self) -> bool {
+        true
+    }
+
     fn mark(&self) -> Result<Box<dyn Mark>> {
         Ok(Box::new(Idle))
     }

@@ -255,6 +255,10 @@ impl Queue for FlakyQueue {
         (self.script.pass(Call::Sync)).and_then(|()| self.real.sync())
     }
 
+    fn is_timer_trusted(&self) -> bool {
+        true
+    }
+
     fn mark(&self) -> Result<Box<dyn Mark>> {
         self.script.pass(Call::Mark)?;
         let time = self.script.state().clock;

@@ -57,7 +57,7 @@ scenarios! {
     saved_code [Load] { has_cache: true }
     split_launch [Dispatch] { modules: 2 }
     groups [Occupancy] { modules: 2 }
-    faults [Read, Write, Sync] {}
+    faults [Allocate, Read, Sync] {}
     refinement [Compile, Mark, Elapsed] { modules: 5 }
     timing [Mark, Elapsed] {}
     algorithms [Allocate, Dispatch] { modules: 4 }

@@ -14,7 +14,8 @@ impl Metres {
 #[kernel]
 fn k(item: Item<1>, x: &Array<f32>, y: &mut Array<f32>) {
     let [i] = item.index();
-    y[i] = Metres(x[i]).feet();
+    let length = Metres(x[i]);
+    y[i] = length.feet();
 }
 
 fn main() {}

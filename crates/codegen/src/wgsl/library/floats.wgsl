@@ -66,10 +66,29 @@ fn max_FLOAT(a: FLOAT, b: FLOAT) -> FLOAT {
   return select(select(max(a, b), a, is_nan_FLOAT(b)), b, is_nan_FLOAT(a));
 }
 
-// Halves go away from zero.
-fn round_FLOAT(x: FLOAT) -> FLOAT {
-  let whole = trunc(abs(x));
-  return copysign_FLOAT(select(whole, whole + 1.0, abs(x) - whole >= 0.5), x);
+// Halves go away from zero. `whole` is `x` without its fraction.
+fn round_FLOAT(x: FLOAT, whole: FLOAT) -> FLOAT {
+  let size = abs(whole);
+  return copysign_FLOAT(select(size, size + 1.0, abs(x) - size >= 0.5), x);
+}
+
+// From 2^52 up, every `f64` is whole. So adding that much to a smaller one rounds its fraction away.
+fn round_ties_even_f64(x: f64) -> f64 {
+  let rounded = hide_f64(abs(x) + 0x1p52) - 0x1p52;
+  return select(x, copysign_f64(rounded, x), abs(x) < 0x1p52);
+}
+
+fn floor_f64(x: f64) -> f64 {
+  let nearest = round_ties_even_f64(x);
+  return select(nearest, nearest - 1.0, nearest > x);
+}
+
+fn ceil_f64(x: f64) -> f64 {
+  return copysign_f64(floor_f64(-x), x);
+}
+
+fn trunc_f64(x: f64) -> f64 {
+  return copysign_f64(floor_f64(abs(x)), x);
 }
 
 fn is_normal(x: f32) -> bool {

@@ -1,0 +1,89 @@
+//! Finds the axes of arrays whose index follows the item's, so that their extents say how many items
+//! there should be.
+//!
+//! `x[i]`, `x[n - 1 - i]` and `x[4 * i + k]` follow `i`. `x[0]`, `x[i / 2]`, `x[i % 16]` and
+//! `x[bin[i]]` do not.
+
+use super::facts::without_checks;
+use crate::passes::operands::is_atomic;
+use crate::passes::{access_of, each_operand};
+use crate::{BinaryOp, Body, Input, Kernel, Memory, Op, Stmt, Value};
+
+/// An axis of an array, on which the index follows the item's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Follower {
+    /// Its place in [`Kernel::arrays`].
+    pub array: usize,
+    /// The array's own axis.
+    pub axis: usize,
+    /// Whether it is written there.
+    pub is_written: bool,
+}
+
+/// The followers of each axis of the range.
+pub fn followers(kernel: &Kernel) -> Vec<Vec<Follower>> {
+    let body = without_checks(kernel.body.clone());
+    let along = |axis: u8| {
+        let (follows, mut found) = (following(&body, axis), Vec::new());
+        body.walk(|stmt| {
+            let Some(access) = access_of(stmt) else {
+                return;
+            };
+            let Memory::Global(array) = access.memory else {
+                return;
+            };
+            for (axis, value) in access.index.iter().enumerate() {
+                if matches!(value, Value::Temp(temp) if follows[temp.id as usize]) {
+                    found.push(Follower {
+                        array: array as usize,
+                        axis,
+                        is_written: matches!(stmt, Stmt::Store(..)) || is_atomic(stmt),
+                    });
+                }
+            }
+        });
+        found.sort_unstable();
+        found.dedup();
+        found
+    };
+    (0..kernel.rank as u8).map(along).collect()
+}
+
+/// For each temporary, whether it follows the item's index along `axis`.
+fn following(body: &Body, axis: u8) -> Vec<bool> {
+    use BinaryOp::{Add, Mul, Shl, Sub};
+    let (mut temps, mut vars) = (
+        vec![false; body.temps as usize],
+        vec![false; body.vars.len()],
+    );
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        body.walk(|stmt| {
+            let has = |value: Value| matches!(value, Value::Temp(temp) if temps[temp.id as usize]);
+            let (temp, follows) = match *stmt {
+                Stmt::Assign(var, value) if has(value) => {
+                    return changed |= !std::mem::replace(&mut vars[var.id as usize], true);
+                }
+                Stmt::For { counter, start, .. } => (counter, has(start)),
+                Stmt::Let(temp, Op::Input(Input::Index(along) | Input::Local(along))) => {
+                    (temp, along == axis)
+                }
+                Stmt::Let(temp, Op::Read(var)) => (temp, vars[var.id as usize]),
+                Stmt::Let(temp, Op::Within { value, .. } | Op::Binary(Shl, value, _)) => {
+                    (temp, has(value))
+                }
+                Stmt::Let(
+                    temp,
+                    ref op @ (Op::Binary(Add | Sub | Mul, ..) | Op::Cast(_) | Op::Select(..)),
+                ) if temp.ty.is_int() => {
+                    let mut any = false;
+                    each_operand(op, |value| any |= has(value));
+                    (temp, any)
+                }
+                _ => return,
+            };
+            temps[temp.id as usize] = follows;
+        });
+    }
+    temps
+}

@@ -1,0 +1,220 @@
+//! Finds two items of a launch that certainly update one element without an atomic.
+//!
+//! In `y[i] += a[[i, j]]` over `[h, w]`, items `[0, 0]` and `[0, 1]` both read `y[0]` and write it
+//! back, so on a parallel device one of them is lost. A store whose value comes from a load of the
+//! same element is an *update*. Where an update's index is not plainly the item's own, a few items
+//! are traced with the launch's own sizes. Only two that really meet are reported, so a kernel that
+//! is right is never refused. Races that depend on data go unseen.
+
+mod trace;
+
+use std::collections::{HashMap, HashSet};
+
+use super::waiting::waits_on_an_atomic;
+use super::{Bounds, SiteSet};
+use crate::passes::operands::Definitions;
+use crate::passes::{Given, each_operand, simplify_given};
+use crate::{
+    Access, BinaryOp, Body, Error, Input, Kernel, MAX_RANK, Memory, Op, SiteKind, Stmt, Temp,
+    Value, Var,
+};
+use trace::{Touch, trace};
+
+type Index = [usize; MAX_RANK];
+
+/// The updates of a kernel that two items might share.
+#[derive(Debug)]
+pub struct Updates {
+    /// Simplified, with only the checks that tell an update's line.
+    body: Body,
+    /// The place and the value of each one's store.
+    stores: HashSet<(Access, Value)>,
+}
+
+impl Updates {
+    /// `None` if no launch can have two items that share one.
+    pub fn of(kernel: &Kernel) -> Option<Self> {
+        let is_written = |name: &String| {
+            (kernel.arrays.iter()).any(|array| array.writable && array.name == *name)
+                || kernel.shared.iter().any(|array| array.name == *name)
+        };
+        let mut proved = SiteSet::checks_of(&kernel.body);
+        for site in proved.clone().iter() {
+            if matches!(&kernel.sites[site.0 as usize].kind, SiteKind::Index { array } if is_written(array))
+            {
+                proved.remove(site);
+            }
+        }
+        let given = Given {
+            proved: Some(&proved),
+            ..Given::default()
+        };
+        let body = simplify_given(kernel.body.clone(), given);
+        let (flow, mut stores) = (Dataflow::of(&body), HashSet::new());
+        body.walk(|stmt| {
+            if let Stmt::Store(access, value) = stmt
+                && matches!(access.memory, Memory::Global(_) | Memory::Shared(_))
+                && !flow.is_own(access, kernel.rank)
+                && flow.updates(access, *value)
+            {
+                stores.insert((access.clone(), *value));
+            }
+        });
+        // Items that take a lock may update what they like.
+        (!stores.is_empty() && !waits_on_an_atomic(&body)).then_some(Self { body, stores })
+    }
+
+    /// An error if two items of this launch update one element. It has at least one item.
+    pub fn check(&self, kernel: &Kernel, bounds: &Bounds<'_>) -> Result<(), Error> {
+        let mut seen: Vec<(Index, Touch)> = Vec::new();
+        for item in self.samples(kernel, bounds) {
+            let touches = trace(self, kernel, bounds, item);
+            for touch in &touches {
+                if let Some((other, _)) = seen.iter().find(|(_, other)| touch.races_with(other)) {
+                    return Err(refusal(kernel, touch, [other, &item]));
+                }
+            }
+            seen.extend(touches.into_iter().map(|touch| (item, touch)));
+        }
+        Ok(())
+    }
+
+    /// The first item and a middle one, each with those that are likeliest to share its elements:
+    /// its neighbours, its like in the next group, and one that an array's extent brings round.
+    fn samples(&self, kernel: &Kernel, bounds: &Bounds<'_>) -> Vec<Index> {
+        let sides = bounds.group.unwrap_or([1; MAX_RANK]);
+        let groups = |axis: usize| (bounds.end[axis] - bounds.start[axis]).div_ceil(sides[axis]);
+        let mut distances = vec![1, 2];
+        distances.extend(&sides[..kernel.rank]);
+        for (access, _) in &self.stores {
+            if let Memory::Global(id) = access.memory {
+                distances.extend(&bounds.shapes[id as usize][..access.index.len()]);
+            }
+        }
+        let middle = std::array::from_fn(|axis| match axis < kernel.rank {
+            true => groups(axis) / 2 * sides[axis],
+            false => 0,
+        });
+        let mut samples = Vec::new();
+        for base in [[0; MAX_RANK], middle] {
+            samples.push(base);
+            for axis in 0..kernel.rank {
+                for distance in &distances {
+                    let mut item: Index = base;
+                    item[axis] = base[axis].saturating_add(*distance);
+                    if item[axis] / sides[axis] < groups(axis) {
+                        samples.push(item);
+                    }
+                }
+            }
+        }
+        samples.sort_unstable();
+        samples.dedup();
+        let from_start =
+            |item: Index| std::array::from_fn(|axis| bounds.start[axis].wrapping_add(item[axis]));
+        samples.into_iter().map(from_start).collect()
+    }
+}
+
+fn refusal(kernel: &Kernel, touch: &Touch, items: [&Index; 2]) -> Error {
+    let [first, second] = items.map(|item| &item[..kernel.rank]);
+    let (name, index) = (name_of(kernel, touch.memory), &touch.index);
+    Error {
+        location: touch.location,
+        message: format!(
+            "items {first:?} and {second:?} both update element {index:?} of `{name}`, so one \
+             would overwrite the other's result; use `{name}.atomic_add(index, value)` or another \
+             atomic, or give each element one item that loops over its terms, or write the terms to \
+             an array for `algorithms::sum`"
+        ),
+    }
+}
+
+fn name_of(kernel: &Kernel, memory: Memory) -> &str {
+    match memory {
+        Memory::Global(id) => &kernel.arrays[id as usize].name,
+        Memory::Shared(id) => &kernel.shared[id as usize].name,
+        Memory::Private(_) | Memory::Table(_) => "",
+    }
+}
+
+/// What each value of a body may be computed from.
+struct Dataflow<'a> {
+    definitions: Definitions<'a>,
+    assigned: HashMap<Var, Vec<Value>>,
+    /// The places that are read at all.
+    loaded: HashSet<&'a Access>,
+}
+
+impl<'a> Dataflow<'a> {
+    fn of(body: &'a Body) -> Self {
+        let (mut assigned, mut loaded) = (HashMap::<_, Vec<_>>::new(), HashSet::new());
+        body.walk(|stmt| match stmt {
+            Stmt::Assign(var, value) => assigned.entry(*var).or_default().push(*value),
+            Stmt::Let(_, Op::Load(access)) => drop(loaded.insert(access)),
+            _ => {}
+        });
+        Self {
+            definitions: Definitions::of(body),
+            assigned,
+            loaded,
+        }
+    }
+
+    /// Whether the index holds all of the item's own, so that no two items have the same.
+    fn is_own(&self, access: &Access, rank: usize) -> bool {
+        (0..rank as u8).all(|axis| {
+            (access.index.iter()).any(|value| match self.definitions.get(*value) {
+                Some(Op::Input(Input::Index(along))) => *along == axis,
+                Some(Op::Input(Input::Local(along))) => {
+                    *along == axis && matches!(access.memory, Memory::Shared(_))
+                }
+                _ => false,
+            })
+        })
+    }
+
+    /// Whether storing `value` at `access` is an update that matters if it is lost. It does not if it
+    /// puts back what was read, or if every item leaves the same, as with `flag[0] |= 1`.
+    fn updates(&self, access: &Access, value: Value) -> bool {
+        use BinaryOp::{And, Max, Min, Or};
+        let is_common = |value: Value| {
+            let made = self.definitions.get(value);
+            matches!(value, Value::Constant(_))
+                || matches!(made, Some(Op::Input(Input::Argument(_))))
+        };
+        let is_harmless = match self.definitions.get(value) {
+            Some(&Op::Binary(And | Or | Min | Max, a, b)) => {
+                (is_common(a) && self.is_old(access, b)) || (is_common(b) && self.is_old(access, a))
+            }
+            _ => self.is_old(access, value),
+        };
+        self.loaded.contains(access) && !is_harmless && self.depends_on(access, value)
+    }
+
+    /// Whether `value` is just what `access` held. A checked load goes through a variable.
+    fn is_old(&self, access: &Access, value: Value) -> bool {
+        let is_load = |value: &Value| matches!(self.definitions.get(*value), Some(Op::Load(from)) if from == access);
+        match self.definitions.get(value) {
+            Some(Op::Read(var)) => (self.assigned.get(var).into_iter().flatten())
+                .all(|value| is_load(value) || matches!(value, Value::Constant(_))),
+            _ => is_load(&value),
+        }
+    }
+
+    fn depends_on(&self, access: &Access, value: Value) -> bool {
+        let (mut unread, mut seen) = (vec![value], HashSet::<Temp>::new());
+        while let Some(value) = unread.pop() {
+            if !matches!(value, Value::Temp(temp) if seen.insert(temp)) {
+                continue;
+            }
+            match self.definitions.get(value) {
+                Some(Op::Load(from)) if from == access => return true,
+                Some(Op::Read(var)) => unread.extend(self.assigned.get(var).into_iter().flatten()),
+                Some(op) if op.is_pure() => each_operand(op, |operand| unread.push(operand)),
+                _ => {}
+            }
+        }
+        false
+    }
+}

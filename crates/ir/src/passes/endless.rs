@@ -1,0 +1,176 @@
+//! Makes every loop finite, so that a vendor's compiler is right to assume that it is.
+//!
+//! Compilers of C++ and of shaders take it that every loop ends. Given this, one drops the check of
+//! `out[k]`, since the loop's exit implies it, and then drops the loop, since it does nothing:
+//!
+//! ```text
+//! while k >= out.len() {}
+//! out[k] = 7;
+//! ```
+//!
+//! So a loop that is not sure to end counts its rounds in 64 bits, and faults if the count wraps:
+//!
+//! ```text
+//! let mut rounds = 0u64;
+//! loop {
+//!     rounds += 1;
+//!     if rounds == 0 || k < out.len() { break }
+//! }
+//! assert!(rounds != 0, "this loop never ends");
+//! out[k] = 7;
+//! ```
+//!
+//! No device gets that far by counting. But a compiler that sees through the loop must now keep the
+//! way out that leads to the fault. Proofs still hold, as they let an item leave a loop at the start
+//! of any round.
+
+use std::collections::HashMap;
+
+use super::emit::{Emit, flat};
+use super::operands::{Definitions, contains};
+use super::{Pass, Rewriter};
+use crate::analysis::termination::always_ends;
+use crate::{
+    Body, CompareOp, Constant, Kernel, Label, Memory, Op, Scalar, SiteId, SiteKind, Stmt, Value,
+    Var,
+};
+
+/// The kernel's body, with a placeholder for each loop's check just before that loop. Simplifying
+/// renames loops but keeps checks, so this is how [`bound_loops`] still finds their sites.
+pub(super) fn mark_loops(kernel: &Kernel) -> Body {
+    struct Mark(HashMap<Label, SiteId>);
+
+    impl Pass for Mark {
+        fn stmt(&mut self, r: &mut Rewriter<'_>, stmt: &Stmt) {
+            if let Stmt::Loop { label, .. } = stmt
+                && let Some(&site) = self.0.get(label)
+            {
+                r.out.op(Scalar::Bool, check(site, Value::bool(false)));
+            }
+            r.copy(self, stmt);
+        }
+    }
+
+    let sites = (0..).zip(&kernel.sites);
+    let loops = sites.filter_map(|(id, site)| match site.kind {
+        SiteKind::Endless(label) => Some((label, SiteId(id))),
+        _ => None,
+    });
+    let mut pass = Mark(loops.collect());
+    match pass.0.is_empty() {
+        true => kernel.body.clone(),
+        false => Rewriter::run(&kernel.body, &mut pass),
+    }
+}
+
+/// Counts the rounds of each marked loop that may not end, and removes the marks.
+pub(super) fn bound_loops(kernel: &Kernel, body: Body) -> Body {
+    if !contains(&body.block, &is_open_loop) {
+        return body;
+    }
+    let mut r = Rewriter::new(&body);
+    clear_privates(&mut r);
+    let mut pass = Bound {
+        kernel,
+        definitions: Definitions::of(&body),
+        site: None,
+        constants: HashMap::new(),
+    };
+    r.inline(&mut pass, &body.block);
+    r.out.finish()
+}
+
+fn check(site: SiteId, holds: Value) -> Op {
+    Op::Check {
+        site,
+        holds,
+        details: Vec::new(),
+    }
+}
+
+fn is_open_loop(stmt: &Stmt) -> bool {
+    matches!(stmt, Stmt::Loop { .. })
+}
+
+/// An item that faults leaves `let a = loop { .. break [x, y] }` without having written `a`. A
+/// compiler may take an unwritten number to pass any check, so such arrays start as zeros.
+fn clear_privates(r: &mut Rewriter<'_>) {
+    let source = r.source;
+    let mut is_unwritten = vec![true; source.privates.len()];
+    let has_no_loop = |stmt: &&Stmt| !contains(std::slice::from_ref(stmt), &is_open_loop);
+    for stmt in source.block.iter().take_while(has_no_loop) {
+        stmt.walk(&mut |stmt| {
+            if let Stmt::Store(access, _) = stmt
+                && let Memory::Private(id) = access.memory
+            {
+                is_unwritten[id as usize] = false;
+            }
+        });
+    }
+    for (id, private) in (0..).zip(&source.privates) {
+        if is_unwritten[id as usize] {
+            let memory = r.memory(Memory::Private(id));
+            let len = Value::usize(private.len as usize);
+            r.out.for_each(Value::usize(0), len, |out, offset| {
+                out.store(flat(memory, private.ty, offset), Value::zero(private.ty));
+            });
+        }
+    }
+}
+
+struct Bound<'a> {
+    kernel: &'a Kernel,
+    definitions: Definitions<'a>,
+    /// That of the loop which comes next.
+    site: Option<SiteId>,
+    /// The variables that have been set to a constant since the last branch or loop.
+    constants: HashMap<Var, Constant>,
+}
+
+impl Pass for Bound<'_> {
+    fn stmt(&mut self, r: &mut Rewriter<'_>, stmt: &Stmt) {
+        match stmt {
+            Stmt::Let(_, Op::Check { site, .. })
+                if let SiteKind::Endless(_) = self.kernel.sites[site.0 as usize].kind =>
+            {
+                self.site = Some(*site);
+                return;
+            }
+            Stmt::Assign(var, Value::Constant(value)) => drop(self.constants.insert(*var, *value)),
+            Stmt::Assign(var, _) => drop(self.constants.remove(var)),
+            Stmt::Loop { label, body } => {
+                if let Some(site) = self.site.take()
+                    && !always_ends(body, &self.definitions, &self.constants)
+                {
+                    return self.count_rounds(r, stmt, *label, site);
+                }
+            }
+            _ => {}
+        }
+        r.copy_with(stmt, |r, block| self.nested(r, block));
+    }
+}
+
+impl Bound<'_> {
+    fn nested(&mut self, r: &mut Rewriter<'_>, block: &[Stmt]) {
+        self.constants.clear();
+        r.inline(self, block);
+        self.constants.clear();
+    }
+
+    fn count_rounds(&mut self, r: &mut Rewriter<'_>, stmt: &Stmt, label: Label, site: SiteId) {
+        let (rounds, zero) = (r.out.var(Scalar::U64), Value::zero(Scalar::U64));
+        r.out.assign(rounds, zero);
+        r.copy_with(stmt, |r, body| {
+            let so_far = r.out.read(rounds);
+            let count = r.out.add(so_far, Value::int(Scalar::U64, 1));
+            r.out.assign(rounds, count);
+            let (wrapped, label) = (r.out.equal(count, zero), r.label(label));
+            r.out.when(wrapped, |out| out.push(Stmt::Break(label)));
+            self.nested(r, body);
+        });
+        let count = r.out.read(rounds);
+        let ended = r.out.compare(CompareOp::Ne, count, zero);
+        r.out.op(Scalar::Bool, check(site, ended));
+    }
+}

@@ -1,0 +1,60 @@
+//! Keeps a kernel's group sizes few where each one is a compile, as on wgpu and PoCL.
+//!
+//! Most kernels are launched with a range or two, and those get groups that fit them exactly. A kernel
+//! that meets more may meet thousands, so the rest share: small ranges all take one square group, and
+//! large ones are rounded up before a group is fitted to them.
+
+use std::sync::Mutex;
+
+use smallvec::SmallVec;
+use wavelaunch_ir::MAX_RANK;
+
+use crate::model::{Model, Tiling};
+use crate::{Axes, unpoisoned};
+
+/// The ranges that are fitted exactly.
+const TAILORED: usize = 2;
+/// A launch of no more items than this is over too soon for its group size to matter.
+const SMALL: usize = 1 << 14;
+/// The threads of the group that those share.
+const THREADS: usize = 64;
+
+/// The first ranges of one kernel.
+#[derive(Default)]
+pub(super) struct FirstRanges(Mutex<SmallVec<[Axes; TAILORED]>>);
+
+impl FirstRanges {
+    /// Whether a range with these extents is among them, which it becomes if there is room.
+    pub fn admit(&self, extents: &Axes) -> bool {
+        let mut first = unpoisoned(self.0.lock());
+        if !first.contains(extents) && first.len() < TAILORED {
+            first.push(*extents);
+        }
+        first.contains(extents)
+    }
+}
+
+/// The tiling that small ranges share, unless this one is large, or so thin that it would pad to that.
+pub(super) fn common_tiling(model: &Model, extents: &Axes) -> Option<Tiling> {
+    let (order, mut sides) = (model.order(&[usize::MAX; MAX_RANK]), [1; MAX_RANK]);
+    let axes = &order[..model.rank.min(2)];
+    for &axis in axes {
+        sides[usize::from(axis)] = 1 << (THREADS.ilog2() / axes.len() as u32);
+    }
+    let padded = (extents.iter().zip(sides))
+        .map(|(extent, side)| extent.div_ceil(side).saturating_mul(side));
+    let fits = THREADS <= model.limits.max_threads as usize;
+    (fits && padded.fold(1, usize::saturating_mul) <= SMALL).then_some(Tiling {
+        order,
+        items: [1; MAX_RANK],
+        sides,
+    })
+}
+
+/// Each extent rounded up to its three leading bits, which adds at most a quarter.
+pub(super) fn rounded(extents: &Axes) -> Axes {
+    extents.map(|extent| {
+        let unit = 1 << extent.max(1).ilog2().saturating_sub(2);
+        extent.checked_next_multiple_of(unit).unwrap_or(extent)
+    })
+}

@@ -1,0 +1,154 @@
+//! An opened device: its queue, its timer, and what its kernels have to report.
+
+mod faults;
+mod inherited;
+mod ledger;
+mod reports;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use wavelaunch_backend::{DeviceKind, Engine, Hardware, Mark, Process, Queue};
+use wavelaunch_ir::Kernel;
+
+use crate::lap::{Lap, Laps};
+use crate::{ArrayArg, Fault, Result, exit, timer};
+pub use faults::Concern;
+pub(crate) use reports::{Reports, Slot};
+
+/// One opening of a device, with its own queue and its own faults.
+pub struct Stream {
+    reports: Arc<Reports>,
+    laps: Laps,
+    hardware: Arc<dyn Hardware>,
+    /// The process that has the driver's threads, unless there is no driver.
+    process: Option<Process>,
+    /// Whether the driver runs and compiles kernels on threads of this process.
+    is_emulated: bool,
+}
+
+impl Stream {
+    /// Opens a queue of `hardware`.
+    pub fn new(hardware: Arc<dyn Hardware>) -> Result<Self> {
+        Ok(Self::on(hardware.open()?.into(), hardware))
+    }
+
+    /// A stream with the same queue, whose faults are its own.
+    pub fn sibling(&self) -> Self {
+        let mut sibling = Self::on(self.reports.queue.clone(), self.hardware.clone());
+        sibling.process = self.process;
+        sibling
+    }
+
+    /// A stream on a queue of `hardware` that is open already.
+    pub fn on(queue: Arc<dyn Queue>, hardware: Arc<dyn Hardware>) -> Self {
+        let (reports, info) = (Arc::new(Reports::new(queue)), hardware.info());
+        // The other drivers have threads that can crash if the process ends while they work.
+        exit::watch(&reports, !matches!(info.backend, "cuda" | "hip"));
+        Self {
+            reports,
+            laps: Laps::default(),
+            process: matches!(hardware.engine(), Engine::Compiled(_)).then(Process::current),
+            is_emulated: info.kind == DeviceKind::Emulated,
+            hardware,
+        }
+    }
+
+    /// Whether it came to this process through a `fork`, so that its driver must not be called.
+    #[inline]
+    pub fn is_inherited(&self) -> bool {
+        self.process.is_some_and(Process::has_forked)
+    }
+
+    /// Its queue.
+    #[inline]
+    pub fn queue(&self) -> &dyn Queue {
+        match self.is_inherited() {
+            true => &inherited::Inherited,
+            false => &*self.reports.queue,
+        }
+    }
+
+    /// The hardware that it opened.
+    #[inline]
+    pub fn hardware(&self) -> &Arc<dyn Hardware> {
+        &self.hardware
+    }
+
+    /// Notes work on these arrays that cannot itself fault, so that a fault can be followed through
+    /// it. Each comes with whether it may be written.
+    #[inline]
+    pub fn note<'a>(&self, arrays: impl IntoIterator<Item = (&'a ArrayArg, bool)>) -> Result<()> {
+        self.enlist();
+        match self.reports.is_quiet() || self.is_inherited() {
+            true => Ok(()),
+            false => self.reports.list(arrays.into_iter()),
+        }
+    }
+
+    /// As [`note`](Self::note), for a launch.
+    #[inline]
+    pub fn note_launch(&self, kernel: &Kernel, arrays: &[&ArrayArg]) -> Result<()> {
+        self.note(reports::uses(kernel, arrays))
+    }
+
+    /// Notes a launch of the calling thread's that is over, and has faulted.
+    pub fn note_fault(&self, fault: Fault, kernel: &Kernel, arrays: &[&ArrayArg]) -> Result<()> {
+        self.reports.add(fault, kernel, arrays)
+    }
+
+    /// Notes a launch that can fault or print, and gives it a slot of that many words to do so.
+    pub(crate) fn slot(
+        &self,
+        kernel: &Arc<Kernel>,
+        words: u32,
+        arrays: &[&ArrayArg],
+    ) -> Result<Slot<'_>> {
+        self.enlist();
+        self.reports.slot(kernel, words, arrays)
+    }
+
+    #[inline]
+    fn enlist(&self) {
+        if self.is_emulated {
+            exit::wait_at_thread_end(&self.reports);
+        }
+    }
+
+    /// Prints what kernels have printed. Gives the first fault of the calling thread's launches, or
+    /// else the first that concerns it, once. It belongs after each sync or read, and costs nothing
+    /// unless a program that can report has run.
+    pub fn collect(&self, concern: Concern<'_>) -> Result<()> {
+        match self.is_inherited() {
+            true => Err(Process::inherited_driver().into()),
+            false => self.reports.collect(concern),
+        }
+    }
+
+    /// Marks the present end of the queue. It waits for the device only the first time that this
+    /// hardware is timed, or if its timer is wrong.
+    pub fn mark(&self) -> Result<Box<dyn Mark>> {
+        timer::mark(self)
+    }
+
+    /// As [`Queue::elapsed`], for the marks that [`mark`](Self::mark) gives.
+    pub fn elapsed(&self, start: &dyn Mark, end: &dyn Mark) -> Result<Option<Duration>> {
+        Ok(timer::elapsed(self.queue(), start, end)?)
+    }
+
+    /// Keeps two of its marks until the lap, or the stream, is dropped.
+    pub(crate) fn lap(&self, marks: [Box<dyn Mark>; 2]) -> Arc<Lap> {
+        self.laps.add(self.reports.queue.clone(), marks)
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        if self.is_inherited() {
+            // Dropping these would call the driver.
+            std::mem::forget((self.reports.clone(), std::mem::take(&mut self.laps)));
+        } else if !self.reports.is_quiet() {
+            self.reports.last_words().show();
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! What a stream's kernels have to report. The end of the process shares it with the stream.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use wavelaunch_backend::{Buffer, Queue};
+use wavelaunch_ir::{Kernel, records};
+
+use super::faults::{Concern, Owner, Region};
+use super::ledger::{Ledger, Printed};
+use crate::{ArrayArg, Error, Fault, Result, unpoisoned};
+
+pub(crate) struct Reports {
+    /// A launch that can report holds this until it is queued, so no read of the records misses it.
+    ledger: Mutex<Ledger>,
+    /// [`Ledger::is_quiet`], which every launch asks. Work that depends on a launch comes after that
+    /// launch has returned, and so sees what it stored here.
+    is_quiet: AtomicBool,
+    pub(super) queue: Arc<dyn Queue>,
+}
+
+/// A launch's place in the records, which are not read while this is held.
+pub(crate) struct Slot<'a> {
+    pub start: u32,
+    ledger: MutexGuard<'a, Ledger>,
+}
+
+impl Slot<'_> {
+    pub fn buffer(&self) -> Option<&dyn Buffer> {
+        self.ledger.records.as_deref()
+    }
+}
+
+/// What is left to say of a stream that nobody will ask again.
+#[derive(Default)]
+#[must_use]
+pub(crate) struct LastWords(Printed, Option<Fault>);
+
+impl LastWords {
+    pub fn show(self) {
+        self.0.show();
+        if let Some(fault) = self.1 {
+            eprintln!("wavelaunch: a fault was never collected by a sync or a read: {fault}");
+        }
+    }
+}
+
+/// The arrays of a launch, each with whether the kernel may write it.
+pub(super) fn uses<'a>(
+    kernel: &'a Kernel,
+    arrays: &'a [&'a ArrayArg],
+) -> impl Iterator<Item = (&'a ArrayArg, bool)> {
+    (arrays.iter().zip(&kernel.arrays)).map(|(array, param)| (*array, param.writable))
+}
+
+impl Reports {
+    pub fn new(queue: Arc<dyn Queue>) -> Self {
+        Self {
+            ledger: Mutex::default(),
+            is_quiet: AtomicBool::new(true),
+            queue,
+        }
+    }
+
+    #[inline]
+    pub fn is_quiet(&self) -> bool {
+        self.is_quiet.load(Ordering::Acquire)
+    }
+
+    /// Settles the ledger, and has `then` look at its faults.
+    fn settle<T>(&self, then: impl FnOnce(&mut Ledger) -> T) -> Result<(Printed, T)> {
+        let mut ledger = unpoisoned(self.ledger.lock());
+        let printed = ledger.settle(&*self.queue)?;
+        let answer = then(&mut ledger);
+        self.is_quiet.store(ledger.is_quiet(), Ordering::Release);
+        Ok((printed, answer))
+    }
+
+    /// The ledger, with room for another step whose slot has that many words.
+    fn with_room(&self, words: u32) -> Result<MutexGuard<'_, Ledger>> {
+        loop {
+            let ledger = unpoisoned(self.ledger.lock());
+            if ledger.has_room(words) {
+                return Ok(ledger);
+            }
+            drop(ledger);
+            self.settle(|_| ())?.0.show();
+        }
+    }
+
+    #[inline(never)]
+    pub fn list<'a>(&self, arrays: impl Iterator<Item = (&'a ArrayArg, bool)>) -> Result<()> {
+        let mut ledger = self.with_room(0)?;
+        if !ledger.is_quiet() {
+            ledger.list(arrays);
+        }
+        Ok(())
+    }
+
+    /// Lists a launch that is about to be queued, and gives it a slot of that many words.
+    pub fn slot(&self, kernel: &Arc<Kernel>, words: u32, arrays: &[&ArrayArg]) -> Result<Slot<'_>> {
+        let mut ledger = self.with_room(words)?;
+        if ledger.records.is_none() {
+            ledger.records = Some(self.queue.allocate(records::SIZE as u64)?);
+        }
+        ledger.list(uses(kernel, arrays));
+        let start = ledger.assign_slot(kernel, words);
+        self.is_quiet.store(false, Ordering::Release);
+        Ok(Slot { start, ledger })
+    }
+
+    pub fn add(&self, fault: Fault, kernel: &Kernel, arrays: &[&ArrayArg]) -> Result<()> {
+        let regions = uses(kernel, arrays).map(|(array, written)| Region::of(array, written));
+        let regions: Vec<_> = regions.collect();
+        let (printed, ()) = self.settle(|ledger| {
+            (ledger.faults).follow(&regions, Some((fault, Owner::current())));
+            ledger.faults.tidy();
+        })?;
+        printed.show();
+        Ok(())
+    }
+
+    pub fn collect(&self, concern: Concern<'_>) -> Result<()> {
+        if self.is_quiet() {
+            return Ok(());
+        }
+        let (printed, fault) = self.settle(|ledger| ledger.faults.take(concern))?;
+        printed.show();
+        fault.map_or(Ok(()), |fault| Err(Error::Fault(fault)))
+    }
+
+    /// Waits for the queue. Nothing can be done about an error.
+    pub fn wait(&self) {
+        let _ = self.queue.sync();
+    }
+
+    /// The faults stay, in case the process goes on after all.
+    pub fn last_words(&self) -> LastWords {
+        let settled = self.settle(|ledger| ledger.faults.uncollected());
+        settled.map_or_else(
+            |_| LastWords::default(),
+            |(printed, fault)| LastWords(printed, fault),
+        )
+    }
+}

@@ -1,0 +1,142 @@
+//! Stand-ins for the methods that a body calls, so that a missing one gives an error in the user's
+//! terms, and not one about a twin.
+//!
+//! A stand-in takes `&mut self`, which rustc tries last on a value. It would tie with a trait's
+//! method that takes `&mut self` too, and on a `&mut` it would come first. So it is put only on the
+//! types where it cannot take the place of a real method.
+
+use std::collections::BTreeMap;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::ext::IdentExt;
+use syn::{Expr, ExprMethodCall, GenericArgument, Ident};
+
+use super::scope::Holds;
+use super::{Translator, bare};
+use crate::standard_methods::{is_built_in, is_lacking};
+use crate::support;
+use crate::twin::method_name;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Reach {
+    /// rustc tries a slice only after all else on a fixed array.
+    FixedArrays,
+    NumbersAndOptions,
+    AllTypes,
+}
+
+struct StandIn {
+    twin: Ident,
+    arguments: usize,
+    generics: usize,
+    reach: Reach,
+}
+
+/// The stand-ins of one body, by name.
+#[derive(Default)]
+pub struct StandIns {
+    methods: BTreeMap<String, StandIn>,
+    /// A function in the body would see them too, beside its own.
+    pub is_barred: bool,
+}
+
+impl Translator<'_> {
+    pub(super) fn note_method(&mut self, call: &ExprMethodCall) {
+        let name = call.method.unraw().to_string();
+        let reach = match self.holds(&call.receiver) {
+            Holds::FixedValue | Holds::SharedReference => Reach::AllTypes,
+            Holds::Value if is_built_in(&name) => Reach::NumbersAndOptions,
+            _ if is_lacking(&name) => Reach::NumbersAndOptions,
+            _ => Reach::FixedArrays,
+        };
+        let generics = call.turbofish.iter().flat_map(|generics| &generics.args);
+        let stand_in = self.stand_ins.methods.entry(name).or_insert(StandIn {
+            twin: Ident::new(&method_name(&call.method).to_string(), Span::call_site()),
+            arguments: call.args.len(),
+            generics: generics
+                .filter(|generic| matches!(generic, GenericArgument::Type(_)))
+                .count(),
+            reach,
+        });
+        stand_in.reach = stand_in.reach.min(reach);
+    }
+
+    fn holds(&self, expr: &Expr) -> Holds {
+        match bare(expr) {
+            Expr::Path(path) => {
+                let variable = path
+                    .path
+                    .get_ident()
+                    .and_then(|name| self.variable_holds(name));
+                variable.unwrap_or(Holds::Value)
+            }
+            // An `Arg` can have a `&mut` in it.
+            Expr::Field(field) => match self.holds(&field.base) {
+                Holds::SharedReference => Holds::Anything,
+                other => other,
+            },
+            Expr::Index(index) => match self.holds(&index.expr) {
+                Holds::FixedValue | Holds::SharedReference => Holds::FixedValue,
+                _ => Holds::Value,
+            },
+            Expr::Binary(_)
+            | Expr::Call(_)
+            | Expr::Cast(_)
+            | Expr::Lit(_)
+            | Expr::MethodCall(_) => Holds::Value,
+            _ => Holds::Anything,
+        }
+    }
+}
+
+impl StandIns {
+    pub fn declarations(&self) -> TokenStream {
+        let support = support(Span::call_site());
+        let reaches = [
+            (Reach::FixedArrays, quote!(), quote!([__T])),
+            (
+                Reach::NumbersAndOptions,
+                quote!(: #support::lacking::NumberOrOption),
+                quote!(__T),
+            ),
+            (
+                Reach::AllTypes,
+                quote!(: #support::lacking::Receiver),
+                quote!(__T),
+            ),
+        ];
+        let traits = reaches.into_iter().filter_map(|(reach, bound, ty)| {
+            let methods = self.methods.values().filter(|method| method.reach == reach);
+            let methods: Vec<_> = methods.map(StandIn::declaration).collect();
+            let name = format_ident!("__Lacking{}", reach as u8);
+            let shown = if reach == Reach::FixedArrays {
+                quote!([__T; 0])
+            } else {
+                quote!(__T)
+            };
+            (!methods.is_empty() && !self.is_barred).then(|| {
+                quote! {
+                    #[allow(dead_code, non_snake_case)]
+                    trait #name { type Shown; #(#methods)* }
+                    impl<__T #bound> #name for #ty { type Shown = #shown; }
+                }
+            })
+        });
+        traits.collect()
+    }
+}
+
+impl StandIn {
+    fn declaration(&self) -> TokenStream {
+        let (support, twin) = (support(Span::call_site()), &self.twin);
+        // The first is the result too, which rustc then infers.
+        let generics = (0..self.generics.max(1)).map(|place| format_ident!("__G{place}"));
+        let arguments = (0..self.arguments).map(|_| quote!(_: impl ::core::marker::Sized));
+        quote! {
+            fn #twin<#(#generics),*>(&mut self, #(#arguments),*) -> (__G0, Self::Shown) {
+                #support::never()
+            }
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! The names of the methods that numbers, `Option`s, arrays and items have in Rust.
+
+/// Those that kernels have too.
+const BUILT_IN: &str = "\
+    abs abs_diff acos acosh asin asinh atan atan2 atanh cbrt ceil checked_add checked_div \
+    checked_mul checked_rem checked_sub clamp copysign cos cosh count_ones count_zeros div_ceil \
+    div_euclid exp exp2 exp_m1 floor fract from_bits from_f32 hypot ilog2 is_finite is_infinite \
+    is_multiple_of is_nan is_negative is_positive is_power_of_two is_sign_negative \
+    is_sign_positive leading_zeros ln ln_1p log log10 log2 max min mul_add next_multiple_of \
+    next_power_of_two overflowing_add overflowing_mul overflowing_sub pow powf powi recip \
+    rem_euclid reverse_bits rotate_left rotate_right round round_ties_even saturating_add \
+    saturating_mul saturating_sub signum sin sin_cos sinh sqrt swap_bytes tan tanh to_bits \
+    to_degrees to_f32 to_f64 to_radians trailing_zeros trunc unsigned_abs wrapping_abs \
+    wrapping_add wrapping_mul wrapping_neg wrapping_pow wrapping_shl wrapping_shr wrapping_sub \
+    is_none is_some unwrap unwrap_or is_empty len shape";
+
+/// Those that kernels lack, apart from the families below and any that takes `&mut self`.
+const LACKING: &str = "\
+    and and_then cast_signed cast_unsigned classify cmp expect filter flatten ilog ilog10 \
+    is_none_or is_normal is_some_and is_subnormal isqrt leading_ones map map_or map_or_else \
+    midpoint next_down next_up ok_or or or_else partial_cmp then then_some to_be to_be_bytes \
+    to_le to_le_bytes to_ne_bytes to_string total_cmp trailing_ones unwrap_or_default \
+    unwrap_or_else xor zip";
+
+const FAMILIES: &str = "checked overflowing saturating strict unbounded wrapping";
+
+const OPERATIONS: &str = "\
+    abs add add_signed add_unsigned div div_euclid ilog ilog10 ilog2 isqrt mul neg \
+    next_multiple_of next_power_of_two pow rem rem_euclid shl shr sub sub_signed sub_unsigned";
+
+fn lists(names: &str, name: &str) -> bool {
+    names.split(' ').any(|listed| listed == name)
+}
+
+pub fn is_built_in(name: &str) -> bool {
+    lists(BUILT_IN, name)
+}
+
+/// Whether Rust's numbers or `Option`s have this method, and kernels do not.
+pub fn is_lacking(name: &str) -> bool {
+    let in_family = name
+        .split_once('_')
+        .is_some_and(|(family, operation)| lists(FAMILIES, family) && lists(OPERATIONS, operation));
+    in_family && !is_built_in(name) || lists(LACKING, name)
+}

@@ -1,0 +1,58 @@
+//! Rust would call the type's own method, and a kernel the trait's.
+
+use wavelaunch::prelude::*;
+
+#[device]
+trait Shape {
+    fn area(&self) -> f32;
+
+    fn rim(&self) -> f32 {
+        0.0
+    }
+}
+
+#[derive(Clone, Copy, Element)]
+struct Disc(f32);
+
+impl Disc {
+    fn area(&self) -> f32 {
+        12.0
+    }
+}
+
+#[device]
+impl Shape for Disc {
+    fn area(&self) -> f32 {
+        0.0
+    }
+}
+
+#[derive(Clone, Copy, Element)]
+struct Ring<T: Int>(T);
+
+impl Ring<u32> {
+    fn rim(&self) -> f32 {
+        6.0
+    }
+}
+
+#[device]
+impl<T: Int> Shape for Ring<T> {
+    fn area(&self) -> f32 {
+        0.0
+    }
+}
+
+#[device]
+trait Between {
+    fn midpoint(self, other: Self) -> Self;
+}
+
+#[device]
+impl Between for u32 {
+    fn midpoint(self, _: Self) -> Self {
+        0
+    }
+}
+
+fn main() {}
