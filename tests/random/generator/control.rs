@@ -38,6 +38,7 @@ impl Generator {
         let uniform = std::mem::take(&mut self.function.uniform);
         match self.rng.below(18) {
             _ if self.function.rounds * 8 > MOST_ROUNDS => self.branch(),
+            0..=2 | 7 | 13 if self.implies_checks => self.implying_loop(),
             0..=4 => self.branch(),
             5 | 6 => self.match_statement(),
             7..=9 => self.index_loop(),
@@ -187,6 +188,34 @@ impl Generator {
             this.bind(this.params[array].ty.clone(), element);
         });
         self.line("}");
+    }
+
+    /// A loop with no effect, whose end implies the check of an index after it. A compiler that takes
+    /// it to end may drop both. It always does end, but only because of the data.
+    fn implying_loop(&mut self) {
+        let Some(&array) = self.arrays(|role| *role == Role::Input).first() else {
+            return self.while_loop();
+        };
+        let axis = self.rng.below(self.params[array].shape.len());
+        let (extent, value) = (self.extent(array, axis), self.any_int(1));
+        let (index, spin) = (self.name("k"), self.name("n"));
+        // Now and then it is one too far, which the loop lets through and the check must not.
+        let slack = usize::from(self.dares());
+        let end = format!("({extent} + {slack})");
+        // It is below `end`, in a way that no compiler sees.
+        self.line(format!("let {index} = {value} as usize % ({end} + 1);"));
+        self.line(format!("let {index} = {index} - {index} / {end};"));
+        self.line(format!("let mut {spin} = {index};"));
+        let line = match self.rng.below(3) {
+            0 => format!("while {index} >= {end} {{}}"),
+            1 => format!("while {index} >= {end} || {spin} > 2 {{ {spin} /= 3; }}"),
+            _ => format!(
+                "loop {{ if {index} < {end} && {spin} & 1 == 0 {{ break; }} {spin} >>= 1; }}"
+            ),
+        };
+        self.line(line);
+        let element = self.element_at(array, axis, &index);
+        self.bind(self.params[array].ty.clone(), element);
     }
 
     /// A short loop anywhere in a type's range, its ends included.

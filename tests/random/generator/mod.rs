@@ -75,6 +75,8 @@ struct Generator {
     exact: bool,
     /// Whether it may leave out what keeps an operation from faulting.
     risky: bool,
+    /// Whether it has loops whose end implies a later check.
+    implies_checks: bool,
     grouped: bool,
     /// For each axis of the range, its first and last index, less `far`.
     range: Vec<(usize, usize)>,
@@ -145,6 +147,7 @@ impl Generator {
             own_struct: None,
             exact: rng.chance(50),
             risky: rng.chance(20),
+            implies_checks: seed % 5 == 4,
             grouped: rng.chance(15),
             range: extents.iter().map(axis).collect(),
             far: match rng.chance(10) {

@@ -1,15 +1,18 @@
-//! Has the real NVRTC and hiprtc compile every kernel of the suite, and keeps snapshots of CUDA.
+//! Has the real NVRTC and hiprtc compile every kernel of the suite, and naga translate it. It also
+//! keeps snapshots of CUDA, and reads NVIDIA's machine code.
 //!
 //! A case reaches its later kernels only if the earlier ones give right results, so the suite runs
 //! on an OpenCL device that notes each program. That device has no shuffles, and may be too small
 //! for some cases; those come from stand-ins for the real GPUs, which run nothing.
 
+mod machine_code;
 mod recorder;
+mod shaders;
 mod snapshots;
 mod stand_in;
 
 use std::collections::HashSet;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock};
 use std::{env, panic};
 
 use libtest_mimic::Arguments;
@@ -50,6 +53,8 @@ fn record() -> (Vec<Program>, [Vec<Program>; 4]) {
     (common, own)
 }
 
+static RECORDED: LazyLock<(Vec<Program>, [Vec<Program>; 4])> = LazyLock::new(record);
+
 fn shuffles(program: &Program) -> bool {
     let mut found = false;
     (program.body).walk(|stmt| found |= matches!(stmt, Stmt::Let(_, Op::Shuffle { .. })));
@@ -57,8 +62,7 @@ fn shuffles(program: &Program) -> bool {
 }
 
 fn programs_for(place: usize) -> Vec<Program> {
-    static RECORDED: OnceLock<(Vec<Program>, [Vec<Program>; 4])> = OnceLock::new();
-    let (common, own) = RECORDED.get_or_init(record);
+    let (common, own) = &*RECORDED;
     assert!(
         common.len() > 200,
         "the suite made only {} programs",
@@ -115,6 +119,28 @@ fn main() {
             Err(reason) => missing(target.tool, reason, &name),
             Ok(_) => needing(target.tool, target.toolchain(), &name, move |toolchain| {
                 assert_compile(&*toolchain, &programs_for(place));
+            }),
+        });
+    }
+    for platform in shaders::Platform::ALL {
+        let name = format!("naga::the_suite_translates_for_{platform:?}");
+        trials.push(needing(
+            "opencl",
+            Device::open("opencl"),
+            &name,
+            move |_| {
+                // The tests beside this one compile for NVIDIA, and may have been recorded too.
+                let programs = RECORDED.0.iter().filter(|program| !shuffles(program));
+                platform.assert_translates(&programs.cloned().collect::<Vec<_>>());
+            },
+        ));
+    }
+    for architecture in machine_code::ARCHITECTURES {
+        let name = format!("nvrtc::{architecture}_keeps_its_checks");
+        trials.push(match Nvrtc::load() {
+            Err(reason) => missing("nvrtc", reason, &name),
+            Ok(nvrtc) => needing("nvdisasm", machine_code::nvdisasm(), &name, move |tool| {
+                machine_code::keeps_its_checks(&nvrtc, &tool, architecture);
             }),
         });
     }
