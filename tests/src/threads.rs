@@ -12,7 +12,9 @@ cases!("threads":
     a_fault_stays_with_its_thread,
     readers_of_what_it_spoiled_are_told,
     a_fault_outlives_its_thread,
+    each_new_fault_is_told,
     two_thousand_jobs,
+    a_job_within_a_job,
     a_launch_under_a_lock,
     a_launch_under_a_borrow,
 );
@@ -83,8 +85,26 @@ fn a_fault_outlives_its_thread(device: &Device) -> Result<()> {
     Ok(())
 }
 
-fn sixteen_threads() -> rayon::ThreadPool {
-    let builder = rayon::ThreadPoolBuilder::new().num_threads(16);
+/// The thread that launches never asks.
+fn each_new_fault_is_told(device: &Device) -> Result<()> {
+    let worker = threads(1);
+    let (x, mut out) = (Array::zeros(device, 8)?, Array::zeros(device, 8)?);
+    for shift in 10..16 {
+        worker.install(|| gather(shift, &x, &mut out).launch(1))?;
+        let ask = || match shift < 13 {
+            true => out.to_vec().map(drop),
+            false => device.sync(),
+        };
+        assert_error(ask(), ErrorKind::Fault, &[&format!("[{shift}]")]);
+        ask()?;
+    }
+    let first = worker.install(|| device.sync());
+    assert_error(first, ErrorKind::Fault, &["[10]"]);
+    Ok(())
+}
+
+fn threads(count: usize) -> rayon::ThreadPool {
+    let builder = rayon::ThreadPoolBuilder::new().num_threads(count);
     builder.build().expect("threads start")
 }
 
@@ -108,7 +128,36 @@ fn two_thousand_jobs(device: &Device) -> Result<()> {
         }
         Ok(())
     };
-    sixteen_threads().install(|| (0..2000).into_par_iter().try_for_each(job))
+    threads(16).install(|| (0..2000).into_par_iter().try_for_each(job))
+}
+
+/// A thread whose job waits for others runs those meanwhile.
+fn a_job_within_a_job(device: &Device) -> Result<()> {
+    #[kernel]
+    fn check(item: Item<1>, x: &Array<u32>) {
+        assert!(x[item.index()] == 0);
+    }
+
+    let x = Array::full(device, 8, 5)?;
+    let job = |shift: usize, meanwhile: &dyn Fn()| {
+        let mut out = Array::zeros(device, 1)?;
+        gather(shift, &x, &mut out).launch(1)?;
+        gather(shift, &x, &mut out).launch(1)?;
+        meanwhile();
+        out.to_vec()
+    };
+    let others = || {
+        assert_eq!(job(0, &|| ()).expect("it is sound"), [5]);
+        assert_error(job(20, &|| ()), ErrorKind::Fault, &["[20]"]);
+    };
+    threads(1).install(|| {
+        assert_error(job(10, &others), ErrorKind::Fault, &["[10]"]);
+        device.sync()?;
+        // No read would show a fault that spoils nothing.
+        check(&x).launch(1)?;
+        assert_error(x.to_vec(), ErrorKind::Fault, &["`check`"]);
+        Ok(())
+    })
 }
 
 /// Large enough for the CPU to share it out. A thread that ran another job meanwhile would come back
@@ -116,7 +165,7 @@ fn two_thousand_jobs(device: &Device) -> Result<()> {
 const SHARED_OUT: usize = 1 << 22;
 
 fn a_launch_under_a_lock(device: &Device) -> Result<()> {
-    let pool = sixteen_threads();
+    let pool = threads(16);
     for _ in 0..10 {
         let table = OnceLock::new();
         let job = |_| {
@@ -143,7 +192,7 @@ fn a_launch_under_a_borrow(device: &Device) -> Result<()> {
         })
     };
     let sums: Result<Vec<u32>> =
-        sixteen_threads().install(|| (0..128).into_par_iter().map(job).collect());
+        threads(16).install(|| (0..128).into_par_iter().map(job).collect());
     assert_same(&sums?, [x.len() as u32; 128]);
     Ok(())
 }

@@ -130,7 +130,7 @@ impl Device {
     /// Waits for all launches so far, and reports the first fault among them.
     ///
     /// Where threads share the device, a fault always goes to the thread that launched it, and also to
-    /// another that calls this. A rayon job that calls it is not given the faults of other jobs.
+    /// another that calls this. A rayon job that calls it is not given those of other threads.
     pub fn sync(&self) -> Result<()> {
         self.queue().sync().map_err(|error| self.failed(error))?;
         self.collect(match wavelaunch_cpu::is_in_pool() {

@@ -141,7 +141,7 @@ impl<T: Element, const N: usize> ArrayRef<T, N> {
                 .read(&*self.storage.array.buffer, self.byte_offset(), bytes)
         };
         read.map_err(|error| device.failed(error))?;
-        device.collect(Concern::Array(&self.storage.array))
+        self.collect()
     }
 
     /// Waits and reports faults as a read does, but copies nothing.
@@ -151,6 +151,13 @@ impl<T: Element, const N: usize> ArrayRef<T, N> {
             .queue()
             .sync()
             .map_err(|error| device.failed(error))?;
-        device.collect(Concern::Array(&self.storage.array))
+        self.collect()
+    }
+
+    fn collect(&self) -> Result<()> {
+        self.device().collect(match wavelaunch_cpu::is_in_pool() {
+            true => Concern::ArrayInJob(&self.storage.array),
+            false => Concern::Array(&self.storage.array),
+        })
     }
 }
