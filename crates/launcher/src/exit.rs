@@ -12,7 +12,8 @@
 //! Windows ends the other threads before it unloads libraries, which leaves nothing to wait for.
 
 use std::cell::RefCell;
-use std::sync::{Arc, Mutex, Once, OnceLock, Weak, mpsc};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, Once, Weak, mpsc};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
@@ -31,6 +32,9 @@ struct Watched {
     is_awaited: bool,
     process: Process,
 }
+
+/// Whether the exit has done its waiting, or has given up.
+static IS_FINISHED: AtomicBool = AtomicBool::new(false);
 
 static STREAMS: Mutex<Vec<Watched>> = Mutex::new(Vec::new());
 
@@ -75,11 +79,12 @@ pub(crate) fn add_handler() {
     #[cfg(unix)]
     {
         extern "C" fn at_exit() {
-            // The handler is registered many times, and all of those share one wait.
-            static DEADLINE: OnceLock<Instant> = OnceLock::new();
-            let deadline = *DEADLINE.get_or_init(|| Instant::now() + PATIENCE);
-            background::stop(deadline);
-            finish_all(deadline);
+            // The handler is registered many times, and only the first to run has work to do.
+            if !IS_FINISHED.swap(true, Relaxed) {
+                let deadline = Instant::now() + PATIENCE;
+                background::stop(deadline);
+                finish_all(deadline);
+            }
         }
         // SAFETY: the handler does not unwind, exit, or need the state of any thread.
         unsafe { libc::atexit(at_exit) };
@@ -146,6 +151,7 @@ impl Drop for Thread {
         let Some(id) = self.id else {
             background::stop(deadline);
             finish_all(deadline);
+            IS_FINISHED.fetch_or(Instant::now() >= deadline, Relaxed);
             // Any thread can be named `main`, so the process may go on.
             return background::resume();
         };
