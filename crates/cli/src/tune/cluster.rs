@@ -33,12 +33,19 @@ fn variable(name: &str) -> Option<usize> {
     std::env::var(name).ok()?.trim().parse().ok()
 }
 
-/// This process's number among those that share this machine's devices.
-pub fn local_rank() -> Option<usize> {
-    // Slurm then shows each task only its own.
-    let has_its_own = std::env::var_os("SLURM_GPUS_PER_TASK").is_some();
-    let rank = LOCAL_RANKS.into_iter().find_map(variable);
-    rank.filter(|_| !has_its_own)
+/// This process's number among those that share the devices that it sees, which `devices` counts.
+pub fn local_rank(devices: impl FnOnce() -> usize) -> Option<usize> {
+    rank_among(variable, devices)
+}
+
+fn rank_among(
+    get: impl Fn(&str) -> Option<usize>,
+    devices: impl FnOnce() -> usize,
+) -> Option<usize> {
+    let (name, rank) = (LOCAL_RANKS.into_iter()).find_map(|name| Some((name, get(name)?)))?;
+    // `srun` can show each task only its own. `mpirun` inherits the variable, but shows them all.
+    let own = get("SLURM_GPUS_PER_TASK").filter(|_| name == "SLURM_LOCALID");
+    own.is_none_or(|own| devices() > own).then_some(rank)
 }
 
 /// The ids of a Slurm array's tasks.
@@ -56,13 +63,15 @@ impl Tasks {
         (offset.is_multiple_of(step) && offset / step < self.count).then_some(offset / step)
     }
 
-    /// Whether these, which end at `last`, are some of `earlier`'s run again. Several from the
-    /// same start, with none left out, are rather a new and smaller array.
-    fn repeat(self, last: usize, earlier: Tasks) -> bool {
-        let has_gaps = self.place(last).is_none() || self.step != earlier.step;
-        let is_within = earlier.place(self.first).and(earlier.place(last)).is_some();
-        let is_a_choice = self.count == 1 || self.first != earlier.first || has_gaps;
-        self.count < earlier.count && is_within && is_a_choice
+    /// Whether these, which end at `last`, can be some of `earlier`'s run again.
+    fn lie_within(self, last: usize, earlier: Tasks) -> bool {
+        self.count < earlier.count && earlier.place(self.first).and(earlier.place(last)).is_some()
+    }
+
+    /// Whether they can as well be a new and smaller array: several from the start, with no gaps.
+    fn may_replace(self, last: usize, earlier: Tasks) -> bool {
+        let is_alike = (self.first, self.step) == (earlier.first, earlier.step);
+        self.count > 1 && is_alike && self.place(last).is_some()
     }
 }
 
@@ -133,9 +142,11 @@ fn array_task(
     };
     let (last, earlier) = (get("MAX").unwrap_or(id), earlier());
     let mut arrays: Vec<Tasks> = earlier.iter().filter_map(|part| part.array).collect();
-    arrays.retain(|array| given.repeat(last, *array));
+    arrays.retain(|array| given.lie_within(last, *array));
     let array = match arrays[..] {
-        [array, ..] if arrays.iter().all(|other| *other == array) => Some(array),
+        [array, ..] if arrays.iter().all(|other| *other == array) => {
+            Some(array).filter(|array| !given.may_replace(last, *array))
+        }
         [] if count > 1 || earlier.is_empty() => Some(given),
         _ => None,
     };
@@ -153,17 +164,31 @@ fn array_task(
 mod tests {
     use super::*;
 
-    fn part(variables: &str, earlier: &[Part]) -> Option<Part> {
+    fn environment(variables: &str) -> impl Fn(&str) -> Option<usize> {
         let variables = variables.replace('@', "SLURM_ARRAY_TASK_");
-        let pairs = || variables.split(' ').filter_map(|pair| pair.split_once('='));
-        let get = |name: &str| pairs().find(|pair| pair.0 == name)?.1.parse().ok();
-        Part::from_variables(get, || earlier.to_vec()).ok()
+        move |name| {
+            let mut pairs = variables.split(' ').filter_map(|pair| pair.split_once('='));
+            pairs.find(|pair| pair.0 == name)?.1.parse().ok()
+        }
+    }
+
+    fn part(variables: &str, earlier: &[Part]) -> Option<Part> {
+        Part::from_variables(environment(variables), || earlier.to_vec()).ok()
     }
 
     /// The whole space is 0 of 1, and an error is `None`.
     fn shard(variables: &str, earlier: &[Part]) -> Option<(usize, usize)> {
         let shard = part(variables, earlier)?.shard;
         Some(shard.map_or((0, 1), |shard| (shard.index, shard.count)))
+    }
+
+    #[test]
+    fn only_srun_gives_a_task_its_own_devices() {
+        let srun = "SLURM_GPUS_PER_TASK=1 SLURM_LOCALID=3";
+        let mpirun = "SLURM_GPUS_PER_TASK=4 SLURM_LOCALID=0 OMPI_COMM_WORLD_LOCAL_RANK=3";
+        assert_eq!(rank_among(environment(srun), || 1), None);
+        assert_eq!(rank_among(environment(srun), || 4), Some(3));
+        assert_eq!(rank_among(environment(mpirun), || 4), Some(3));
     }
 
     #[test]
@@ -194,7 +219,8 @@ mod tests {
             ("@ID=1 @MIN=1 @MAX=1 @COUNT=1", Some((0, 4))),
             ("@ID=4 @MIN=3 @MAX=4 @COUNT=2", Some((3, 4))),
             ("@ID=1 @MIN=1 @MAX=4 @COUNT=2", Some((0, 4))),
-            ("@ID=2 @MIN=1 @MAX=2 @COUNT=2", Some((1, 2))),
+            ("@ID=2 @MIN=1 @MAX=2 @COUNT=2", None),
+            ("@ID=2 @MIN=1 @MAX=8 @COUNT=8", Some((1, 8))),
             ("@ID=9 @MIN=9 @MAX=9 @COUNT=1", None),
         ] {
             assert_eq!(shard(variables, &earlier), expected, "{variables}");

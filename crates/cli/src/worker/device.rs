@@ -1,5 +1,7 @@
 //! Measuring a kernel on a device, with the library's tuner.
 
+use std::cell::LazyCell;
+
 use wavelaunch::{Device, Source};
 use wavelaunch_tune::record::Trial;
 use wavelaunch_tune::untyped::{Argument, JobSource, Workbench};
@@ -74,12 +76,16 @@ fn choose(name: Option<&str>, backend: &str) -> Result<Device> {
     let name = name.or(variable.as_deref().filter(|name| !name.is_empty()));
     let name = name.unwrap_or(backend);
     let first = Device::open(name)?;
-    let Some(rank) = crate::tune::local_rank().filter(|_| !name.contains(':')) else {
+    let alike = LazyCell::new(|| {
+        let others = (1..).map_while(|index| Device::open(&format!("{name}:{index}")).ok());
+        let mut alike = vec![first.clone()];
+        alike.extend(others.filter(|other| other.info().name == first.info().name));
+        alike
+    });
+    let rank = (!name.contains(':')).then(|| crate::tune::local_rank(|| alike.len()));
+    let Some(rank) = rank.flatten() else {
         return Ok(first);
     };
-    let others = (1..).map_while(|index| Device::open(&format!("{name}:{index}")).ok());
-    let mut alike = vec![first.clone()];
-    alike.extend(others.filter(|other| other.info().name == first.info().name));
     if rank >= alike.len() {
         return Err(format!(
             "this is rank {rank} on its machine, which has only {} of {first}, and ranks that share a \
@@ -89,7 +95,7 @@ fn choose(name: Option<&str>, backend: &str) -> Result<Device> {
         )
         .into());
     }
-    Ok(alike.swap_remove(rank))
+    Ok(alike[rank].clone())
 }
 
 fn source(kernel: &Kernel) -> Source {
