@@ -20,6 +20,9 @@ const CHUNKS_A_THREAD: usize = 16;
 /// This many units are worth sharing out, however cheap.
 const ALWAYS_SHARED: usize = 1 << 20;
 
+/// Picoseconds that an interrupt may add to a piece.
+const INTERRUPT: u64 = 100_000_000;
+
 pub(crate) struct Runner;
 
 impl NativeRunner for Runner {
@@ -55,7 +58,12 @@ fn expected(job: &NativeJob<'_>, units: usize) -> u64 {
 fn timed(job: &NativeJob<'_>, units: Range<usize>) -> bool {
     let (count, began) = (units.len() as u64, Instant::now());
     let sound = (job.run)(units);
-    let cost = (began.elapsed().as_nanos() as u64).saturating_mul(1000) / count;
+    let took = (began.elapsed().as_nanos() as u64).saturating_mul(1000);
+    // Waking threads for a tiny launch is dear, so a brief delay raises the cost only by steps.
+    let cost = match u64::from(job.cost.load(Relaxed)) {
+        known @ 1.. if took < INTERRUPT => (took / count).min(4 * known),
+        _ => took / count,
+    };
     job.cost
         .store(cost.clamp(1, u32::MAX.into()) as u32, Relaxed);
     sound
