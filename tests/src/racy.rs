@@ -77,12 +77,14 @@ fn raced_enums_stay_valid(device: &Device) -> Result<()> {
 /// No update is lost, as all leave the same.
 fn every_item_sets_one_bit(device: &Device) -> Result<()> {
     #[kernel]
-    fn mark(_item: Item<1>, flags: &mut Array<u32>) {
+    fn mark(_item: Item<1>, bit: u32, flags: &mut Array<u32>) {
         flags[0] |= 4;
+        flags[1] = flags[1] | 1 << bit | 2;
+        flags[2] = flags[2].clamp(bit + 1, 9);
     }
 
-    let mut flags = Array::full(device, 1, 1)?;
-    mark(&mut flags).launch(1000)?;
-    assert_eq!(flags.to_vec()?, [5]);
+    let mut flags = Array::full(device, 3, 1)?;
+    mark(3, &mut flags).launch(1000)?;
+    assert_eq!(flags.to_vec()?, [5, 11, 4]);
     Ok(())
 }

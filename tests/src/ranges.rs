@@ -18,6 +18,7 @@ cases!("ranges":
     whole_shape,
     whole_shape_errors,
     whole_shape_of_a_bystander,
+    whole_shape_of_a_permutation,
     far_from_zero,
     too_many_items,
 );
@@ -283,6 +284,22 @@ fn whole_shape_of_a_bystander(device: &Device) -> Result<()> {
     model.rates = Array::full(device, 8, 1.0)?;
     grow(&mut model).launch(..)?;
     assert_eq!(model.x.to_vec()?, [1.0; 8]);
+    Ok(())
+}
+
+fn whole_shape_of_a_permutation(device: &Device) -> Result<()> {
+    #[kernel]
+    fn transpose(item: Item<1>, h: usize, w: usize, src: &Array<u32>, out: &mut Array<u32>) {
+        let [g] = item.index();
+        let (row, column) = (g / w, g % w);
+        out[row * w + column] = src[column * h + row];
+    }
+
+    let (src, mut out) = (upload(device, &counting(6))?, Array::zeros(device, 6)?);
+    transpose(2, 3, &src, &mut out).launch(..)?;
+    assert_eq!(out.to_vec()?, [0, 2, 4, 1, 3, 5]);
+    let short = transpose(2, 3, &src, &mut out.slice_mut(..3)).launch(..);
+    assert_error(short, ErrorKind::Invalid, &["`out`"]);
     Ok(())
 }
 

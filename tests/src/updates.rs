@@ -5,6 +5,7 @@ use crate::check::*;
 cases!("updates":
     one_total,
     one_total_a_row,
+    only_some_items,
     by_groups,
     in_shared_memory,
     depending_on_the_launch,
@@ -51,6 +52,28 @@ fn one_total_a_row(device: &Device) -> Result<()> {
         rows(&a, &mut y).launch([0..3, j..j + 1])?;
     }
     assert_eq!(y.to_vec()?, [10; 3]);
+    Ok(())
+}
+
+fn only_some_items(device: &Device) -> Result<()> {
+    #[kernel]
+    fn lower(item: Item<2>, y: &mut Array<u32>) {
+        let [i, j] = item.index();
+        if j <= i {
+            y[i] += 1; // lower
+        }
+    }
+    #[kernel]
+    fn ends(item: Item<1>, n: usize, y: &mut Array<u32>) {
+        let [i] = item.index();
+        if i == 0 || i == n - 1 {
+            y[0] += 1; // ends
+        }
+    }
+
+    let mut y = Array::zeros(device, 64)?;
+    assert_racing(lower(&mut y).launch([64, 64]), "lower", "y");
+    assert_racing(ends(1000, &mut y).launch(1000), "ends", "y");
     Ok(())
 }
 

@@ -33,6 +33,11 @@ const DERIVES: [&str; 11] = [
     "PartialOrd",
 ];
 
+/// What a type parameter is guessed to be.
+const GUESSED_TYPES: [&str; 11] = [
+    "f32", "f64", "u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64",
+];
+
 /// The constant that a marked `impl` of a type's own methods has for each.
 pub fn marker(method: &Ident) -> Ident {
     format_ident!("DEVICE_HAS_{}", method.unraw(), span = Span::call_site())
@@ -115,44 +120,44 @@ fn head(block: &ItemImpl) -> Option<TokenStream> {
     let support = support(Span::call_site());
     let clause = block.generics.where_clause.iter();
     let mut bounds: Vec<WherePredicate> = clause.flat_map(|c| c.predicates.clone()).collect();
-    let mut params = Vec::new();
-    let mut guesses =
-        [quote!(f32), quote!(f64), quote!(u32), quote!(i32)].map(|ty| (ty, Vec::new()));
     for param in &block.generics.params {
-        let (param, guess) = match param {
+        match param {
             GenericParam::Lifetime(syn::LifetimeParam { lifetime, .. }) => {
                 bounds.push(parse_quote!(#lifetime: 'static));
-                (quote!(&#lifetime ()), Some(quote!(&'static ())))
             }
             GenericParam::Type(syn::TypeParam { ident, .. }) => {
                 bounds.push(parse_quote!(#ident: 'static));
-                (quote!(::core::marker::PhantomData<#ident>), None)
             }
-            GenericParam::Const(syn::ConstParam { ident, ty, .. }) => {
+            GenericParam::Const(syn::ConstParam { ty, .. }) => {
                 last_segment(ty).filter(|last| last.ident == "usize")?;
-                (
-                    quote!(#support::hidden::Count<#ident>),
-                    Some(quote!(#support::hidden::Count<3>)),
-                )
             }
-        };
-        params.push(param);
-        for (ty, guessed) in &mut guesses {
-            guessed.push(
-                guess
-                    .clone()
-                    .unwrap_or(quote!(::core::marker::PhantomData<#ty>)),
-            );
         }
     }
-    let count = if block.generics.type_params().next().is_some() {
-        guesses.len()
-    } else {
-        1
+    // The parameters as one type, or else a guess at them.
+    let tuple = |guess: Option<(&str, usize)>| {
+        let each = (block.generics.params.iter()).map(|param| match (param, guess) {
+            (GenericParam::Lifetime(syn::LifetimeParam { lifetime, .. }), None) => {
+                quote!(&#lifetime ())
+            }
+            (GenericParam::Lifetime(_), Some(_)) => quote!(&'static ()),
+            (GenericParam::Type(syn::TypeParam { ident, .. }), guess) => {
+                let ty = guess.map_or(ident.clone(), |(ty, _)| format_ident!("{ty}"));
+                quote!(::core::marker::PhantomData<#ty>)
+            }
+            (GenericParam::Const(syn::ConstParam { ident, .. }), guess) => {
+                let length = guess.map_or(quote!(#ident), |(_, length)| quote!(#length));
+                quote!(#support::hidden::Count<#length>)
+            }
+        });
+        quote!((#(#each,)*))
     };
-    let guesses = guesses[..count]
-        .iter()
-        .map(|(_, guessed)| quote!((#(#guessed,)*)));
+    let some = |is_used: bool| if is_used { usize::MAX } else { 1 };
+    let types = some(block.generics.type_params().next().is_some());
+    let lengths = (1..=4).take(some(block.generics.const_params().next().is_some()));
+    let guesses = (GUESSED_TYPES.into_iter().take(types))
+        .flat_map(|ty| lengths.clone().map(move |length| Some((ty, length))))
+        .map(tuple);
+    let params = tuple(None);
 
     let mut ty = bare(&block.self_ty);
     while let Type::Reference(reference) = ty {
@@ -160,7 +165,7 @@ fn head(block: &ItemImpl) -> Option<TokenStream> {
     }
     let (mut ty, generics) = (ty.clone(), &block.generics.params);
     StaticReferences.visit_type_mut(&mut ty);
-    Some(quote!(impl[#generics] (#(#params,)*) => #ty where [#(#bounds),*]; [#(#guesses),*]))
+    Some(quote!(impl[#generics] #params => #ty where [#(#bounds),*]; [#(#guesses),*]))
 }
 
 struct MentionsSelf(bool);

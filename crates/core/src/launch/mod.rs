@@ -101,7 +101,9 @@ pub unsafe fn arguments<'l, const N: usize>(launch: &'l mut Launch<'_, N>) -> &'
 }
 
 impl<const N: usize> Launch<'_, N> {
-    /// Runs each item of the range once. `..` is the shape of the first `&mut` array.
+    /// Runs each item of the range once. `..` is the shape of the first `&mut` array, and is an
+    /// error where the kernel shows that this need not be the range. So is a launch in which two
+    /// items certainly update one element.
     ///
     /// It may return before the device has finished. A fault in an item, such as a bad index, comes
     /// from the next [`Device::sync`](crate::Device::sync) or read of an array.

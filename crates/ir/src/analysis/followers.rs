@@ -2,7 +2,8 @@
 //! there should be.
 //!
 //! `x[i]`, `x[n - 1 - i]` and `x[4 * i + k]` follow `i`. `x[0]`, `x[i / 2]`, `x[i % 16]` and
-//! `x[bin[i]]` do not.
+//! `x[bin[i]]` do not. Where no index does, as when the only one is `(i + 1) % n`, those that any
+//! arithmetic makes of the item's stand in as weaker evidence.
 
 use super::facts::without_checks;
 use crate::passes::operands::is_atomic;
@@ -16,15 +17,15 @@ pub struct Follower {
     pub array: usize,
     /// The array's own axis.
     pub axis: usize,
-    /// Whether it is written there.
+    /// Whether it is written there, at an index that is no stand-in.
     pub is_written: bool,
 }
 
 /// The followers of each axis of the range.
 pub fn followers(kernel: &Kernel) -> Vec<Vec<Follower>> {
     let body = without_checks(kernel.body.clone());
-    let along = |axis: u8| {
-        let (follows, mut found) = (following(&body, axis), Vec::new());
+    let find = |axis: u8, loosely: bool| {
+        let (follows, mut found) = (following(&body, axis, loosely), Vec::new());
         body.walk(|stmt| {
             let Some(access) = access_of(stmt) else {
                 return;
@@ -37,7 +38,8 @@ pub fn followers(kernel: &Kernel) -> Vec<Vec<Follower>> {
                     found.push(Follower {
                         array: array as usize,
                         axis,
-                        is_written: matches!(stmt, Stmt::Store(..)) || is_atomic(stmt),
+                        is_written: !loosely
+                            && (matches!(stmt, Stmt::Store(..)) || is_atomic(stmt)),
                     });
                 }
             }
@@ -46,12 +48,20 @@ pub fn followers(kernel: &Kernel) -> Vec<Vec<Follower>> {
         found.dedup();
         found
     };
+    let along = |axis: u8| match find(axis, false) {
+        found if found.is_empty() => find(axis, true),
+        found => found,
+    };
     (0..kernel.rank as u8).map(along).collect()
 }
 
 /// For each temporary, whether it follows the item's index along `axis`.
-fn following(body: &Body, axis: u8) -> Vec<bool> {
+fn following(body: &Body, axis: u8, loosely: bool) -> Vec<bool> {
     use BinaryOp::{Add, Mul, Shl, Sub};
+    let carries = |op: &Op| match op {
+        Op::Binary(Add | Sub | Mul, ..) | Op::Cast(_) | Op::Select(..) => true,
+        _ => loosely && op.is_pure(),
+    };
     let (mut temps, mut vars) = (
         vec![false; body.temps as usize],
         vec![false; body.vars.len()],
@@ -72,10 +82,7 @@ fn following(body: &Body, axis: u8) -> Vec<bool> {
                 Stmt::Let(temp, Op::Within { value, .. } | Op::Binary(Shl, value, _)) => {
                     (temp, has(value))
                 }
-                Stmt::Let(
-                    temp,
-                    ref op @ (Op::Binary(Add | Sub | Mul, ..) | Op::Cast(_) | Op::Select(..)),
-                ) if temp.ty.is_int() => {
+                Stmt::Let(temp, ref op) if temp.ty.is_int() && carries(op) => {
                     let mut any = false;
                     each_operand(op, |value| any |= has(value));
                     (temp, any)

@@ -94,7 +94,7 @@ impl StandIns {
     pub fn declarations(&self) -> TokenStream {
         let support = support(Span::call_site());
         let reaches = [
-            (Reach::FixedArrays, quote!(), quote!([__T])),
+            (Reach::FixedArrays, quote!(: 'static), quote!([__T])),
             (
                 Reach::NumbersAndOptions,
                 quote!(: #support::lacking::NumberOrOption),
@@ -111,7 +111,7 @@ impl StandIns {
             let methods: Vec<_> = methods.map(StandIn::declaration).collect();
             let name = format_ident!("__Lacking{}", reach as u8);
             let shown = if reach == Reach::FixedArrays {
-                quote!([__T; 0])
+                quote!(&'static [__T])
             } else {
                 quote!(__T)
             };

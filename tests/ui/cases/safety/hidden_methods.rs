@@ -28,16 +28,16 @@ impl Shape for Disc {
 }
 
 #[derive(Clone, Copy, Element)]
-struct Ring<T: Int>(T);
+struct Ring<T: Int, const N: usize>([T; N]);
 
-impl Ring<u32> {
+impl Ring<u8, 2> {
     fn rim(&self) -> f32 {
         6.0
     }
 }
 
 #[device]
-impl<T: Int> Shape for Ring<T> {
+impl<T: Int, const N: usize> Shape for Ring<T, N> {
     fn area(&self) -> f32 {
         0.0
     }

@@ -79,7 +79,7 @@ impl Updates {
         Ok(())
     }
 
-    /// The first item and a middle one, each with those that are likeliest to share its elements:
+    /// The first item, a middle one and the last, each with those that are likeliest to share its elements:
     /// its neighbours, its like in the next group, and one that an array's extent brings round.
     fn samples(&self, kernel: &Kernel, bounds: &Bounds<'_>) -> Vec<Index> {
         let sides = bounds.group.unwrap_or([1; MAX_RANK]);
@@ -91,18 +91,22 @@ impl Updates {
                 distances.extend(&bounds.shapes[id as usize][..access.index.len()]);
             }
         }
-        let middle = std::array::from_fn(|axis| match axis < kernel.rank {
-            true => groups(axis) / 2 * sides[axis],
-            false => 0,
-        });
+        let on_axes = |place: &dyn Fn(usize) -> usize| -> Index {
+            std::array::from_fn(|axis| if axis < kernel.rank { place(axis) } else { 0 })
+        };
+        let middle = on_axes(&|axis| groups(axis) / 2 * sides[axis]);
+        let last = on_axes(&|axis| bounds.end[axis] - bounds.start[axis] - 1);
         let mut samples = Vec::new();
-        for base in [[0; MAX_RANK], middle] {
+        for base in [[0; MAX_RANK], middle, last] {
             samples.push(base);
             for axis in 0..kernel.rank {
-                for distance in &distances {
+                let places = distances.iter().flat_map(|&distance| {
+                    [usize::checked_add, usize::checked_sub].map(|step| step(base[axis], distance))
+                });
+                for place in places.flatten() {
                     let mut item: Index = base;
-                    item[axis] = base[axis].saturating_add(*distance);
-                    if item[axis] / sides[axis] < groups(axis) {
+                    item[axis] = place;
+                    if place / sides[axis] < groups(axis) {
                         samples.push(item);
                     }
                 }
@@ -178,18 +182,39 @@ impl<'a> Dataflow<'a> {
     /// puts back what was read, or if every item leaves the same, as with `flag[0] |= 1`.
     fn updates(&self, access: &Access, value: Value) -> bool {
         use BinaryOp::{And, Max, Min, Or};
-        let is_common = |value: Value| {
-            let made = self.definitions.get(value);
-            matches!(value, Value::Constant(_))
-                || matches!(made, Some(Op::Input(Input::Argument(_))))
-        };
-        let is_harmless = match self.definitions.get(value) {
-            Some(&Op::Binary(And | Or | Min | Max, a, b)) => {
-                (is_common(a) && self.is_old(access, b)) || (is_common(b) && self.is_old(access, a))
+        let is_harmless = |ops: [BinaryOp; 2]| {
+            let mut value = value;
+            while let Some(&Op::Binary(op, a, b)) = self.definitions.get(value) {
+                value = match ops.contains(&op) {
+                    true if self.is_common(a) => b,
+                    true if self.is_common(b) => a,
+                    _ => return false,
+                };
             }
-            _ => self.is_old(access, value),
+            self.is_old(access, value)
         };
-        self.loaded.contains(access) && !is_harmless && self.depends_on(access, value)
+        self.loaded.contains(access)
+            && !is_harmless([And, Or])
+            && !is_harmless([Min, Max])
+            && self.depends_on(access, value)
+    }
+
+    /// Whether `value` is the same for every item, as it comes from arguments and sizes alone.
+    fn is_common(&self, value: Value) -> bool {
+        let (mut unread, mut seen) = (vec![value], HashSet::<Temp>::new());
+        while let Some(value) = unread.pop() {
+            if !matches!(value, Value::Temp(temp) if seen.insert(temp)) {
+                continue;
+            }
+            match self.definitions.get(value) {
+                Some(Op::Input(Input::Index(_) | Input::Local(_) | Input::Group(_))) => {
+                    return false;
+                }
+                Some(op) if op.is_pure() => each_operand(op, |operand| unread.push(operand)),
+                _ => return false,
+            }
+        }
+        true
     }
 
     /// Whether `value` is just what `access` held. A checked load goes through a variable.
