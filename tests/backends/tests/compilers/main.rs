@@ -5,6 +5,7 @@
 //! on an OpenCL device that notes each program. That device has no shuffles, and may be too small
 //! for some cases; those come from stand-ins for the real GPUs, which run nothing.
 
+mod loops;
 mod machine_code;
 mod recorder;
 mod shaders;
@@ -103,6 +104,7 @@ fn main() {
 
     let mut trials = vec![
         trial("snapshots", snapshots::check),
+        trial("only_loops_that_may_not_end_are_counted", loops::check),
         needing(
             "nvrtc",
             Nvrtc::load(),

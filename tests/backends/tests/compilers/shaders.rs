@@ -19,7 +19,6 @@ impl Platform {
 
     fn target(self) -> Target {
         Target {
-            f64: self == Self::Dxc,
             int16: self != Self::Fxc,
             int64: self != Self::Fxc,
             atomics64: self == Self::Dxc,
@@ -40,8 +39,10 @@ impl Platform {
     fn translate(self, wgsl: &str) -> Result<String, Box<dyn std::error::Error>> {
         let module = naga::front::wgsl::parse_str(wgsl)?;
         let info = Validator::new(ValidationFlags::all(), self.capabilities()).validate(&module)?;
-        let sizes = wgsl::GROUP_SIZE.map(|name| (name.to_owned(), 1.0));
-        let (module, info) = process_overrides(&module, &info, None, &sizes.into_iter().collect())?;
+        // The only overrides are the sides of a group that the kernel cannot see.
+        let sides =
+            (module.overrides.iter()).filter_map(|(_, side)| Some((side.name.clone()?, 1.0)));
+        let (module, info) = process_overrides(&module, &info, None, &sides.collect())?;
         let shader_model = match self {
             Self::Metal => {
                 let options = msl::Options {
@@ -78,6 +79,15 @@ impl Platform {
 
     /// Panics unless each program is translated, or needs a 64-bit feature that the platform lacks.
     pub fn assert_translates(self, programs: &[Program]) {
+        // Unoptimised, naga needs as much stack as the backend gives it.
+        let thread = std::thread::Builder::new().stack_size(16 << 20);
+        std::thread::scope(|scope| {
+            let spawned = thread.spawn_scoped(scope, || self.translate_all(programs));
+            spawned.expect("a thread starts");
+        });
+    }
+
+    fn translate_all(self, programs: &[Program]) {
         let mut translated = 0;
         for program in programs {
             let name = &program.name;
@@ -106,16 +116,18 @@ fn can_overflow_an_i64(module: &Module, info: &ModuleInfo) -> bool {
     let main = (&module.entry_points[0].function, info.get_entry_point(0));
     helpers.chain([main]).any(|(function, info)| {
         function.expressions.iter().any(|(handle, expression)| {
-            let wraps = matches!(
-                expression,
+            let is_literal =
+                |operand| matches!(function.expressions[operand], Expression::Literal(_));
+            let wraps = match *expression {
+                // `i64::MIN` is written as a difference of literals.
                 Expression::Binary {
                     op: Add | Subtract | Multiply | ShiftLeft,
-                    ..
-                } | Expression::Unary {
-                    op: UnaryOperator::Negate,
-                    ..
-                }
-            );
+                    left,
+                    right,
+                } => !(is_literal(left) && is_literal(right)),
+                Expression::Unary { op, .. } => op == UnaryOperator::Negate,
+                _ => false,
+            };
             wraps && info[handle].ty.inner_with(&module.types).scalar() == Some(Scalar::I64)
         })
     })
