@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use smallvec::SmallVec;
 use wavelaunch_ir::MAX_RANK;
 
-use crate::model::{Model, Tiling};
+use crate::model::{Choice, Model, Tiling};
 use crate::{Axes, unpoisoned};
 
 /// The ranges that are fitted exactly.
@@ -18,6 +18,8 @@ const TAILORED: usize = 2;
 const SMALL: usize = 1 << 14;
 /// The threads of the group that those share.
 const THREADS: usize = 64;
+/// The idle threads that sharing a group may add to a large range, as a part of it.
+const PADDING: f64 = 0.125;
 
 /// The first ranges of one kernel.
 #[derive(Default)]
@@ -51,10 +53,23 @@ pub(super) fn common_tiling(model: &Model, extents: &Axes) -> Option<Tiling> {
     })
 }
 
-/// Each extent rounded up to its three leading bits, which adds at most a quarter.
-pub(super) fn rounded(extents: &Axes) -> Axes {
+/// The tiling of a large range: that of the roundest range near it whose groups pad this one little.
+pub(super) fn rounded_tiling(model: &Model, choice: &Choice, extents: &Axes) -> Tiling {
+    let pads_little = |tiling: &Tiling| {
+        let each = (0..model.rank).map(|axis| {
+            let threads = extents[axis].div_ceil(tiling.items[axis] as usize).max(1);
+            threads.div_ceil(tiling.sides[axis]) as f64 * tiling.sides[axis] as f64 / threads as f64
+        });
+        each.product::<f64>() <= 1.0 + PADDING
+    };
+    let mut tilings = (1..=5).map(|bits| model.fit(choice, &rounded(extents, bits)));
+    (tilings.find(pads_little)).unwrap_or_else(|| model.fit(choice, extents))
+}
+
+/// Each extent rounded up to that many leading bits.
+fn rounded(extents: &Axes, bits: u32) -> Axes {
     extents.map(|extent| {
-        let unit = 1 << extent.max(1).ilog2().saturating_sub(2);
+        let unit = 1 << extent.max(1).ilog2().saturating_sub(bits - 1);
         extent.checked_next_multiple_of(unit).unwrap_or(extent)
     })
 }

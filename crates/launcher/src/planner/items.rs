@@ -105,8 +105,8 @@ struct Trial<'a> {
     planner: &'a Planner,
     request: &'a Request<'a>,
     extents: Axes,
-    /// The extents that groups are fitted to.
-    fitted: Axes,
+    /// Whether its group size should be one that other ranges have too.
+    shares_group: bool,
     class: SizeClass,
 }
 
@@ -117,10 +117,7 @@ impl<'a> Trial<'a> {
             planner,
             request,
             extents,
-            fitted: match planner.shares_group(&extents) {
-                true => common::rounded(&extents),
-                false => extents,
-            },
+            shares_group: planner.shares_group(&extents),
             class: SizeClass::of(&extents),
         }
     }
@@ -255,7 +252,10 @@ impl Candidates for Trial<'_> {
     }
 
     fn tiling(&self, choice: &Choice) -> Tiling {
-        self.planner.model.fit(choice, &self.fitted)
+        match self.shares_group {
+            true => common::rounded_tiling(&self.planner.model, choice, &self.extents),
+            false => self.planner.model.fit(choice, &self.extents),
+        }
     }
 
     fn readiness(&self, choice: &Choice) -> Readiness {

@@ -254,3 +254,18 @@ fn threads_that_race_to_a_cold_kernel_share_one_compile() {
         (1, 8)
     );
 }
+
+#[test]
+fn large_ranges_share_groups_that_pad_little() {
+    let fake = Fake::new();
+    *fake.state.preparers.lock().unwrap() = Some(Vec::new());
+    let (rig, mut groups) = (fake.rig(scale(2)), HashSet::new());
+    for k in 0..500 {
+        let range = [200 + k * 37 % 2003, 200 + k * 101 % 1999];
+        let plan = rig.plan(over(&range));
+        let padded = covered(&plan, 0) * covered(&plan, 1);
+        assert!(padded * 100 < range[0] * range[1] * 115, "{plan}");
+        groups.insert(plan.group_size);
+    }
+    assert!(groups.len() <= 8, "{groups:?}");
+}
