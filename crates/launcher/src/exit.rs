@@ -9,15 +9,18 @@
 //! thread. So the main thread's does everything, another's waits for what that thread started, and the
 //! handler does what is left.
 //!
+//! A forked child must not run the handlers of a GPU's Vulkan driver. NVIDIA's crash there, and leave
+//! the parent's device hung. So with glibc, which tells a handler the status, ours ends such a child.
+//!
 //! Windows ends the other threads before it unloads libraries, which leaves nothing to wait for.
 
 use std::cell::RefCell;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, Once, Weak, mpsc};
+use std::sync::{Arc, Mutex, Once, OnceLock, Weak, mpsc};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
-use wavelaunch_backend::Process;
+use wavelaunch_backend::{DeviceKind, Info, Process};
 
 use crate::stream::Reports;
 use crate::{background, unpoisoned};
@@ -38,10 +41,21 @@ static IS_FINISHED: AtomicBool = AtomicBool::new(false);
 
 static STREAMS: Mutex<Vec<Watched>> = Mutex::new(Vec::new());
 
+/// The process that first opened a GPU through wgpu.
+static HAS_VULKAN: OnceLock<Process> = OnceLock::new();
+
 /// Has the exit finish a stream, if that is still open then.
-pub(crate) fn watch(reports: &Arc<Reports>, is_awaited: bool) {
+pub(crate) fn watch(reports: &Arc<Reports>, info: &Info) {
     static FIRST: Once = Once::new();
     FIRST.call_once(add_handler);
+    if info.backend == "wgpu"
+        && info.kind != DeviceKind::Emulated
+        && HAS_VULKAN.set(Process::current()).is_ok()
+    {
+        add_handler();
+    }
+    // The other drivers have threads that can crash if the process ends while they work.
+    let is_awaited = !matches!(info.backend, "cuda" | "hip");
     enlist();
     let mut streams = unpoisoned(STREAMS.lock());
     streams.retain(|stream| stream.reports.strong_count() > 0);
@@ -76,6 +90,26 @@ pub(crate) fn wait_at_thread_end(reports: &Arc<Reports>) {
 
 /// Puts our handler ahead of all that earlier compiles have registered.
 pub(crate) fn add_handler() {
+    // This one is to run second.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    if HAS_VULKAN.get().is_some() {
+        use std::ffi::{c_int, c_void};
+
+        unsafe extern "C" {
+            fn on_exit(handler: extern "C" fn(c_int, *mut c_void), data: *mut c_void) -> c_int;
+        }
+        extern "C" fn end_a_child(status: c_int, _: *mut c_void) {
+            if HAS_VULKAN.get().is_some_and(|parent| parent.has_forked()) {
+                // SAFETY: a null stream stands for all of C's, which `exit` would have flushed.
+                unsafe {
+                    libc::fflush(std::ptr::null_mut());
+                    libc::_exit(status);
+                }
+            }
+        }
+        // SAFETY: the handler does not unwind, and ignores its data.
+        unsafe { on_exit(end_a_child, std::ptr::null_mut()) };
+    }
     #[cfg(unix)]
     {
         extern "C" fn at_exit() {

@@ -43,8 +43,7 @@ impl Stream {
     /// A stream on a queue of `hardware` that is open already.
     pub fn on(queue: Arc<dyn Queue>, hardware: Arc<dyn Hardware>) -> Self {
         let (reports, info) = (Arc::new(Reports::new(queue)), hardware.info());
-        // The other drivers have threads that can crash if the process ends while they work.
-        exit::watch(&reports, !matches!(info.backend, "cuda" | "hip"));
+        exit::watch(&reports, info);
         Self {
             reports,
             laps: Laps::default(),
