@@ -1,5 +1,6 @@
 //! A kernel made ready for one piece of hardware: its tuned values, its IR and its planner.
 
+use std::cell::Cell;
 use std::hash::{BuildHasherDefault, Hasher};
 use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, LazyLock};
@@ -255,17 +256,33 @@ impl Instance {
         (self.followers).get_or_init(|| analysis::followers(&self.kernel))
     }
 
+    #[inline]
     pub(crate) fn of(
         define: Define,
         hardware: &Arc<dyn Hardware>,
         pins: &Pins,
     ) -> Result<&'static Self> {
-        let pinned = if pins.is_empty() {
-            Pins::new()
-        } else {
-            pins.clone()
+        /// A kernel's address and its hardware's, which the instance keeps alive.
+        type Known = Option<((usize, usize), &'static Instance)>;
+        thread_local! {
+            /// Spares most launches the registry's lock.
+            static KNOWN: [Cell<Known>; 31] = const { [const { Cell::new(None) }; 31] };
+        }
+
+        let key = (define as usize, Arc::as_ptr(hardware).addr());
+        let look_up = || {
+            cell(&INSTANCES, (key.0, key.1, pins.clone()))
+                .get_or_try_init(|| Definition::of(define).instantiate(hardware, pins))
         };
-        let key = (define as usize, Arc::as_ptr(hardware).addr(), pinned);
-        cell(&INSTANCES, key).get_or_try_init(|| Definition::of(define).instantiate(hardware, pins))
+        if !pins.is_empty() {
+            return look_up();
+        }
+        KNOWN.with(|known| {
+            let known = &known[(key.0 ^ key.1) % known.len()];
+            match known.get() {
+                Some((other, instance)) if other == key => Ok(instance),
+                _ => look_up().inspect(|instance| known.set(Some((key, instance)))),
+            }
+        })
     }
 }

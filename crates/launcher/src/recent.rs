@@ -1,7 +1,7 @@
 //! The last few launches of a kernel, so that a repeat skips all planning and proving.
 
-use std::sync::RwLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{OnceLock, RwLock};
 
 use wavelaunch_ir::{Kernel, MAX_RANK};
 
@@ -25,21 +25,53 @@ struct Slot {
 }
 
 impl Slot {
-    #[inline]
-    fn job_for(&self, request: &Request<'_>) -> Option<&Job> {
+    /// Launches as before, if this request repeats the slot's.
+    ///
+    /// # Safety
+    /// As for [`Planner::launch`](crate::Planner::launch).
+    #[inline(always)]
+    unsafe fn repeat(&self, stream: &Stream, request: &Request<'_>) -> Option<Result<()>> {
+        let job = self.job.as_ref().filter(|_| self.matches(request))?;
+        let mut params = Params::new();
+        params.extend_from_slice(&self.params);
+        // SAFETY: the request equals the slot's in all that the job was made from.
+        Some(unsafe { job.run(stream, request, &mut params) })
+    }
+
+    #[inline(always)]
+    fn matches(&self, request: &Request<'_>) -> bool {
         let mut arrays = self.arrays.iter().zip(request.arrays);
         let mut arguments = self.arguments.iter();
-        let same = self.span == request.span
+        let same_span = match (&self.span, &request.span) {
+            (
+                Span::Items { start, end },
+                Span::Items {
+                    start: from,
+                    end: to,
+                },
+            ) => same(start, from) && same(end, to),
+            (then, now) => then == now,
+        };
+        same_span
             && self.group == request.group
             && self.items == request.items
-            && arrays.all(|(then, now)| *then == (now.offset, now.shape, now.strides))
-            && arguments.all(|&(place, bits)| request.arguments[place] == bits);
-        self.job.as_ref().filter(|_| same)
+            && arrays.all(|((offset, shape, strides), now)| {
+                *offset == now.offset && same(shape, &now.shape) && same(strides, &now.strides)
+            })
+            && arguments.all(|&(place, bits)| request.arguments[place] == bits)
     }
+}
+
+/// As `==`, which at this size is a call of `memcmp`.
+#[inline(always)]
+fn same(a: &Axes, b: &Axes) -> bool {
+    a.iter().zip(b).fold(0, |bits, (a, b)| bits | (a ^ b)) == 0
 }
 
 /// Neither method waits for the lock, as a miss only costs time.
 pub(crate) struct Recent {
+    /// Most kernels repeat one launch. It stays for good, so that reading it takes no lock.
+    first: OnceLock<Slot>,
     slots: RwLock<Vec<Slot>>,
     /// How many launches have been kept.
     kept: AtomicUsize,
@@ -50,7 +82,7 @@ impl Recent {
     pub fn new(kernel: &Kernel) -> Self {
         let (arrays, arguments) = (kernel.arrays.len(), kernel.arguments.len());
         let params = arguments + arrays * (2 * MAX_RANK + 1) + 4 * MAX_RANK;
-        let slots = (0..SLOTS).map(|_| Slot {
+        let slots = (0..=SLOTS).map(|_| Slot {
             span: Span::Groups([0; MAX_RANK]),
             group: None,
             items: None,
@@ -60,6 +92,7 @@ impl Recent {
             job: None,
         });
         Self {
+            first: OnceLock::new(),
             slots: RwLock::new(slots.collect()),
             kept: AtomicUsize::new(0),
         }
@@ -71,12 +104,24 @@ impl Recent {
     /// As for [`Planner::launch`](crate::Planner::launch).
     #[inline]
     pub unsafe fn repeat(&self, stream: &Stream, request: &Request<'_>) -> Option<Result<()>> {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            (self.first.get()?.repeat(stream, request))
+                .or_else(|| self.repeat_a_later_one(stream, request))
+        }
+    }
+
+    /// # Safety
+    /// As for [`repeat`](Self::repeat).
+    #[inline(never)]
+    unsafe fn repeat_a_later_one(
+        &self,
+        stream: &Stream,
+        request: &Request<'_>,
+    ) -> Option<Result<()>> {
         let slots = self.slots.try_read().ok()?;
-        let (slot, job) = (slots.iter()).find_map(|s| Some((s, s.job_for(request)?)))?;
-        let mut params = Params::new();
-        params.extend_from_slice(&slot.params);
-        // SAFETY: the request equals the slot's in all that the job was made from.
-        Some(unsafe { job.run(stream, request, &mut params) })
+        // SAFETY: passed on from the caller.
+        (slots.iter()).find_map(|slot| unsafe { slot.repeat(stream, request) })
     }
 
     /// Keeps a launch in place of the oldest. `relevant` are the arguments that its proofs used.
@@ -84,7 +129,8 @@ impl Recent {
         let Ok(mut slots) = self.slots.try_write() else {
             return;
         };
-        let slot = &mut slots[self.kept.fetch_add(1, Ordering::Relaxed) % SLOTS];
+        let place = self.kept.fetch_add(1, Ordering::Relaxed) % SLOTS;
+        let slot = &mut slots[place];
         (slot.span, slot.group, slot.items) = (request.span, request.group, request.items);
         slot.arrays.clear();
         let arrays = request.arrays.iter();
@@ -95,5 +141,6 @@ impl Recent {
         slot.params.clear();
         slot.params.extend_from_slice(params);
         slot.job = Some(job.clone());
+        self.first.get_or_init(|| slots.swap_remove(place));
     }
 }
