@@ -1,7 +1,7 @@
 //! Threads that share a device: who is told of a fault, and rayon's jobs.
 
 use std::cell::RefCell;
-use std::sync::{OnceLock, mpsc};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::thread;
 
 use rayon::prelude::*;
@@ -177,6 +177,14 @@ fn a_launch_under_a_lock(device: &Device) -> Result<()> {
         let lens: Vec<usize> = pool.install(|| (0..256).into_par_iter().map(job).collect());
         assert_same(&lens, [SHARED_OUT; 256]);
     }
+
+    // All of rayon's threads wait for the lock, so none will help.
+    let lock = Arc::new(Mutex::new(()));
+    let (held, wanted) = (lock.lock(), lock.clone());
+    rayon::spawn_broadcast(move |_| drop(wanted.lock()));
+    let table = Array::full(device, SHARED_OUT, 1u8)?;
+    drop(held);
+    assert_eq!(table.slice(SHARED_OUT - 1..).to_vec()?, [1]);
     Ok(())
 }
 
