@@ -101,7 +101,8 @@ fn cause(message: &str) -> String {
         return format!("index {numbers:?}");
     }
     if let Some(rest) = message.strip_prefix("index ") {
-        // The array's name stands between backquotes.
+        // The array's name stands between backquotes, and a wrapped index is repeated after `;`.
+        let rest = rest.split_once(';').map_or(rest, |(rest, _)| rest);
         return format!(
             "index {:?}",
             Vec::from_iter(rest.split('`').step_by(2).flat_map(numbers))
