@@ -28,9 +28,10 @@ const LOCAL_RANKS: [&str; 6] = [
 /// Ranks that some launchers give without their number.
 const LONE_RANKS: [&str; 2] = ["PMI_RANK", "PALS_RANKID"];
 
-/// A variable of the environment, as a number.
+/// A variable of the environment, as a number. Slurm puts a GPU's type first, as in `a100:1`.
 fn variable(name: &str) -> Option<usize> {
-    std::env::var(name).ok()?.trim().parse().ok()
+    let text = std::env::var(name).ok()?;
+    text.rsplit(':').next()?.trim().parse().ok()
 }
 
 /// This process's number among those that share the devices that it sees, which `devices` counts.

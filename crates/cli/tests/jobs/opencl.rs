@@ -46,6 +46,9 @@ a = [1]
             &["rank 99", "--device opencl:0"],
         );
     }
+    let mut command = folder.command("tune job.toml");
+    command.envs([("SLURM_LOCALID", "99"), ("SLURM_GPUS_PER_TASK", "a100:16")]);
+    assert!(command.output().unwrap().status.success());
     let mut command = folder.command("tune job.toml --device opencl:0");
     assert!(
         command
