@@ -294,12 +294,17 @@ fn whole_shape_of_a_permutation(device: &Device) -> Result<()> {
         let (row, column) = (g / w, g % w);
         out[row * w + column] = src[column * h + row];
     }
+    #[kernel]
+    fn halves(item: Item<1>, out: &mut Array<u32>) {
+        out[item.index()[0] / 2] = 1;
+    }
 
     let (src, mut out) = (upload(device, &counting(6))?, Array::zeros(device, 6)?);
     transpose(2, 3, &src, &mut out).launch(..)?;
     assert_eq!(out.to_vec()?, [0, 2, 4, 1, 3, 5]);
     let short = transpose(2, 3, &src, &mut out.slice_mut(..3)).launch(..);
     assert_error(short, ErrorKind::Invalid, &["`out`"]);
+    assert_error(halves(&mut out).launch(..), ErrorKind::Invalid, &["`out`"]);
     Ok(())
 }
 

@@ -149,13 +149,22 @@ fn a_job_within_a_job(device: &Device) -> Result<()> {
     let others = || {
         assert_eq!(job(0, &|| ()).expect("it is sound"), [5]);
         assert_error(job(20, &|| ()), ErrorKind::Fault, &["[20]"]);
+        // No array would show a fault that spoils nothing.
+        let checked = check(&x).launch(1).and_then(|()| x.to_vec());
+        assert_error(checked, ErrorKind::Fault, &["`check`"]);
     };
     threads(1).install(|| {
         assert_error(job(10, &others), ErrorKind::Fault, &["[10]"]);
         device.sync()?;
-        // No read would show a fault that spoils nothing.
-        check(&x).launch(1)?;
-        assert_error(x.to_vec(), ErrorKind::Fault, &["`check`"]);
+
+        // A job that never reads its output leaves its fault to a sync.
+        gather(30, &x, &mut Array::zeros(device, 1)?).launch(1)?;
+        others();
+        assert_error(device.sync(), ErrorKind::Fault, &["[30]"]);
+
+        let mut empty = Array::zeros(device, 0)?;
+        gather(0, &x, &mut empty).launch(1)?;
+        assert_error(empty.to_vec(), ErrorKind::Fault, &["shape [0]"]);
         Ok(())
     })
 }

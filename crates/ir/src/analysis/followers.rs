@@ -2,8 +2,8 @@
 //! there should be.
 //!
 //! `x[i]`, `x[n - 1 - i]` and `x[4 * i + k]` follow `i`. `x[0]`, `x[i / 2]`, `x[i % 16]` and
-//! `x[bin[i]]` do not. Where no index does, as when the only one is `(i + 1) % n`, those that any
-//! arithmetic makes of the item's stand in as weaker evidence.
+//! `x[bin[i]]` do not. Where no index does, as in a transpose by `i / w` and `i % w`, those that any
+//! arithmetic makes of the item's stand in, if there are two arrays to bear each other out.
 
 use super::facts::without_checks;
 use crate::passes::operands::is_atomic;
@@ -49,7 +49,11 @@ pub fn followers(kernel: &Kernel) -> Vec<Vec<Follower>> {
         found
     };
     let along = |axis: u8| match find(axis, false) {
-        found if found.is_empty() => find(axis, true),
+        found if found.is_empty() => {
+            let found = find(axis, true);
+            let is_alone = found.iter().all(|one| one.array == found[0].array);
+            if is_alone { Vec::new() } else { found }
+        }
         found => found,
     };
     (0..kernel.rank as u8).map(along).collect()

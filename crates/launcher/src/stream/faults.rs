@@ -77,7 +77,7 @@ pub enum Concern<'a> {
     /// Those that have spoiled this array.
     Array(&'a ArrayArg),
     /// The same, for one of a thread's many jobs. The thread's own faults that have spoiled only
-    /// other arrays are left for the readers of those.
+    /// other arrays are left for the readers of those, or for a sync.
     ArrayInJob(&'a ArrayArg),
 }
 
@@ -88,8 +88,8 @@ struct Pending {
     owner: Owner,
     /// The other threads that have had it.
     told: Vec<Owner>,
-    /// Whether it is left only for those who read what it spoiled, as its owner has had another.
-    is_for_readers: bool,
+    /// Whether its launch could write nothing, so that no array shows it.
+    spoils_nothing: bool,
     is_printed: bool,
 }
 
@@ -122,23 +122,28 @@ impl Faults {
     pub fn follow(&mut self, regions: &[Region], fault: Option<(Fault, Owner)>) {
         let inherited = regions.iter().flat_map(|region| self.stains_in(region));
         let mut causes: Vec<_> = inherited.map(|s| (s.fault, s.owner.clone())).collect();
-        if let Some((fault, owner)) = fault {
-            self.count += 1;
-            causes.push((self.count, owner.clone()));
-            self.pending.push(Pending {
-                id: self.count,
-                fault,
-                owner,
-                told: Vec::new(),
-                is_for_readers: false,
-                is_printed: false,
-            });
-        }
+        let id = self.count + 1;
+        causes.extend(fault.as_ref().map(|(_, owner)| (id, owner.clone())));
         if causes.is_empty() {
             return;
         }
-        for region in regions.iter().filter(|region| region.is_written) {
-            self.spoil(region, &causes);
+        let written = || (regions.iter()).filter(|one| one.is_written && !one.elements.is_empty());
+        written().for_each(|region| self.spoil(region, &causes));
+        let Some((fault, owner)) = fault else { return };
+        let spoils_nothing = written().next().is_none();
+        let mut stains = written().flat_map(|region| self.stains_in(region));
+        // Otherwise fresh faults of the same thread have spoiled all that it could, and stand for it.
+        if spoils_nothing || stains.any(|stain| stain.fault == id) {
+            drop(stains);
+            self.count = id;
+            self.pending.push(Pending {
+                id,
+                fault,
+                owner,
+                told: Vec::new(),
+                spoils_nothing,
+                is_printed: false,
+            });
         }
     }
 
@@ -189,11 +194,16 @@ impl Faults {
             Concern::All | Concern::Orphans => HashSet::new(),
         };
         let caller = Owner::current();
-        let mut first = self.take_own(&caller, concern, &spoiling);
+        let is_taken = |pending: &mut Pending| {
+            let is_this_jobs = pending.spoils_nothing || spoiling.contains(&pending.id);
+            pending.owner == caller && (is_this_jobs || !matches!(concern, Concern::ArrayInJob(_)))
+        };
+        let own: Vec<_> = self.pending.extract_if(.., is_taken).collect();
+        let mut first = own.into_iter().next().map(|pending| pending.fault);
         for pending in &mut self.pending {
             let is_concerned = match concern {
-                Concern::All => !pending.is_for_readers,
-                Concern::Orphans => !pending.is_for_readers && pending.owner.has_ended(),
+                Concern::All => true,
+                Concern::Orphans => pending.owner.has_ended(),
                 Concern::Array(_) | Concern::ArrayInJob(_) => spoiling.contains(&pending.id),
             };
             if is_concerned && !pending.told.contains(&caller) {
@@ -208,44 +218,15 @@ impl Faults {
         first
     }
 
-    /// The first of the caller's own faults. `spoiling` has those that spoiled the array it reads.
-    fn take_own(
-        &mut self,
-        caller: &Owner,
-        concern: Concern<'_>,
-        spoiling: &HashSet<u64>,
-    ) -> Option<Fault> {
-        let in_job = matches!(concern, Concern::ArrayInJob(_));
-        let own = || self.pending.iter().filter(|one| one.owner == *caller);
-        // Even a job is given one that no read would show.
-        let owed = own().find(|one| !one.is_for_readers);
-        let owed = owed.filter(|one| !in_job || !self.visible().contains(&one.id));
-        let read = own().find(|one| spoiling.contains(&one.id));
-        let first = owed.or(read)?.fault.clone();
-        self.pending.retain_mut(|pending| {
-            let is_own = pending.owner == *caller;
-            pending.is_for_readers |= is_own && in_job;
-            !is_own || pending.is_for_readers && !spoiling.contains(&pending.id)
-        });
-        Some(first)
-    }
-
     /// The first fault that nobody has had, unless it has been here before.
     pub fn uncollected(&mut self) -> Option<Fault> {
         let mut first = None;
         for pending in &mut self.pending {
-            let is_unheard = pending.told.is_empty() && !pending.is_for_readers;
-            if !std::mem::replace(&mut pending.is_printed, true) && is_unheard {
+            if !std::mem::replace(&mut pending.is_printed, true) && pending.told.is_empty() {
                 first.get_or_insert_with(|| pending.fault.clone());
             }
         }
         first
-    }
-
-    /// The faults that have spoiled something.
-    fn visible(&self) -> HashSet<u64> {
-        let stains = self.stains.values().flat_map(|(_, stains)| stains);
-        stains.map(|stain| stain.fault).collect()
     }
 
     /// Forgets the faults that nobody can be given any more, and the stains of those.
@@ -254,10 +235,12 @@ impl Faults {
             .retain(|_, (buffer, _)| buffer.strong_count() > 0);
         // A thread is owed its first. Others may have had that one, and are owed its last.
         let mut ends = HashMap::new();
-        for pending in self.pending.iter().filter(|one| !one.is_for_readers) {
-            ends.entry(pending.owner.key()).or_insert([pending.id; 2])[1] = pending.id;
+        for pending in &self.pending {
+            let kind = (pending.owner.key(), pending.spoils_nothing);
+            ends.entry(kind).or_insert([pending.id; 2])[1] = pending.id;
         }
-        let mut wanted = self.visible();
+        let stains = self.stains.values().flat_map(|(_, stains)| stains);
+        let mut wanted: HashSet<u64> = stains.map(|stain| stain.fault).collect();
         wanted.extend(ends.into_values().flatten());
         self.pending.retain(|pending| {
             let is_over = pending.owner.has_ended() && !pending.told.is_empty();
