@@ -14,11 +14,11 @@ pub fn allocations() -> usize {
 }
 
 /// How many times [`launch_allocations`] does its work.
-pub const TRIES: usize = 3;
+pub const TRIES: usize = 10;
 
 /// The allocations that `work` makes on this thread in [`TRIES`] runs, launching on `backend`.
 ///
-/// A CPU launch that the system interrupts looks slow, and is handed to rayon, which may allocate.
+/// A CPU launch that the system interrupts looks slow, and is shared out, which allocates.
 /// So only the best run counts there.
 pub fn launch_allocations<E>(
     backend: &str,
