@@ -131,10 +131,9 @@ impl Faults {
         written().for_each(|region| self.spoil(region, &causes));
         let Some((fault, owner)) = fault else { return };
         let spoils_nothing = written().next().is_none();
-        let mut stains = written().flat_map(|region| self.stains_in(region));
+        let shows = |region| self.stains_in(region).any(|stain| stain.fault == id);
         // Otherwise fresh faults of the same thread have spoiled all that it could, and stand for it.
-        if spoils_nothing || stains.any(|stain| stain.fault == id) {
-            drop(stains);
+        if spoils_nothing || written().any(shows) {
             self.count = id;
             self.pending.push(Pending {
                 id,

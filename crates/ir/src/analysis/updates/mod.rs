@@ -79,8 +79,8 @@ impl Updates {
         Ok(())
     }
 
-    /// The first item, a middle one and the last, each with those that are likeliest to share its elements:
-    /// its neighbours, its like in the next group, and one that an array's extent brings round.
+    /// The first item, a middle one and the last, each with those that are likeliest to share its
+    /// elements: its neighbours, its like in the next group, and one that an array's extent brings round.
     fn samples(&self, kernel: &Kernel, bounds: &Bounds<'_>) -> Vec<Index> {
         let sides = bounds.group.unwrap_or([1; MAX_RANK]);
         let groups = |axis: usize| (bounds.end[axis] - bounds.start[axis]).div_ceil(sides[axis]);
