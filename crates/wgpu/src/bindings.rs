@@ -94,17 +94,13 @@ fn new_group(context: &Context, module: &Module, dispatch: &Dispatch<'_>) -> Res
             )));
         }
         buffer.is_bound.store(true, Ordering::Relaxed);
-        buffers.push((buffer, param.writable));
+        buffers.push((&buffer.raw, param.writable));
     }
-    let is_aliased = |&(buffer, writable): &(&Buffer, bool)| {
-        !writable && (buffers.iter()).any(|(other, writable)| *writable && other.raw == buffer.raw)
-    };
-    let aliased = (0..).zip(&buffers).filter(|(_, buffer)| is_aliased(buffer));
-    let shader = module.shader(&aliased.map(|(id, _)| id).collect::<Vec<_>>())?;
+    let shader = module.shader(&aliased(&buffers))?;
     let entries = (0..).zip(&buffers);
     let entries = entries.map(|(binding, (buffer, _))| wgpu::BindGroupEntry {
         binding,
-        resource: buffer.raw.as_entire_binding(),
+        resource: buffer.as_entire_binding(),
     });
     let wanted = wgpu::BindGroupDescriptor {
         label: None,
@@ -113,4 +109,29 @@ fn new_group(context: &Context, module: &Module, dispatch: &Dispatch<'_>) -> Res
     };
     let raw = context.checked("bind arrays", || context.device.create_bind_group(&wanted))?;
     Ok(Group { raw, shader })
+}
+
+/// The places of the read-only buffers that are also bound as writable.
+fn aliased<T: PartialEq>(buffers: &[(T, bool)]) -> Vec<u32> {
+    let is_written =
+        |buffer| (buffers.iter()).any(|(other, writable)| *writable && other == buffer);
+    let places = (0..).zip(buffers);
+    let aliased = places.filter(|(_, (buffer, writable))| !writable && is_written(buffer));
+    aliased.map(|(place, _)| place).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use wavelaunch_codegen::wgsl::with_writable_buffers;
+
+    /// FXC lets a barrier depend on `sizes` only while that is read-only.
+    #[test]
+    fn only_an_aliased_buffer_becomes_writable() {
+        let aliased = super::aliased(&[("sizes", false), ("x", false), ("x", true)]);
+        let source = "var<storage, read> buffer0: A; var<storage, read> buffer1: B;";
+        assert_eq!(
+            with_writable_buffers(source, &aliased),
+            "var<storage, read> buffer0: A; var<storage, read_write> buffer1: B;"
+        );
+    }
 }
