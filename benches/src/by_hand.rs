@@ -163,9 +163,9 @@ impl Program {
         let arguments = [value.address(), ((launches + 8) * STALL_STEPS) as u64];
         // SAFETY: it touches one float.
         unsafe { self.launch(stall, [1; 3], [1; 3], &arguments) }?;
-        let start = self.queue.mark()?;
+        let start = self.queue.record_event()?;
         (0..launches).try_for_each(|_| launch())?;
-        let end = self.queue.mark()?;
+        let end = self.queue.record_event()?;
         self.queue.sync()?;
         let time = self
             .queue

@@ -16,7 +16,7 @@ mod error;
 mod info;
 mod native;
 mod process;
-mod written;
+mod source;
 
 use std::any::Any;
 use std::mem::MaybeUninit;
@@ -29,7 +29,7 @@ pub use error::{Error, Result};
 pub use info::{DeviceKind, Info, Limits};
 pub use native::{NativeJob, NativeRunner};
 pub use process::Process;
-pub use written::{Language, Operand, SourceCompiler, Unit, WrittenDispatch};
+pub use source::{Language, Operand, SourceCompiler, SourceDispatch, Unit};
 
 /// Finds one backend's devices, or says why there are none and what to install. A list is never
 /// empty. It is called at most once in a process, and only when that backend is needed.
@@ -130,7 +130,7 @@ pub trait Buffer: Any + Send + Sync {
 }
 
 /// A point in a queue's work, at which the device notes the time.
-pub trait Mark: Any + Send + Sync {}
+pub trait Event: Any + Send + Sync {}
 
 /// One grid of groups. Every count is at least 1, and within the device's and module's limits.
 pub struct Dispatch<'a> {
@@ -188,7 +188,7 @@ pub trait Queue: Any + Send + Sync {
     ///
     /// # Safety
     /// Also, the module is this hardware's, takes those arguments, and is sound to run with them.
-    unsafe fn dispatch_written(&self, _: &WrittenDispatch<'_>) -> Result<()> {
+    unsafe fn dispatch_source(&self, _: &SourceDispatch<'_>) -> Result<()> {
         Err(Error::Unsupported("this device runs no source".into()))
     }
 
@@ -198,12 +198,12 @@ pub trait Queue: Any + Send + Sync {
     /// Waits for all queued work.
     fn sync(&self) -> Result<()>;
 
-    /// Marks the present end of the queue, without waiting.
-    fn mark(&self) -> Result<Box<dyn Mark>>;
+    /// Events the present end of the queue, without waiting.
+    fn record_event(&self) -> Result<Box<dyn Event>>;
 
     /// The device's time between two marks of this queue. It never waits: the answer is `None`
     /// until the device has passed `end`, and it is there after a [`sync`](Self::sync).
-    fn elapsed(&self, start: &dyn Mark, end: &dyn Mark) -> Result<Option<Duration>>;
+    fn elapsed(&self, start: &dyn Event, end: &dyn Event) -> Result<Option<Duration>>;
 
     /// Whether its marks can be believed without first being held to the host's clock.
     fn is_timer_trusted(&self) -> bool {

@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use std::ptr;
 use std::time::{Duration, Instant};
 
-use wavelaunch_backend::{Buffer, Dispatch, Error, Mark, Queue, Result};
+use wavelaunch_backend::{Buffer, Dispatch, Error, Event, Queue, Result};
 
 /// What [`Buffer::host_pointer`] promises.
 const ALIGN: usize = 256;
@@ -41,7 +41,7 @@ impl Drop for Memory {
 
 struct Moment(Instant);
 
-impl Mark for Moment {}
+impl Event for Moment {}
 
 fn address(buffer: &dyn Buffer, offset: u64) -> Result<*mut u8> {
     let start = buffer.host_pointer().ok_or_else(|| foreign("buffer"))?;
@@ -114,11 +114,11 @@ impl Queue for CpuQueue {
         Ok(())
     }
 
-    fn mark(&self) -> Result<Box<dyn Mark>> {
+    fn record_event(&self) -> Result<Box<dyn Event>> {
         Ok(Box::new(Moment(Instant::now())))
     }
 
-    fn elapsed(&self, start: &dyn Mark, end: &dyn Mark) -> Result<Option<Duration>> {
+    fn elapsed(&self, start: &dyn Event, end: &dyn Event) -> Result<Option<Duration>> {
         let instant = |mark: &dyn Any| {
             mark.downcast_ref()
                 .map(|Moment(at)| *at)

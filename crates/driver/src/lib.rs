@@ -14,7 +14,7 @@ mod library;
 mod memory;
 mod queue;
 mod rtc;
-mod written;
+mod source;
 
 pub use api::{Address, Api, Attribute, CONSTANTS, Handle, PoolProperties, Status};
 pub use function::Function;

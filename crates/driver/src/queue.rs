@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use smallvec::SmallVec;
-use wavelaunch_backend::{Buffer, Dispatch, Error, Mark, Queue, Result, WrittenDispatch};
+use wavelaunch_backend::{Buffer, Dispatch, Error, Event, Queue, Result, SourceDispatch};
 
 use crate::context::Stream;
 use crate::{Address, Allocation, Function, Handle, Status};
@@ -20,14 +20,14 @@ pub struct GpuQueue {
     pub(crate) stream: Arc<Stream>,
 }
 
-struct Event {
+struct GpuEvent {
     stream: Arc<Stream>,
     handle: Handle,
 }
 
-impl Mark for Event {}
+impl Event for GpuEvent {}
 
-impl Drop for Event {
+impl Drop for GpuEvent {
     fn drop(&mut self) {
         self.stream.recycle(self.handle);
     }
@@ -168,9 +168,9 @@ impl Queue for GpuQueue {
         unsafe { self.launch(function, dispatch.groups, dispatch.threads, &mut arguments) }
     }
 
-    unsafe fn dispatch_written(&self, dispatch: &WrittenDispatch<'_>) -> Result<()> {
+    unsafe fn dispatch_source(&self, dispatch: &SourceDispatch<'_>) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.launch_written(dispatch) }
+        unsafe { self.launch_source(dispatch) }
     }
 
     fn flush(&self) -> Result<()> {
@@ -185,8 +185,8 @@ impl Queue for GpuQueue {
         self.stream.sync()
     }
 
-    fn mark(&self) -> Result<Box<dyn Mark>> {
-        let event = Box::new(Event {
+    fn record_event(&self) -> Result<Box<dyn Event>> {
+        let event = Box::new(GpuEvent {
             handle: self.stream.event()?,
             stream: self.stream.clone(),
         });
@@ -197,8 +197,11 @@ impl Queue for GpuQueue {
         Ok(event)
     }
 
-    fn elapsed(&self, start: &dyn Mark, end: &dyn Mark) -> Result<Option<Duration>> {
-        let (start, end) = (ours::<Event>(start)?.handle, ours::<Event>(end)?.handle);
+    fn elapsed(&self, start: &dyn Event, end: &dyn Event) -> Result<Option<Duration>> {
+        let (start, end) = (
+            ours::<GpuEvent>(start)?.handle,
+            ours::<GpuEvent>(end)?.handle,
+        );
         let api = self.stream.context.bind()?;
         let mut milliseconds = 0.0;
         // SAFETY: the marks keep their events alive.

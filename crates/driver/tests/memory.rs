@@ -263,8 +263,8 @@ fn dropped_memory_comes_back_before_an_allocation_fails() {
 #[test]
 fn events_are_reused_and_the_stream_outlives_its_marks() {
     let (api, queue) = open(true);
-    drop(queue.mark().unwrap());
-    let mark = queue.mark().unwrap();
+    drop(queue.record_event().unwrap());
+    let mark = queue.record_event().unwrap();
     drop(queue);
     assert_eq!(api.calls(), ["event_create"]);
     drop(mark);

@@ -20,7 +20,6 @@ mod error;
 mod exit;
 mod explain;
 mod grid;
-mod lap;
 mod map;
 mod model;
 mod plan;
@@ -30,6 +29,7 @@ mod refine;
 mod request;
 mod settings;
 mod stream;
+mod timed_span;
 mod timer;
 
 use std::sync::{LockResult, PoisonError};

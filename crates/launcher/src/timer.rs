@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use once_cell::sync::OnceCell;
-use wavelaunch_backend::{self as backend, Hardware, Mark, Queue};
+use wavelaunch_backend::{self as backend, Event, Hardware, Queue};
 use wavelaunch_ir::{
     Access, ArrayParam, BinaryOp, Builder, Input, Kernel, Layout, MAX_RANK, Memory, Op, Scalar,
     Stmt, Value,
@@ -29,14 +29,14 @@ const AGREEMENT: std::ops::RangeInclusive<f64> = 0.5..=1.25;
 /// A mark that the host made, after waiting for the device.
 struct HostMark(Instant);
 
-impl Mark for HostMark {}
+impl Event for HostMark {}
 
-pub(crate) fn mark(stream: &Stream) -> Result<Box<dyn Mark>> {
+pub(crate) fn mark(stream: &Stream) -> Result<Box<dyn Event>> {
     let queue = stream.queue();
     if queue.is_timer_trusted()
         || *verdict(stream.hardware()).get_or_try_init(|| is_right(stream))?
     {
-        return Ok(queue.mark()?);
+        return Ok(queue.record_event()?);
     }
     queue.sync()?;
     Ok(Box::new(HostMark(Instant::now())))
@@ -44,8 +44,8 @@ pub(crate) fn mark(stream: &Stream) -> Result<Box<dyn Mark>> {
 
 pub(crate) fn elapsed(
     queue: &dyn Queue,
-    start: &dyn Mark,
-    end: &dyn Mark,
+    start: &dyn Event,
+    end: &dyn Event,
 ) -> backend::Result<Option<Duration>> {
     match [start, end].map(|mark| (mark as &dyn Any).downcast_ref::<HostMark>()) {
         [Some(start), Some(end)] => Ok(Some(end.0.saturating_duration_since(start.0))),
@@ -67,7 +67,7 @@ fn verdict(hardware: &Arc<dyn Hardware>) -> Arc<OnceCell<bool>> {
 /// Times ever longer runs of a small kernel by both clocks.
 fn is_right(stream: &Stream) -> Result<bool> {
     let queue = stream.queue();
-    if let Err(backend::Error::Unsupported(_)) = queue.mark() {
+    if let Err(backend::Error::Unsupported(_)) = queue.record_event() {
         return Ok(false);
     }
     let settings = Settings {
@@ -97,10 +97,10 @@ fn is_right(stream: &Stream) -> Result<bool> {
             arguments: &[rounds],
         };
         queue.sync()?;
-        let (began, start) = (Instant::now(), queue.mark()?);
+        let (began, start) = (Instant::now(), queue.record_event()?);
         // SAFETY: the probe writes one `u32`, in a buffer of this stream that nothing else has.
         unsafe { planner.launch(stream, &request) }?;
-        let end = queue.mark()?;
+        let end = queue.record_event()?;
         queue.sync()?;
         let host = began.elapsed();
         Ok((host, queue.elapsed(&*start, &*end)?.unwrap_or_default()))

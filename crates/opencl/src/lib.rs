@@ -11,7 +11,7 @@ mod figures;
 mod module;
 mod object;
 mod queue;
-mod written;
+mod source;
 
 use std::sync::Arc;
 

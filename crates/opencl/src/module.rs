@@ -57,7 +57,7 @@ impl ClModule {
     }
 
     /// A user's own kernel.
-    pub fn written(
+    pub fn of_source(
         device: &ClDevice,
         unit: &Unit<'_>,
         built: Object,

@@ -15,7 +15,7 @@ use cl3::kernel::set_kernel_arg;
 use cl3::memory::{CL_MEM_READ_WRITE, create_buffer, release_mem_object};
 use opencl3::error_codes::{CL_OUT_OF_RESOURCES, CL_SUCCESS, DLOPEN_FUNCTION_NOT_AVAILABLE};
 use opencl3::types::{CL_BLOCKING, cl_context, cl_event, cl_int, cl_mem};
-use wavelaunch_backend::{Buffer, Dispatch, Error, Mark, Queue, Result, WrittenDispatch};
+use wavelaunch_backend::{Buffer, Dispatch, Error, Event, Queue, Result, SourceDispatch};
 
 use crate::backlog::Backlog;
 use crate::device::ClDevice;
@@ -53,7 +53,7 @@ impl Drop for ClBuffer {
 /// Its event, and its number among the queue's markers, from 1.
 struct Marker(Object, u64);
 
-impl Mark for Marker {}
+impl Event for Marker {}
 
 pub(crate) fn memory(buffer: &dyn Buffer) -> Result<cl_mem> {
     Ok(ours::<ClBuffer>(buffer)?.memory.raw)
@@ -270,10 +270,10 @@ impl Queue for ClQueue {
         }
     }
 
-    unsafe fn dispatch_written(&self, dispatch: &WrittenDispatch<'_>) -> Result<()> {
+    unsafe fn dispatch_source(&self, dispatch: &SourceDispatch<'_>) -> Result<()> {
         self.admit()?;
         // SAFETY: the caller's promise.
-        unsafe { crate::written::launch(self.queue.raw, dispatch) }
+        unsafe { crate::source::launch(self.queue.raw, dispatch) }
     }
 
     fn flush(&self) -> Result<()> {
@@ -287,7 +287,7 @@ impl Queue for ClQueue {
         Ok(())
     }
 
-    fn mark(&self) -> Result<Box<dyn Mark>> {
+    fn record_event(&self) -> Result<Box<dyn Event>> {
         // SAFETY: the queue is alive, and the event is new.
         let event = unsafe {
             let event = commands::enqueue_marker_with_wait_list(self.queue.raw, 0, null());
@@ -297,7 +297,7 @@ impl Queue for ClQueue {
         Ok(Box::new(Marker(event, number)))
     }
 
-    fn elapsed(&self, start: &dyn Mark, end: &dyn Mark) -> Result<Option<Duration>> {
+    fn elapsed(&self, start: &dyn Event, end: &dyn Event) -> Result<Option<Duration>> {
         let is_past = ours::<Marker>(end)?.1 <= self.synced.load(Ordering::Acquire);
         let (start, end) = (ours::<Marker>(start)?.0.raw, ours::<Marker>(end)?.0.raw);
         let failed = failed("time its work");

@@ -1,6 +1,6 @@
 //! How the tuner's steps fail.
 
-use wavelaunch_core::tuning::error;
+use wavelaunch_core::tuner::error;
 use wavelaunch_core::{Error, ErrorKind};
 
 use crate::{Failure, FailureKind};

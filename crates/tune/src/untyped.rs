@@ -3,7 +3,7 @@
 
 use std::mem::MaybeUninit;
 
-use wavelaunch_core::tuning::{launcher_error, storage, stream};
+use wavelaunch_core::tuner::{launcher_error, storage, stream};
 use wavelaunch_core::{Array, Device, Result};
 pub use wavelaunch_ir::Scalar;
 use wavelaunch_ir::lower::Type;

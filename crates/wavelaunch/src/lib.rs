@@ -44,8 +44,7 @@ pub mod __private {
 
     /// Takes the place of the `None` that kernels get without the tuner.
     #[cfg(feature = "tune")]
-    pub const SEARCH: Option<wavelaunch_core::tuning::Search> =
-        Some(wavelaunch_tune::search_kernel);
+    pub const SEARCH: Option<wavelaunch_core::tuner::Search> = Some(wavelaunch_tune::search_kernel);
 }
 
 /// Makes a function a kernel: what one item of a range does.

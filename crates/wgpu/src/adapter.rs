@@ -14,7 +14,7 @@ use crate::context::Context;
 use crate::facts::{Facts, Features};
 use crate::module::Module;
 use crate::queue::Queue;
-use crate::written::Written;
+use crate::source::SourceModule;
 
 pub(crate) struct Adapter {
     /// `None` if the device came open.
@@ -98,7 +98,7 @@ impl SourceCompiler for Adapter {
     }
 
     unsafe fn load_unit(&self, unit: &Unit<'_>, _: &[u8]) -> Result<Box<dyn backend::Module>> {
-        Ok(Box::new(Written::new(self.context()?, unit)?))
+        Ok(Box::new(SourceModule::new(self.context()?, unit)?))
     }
 }
 

@@ -8,7 +8,7 @@ use wgpu::BufferUsages;
 
 use crate::bindings::{self, Bindings};
 use crate::context::Context;
-use crate::marks::{Mark, Marks};
+use crate::event::{Event, Events};
 use crate::module::{Module, Shader};
 use crate::own;
 
@@ -51,7 +51,7 @@ pub(crate) struct Batch {
     /// Room for a dispatch's key.
     key: Vec<u64>,
     uniforms: Option<Uniforms>,
-    pub marks: Marks,
+    pub marks: Events,
     commands: u32,
     threads: u64,
     /// The latest submissions, oldest first.
@@ -69,7 +69,7 @@ impl Batch {
             bound: Bound::default(),
             key: Vec::new(),
             uniforms: None,
-            marks: Marks::default(),
+            marks: Events::default(),
             commands: 0,
             threads: 0,
             submissions: VecDeque::with_capacity(MAX_IN_FLIGHT + 1),
@@ -143,7 +143,7 @@ impl Batch {
         self.count(counts.fold(1, |all: u64, &count| all.saturating_mul(count.into())))
     }
 
-    pub(crate) fn mark(&mut self) -> Result<Mark> {
+    pub(crate) fn record_event(&mut self) -> Result<Event> {
         if self.marks.is_full() {
             self.flush()?;
         }

@@ -12,13 +12,14 @@ mod batch;
 mod bindings;
 mod buffer;
 mod context;
+mod event;
 mod facts;
 mod fxc;
 mod interop;
-mod marks;
 mod module;
 mod queue;
 mod sizes;
+mod source;
 mod transfer;
 #[cfg(any(
     windows,
@@ -27,7 +28,6 @@ mod transfer;
     target_os = "freebsd"
 ))]
 mod vulkan;
-mod written;
 
 /// wgpu has no Vulkan on this platform.
 #[cfg(not(any(

@@ -5,17 +5,17 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use wavelaunch_backend::{self as backend, Dispatch, Error, Result, WrittenDispatch};
+use wavelaunch_backend::{self as backend, Dispatch, Error, Result, SourceDispatch};
 use wgpu::BufferUsages;
 
 use crate::batch::Batch;
 use crate::bindings::Bindings;
 use crate::buffer::Buffer;
 use crate::context::Context;
+use crate::event::Event;
 use crate::interop::require;
-use crate::marks::Mark;
+use crate::source::SourceModule;
 use crate::transfer::{self, At, Mapping, PIECE};
-use crate::written::Written;
 use crate::{lock, own};
 
 /// Before it takes more memory, a queue waits for its work if that may hold this many bytes that
@@ -189,8 +189,8 @@ impl backend::Queue for Queue {
         lock(&self.batch).dispatch(&self.bindings, dispatch)
     }
 
-    unsafe fn dispatch_written(&self, dispatch: &WrittenDispatch<'_>) -> Result<()> {
-        own::<Written>(dispatch.module)?.record(&mut lock(&self.batch), dispatch)
+    unsafe fn dispatch_source(&self, dispatch: &SourceDispatch<'_>) -> Result<()> {
+        own::<SourceModule>(dispatch.module)?.record(&mut lock(&self.batch), dispatch)
     }
 
     fn flush(&self) -> Result<()> {
@@ -208,16 +208,16 @@ impl backend::Queue for Queue {
         marks.collect(&self.context, Some(submission))
     }
 
-    fn mark(&self) -> Result<Box<dyn backend::Mark>> {
-        Ok(Box::new(lock(&self.batch).mark()?))
+    fn record_event(&self) -> Result<Box<dyn backend::Event>> {
+        Ok(Box::new(lock(&self.batch).record_event()?))
     }
 
     fn elapsed(
         &self,
-        start: &dyn backend::Mark,
-        end: &dyn backend::Mark,
+        start: &dyn backend::Event,
+        end: &dyn backend::Event,
     ) -> Result<Option<Duration>> {
-        let (start, end) = (own::<Mark>(start)?, own::<Mark>(end)?);
+        let (start, end) = (own::<Event>(start)?, own::<Event>(end)?);
         if end.since(start, &self.context).is_none() {
             let marks = &mut lock(&self.batch).marks;
             if marks.has_submitted() {

@@ -9,8 +9,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use wavelaunch_backend::{
-    Buffer, Dispatch, Engine, Error, Hardware, Info, Language, Mark, Module, Queue, Result,
-    SourceCompiler, Unit, Usage, WrittenDispatch,
+    Buffer, Dispatch, Engine, Error, Event, Hardware, Info, Language, Module, Queue, Result,
+    SourceCompiler, SourceDispatch, Unit, Usage,
 };
 use wavelaunch_driver::Toolchain;
 
@@ -124,7 +124,7 @@ struct ScriptedQueue {
 
 struct Moment(u64);
 
-impl Mark for Moment {}
+impl Event for Moment {}
 
 fn own<T: Any>(object: &dyn Any) -> &T {
     object.downcast_ref().unwrap()
@@ -171,7 +171,7 @@ impl Queue for ScriptedQueue {
         unreachable!("a `#[kernel]` runs natively here")
     }
 
-    unsafe fn dispatch_written(&self, dispatch: &WrittenDispatch<'_>) -> Result<()> {
+    unsafe fn dispatch_source(&self, dispatch: &SourceDispatch<'_>) -> Result<()> {
         let script: &Script = own(dispatch.module);
         self.clock.fetch_add(script.micros, Ordering::Relaxed);
         self.lost.fetch_or(script.crashes, Ordering::Relaxed);
@@ -193,11 +193,11 @@ impl Queue for ScriptedQueue {
         true
     }
 
-    fn mark(&self) -> Result<Box<dyn Mark>> {
+    fn record_event(&self) -> Result<Box<dyn Event>> {
         Ok(Box::new(Moment(self.clock.load(Ordering::Relaxed))))
     }
 
-    fn elapsed(&self, start: &dyn Mark, end: &dyn Mark) -> Result<Option<Duration>> {
+    fn elapsed(&self, start: &dyn Event, end: &dyn Event) -> Result<Option<Duration>> {
         Ok(Some(Duration::from_micros(
             own::<Moment>(end).0 - own::<Moment>(start).0,
         )))

@@ -5,11 +5,11 @@ use wavelaunch_ir::MAX_RANK;
 use wavelaunch_launcher::Request;
 
 use super::span::{Extent, corners, span};
-use crate::arguments::Arguments;
-use crate::instance::{Define, Definition, Instance, Pins};
-use crate::range::Bounds;
-use crate::tuning::Site;
-use crate::{Axes, Device, Error, ErrorKind, Result, native};
+use crate::host::range::Bounds;
+use crate::launch::arguments::Arguments;
+use crate::launch::instance::{Define, Definition, Instance, Pins};
+use crate::tuner::Site;
+use crate::{Axes, Device, Error, ErrorKind, Result, cpu};
 
 /// All of a launch that does not depend on its rank.
 pub(super) struct Call {
@@ -44,9 +44,7 @@ pub(crate) unsafe fn execute(
     // SAFETY: the caller's promise.
     unsafe {
         match device.hardware().engine() {
-            Engine::Native(runner) => {
-                native::run::launch(runner, instance, device.stream(), request)
-            }
+            Engine::Native(runner) => cpu::launch(runner, instance, device.stream(), request),
             Engine::Compiled(_) => {
                 (instance.planner.launch(device.stream(), request)).map_err(Error::launcher)
             }

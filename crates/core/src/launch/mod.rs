@@ -1,15 +1,20 @@
 //! A kernel with its arguments, ready to run.
 
+#[allow(missing_docs)]
+pub(crate) mod arguments;
 mod call;
+#[allow(missing_docs)]
+pub(crate) mod instance;
+pub(crate) mod plan;
 mod span;
 
 use std::fmt;
 use std::marker::PhantomData;
 
-use crate::arguments::Arguments;
-use crate::instance::{Define, Definition};
-use crate::range::{Bounds, leading, padded};
-use crate::tuning::{Site, Written};
+use crate::host::range::{Bounds, leading, padded};
+use crate::launch::arguments::Arguments;
+use crate::launch::instance::{Define, Definition};
+use crate::tuner::{Site, SourceCall};
 use crate::{Error, IntoRange, IntoShape, Plan, Result};
 
 use call::Call;
@@ -44,7 +49,7 @@ pub struct Launch<'a, const N: usize> {
 #[allow(clippy::large_enum_variant)]
 enum Body {
     Kernel(Call),
-    Written(Box<dyn Written>),
+    Source(Box<dyn SourceCall>),
 }
 
 /// # Safety
@@ -58,18 +63,18 @@ pub unsafe fn launch<'a, const N: usize>(define: Define) -> Launch<'a, N> {
 }
 
 /// The launch of a kernel in a vendor's language, whose arrays are borrowed for `'a`.
-pub fn written<'a, const N: usize>(kernel: Box<dyn Written>) -> Launch<'a, N> {
+pub fn source_launch<'a, const N: usize>(kernel: Box<dyn SourceCall>) -> Launch<'a, N> {
     Launch {
-        body: Body::Written(kernel),
+        body: Body::Source(kernel),
         arrays: PhantomData,
     }
 }
 
 /// What [`written`] was given, if this launch came from there.
-pub fn written_of<'l, const N: usize>(launch: &'l Launch<'_, N>) -> Option<&'l dyn Written> {
+pub fn source_of<'l, const N: usize>(launch: &'l Launch<'_, N>) -> Option<&'l dyn SourceCall> {
     match &launch.body {
         Body::Kernel(_) => None,
-        Body::Written(kernel) => Some(&**kernel),
+        Body::Source(kernel) => Some(&**kernel),
     }
 }
 
@@ -96,7 +101,7 @@ pub fn force_items<const N: usize>(mut launch: Launch<'_, N>, items: [usize; N])
 pub unsafe fn arguments<'l, const N: usize>(launch: &'l mut Launch<'_, N>) -> &'l mut Arguments {
     match &mut launch.body {
         Body::Kernel(call) => &mut call.arguments,
-        Body::Written(_) => unreachable!("only a `#[kernel]` collects arguments"),
+        Body::Source(_) => unreachable!("only a `#[kernel]` collects arguments"),
     }
 }
 
@@ -122,7 +127,7 @@ impl<const N: usize> Launch<'_, N> {
         let sides = padded(shape.extents());
         match &mut self.body {
             Body::Kernel(call) => call.group = Some(sides),
-            Body::Written(kernel) => kernel.group_size(sides),
+            Body::Source(kernel) => kernel.group_size(sides),
         }
         self
     }
@@ -133,7 +138,7 @@ impl<const N: usize> Launch<'_, N> {
         let value = value.try_into().ok();
         match &mut self.body {
             Body::Kernel(call) => call.set(name, value),
-            Body::Written(kernel) => kernel.set(name, value),
+            Body::Source(kernel) => kernel.set(name, value),
         }
         self
     }
@@ -148,7 +153,7 @@ impl<const N: usize> Launch<'_, N> {
                 tuned.inspect(|extents| plan.note_tuned(&extents[..N]));
                 Ok(plan)
             }),
-            Body::Written(kernel) => kernel.plan(extent),
+            Body::Source(kernel) => kernel.plan(extent),
         };
         plan.map(Plan)
     }
@@ -161,7 +166,7 @@ impl<const N: usize> Launch<'_, N> {
             Body::Kernel(call) => call.ask(extent, false, |instance, _, request, _| {
                 instance.planner.source(request).map_err(Error::launcher)
             }),
-            Body::Written(kernel) => kernel.source(extent),
+            Body::Source(kernel) => kernel.source(extent),
         }
     }
 }
@@ -173,7 +178,7 @@ impl<const N: usize> fmt::Debug for Launch<'_, N> {
             Body::Kernel(call) => fields
                 .field("kernel", &Definition::of(call.define).name())
                 .field("group_size", &call.group.as_ref().map(leading::<N>)),
-            Body::Written(kernel) => fields.field("kernel", &kernel.name()),
+            Body::Source(kernel) => fields.field("kernel", &kernel.name()),
         }
         .finish_non_exhaustive()
     }
@@ -186,7 +191,7 @@ impl Body {
                 // SAFETY: the arguments are this kernel's, on this device, and still borrowed.
                 unsafe { execute(instance, device, request) }
             }),
-            Self::Written(kernel) => kernel.launch(extent),
+            Self::Source(kernel) => kernel.launch(extent),
         }
     }
 }

@@ -3,9 +3,9 @@
 use wavelaunch_ir::analysis::Follower;
 use wavelaunch_launcher::Span;
 
-use crate::arguments::Arguments;
-use crate::instance::Instance;
-use crate::range::Bounds;
+use crate::host::range::Bounds;
+use crate::launch::arguments::Arguments;
+use crate::launch::instance::Instance;
 use crate::{Axes, Error, Result};
 
 /// What the user asked to run.

@@ -79,9 +79,9 @@ impl Planner {
             drop(refiner);
             return run();
         };
-        let start = stream.mark();
+        let start = stream.record_event();
         let result = run();
-        match (start, &result, stream.mark()) {
+        match (start, &result, stream.record_event()) {
             (Ok(start), Ok(()), Ok(end)) => {
                 refiner.record(stream.lap([start, end]), trial.extents.iter().product());
             }

@@ -15,12 +15,12 @@ use std::sync::Arc;
 use contest::{Contest, Noise, Verdict};
 use round::{Reading, Round};
 
-use crate::lap::Lap;
 use crate::model::{Choice, Tiling};
+use crate::timed_span::TimedSpan;
 
 /// Launches before the first is timed.
 const WARM_UP: u64 = 8;
-/// Marks cannot time a launch of fewer seconds than this, and the host limits its speed anyway.
+/// Events cannot time a launch of fewer seconds than this, and the host limits its speed anyway.
 const TOO_BRIEF: f64 = 20e-6;
 /// Seconds of device time after which a size class is worth more compiles.
 const HOT: f64 = 0.025;
@@ -174,7 +174,7 @@ impl Refiner {
     }
 
     /// Takes the marks around a [`Turn::Timed`] launch of that many items.
-    pub fn record(&mut self, lap: Arc<Lap>, items: usize) {
+    pub fn record(&mut self, lap: Arc<TimedSpan>, items: usize) {
         if let Some(round) = &mut self.open {
             round.push(lap, items);
         }

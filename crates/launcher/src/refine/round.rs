@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::lap::Lap;
+use crate::timed_span::TimedSpan;
 
 /// One timed launch, and its number of items.
 struct Sample {
-    lap: Arc<Lap>,
+    lap: Arc<TimedSpan>,
     items: f64,
 }
 
@@ -45,7 +45,7 @@ impl Round {
         self.rival.filter(|_| outer == self.rival_first)
     }
 
-    pub fn push(&mut self, lap: Arc<Lap>, items: usize) {
+    pub fn push(&mut self, lap: Arc<TimedSpan>, items: usize) {
         let items = items as f64;
         self.samples.push(Sample { lap, items });
     }

@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 use std::time::Duration;
 
-use wavelaunch_backend::{Buffer, Dispatch, Mark, Process, Queue, Result, WrittenDispatch};
+use wavelaunch_backend::{Buffer, Dispatch, Event, Process, Queue, Result, SourceDispatch};
 
 /// A queue that refuses every call.
 pub(super) struct Inherited;
@@ -33,7 +33,7 @@ impl Queue for Inherited {
         refuse()
     }
 
-    unsafe fn dispatch_written(&self, _: &WrittenDispatch<'_>) -> Result<()> {
+    unsafe fn dispatch_source(&self, _: &SourceDispatch<'_>) -> Result<()> {
         refuse()
     }
 
@@ -45,11 +45,11 @@ impl Queue for Inherited {
         refuse()
     }
 
-    fn mark(&self) -> Result<Box<dyn Mark>> {
+    fn record_event(&self) -> Result<Box<dyn Event>> {
         refuse()
     }
 
-    fn elapsed(&self, _: &dyn Mark, _: &dyn Mark) -> Result<Option<Duration>> {
+    fn elapsed(&self, _: &dyn Event, _: &dyn Event) -> Result<Option<Duration>> {
         refuse()
     }
 }

@@ -8,10 +8,10 @@ mod reports;
 use std::sync::Arc;
 use std::time::Duration;
 
-use wavelaunch_backend::{DeviceKind, Engine, Hardware, Mark, Process, Queue};
+use wavelaunch_backend::{DeviceKind, Engine, Event, Hardware, Process, Queue};
 use wavelaunch_ir::Kernel;
 
-use crate::lap::{Lap, Laps};
+use crate::timed_span::{Laps, TimedSpan};
 use crate::{ArrayArg, Fault, Result, exit, timer};
 pub use faults::Concern;
 pub(crate) use reports::{Reports, Slot};
@@ -124,19 +124,19 @@ impl Stream {
         }
     }
 
-    /// Marks the present end of the queue. It waits for the device only the first time that this
+    /// Events the present end of the queue. It waits for the device only the first time that this
     /// hardware is timed, or if its timer is wrong.
-    pub fn mark(&self) -> Result<Box<dyn Mark>> {
+    pub fn record_event(&self) -> Result<Box<dyn Event>> {
         timer::mark(self)
     }
 
     /// As [`Queue::elapsed`], for the marks that [`mark`](Self::mark) gives.
-    pub fn elapsed(&self, start: &dyn Mark, end: &dyn Mark) -> Result<Option<Duration>> {
+    pub fn elapsed(&self, start: &dyn Event, end: &dyn Event) -> Result<Option<Duration>> {
         Ok(timer::elapsed(self.queue(), start, end)?)
     }
 
     /// Keeps two of its marks until the lap, or the stream, is dropped.
-    pub(crate) fn lap(&self, marks: [Box<dyn Mark>; 2]) -> Arc<Lap> {
+    pub(crate) fn lap(&self, marks: [Box<dyn Event>; 2]) -> Arc<TimedSpan> {
         self.laps.add(self.reports.queue.clone(), marks)
     }
 }

@@ -8,7 +8,7 @@ use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 use wavelaunch_backend::{
-    Buffer, Compiler, DeviceKind, Dispatch, Engine, Error, Hardware, Info, Limits, Mark, Module,
+    Buffer, Compiler, DeviceKind, Dispatch, Engine, Error, Event, Hardware, Info, Limits, Module,
     Queue, Result, Usage,
 };
 use wavelaunch_ir::{BufferSource, Kernel, MAX_RANK, ParamSource, Program};
@@ -220,7 +220,7 @@ impl Buffer for Memory {}
 
 struct Moment(f64);
 
-impl Mark for Moment {}
+impl Event for Moment {}
 
 struct FakeQueue(Arc<State>);
 
@@ -292,13 +292,13 @@ impl Queue for FakeQueue {
         true
     }
 
-    fn mark(&self) -> Result<Box<dyn Mark>> {
+    fn record_event(&self) -> Result<Box<dyn Event>> {
         self.0.marks.fetch_add(1, SeqCst);
         Ok(Box::new(Moment(*self.0.clock.lock().unwrap())))
     }
 
-    fn elapsed(&self, start: &dyn Mark, end: &dyn Mark) -> Result<Option<Duration>> {
-        let time = |mark: &dyn Mark| (mark as &dyn Any).downcast_ref::<Moment>().unwrap().0;
+    fn elapsed(&self, start: &dyn Event, end: &dyn Event) -> Result<Option<Duration>> {
+        let time = |mark: &dyn Event| (mark as &dyn Any).downcast_ref::<Moment>().unwrap().0;
         let reached = !self.0.stalled.load(SeqCst);
         Ok(reached.then(|| Duration::from_secs_f64(time(end) - time(start))))
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::Instant;
 
-use wavelaunch_core::tuning::{error, launcher_error, sibling, stream};
+use wavelaunch_core::tuner::{error, launcher_error, sibling, stream};
 use wavelaunch_core::{Device, ErrorKind, Result};
 use wavelaunch_launcher::ArrayArg;
 
@@ -256,7 +256,7 @@ impl Session<'_> {
     fn time(&mut self, candidate: &dyn Candidate, runs: usize) -> Result<Vec<f64>, Stop> {
         let device = self.bench.device.clone();
         let stream = stream(&device);
-        let mark = || stream.mark().map_err(launcher_error);
+        let mark = || stream.record_event().map_err(launcher_error);
         let mut marks = Vec::new();
         // All are queued before any is waited for, so that the device does not wait for the host.
         for _ in 0..runs {

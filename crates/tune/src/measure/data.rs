@@ -176,7 +176,7 @@ impl Data {
         let element = |index| {
             words.clear();
             words.extend(self.scalars(index).map(|scalar| scalar.bits));
-            wavelaunch_core::tuning::element(&words)
+            wavelaunch_core::tuner::element(&words)
         };
         (0..self.len()).map(element).collect()
     }

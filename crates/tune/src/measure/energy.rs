@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use nvml_wrapper::Nvml;
 use nvml_wrapper::error::NvmlError;
-use wavelaunch_core::tuning::{error, stream};
+use wavelaunch_core::tuner::{error, stream};
 use wavelaunch_core::{Device, Error, ErrorKind, Result};
 
 use crate::errors::Stop;

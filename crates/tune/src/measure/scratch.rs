@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 
 use wavelaunch_backend::{Buffer, Engine};
-use wavelaunch_core::tuning::{error, launcher_error, storage, stream};
+use wavelaunch_core::tuner::{error, launcher_error, storage, stream};
 use wavelaunch_core::{Array, Device, ErrorKind, Item, Result};
 use wavelaunch_launcher::ArrayArg;
 use wavelaunch_macros::kernel;

@@ -1,6 +1,6 @@
 //! How often a configuration is timed, and what is made of the times.
 
-use wavelaunch_core::tuning::about;
+use wavelaunch_core::tuner::about;
 use wavelaunch_core::{Error, Result};
 
 use crate::Params;

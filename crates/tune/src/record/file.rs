@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use wavelaunch_core::Result;
-use wavelaunch_core::tuning::{self, Winner};
+use wavelaunch_core::tuner::{self as tuning, Winner};
 
 use super::Report;
 use super::update::update_file;

@@ -29,7 +29,7 @@ pub struct Report {
     #[serde(default)]
     pub backend: String,
     pub range: Vec<usize>,
-    /// This and the next two are as in a [`Winner`](wavelaunch_core::tuning::Winner).
+    /// This and the next two are as in a [`Winner`](wavelaunch_core::tuner::Winner).
     pub arrays: Vec<Vec<usize>>,
     pub integers: Vec<u64>,
     pub require: Vec<String>,

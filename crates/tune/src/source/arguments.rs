@@ -1,6 +1,6 @@
 //! What a source kernel can be given.
 
-use wavelaunch_core::tuning::{Argument, Borrower, magnitudes, storage};
+use wavelaunch_core::tuner::{Argument, Borrower, magnitudes, storage};
 use wavelaunch_core::{ArrayRef, Device, Element, Result};
 use wavelaunch_launcher::ArrayArg;
 

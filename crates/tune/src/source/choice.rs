@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use once_cell::sync::OnceCell;
 use wavelaunch_core::Result;
-use wavelaunch_core::tuning::{self, Extent, Reach, Step, Winner, distance, size_class};
+use wavelaunch_core::tuner::{self as tuning, Extent, Reach, Step, Winner, distance, size_class};
 use wavelaunch_launcher::Tuning;
 use wavelaunch_search::{Expression, Space, Value};
 

@@ -1,6 +1,6 @@
 //! A source kernel with its arguments, as a `Launch` holds it.
 
-use wavelaunch_core::tuning::{self, Bounds, Extent, Written, launcher_error, stream};
+use wavelaunch_core::tuner::{self as tuning, Bounds, Extent, SourceCall, launcher_error, stream};
 use wavelaunch_core::{Error, Result};
 use wavelaunch_ir::MAX_RANK;
 use wavelaunch_launcher::Plan;
@@ -144,7 +144,7 @@ impl Call {
     }
 }
 
-impl Written for Call {
+impl SourceCall for Call {
     fn name(&self) -> &str {
         &self.source.spec.entry
     }

@@ -15,7 +15,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use wavelaunch_backend::Language;
-use wavelaunch_core::tuning::written;
+use wavelaunch_core::tuner::source_launch;
 use wavelaunch_core::{Element, Launch, Result};
 use wavelaunch_launcher::cache::fingerprint;
 use wavelaunch_search::{
@@ -213,7 +213,7 @@ impl Source {
     /// group size that is launched. If it is tuned, it also holds with zeros in those elements of
     /// a `&mut` array that a launch leaves as they were.
     pub unsafe fn bind<'a, const N: usize>(&self, arguments: impl Arguments<'a>) -> Launch<'a, N> {
-        written(Box::new(Call::new(self.clone(), N, Bound::of(arguments))))
+        source_launch(Box::new(Call::new(self.clone(), N, Bound::of(arguments))))
     }
 }
 

@@ -6,9 +6,9 @@ use std::time::Instant;
 
 use once_cell::sync::OnceCell;
 use wavelaunch_backend::{
-    self as backend, Hardware, Language, Module, SourceCompiler, Unit, WrittenDispatch,
+    self as backend, Hardware, Language, Module, SourceCompiler, SourceDispatch, Unit,
 };
-use wavelaunch_core::tuning::{Stride, error, launcher_error, stream};
+use wavelaunch_core::tuner::{Stride, error, launcher_error, stream};
 use wavelaunch_core::{Device, ErrorKind, Result};
 use wavelaunch_launcher::cache::{Key, Kind};
 use wavelaunch_launcher::{ArrayArg, Settings};
@@ -98,14 +98,14 @@ impl Ready {
                 size: facts.bytes(array) as u64,
             }),
         });
-        let dispatch = WrittenDispatch {
+        let dispatch = SourceDispatch {
             module: &*self.module,
             operands: &operands.collect::<Vec<_>>(),
             groups: self.groups,
             threads: self.threads,
         };
         // SAFETY: the caller's promise; and the grid was checked against the device's limits.
-        unsafe { stream(device).queue().dispatch_written(&dispatch) }.map_err(launcher_error)
+        unsafe { stream(device).queue().dispatch_source(&dispatch) }.map_err(launcher_error)
     }
 }
 
@@ -494,7 +494,7 @@ impl Maker<'_> {
 fn whole(what: &str, text: &str, least: usize, names: &Names) -> Result<usize> {
     let number = Expression::parse(text).and_then(|expression| expression.number(names));
     let number = number.map_err(|error| {
-        wavelaunch_core::tuning::about(search_error(error), format_args!("`{what}`"))
+        wavelaunch_core::tuner::about(search_error(error), format_args!("`{what}`"))
     })?;
     match number.fract() == 0.0 && number >= least as f64 {
         true => Ok(number as usize),

@@ -2,7 +2,7 @@
 
 use std::hash::Hash;
 
-use wavelaunch_core::tuning::{self, Site, Winner, size_class, stream};
+use wavelaunch_core::tuner::{self as tuning, Site, Winner, size_class, stream};
 use wavelaunch_ir::SiteKind;
 use wavelaunch_launcher::Settings;
 use wavelaunch_launcher::cache::{Key, Kind};

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use once_cell::sync::OnceCell;
 use wavelaunch_backend::Engine;
-use wavelaunch_core::tuning::{Instance, Shape, Site, stream};
+use wavelaunch_core::tuner::{Instance, Shape, Site, stream};
 use wavelaunch_core::{Device, ErrorKind, Result};
 use wavelaunch_ir::MAX_RANK;
 use wavelaunch_ir::lower::Param;

@@ -10,7 +10,7 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Mutex;
 
-use wavelaunch_core::tuning::{self, Extent, site_of, written_of};
+use wavelaunch_core::tuner::{self as tuning, Extent, site_of, source_of};
 use wavelaunch_core::{Element, IntoRange, Launch, Result};
 use wavelaunch_search::{Goal, Strategy, Value, strategies};
 
@@ -233,7 +233,7 @@ impl Tuner {
             }
             Ok(Report(report))
         };
-        match written_of(launch).and_then(|call| (call as &dyn Any).downcast_ref::<Call>()) {
+        match source_of(launch).and_then(|call| (call as &dyn Any).downcast_ref::<Call>()) {
             Some(call) => call
                 .subject(Extent::Items(&axes))
                 .and_then(|subject| adopt(&subject))

@@ -1,6 +1,6 @@
 //! With no answer, outputs must agree with the default configuration's, so that runs first.
 
-use wavelaunch_core::tuning::error;
+use wavelaunch_core::tuner::error;
 use wavelaunch_core::{ErrorKind, Result};
 use wavelaunch_search::{Search, Space};
 

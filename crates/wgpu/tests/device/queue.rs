@@ -141,11 +141,11 @@ pub fn limits(rig: &Rig) {
 pub fn marks(rig: &Rig) {
     let (module, buffer) = (rig.load(&stepper(8)).unwrap(), words(rig));
     let began = Instant::now();
-    let mut marks = vec![rig.queue.mark().unwrap()];
+    let mut marks = vec![rig.queue.record_event().unwrap()];
     assert_eq!(rig.queue.elapsed(&*marks[0], &*marks[0]), Ok(None));
     for _ in 0..300 {
         rig.dispatch(&*module, &[&*buffer], &[1; 8], 1).unwrap();
-        marks.push(rig.queue.mark().unwrap());
+        marks.push(rig.queue.record_event().unwrap());
     }
     rig.queue.sync().unwrap();
     let since_first = |place: usize| rig.queue.elapsed(&*marks[0], &*marks[place]).unwrap();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use wavelaunch_backend::{
-    Buffer, Compiler, DeviceKind, Dispatch, Engine, Hardware, Info, Limits, Mark, Module, Queue,
+    Buffer, Compiler, DeviceKind, Dispatch, Engine, Event, Hardware, Info, Limits, Module, Queue,
     Result, Usage,
 };
 use wavelaunch_backend_tests::compilers::Target;
@@ -104,7 +104,7 @@ impl Module for Idle {
 
 impl Buffer for Idle {}
 
-impl Mark for Idle {}
+impl Event for Idle {}
 
 impl Queue for Idle {
     fn allocate(&self, _: u64) -> Result<Box<dyn Buffer>> {
@@ -140,11 +140,11 @@ impl Queue for Idle {
         true
     }
 
-    fn mark(&self) -> Result<Box<dyn Mark>> {
+    fn record_event(&self) -> Result<Box<dyn Event>> {
         Ok(Box::new(Idle))
     }
 
-    fn elapsed(&self, _: &dyn Mark, _: &dyn Mark) -> Result<Option<Duration>> {
+    fn elapsed(&self, _: &dyn Event, _: &dyn Event) -> Result<Option<Duration>> {
         Ok(Some(Duration::ZERO))
     }
 }

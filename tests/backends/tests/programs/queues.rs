@@ -104,9 +104,9 @@ fn marks_time_the_work_between(hardware: &dyn Hardware) {
     // The second round reuses the first one's events. It ends with no sync.
     for sync in [true, false] {
         let host = Instant::now();
-        let start = queue.mark().unwrap();
+        let start = queue.record_event().unwrap();
         dispatch(&*queue, &*module, [&*unused, &*words], 1);
-        let end = queue.mark().unwrap();
+        let end = queue.record_event().unwrap();
         if sync {
             queue.sync().unwrap();
         }

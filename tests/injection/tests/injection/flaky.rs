@@ -10,8 +10,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use wavelaunch_backend::{
-    Buffer, Compiler, Dispatch, Engine, Hardware, Info, Language, Limits, Mark, Module, Operand,
-    Queue, Result, SourceCompiler, Unit, Usage, WrittenDispatch,
+    Buffer, Compiler, Dispatch, Engine, Event, Hardware, Info, Language, Limits, Module, Operand,
+    Queue, Result, SourceCompiler, SourceDispatch, Unit, Usage,
 };
 use wavelaunch_ir::Program;
 
@@ -157,7 +157,7 @@ struct Moment {
     _counted: Counted,
 }
 
-impl Mark for Moment {}
+impl Event for Moment {}
 
 fn ours<T: Any>(object: &dyn Any) -> &T {
     object.downcast_ref().expect("it is this backend's")
@@ -230,7 +230,7 @@ impl Queue for FlakyQueue {
         unsafe { self.real.dispatch(&dispatch) }
     }
 
-    unsafe fn dispatch_written(&self, dispatch: &WrittenDispatch<'_>) -> Result<()> {
+    unsafe fn dispatch_source(&self, dispatch: &SourceDispatch<'_>) -> Result<()> {
         self.begin_dispatch(dispatch.threads)?;
         let mut operands = dispatch.operands.to_vec();
         for operand in &mut operands {
@@ -238,13 +238,13 @@ impl Queue for FlakyQueue {
                 *buffer = real(*buffer);
             }
         }
-        let dispatch = WrittenDispatch {
+        let dispatch = SourceDispatch {
             module: &*ours::<FlakyModule>(dispatch.module).0,
             operands: &operands,
             ..*dispatch
         };
         // SAFETY: the caller's promise.
-        unsafe { self.real.dispatch_written(&dispatch) }
+        unsafe { self.real.dispatch_source(&dispatch) }
     }
 
     fn flush(&self) -> Result<()> {
@@ -259,14 +259,14 @@ impl Queue for FlakyQueue {
         true
     }
 
-    fn mark(&self) -> Result<Box<dyn Mark>> {
-        self.script.pass(Call::Mark)?;
+    fn record_event(&self) -> Result<Box<dyn Event>> {
+        self.script.pass(Call::Event)?;
         let time = self.script.state().clock;
-        let _counted = self.script.count(Object::Mark);
+        let _counted = self.script.count(Object::Event);
         Ok(Box::new(Moment { time, _counted }))
     }
 
-    fn elapsed(&self, start: &dyn Mark, end: &dyn Mark) -> Result<Option<Duration>> {
+    fn elapsed(&self, start: &dyn Event, end: &dyn Event) -> Result<Option<Duration>> {
         match self.script.trouble(Call::Elapsed) {
             None => Ok(Some(ours::<Moment>(end).time - ours::<Moment>(start).time)),
             Some(Trouble::Time(time)) => Ok(time),

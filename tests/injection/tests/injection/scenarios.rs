@@ -58,8 +58,8 @@ scenarios! {
     split_launch [Dispatch] { modules: 2 }
     groups [Occupancy] { modules: 2 }
     faults [Allocate, Read, Sync] {}
-    refinement [Compile, Mark, Elapsed] { modules: 5 }
-    timing [Mark, Elapsed] {}
+    refinement [Compile, Event, Elapsed] { modules: 5 }
+    timing [Event, Elapsed] {}
     algorithms [Allocate, Dispatch] { modules: 4 }
     tuning [Compile, Copy, Elapsed] { modules: 3, pace: SLOW }
     searching [Compile, Copy, Elapsed] { modules: 3, pace: SLOW, tuning: "search" }

@@ -23,7 +23,7 @@ pub enum Call {
     Dispatch,
     Flush,
     Sync,
-    Mark,
+    Event,
     Elapsed,
 }
 
@@ -32,7 +32,7 @@ pub enum Call {
 pub enum Object {
     Queue,
     Buffer,
-    Mark,
+    Event,
     Module,
 }
 

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use wavelaunch_backend::{
-    Buffer, Compiler, Dispatch, Engine, Hardware, Info, Mark, Module, Queue, Result,
-    WrittenDispatch,
+    Buffer, Compiler, Dispatch, Engine, Event, Hardware, Info, Module, Queue, Result,
+    SourceDispatch,
 };
 use wavelaunch_ir::Program;
 
@@ -80,7 +80,7 @@ struct QuirkyQueue(Box<dyn Queue>, Quirk);
 
 struct Stamp(Instant);
 
-impl Mark for Stamp {}
+impl Event for Stamp {}
 
 impl Queue for QuirkyQueue {
     fn allocate(&self, size: u64) -> Result<Box<dyn Buffer>> {
@@ -114,9 +114,9 @@ impl Queue for QuirkyQueue {
         unsafe { self.0.dispatch(dispatch) }
     }
 
-    unsafe fn dispatch_written(&self, dispatch: &WrittenDispatch<'_>) -> Result<()> {
+    unsafe fn dispatch_source(&self, dispatch: &SourceDispatch<'_>) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.0.dispatch_written(dispatch) }
+        unsafe { self.0.dispatch_source(dispatch) }
     }
 
     fn flush(&self) -> Result<()> {
@@ -127,15 +127,15 @@ impl Queue for QuirkyQueue {
         self.0.sync()
     }
 
-    fn mark(&self) -> Result<Box<dyn Mark>> {
+    fn record_event(&self) -> Result<Box<dyn Event>> {
         if self.1 != Quirk::EarlyMarks {
             self.0.sync()?;
         }
         Ok(Box::new(Stamp(Instant::now())))
     }
 
-    fn elapsed(&self, start: &dyn Mark, end: &dyn Mark) -> Result<Option<Duration>> {
-        let time = |mark: &dyn Mark| (mark as &dyn Any).downcast_ref::<Stamp>().unwrap().0;
+    fn elapsed(&self, start: &dyn Event, end: &dyn Event) -> Result<Option<Duration>> {
+        let time = |mark: &dyn Event| (mark as &dyn Any).downcast_ref::<Stamp>().unwrap().0;
         let elapsed = time(end) - time(start);
         Ok(Some(match self.1 {
             Quirk::TimesOfZero => Duration::ZERO,

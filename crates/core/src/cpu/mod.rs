@@ -12,14 +12,14 @@ use wavelaunch_backend::{NativeJob, NativeRunner};
 use wavelaunch_ir::{Location, MAX_RANK};
 use wavelaunch_launcher::{Fault, Request, Span, Stream};
 
-use super::fault;
-use super::group::{Group, GroupItem};
-use super::index::Mode;
-use super::item::Item;
-use super::value::Words;
-use crate::arguments::{Context, Reader};
-use crate::instance::Instance;
-use crate::range::{leading, padded, unflatten};
+use crate::host::range::{leading, padded, unflatten};
+use crate::lang::fault;
+use crate::lang::group::{Group, GroupItem};
+use crate::lang::index::Mode;
+use crate::lang::item::Item;
+use crate::lang::value::Words;
+use crate::launch::arguments::{Context, Reader};
+use crate::launch::instance::Instance;
 use crate::{Axes, Error, Result};
 
 /// Operations an item from which AVX-512 pays. Lighter loops wait on memory.

@@ -6,7 +6,7 @@ use wavelaunch_ir::{Constant, Kernel, MAX_RANK};
 use wavelaunch_launcher::{ArrayArg, Plan, Request};
 
 use super::{Reach, Step, Stride, Winner, distance, magnitudes, size_class};
-use crate::instance::{Define, Definition, Instance, Options, Pins};
+use crate::launch::instance::{Define, Definition, Instance, Options, Pins};
 use crate::launch::{execute, group, items_span};
 use crate::{Axes, Device, Error, Result};
 

@@ -9,11 +9,11 @@ use wavelaunch_ir::MAX_RANK;
 use wavelaunch_ir::lower::Param;
 use wavelaunch_launcher::ArrayArg;
 
-use crate::array::Storage;
-use crate::instance::Tunable;
-use crate::native::index::{Header, Mode, Name};
-use crate::native::value::{Value, Words};
-use crate::range::leading;
+use crate::host::array::Storage;
+use crate::host::range::leading;
+use crate::lang::index::{Header, Mode, Name};
+use crate::lang::value::{Value, Words};
+use crate::launch::instance::Tunable;
 use crate::{Array, ArrayRef, Axes, Device, Element, Error, Result};
 
 /// One call's arguments, without their types. It allocates only for unusually many.

@@ -1,7 +1,7 @@
 //! One item of a range.
 
 use super::describe::{Twin, builtin};
-use crate::range::flatten;
+use crate::host::range::flatten;
 
 /// One item of a range of `N` axes: the first parameter of most kernels.
 ///

@@ -143,7 +143,7 @@ pub mod unmarked {
     use std::marker::PhantomData;
 
     use super::{MarkedDevice, PlainFunction, Slot, Twin, never};
-    use crate::native::hidden::{Free, assert_not_hidden};
+    use crate::lang::hidden::{Free, assert_not_hidden};
 
     macro_rules! fallbacks {
         ([$($argument:ident)*]) => {};
@@ -239,7 +239,7 @@ pub mod holes {
     use wavelaunch_ir::lower::MAX_CONSTANT_BYTES;
 
     use super::{Describe, Hole, Slot, Value, Which, conjure};
-    use crate::native::value::Words;
+    use crate::lang::value::Words;
 
     pub fn of_type<T: Value>(_: Slot<T>) -> Hole {
         Hole::Type(T::describe())

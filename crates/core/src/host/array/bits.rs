@@ -4,7 +4,7 @@ use wavelaunch_ir::lower::Type;
 
 use super::ArrayRef;
 use crate::Element;
-use crate::native::value::{Value, Words};
+use crate::lang::value::{Value, Words};
 
 /// A `T` whose floats a kernel sees as integers of their size.
 #[derive(Clone, Copy)]

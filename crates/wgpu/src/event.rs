@@ -1,4 +1,4 @@
-//! Marks, as timestamp queries. Those of one batch are read back together.
+//! Events, as timestamp queries. Those of one batch are read back together.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
@@ -16,14 +16,14 @@ const CAPACITY: u32 = 256;
 /// The clock's value at each mark of a batch, once the device has run it.
 type Ticks = Arc<OnceLock<Vec<u64>>>;
 
-pub(crate) struct Mark {
+pub(crate) struct Event {
     ticks: Ticks,
     pub place: u32,
 }
 
-impl backend::Mark for Mark {}
+impl backend::Event for Event {}
 
-impl Mark {
+impl Event {
     /// The time since `start`, if both have been read back.
     pub(crate) fn since(&self, start: &Self, context: &Context) -> Option<Duration> {
         let [start, end] = [start, self].map(|mark| Some(mark.ticks.get()?[mark.place as usize]));
@@ -34,7 +34,7 @@ impl Mark {
 }
 
 /// The queries of one batch, and their way to the host.
-struct Sheet {
+struct QueryBatch {
     queries: wgpu::QuerySet,
     resolved: wgpu::Buffer,
     readable: wgpu::Buffer,
@@ -43,15 +43,15 @@ struct Sheet {
 }
 
 #[derive(Default)]
-pub(crate) struct Marks {
+pub(crate) struct Events {
     /// Of the batch that is being recorded.
-    current: Option<Sheet>,
+    current: Option<QueryBatch>,
     /// With their submissions, oldest first.
-    submitted: VecDeque<(u64, Sheet, Mapping)>,
-    spare: Vec<Sheet>,
+    submitted: VecDeque<(u64, QueryBatch, Mapping)>,
+    spare: Vec<QueryBatch>,
 }
 
-impl Marks {
+impl Events {
     pub(crate) fn is_full(&self) -> bool {
         (self.current.as_ref()).is_some_and(|sheet| sheet.used == CAPACITY)
     }
@@ -61,14 +61,14 @@ impl Marks {
     }
 
     /// A new mark, and the set into which the caller must have its time written.
-    pub(crate) fn next(&mut self, context: &Context) -> Result<(Mark, wgpu::QuerySet)> {
+    pub(crate) fn next(&mut self, context: &Context) -> Result<(Event, wgpu::QuerySet)> {
         let sheet = match self.current.take().or_else(|| self.spare.pop()) {
             Some(sheet) => sheet,
-            None => Sheet::new(context)?,
+            None => QueryBatch::new(context)?,
         };
         let sheet = self.current.insert(sheet);
         sheet.used += 1;
-        let mark = Mark {
+        let mark = Event {
             ticks: sheet.ticks.clone(),
             place: sheet.used - 1,
         };
@@ -110,7 +110,7 @@ impl Marks {
     }
 }
 
-impl Sheet {
+impl QueryBatch {
     fn new(context: &Context) -> Result<Self> {
         let facts = &context.facts;
         if !facts.features.contains(wgpu::Features::TIMESTAMP_QUERY) {

@@ -18,7 +18,7 @@ use super::fault;
 use super::index::{ArrayIndex, Header, Mode, Name};
 use super::item::{Item, getters};
 use super::value::{Value, Words};
-use crate::range::{dense_strides, flatten, leading};
+use crate::host::range::{dense_strides, flatten, leading};
 use crate::{Array, Axes, Element, IntoShape, Number};
 
 /// More shared memory than any device has. The launcher has checked the real limit already.

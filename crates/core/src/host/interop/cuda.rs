@@ -24,8 +24,8 @@ use std::ffi::c_void;
 use wavelaunch_cuda::{Allocation, Gpu, GpuQueue};
 
 use super::sharing::{borrowed, lent, other_backend};
-use crate::array::Storage;
-use crate::backends::BACKENDS;
+use crate::host::array::Storage;
+use crate::host::backends::BACKENDS;
 use crate::{Array, ArrayRef, Device, Element, Error, ErrorKind, IntoShape, Result, View, ViewMut};
 
 /// A device that queues all its work on `stream`, a `CUstream` or `cudaStream_t` of the GPU that

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 use super::{ArrayRef, Storage};
-use crate::range::{Bounds, dense_strides, padded};
+use crate::host::range::{Bounds, dense_strides, padded};
 use crate::{Error, IntoShape, IntoSlice, Result};
 
 /// A borrowed part of an array, indexed from 0. It dereferences to [`ArrayRef`].

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::range::leading;
+use crate::host::range::leading;
 
 /// How a launch is laid out on its device. `Display` gives the reasons.
 ///

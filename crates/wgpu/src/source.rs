@@ -6,7 +6,7 @@
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
-use wavelaunch_backend::{self as backend, Error, Operand, Result, Unit, Usage, WrittenDispatch};
+use wavelaunch_backend::{self as backend, Error, Operand, Result, SourceDispatch, Unit, Usage};
 use wgpu::{BufferBindingType, BufferUsages, naga};
 
 use crate::batch::Batch;
@@ -14,7 +14,7 @@ use crate::buffer::Buffer;
 use crate::context::Context;
 use crate::{own, transfer};
 
-pub(crate) struct Written {
+pub(crate) struct SourceModule {
     context: Arc<Context>,
     pipeline: wgpu::ComputePipeline,
     layout: wgpu::BindGroupLayout,
@@ -82,7 +82,7 @@ fn reflect(unit: &Unit<'_>) -> Result<(Vec<Binding>, [u32; 3])> {
     Ok((bindings, entry.workgroup_size))
 }
 
-impl Written {
+impl SourceModule {
     pub(crate) fn new(context: Arc<Context>, unit: &Unit<'_>) -> Result<Self> {
         if !unit.options.is_empty() || !unit.constants.is_empty() || unit.shared > 0 {
             return Err(Error::Unsupported(
@@ -142,7 +142,7 @@ impl Written {
 
     /// Records a dispatch. All that wgpu could refuse is refused before, since a pass that fails
     /// takes its batch with it.
-    pub(crate) fn record(&self, batch: &mut Batch, dispatch: &WrittenDispatch<'_>) -> Result<()> {
+    pub(crate) fn record(&self, batch: &mut Batch, dispatch: &SourceDispatch<'_>) -> Result<()> {
         let mut operands = dispatch.operands;
         let mut spans: Vec<(wgpu::Buffer, u64, u64, bool)> = Vec::new();
         for binding in &self.bindings {
@@ -246,7 +246,7 @@ impl Binding {
     }
 }
 
-impl backend::Module for Written {
+impl backend::Module for SourceModule {
     fn usage(&self) -> Usage {
         Usage {
             max_threads: self.context.facts.info.limits.max_threads,

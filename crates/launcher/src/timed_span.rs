@@ -6,19 +6,19 @@
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-use wavelaunch_backend::{Error, Mark, Queue, Result};
+use wavelaunch_backend::{Error, Event, Queue, Result};
 
 use crate::{timer, unpoisoned};
 
 struct Marked {
-    marks: [Box<dyn Mark>; 2],
+    marks: [Box<dyn Event>; 2],
     queue: Arc<dyn Queue>,
 }
 
 /// One launch, between two marks.
-pub(crate) struct Lap(Mutex<Option<Marked>>);
+pub(crate) struct TimedSpan(Mutex<Option<Marked>>);
 
-impl Lap {
+impl TimedSpan {
     /// As [`Queue::elapsed`].
     pub fn time(&self) -> Result<Option<Duration>> {
         match &*unpoisoned(self.0.lock()) {
@@ -30,11 +30,11 @@ impl Lap {
 
 /// The laps of one stream.
 #[derive(Default)]
-pub(crate) struct Laps(Mutex<Vec<Weak<Lap>>>);
+pub(crate) struct Laps(Mutex<Vec<Weak<TimedSpan>>>);
 
 impl Laps {
-    pub fn add(&self, queue: Arc<dyn Queue>, marks: [Box<dyn Mark>; 2]) -> Arc<Lap> {
-        let lap = Arc::new(Lap(Mutex::new(Some(Marked { marks, queue }))));
+    pub fn add(&self, queue: Arc<dyn Queue>, marks: [Box<dyn Event>; 2]) -> Arc<TimedSpan> {
+        let lap = Arc::new(TimedSpan(Mutex::new(Some(Marked { marks, queue }))));
         let mut laps = unpoisoned(self.0.lock());
         if laps.len() == laps.capacity() {
             laps.retain(|lap| lap.strong_count() > 0);

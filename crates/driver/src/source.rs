@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use smallvec::SmallVec;
 use wavelaunch_backend::{
-    Error, Language, Module, Operand, Result, SourceCompiler, Unit, WrittenDispatch,
+    Error, Language, Module, Operand, Result, SourceCompiler, SourceDispatch, Unit,
 };
 use wavelaunch_codegen::c::Dialect;
 
@@ -41,8 +41,8 @@ impl SourceCompiler for Gpu {
 
 impl GpuQueue {
     /// # Safety
-    /// As for [`Queue::dispatch_written`](wavelaunch_backend::Queue::dispatch_written).
-    pub(crate) unsafe fn launch_written(&self, dispatch: &WrittenDispatch<'_>) -> Result<()> {
+    /// As for [`Queue::dispatch_source`](wavelaunch_backend::Queue::dispatch_source).
+    pub(crate) unsafe fn launch_source(&self, dispatch: &SourceDispatch<'_>) -> Result<()> {
         let mut addresses = SmallVec::<[Address; 16]>::new();
         for operand in dispatch.operands {
             addresses.push(match *operand {

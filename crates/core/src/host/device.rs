@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use wavelaunch_backend::{self as backend, Hardware, Queue};
 use wavelaunch_launcher::{Concern, Stream};
 
-use crate::backends::{BACKENDS, Backend, CPU, for_gpus};
-use crate::tuning::Winners;
+use crate::host::backends::{BACKENDS, Backend, CPU, for_gpus};
+use crate::tuner::Winners;
 use crate::{DeviceInfo, Error, ErrorKind, Result};
 
 /// The variable that overrides [`Device::best`].
@@ -149,9 +149,9 @@ impl Device {
     pub fn time(&self, work: impl FnOnce() -> Result<()>) -> Result<Duration> {
         let failed = |error| Error::launcher(error).about(self);
         let began = Instant::now();
-        let start = self.stream().mark().map_err(failed)?;
+        let start = self.stream().record_event().map_err(failed)?;
         work()?;
-        let end = self.stream().mark().map_err(failed)?;
+        let end = self.stream().record_event().map_err(failed)?;
         self.sync()?;
         let elapsed = self.stream().elapsed(&*start, &*end).map_err(failed)?;
         let waited = began.elapsed();

@@ -9,7 +9,7 @@ use cl3::memory::{CL_BUFFER_CREATE_TYPE_REGION, create_sub_buffer, release_mem_o
 use opencl3::error_codes::{CL_INVALID_ARG_SIZE, CL_MISALIGNED_SUB_BUFFER_OFFSET};
 use opencl3::types::{cl_command_queue, cl_kernel, cl_mem};
 use wavelaunch_backend::{
-    Error, Language, Module, Operand, Result, SourceCompiler, Unit, WrittenDispatch,
+    Error, Language, Module, Operand, Result, SourceCompiler, SourceDispatch, Unit,
 };
 
 use crate::device::ClDevice;
@@ -35,13 +35,13 @@ impl SourceCompiler for ClDevice {
         }
         // SAFETY: the caller got `binary` from `compile_unit`.
         let (built, figures) = unsafe { self.rebuild(binary, &unit.options.join(" "))? };
-        Ok(Box::new(ClModule::written(self, unit, built, figures)?))
+        Ok(Box::new(ClModule::of_source(self, unit, built, figures)?))
     }
 }
 
 /// # Safety
-/// As for [`Queue::dispatch_written`](wavelaunch_backend::Queue::dispatch_written).
-pub(crate) unsafe fn launch(queue: cl_command_queue, dispatch: &WrittenDispatch<'_>) -> Result<()> {
+/// As for [`Queue::dispatch_source`](wavelaunch_backend::Queue::dispatch_source).
+pub(crate) unsafe fn launch(queue: cl_command_queue, dispatch: &SourceDispatch<'_>) -> Result<()> {
     let module = ours::<ClModule>(dispatch.module)?;
     let kernel = module.kernel.lock().unwrap_or_else(PoisonError::into_inner);
     let wanted = get_kernel_info(kernel.raw, CL_KERNEL_NUM_ARGS);

@@ -2,7 +2,7 @@
 
 use wavelaunch_backend::{self as backend, Buffer};
 
-use crate::array::{Storage, measure};
+use crate::host::array::{Storage, measure};
 use crate::{ArrayRef, Device, Element, Error, Result};
 
 pub(super) fn other_backend(device: &Device, wanted: &str) -> Error {

@@ -35,7 +35,7 @@ pub trait SourceCompiler: Send + Sync {
     /// Compiles to bytes that a later process can load as long as the driver is the same.
     fn compile_unit(&self, unit: &Unit<'_>) -> Result<Vec<u8>>;
 
-    /// Makes compiled code ready for [`Queue::dispatch_written`](crate::Queue::dispatch_written).
+    /// Makes compiled code ready for [`Queue::dispatch_source`](crate::Queue::dispatch_source).
     ///
     /// # Safety
     /// `binary` is what [`compile_unit`](Self::compile_unit) gave for `unit`.
@@ -57,7 +57,7 @@ pub enum Operand<'a> {
 }
 
 /// One grid of groups of a user's kernel. Every count is at least 1, and within the device's limits.
-pub struct WrittenDispatch<'a> {
+pub struct SourceDispatch<'a> {
     /// What [`SourceCompiler::load_unit`] gave.
     pub module: &'a dyn Module,
     /// Its arguments, in order.

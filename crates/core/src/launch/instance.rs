@@ -14,11 +14,11 @@ use wavelaunch_ir::analysis::{self, Follower};
 use wavelaunch_ir::lower::{self, Param, Source};
 use wavelaunch_launcher::{Planner, Tuning};
 
-use crate::native::number::Primitive;
-use crate::native::run::Chunk;
-use crate::native::value::Words;
-use crate::range::padded;
-use crate::tuning::{Search, Searched};
+use crate::cpu::Chunk;
+use crate::host::range::padded;
+use crate::lang::number::Primitive;
+use crate::lang::value::Words;
+use crate::tuner::{Search, Searched};
 use crate::{Axes, Error, IntoShape, Result};
 
 /// What `#[kernel]` makes of a function, for one choice of its generic parameters.

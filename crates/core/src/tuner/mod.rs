@@ -21,14 +21,14 @@ pub use site::{Search, Shape, Site};
 pub(crate) use winners::Winners;
 pub use winners::{Winner, distance, magnitudes, size_class};
 
-pub use crate::instance::Instance;
-pub use crate::launch::{Extent, site_of, written, written_of};
-use crate::native::value::Words;
-pub use crate::range::Bounds;
+pub use crate::host::range::Bounds;
+use crate::lang::value::Words;
+pub use crate::launch::instance::Instance;
+pub use crate::launch::{Extent, site_of, source_launch, source_of};
 use crate::{ArrayRef, Axes, Device, Element, Error, ErrorKind, Result};
 
 /// A kernel in a vendor's language with its arguments, as a [`Launch`](crate::Launch) holds it.
-pub trait Written: Any + Send + Sync {
+pub trait SourceCall: Any + Send + Sync {
     fn name(&self) -> &str;
     fn set(&mut self, name: &str, value: Option<i64>);
     fn group_size(&mut self, sides: Axes);

@@ -17,7 +17,6 @@ pub mod item;
 pub mod lacking;
 pub mod number;
 pub mod ops;
-pub mod run;
 pub mod value;
 
 /// Stands in for [`std::mem::swap`].

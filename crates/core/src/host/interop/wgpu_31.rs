@@ -10,7 +10,7 @@ use wavelaunch_backend::Hardware;
 use wavelaunch_wgpu::wgpu;
 
 use super::sharing::{borrowed, lent, other_backend};
-use crate::array::Storage;
+use crate::host::array::Storage;
 use crate::{ArrayRef, Device, Element, Error, IntoShape, Result, View, ViewMut};
 
 type Adopted = (wgpu::Device, wgpu::Queue, Arc<dyn Hardware>);

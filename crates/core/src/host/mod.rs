@@ -1,0 +1,9 @@
+//! What a program holds on the host: devices, arrays, ranges and errors.
+
+pub(crate) mod array;
+pub(crate) mod backends;
+pub(crate) mod device;
+pub(crate) mod error;
+pub(crate) mod info;
+pub mod interop;
+pub(crate) mod range;
