@@ -48,7 +48,7 @@ pub mod testing {
 #[doc(hidden)]
 pub mod __private {
     pub use wavelaunch_cpu::share;
-    pub use wavelaunch_ir::lower::{Param, Source, Type};
+    pub use wavelaunch_lower::{Param, Source, Type};
 
     pub use crate::cpu::{Chunk, hide_index, run_groups, run_items};
     pub use crate::host::array::{host_elements, wait_for, with_type};
@@ -99,6 +99,6 @@ pub mod __private {
     pub mod syntax {
         pub use std::option::Option::{None, Some};
 
-        pub use wavelaunch_ir::syntax::*;
+        pub use wavelaunch_lower::syntax::*;
     }
 }

@@ -17,13 +17,11 @@ mod builder;
 mod error;
 mod fold;
 mod kernel;
-pub mod lower;
 mod op;
 pub mod passes;
 mod program;
 pub mod records;
 mod scalar;
-pub mod syntax;
 
 pub use body::{Block, Body, Label, Private, Stmt, Table, Temp, Value, Var};
 pub use builder::Builder;

@@ -6,8 +6,8 @@ use std::mem::MaybeUninit;
 use wavelaunch_core::tuner::{launcher_error, storage, stream};
 use wavelaunch_core::{Array, Device, Result};
 pub use wavelaunch_ir::Scalar;
-use wavelaunch_ir::lower::Type;
 use wavelaunch_launcher::ArrayArg;
+use wavelaunch_lower::Type;
 
 pub use crate::errors::Stop;
 use crate::errors::invalid;

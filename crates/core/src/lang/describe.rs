@@ -4,8 +4,8 @@
 use std::future::Future;
 use std::marker::PhantomData;
 
-use wavelaunch_ir::lower::{Hole, Instance};
-use wavelaunch_ir::syntax::{Function, HoleId};
+use wavelaunch_lower::syntax::{Function, HoleId};
+use wavelaunch_lower::{Hole, Instance};
 
 use super::value::Value;
 
@@ -236,7 +236,7 @@ pub fn message<A, F: Fn(A) -> String>(_: Slot<(A, F)>, values: A, format: F) -> 
 /// Reads each kind of slot.
 pub mod holes {
     use wavelaunch_ir::Format;
-    use wavelaunch_ir::lower::MAX_CONSTANT_BYTES;
+    use wavelaunch_lower::MAX_CONSTANT_BYTES;
 
     use super::{Describe, Hole, Slot, Value, Which, conjure};
     use crate::lang::value::Words;

@@ -5,7 +5,7 @@
 use std::mem::transmute_copy;
 
 use wavelaunch_ir::Scalar;
-use wavelaunch_ir::lower::Type;
+use wavelaunch_lower::Type;
 
 use super::value::{Value, Words};
 

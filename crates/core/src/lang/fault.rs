@@ -7,7 +7,7 @@
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe, Location};
 
-use wavelaunch_ir::lower::faults;
+use wavelaunch_lower::faults;
 
 use super::index::{Name, each_axis};
 

@@ -11,7 +11,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use wavelaunch_ir::Scalar;
-use wavelaunch_ir::lower::faults;
+use wavelaunch_lower::faults;
 
 use super::describe::{Builtin, Slot, Twin, builtin};
 use super::fault;

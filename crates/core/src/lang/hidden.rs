@@ -4,7 +4,7 @@
 use std::any::type_name;
 use std::marker::PhantomData;
 
-use wavelaunch_ir::lower::Hole;
+use wavelaunch_lower::Hole;
 
 use super::describe::{Describe, Slot};
 use super::lacking::NumberOrOption;

@@ -3,7 +3,7 @@
 use std::hash::Hash;
 use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, BitXor, BitXorAssign, Not};
 
-use wavelaunch_ir::lower::faults;
+use wavelaunch_lower::faults;
 
 use super::describe::{Twin, builtin};
 use super::fault::require;

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 use half::f16;
 use wavelaunch_ir::Scalar;
-use wavelaunch_ir::lower::{Type, faults};
+use wavelaunch_lower::{Type, faults};
 
 use super::describe::{Twin, builtin};
 use super::fault;

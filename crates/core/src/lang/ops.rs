@@ -5,7 +5,7 @@
 
 use std::marker::PhantomData;
 
-use wavelaunch_ir::lower::Hole;
+use wavelaunch_lower::Hole;
 
 use super::describe::{Builtin, Describe, Slot, builtin, never};
 use super::int::Int;

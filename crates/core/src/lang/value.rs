@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 use std::ops::Deref;
 
-use wavelaunch_ir::lower::{Field, Type, faults};
+use wavelaunch_lower::{Field, Type, faults};
 
 use super::describe::{Twin, builtin};
 use super::fault;

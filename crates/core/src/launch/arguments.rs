@@ -6,8 +6,8 @@ use std::ptr::NonNull;
 
 use smallvec::SmallVec;
 use wavelaunch_ir::MAX_RANK;
-use wavelaunch_ir::lower::Param;
 use wavelaunch_launcher::ArrayArg;
+use wavelaunch_lower::Param;
 
 use crate::host::array::Storage;
 use crate::host::range::leading;

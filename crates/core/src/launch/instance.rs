@@ -11,8 +11,8 @@ use smallvec::SmallVec;
 use wavelaunch_backend::Hardware;
 use wavelaunch_ir::Kernel;
 use wavelaunch_ir::analysis::{self, Follower};
-use wavelaunch_ir::lower::{self, Param, Source};
 use wavelaunch_launcher::{Planner, Tuning};
+use wavelaunch_lower::{Param, Source, lower};
 
 use crate::cpu::Chunk;
 use crate::host::range::padded;
@@ -205,8 +205,8 @@ impl Definition {
             let Some(options) = (self.options)(&tuned) else {
                 continue;
             };
-            let kernel = lower::lower(&self.source, &tuned)
-                .map_err(|error| Error::launcher(error.into()))?;
+            let kernel =
+                lower(&self.source, &tuned).map_err(|error| Error::launcher(error.into()))?;
             let kernel = Arc::new(kernel);
             let planner =
                 Planner::new(kernel.clone(), hardware.clone()).map_err(Error::launcher)?;

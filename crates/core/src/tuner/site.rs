@@ -1,9 +1,9 @@
 //! One launch of a `#[kernel]`, as the tuner sees it.
 
 use dashmap::{DashMap, Entry};
-use wavelaunch_ir::lower::lower;
 use wavelaunch_ir::{Constant, Kernel, MAX_RANK};
 use wavelaunch_launcher::{ArrayArg, Plan, Request};
+use wavelaunch_lower::lower;
 
 use super::{Reach, Step, Stride, Winner, distance, magnitudes, size_class};
 use crate::launch::instance::{Define, Definition, Instance, Options, Pins};

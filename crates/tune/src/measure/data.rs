@@ -3,8 +3,8 @@
 use std::mem::MaybeUninit;
 
 use wavelaunch_core::Element;
-use wavelaunch_ir::lower::Type;
 use wavelaunch_ir::{Constant, Scalar};
+use wavelaunch_lower::Type;
 
 /// How an element lies in memory.
 #[derive(Clone, Debug, PartialEq, Eq)]

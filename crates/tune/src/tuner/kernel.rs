@@ -9,8 +9,8 @@ use wavelaunch_backend::Engine;
 use wavelaunch_core::tuner::{Instance, Shape, Site, stream};
 use wavelaunch_core::{Device, ErrorKind, Result};
 use wavelaunch_ir::MAX_RANK;
-use wavelaunch_ir::lower::Param;
 use wavelaunch_launcher::{ArrayArg, Plan};
+use wavelaunch_lower::Param;
 use wavelaunch_search::{Config, MakeParameter, MakeSpace, Parameter, Space, SpaceBuilder, Value};
 
 use crate::errors::{Refusal, invalid, search_error};

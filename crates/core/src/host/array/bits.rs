@@ -1,6 +1,6 @@
 //! Elements as plain bits, so that moving them needs no arithmetic of the device.
 
-use wavelaunch_ir::lower::Type;
+use wavelaunch_lower::Type;
 
 use super::ArrayRef;
 use crate::Element;

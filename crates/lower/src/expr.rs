@@ -1,13 +1,14 @@
 //! Expressions and calls.
 
-use super::place::{Place, Slot};
-use super::tree::Tree;
-use super::{Flow, Hole, Lowering, Stop, Type};
+use wavelaunch_ir::{Constant, Format, Scalar, SiteKind, Stmt, UnaryOp, Value};
+
+use crate::place::{Place, Slot};
 use crate::syntax::{Callee, Expr, HoleId, Message, Receiver};
-use crate::{Constant, Format, Scalar, SiteKind, Stmt, UnaryOp, Value};
+use crate::tree::Tree;
+use crate::{Flow, Hole, Lowering, Stop, Type};
 
 impl<'a> Lowering<'a> {
-    pub(super) fn eval(&mut self, expr: &Expr) -> Flow<Tree> {
+    pub(crate) fn eval(&mut self, expr: &Expr) -> Flow<Tree> {
         self.deeper(|this| this.eval_here(expr))
     }
 
@@ -92,7 +93,7 @@ impl<'a> Lowering<'a> {
             } => self.for_each(*label, pattern, range, body),
             Expr::Break(label, value) => self.leave(*label, *value),
             Expr::Continue(label) => self.next_round(*label),
-            Expr::Return(value) => self.leave(super::control::FUNCTION, *value),
+            Expr::Return(value) => self.leave(crate::control::FUNCTION, *value),
 
             Expr::Assert(condition, message) => self.assert(condition, message),
             Expr::Panic(message) => {
@@ -115,18 +116,18 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    pub(super) fn eval_scalar(&mut self, expr: &Expr) -> Flow<Value> {
+    pub(crate) fn eval_scalar(&mut self, expr: &Expr) -> Flow<Value> {
         let value = self.eval(expr)?;
         self.scalar(&value)
     }
 
     /// The value of `expr`, or of what it refers to.
-    pub(super) fn eval_target(&mut self, expr: &Expr) -> Flow<Tree> {
+    pub(crate) fn eval_target(&mut self, expr: &Expr) -> Flow<Tree> {
         let value = self.eval(expr)?;
         self.target(value)
     }
 
-    pub(super) fn target(&mut self, value: Tree) -> Flow<Tree> {
+    pub(crate) fn target(&mut self, value: Tree) -> Flow<Tree> {
         let place = self.follow(Slot::Fixed(value).into());
         self.load(&place)
     }
@@ -136,7 +137,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Where `expr` lives. Anything but a variable or a part of one gets a temporary.
-    pub(super) fn place(&mut self, expr: &Expr, mutable: bool) -> Flow<Place> {
+    pub(crate) fn place(&mut self, expr: &Expr, mutable: bool) -> Flow<Place> {
         if let Some(id) = self.local(expr) {
             // Only a `panic!` in place of its first assignment leaves a variable unset.
             return self.frame().locals.get(&id).cloned().ok_or(Stop::Diverged);
@@ -203,7 +204,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Parses straight to `ty`, as rustc does, so that a float is rounded once.
-    pub(super) fn number(&mut self, text: &str, ty: Scalar) -> Flow<Value> {
+    pub(crate) fn number(&mut self, text: &str, ty: Scalar) -> Flow<Value> {
         let constant = match ty {
             Scalar::F32 => text
                 .parse::<f32>()
@@ -218,7 +219,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    pub(super) fn constant(&mut self, hole: HoleId) -> Flow<Tree> {
+    pub(crate) fn constant(&mut self, hole: HoleId) -> Flow<Tree> {
         match self.hole(hole) {
             Hole::Constant(ty, bits) => Ok(Tree::constant(ty, bits)),
             Hole::Type(ty) => self.refuse_constant(ty),
@@ -288,7 +289,7 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    pub(super) fn call(&mut self, callee: &Callee, arguments: Vec<Tree>) -> Flow<Tree> {
+    pub(crate) fn call(&mut self, callee: &Callee, arguments: Vec<Tree>) -> Flow<Tree> {
         self.frame().line = callee.line;
         match self.hole(callee.hole) {
             Hole::Function(instance) => self.inline(instance, arguments),

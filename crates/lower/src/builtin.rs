@@ -1,12 +1,13 @@
 //! Sorts the calls that lowering knows by name, and handles those on arrays and options.
 
-use super::place::Slot;
-use super::tree::{ArrayHandle, Tree};
-use super::{Flow, Lowering, Type, faults};
-use crate::{AtomicOp, BinaryOp, CompareOp, Op, Scalar, UnaryOp, Value};
+use wavelaunch_ir::{AtomicOp, BinaryOp, CompareOp, Op, Scalar, UnaryOp, Value};
+
+use crate::place::Slot;
+use crate::tree::{ArrayHandle, Tree};
+use crate::{Flow, Lowering, Type, faults};
 
 impl Lowering<'_> {
-    pub(super) fn builtin(
+    pub(crate) fn builtin(
         &mut self,
         name: &str,
         arguments: Vec<Tree>,

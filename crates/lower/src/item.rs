@@ -2,13 +2,14 @@
 
 use std::rc::Rc;
 
-use super::tree::{ArrayHandle, Tree};
-use super::{Flow, Lowering, Type, faults};
-use crate::BinaryOp::{Add, And, Max, Min, Mul, Or, Sub};
-use crate::{Collective, CompareOp, Input, Location, Memory, Op, SharedArray, Stmt, Value};
+use wavelaunch_ir::BinaryOp::{Add, And, Max, Min, Mul, Or, Sub};
+use wavelaunch_ir::{Collective, CompareOp, Input, Location, Memory, Op, SharedArray, Stmt, Value};
+
+use crate::tree::{ArrayHandle, Tree};
+use crate::{Flow, Lowering, Type, faults};
 
 impl Lowering<'_> {
-    pub(super) fn item_method(&mut self, name: &str, arguments: &[Tree]) -> Flow<Option<Tree>> {
+    pub(crate) fn item_method(&mut self, name: &str, arguments: &[Tree]) -> Flow<Option<Tree>> {
         Ok(Some(match (name, arguments) {
             ("index", []) => Tree::list(self.axes(Input::Index)),
             ("local", []) => Tree::list(self.axes(Input::Local)),
@@ -52,7 +53,7 @@ impl Lowering<'_> {
         }))
     }
 
-    pub(super) fn shared_array(
+    pub(crate) fn shared_array(
         &mut self,
         name: &str,
         element: &Type,

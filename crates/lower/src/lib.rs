@@ -1,8 +1,10 @@
-//! Turns recorded [`syntax`](crate::syntax), with its holes filled, into a [`Kernel`].
+//! Turns recorded [`syntax`], with its holes filled, into a [`Kernel`].
 //!
 //! Lowering evaluates the tree symbolically. Calls are inlined, compound values are trees of
 //! scalars, and a reference is the place that it points to. rustc has already checked the code, so
 //! the errors here are the few that its types cannot express.
+
+#![forbid(unsafe_code)]
 
 mod builtin;
 mod choice;
@@ -16,22 +18,24 @@ mod limits;
 mod pattern;
 mod place;
 mod range;
-mod scalarize;
 mod storage;
+pub mod syntax;
 mod tree;
 mod update;
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use wavelaunch_ir::passes::scalarize;
+use wavelaunch_ir::{
+    ArrayParam, Builder, Constant, Error, Input, Kernel, Location, Memory, Op, Scalar, SharedArray,
+    Site, SiteId, SiteKind, Value,
+};
+
 pub use holes::{Field, Hole, Instance, Param, Type};
 pub use limits::MAX_CONSTANT_BYTES;
 
 use crate::syntax::HoleId;
-use crate::{
-    ArrayParam, Builder, Constant, Error, Input, Kernel, Location, Memory, Op, Scalar, SharedArray,
-    Site, SiteId, SiteKind, Value,
-};
 use control::Exit;
 use place::{Place, Slot};
 use tree::{ArrayHandle, Tree};
@@ -75,7 +79,7 @@ pub fn lower(source: &Source, tuned: &[i64]) -> Result<Kernel, Error> {
     if let Err(Stop::Error(error)) = lowering.inline(&source.instance, arguments) {
         return Err(error);
     }
-    let body = scalarize::scalarize(lowering.code.finish(), lowering.panics);
+    let body = scalarize(lowering.code.finish(), lowering.panics);
     limits::check_memory(&body)?;
     Ok(Kernel {
         name: source.instance.function.name.to_owned(),

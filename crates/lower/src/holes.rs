@@ -1,7 +1,8 @@
 //! What rustc found out about a function: its types, constants and callees.
 
+use wavelaunch_ir::{Format, Layout, Scalar};
+
 use crate::syntax::Function;
-use crate::{Format, Layout, Scalar};
 
 /// A function with its generic parameters known.
 pub struct Instance {
@@ -68,7 +69,7 @@ impl Type {
         }
     }
 
-    pub(super) fn layout(&self) -> Layout {
+    pub(crate) fn layout(&self) -> Layout {
         let scalar = if let Self::Scalar(scalar) = self {
             Some(*scalar)
         } else {

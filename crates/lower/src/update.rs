@@ -6,11 +6,12 @@
 
 use std::collections::HashSet;
 
-use super::tree::Tree;
-use super::{Flow, Hole, Lowering};
-use crate::passes::breaks_out;
+use wavelaunch_ir::passes::breaks_out;
+use wavelaunch_ir::{Memory, Op, Scalar, Stmt, Var};
+
 use crate::syntax::{Callee, Expr};
-use crate::{Memory, Op, Scalar, Stmt, Var};
+use crate::tree::Tree;
+use crate::{Flow, Hole, Lowering};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum State {
@@ -61,7 +62,7 @@ impl Footprint {
 }
 
 impl Lowering<'_> {
-    pub(super) fn update(&mut self, callee: &Callee, place: &Expr, value: &Expr) -> Flow<Tree> {
+    pub(crate) fn update(&mut self, callee: &Callee, place: &Expr, value: &Expr) -> Flow<Tree> {
         let before_value = (self.code.written().len(), self.effects);
         let value = self.eval(value)?;
         let before_place = (self.code.written().len(), self.effects);

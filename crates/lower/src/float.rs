@@ -1,9 +1,10 @@
 //! Operators and methods on floats.
 
-use super::Lowering;
-use super::tree::Tree;
-use crate::CompareOp::{Eq, Ge, Gt, Lt, Ne};
-use crate::{BinaryOp, Op, Scalar, UnaryOp, Value};
+use wavelaunch_ir::CompareOp::{Eq, Ge, Gt, Lt, Ne};
+use wavelaunch_ir::{BinaryOp, Op, Scalar, UnaryOp, Value};
+
+use crate::Lowering;
+use crate::tree::Tree;
 
 fn unary_op(name: &str) -> Option<UnaryOp> {
     Some(match name {
@@ -59,14 +60,14 @@ fn binary_op(name: &str) -> Option<BinaryOp> {
 
 impl Lowering<'_> {
     /// An `F16` as the `F32` that its arithmetic is done in; anything else as it is.
-    pub(super) fn widen(&mut self, value: Value) -> Value {
+    pub(crate) fn widen(&mut self, value: Value) -> Value {
         match value.ty() {
             Scalar::F16 => self.code.cast(value, Scalar::F32),
             _ => value,
         }
     }
 
-    pub(super) fn float_method(&mut self, name: &str, operands: &[Value]) -> Option<Tree> {
+    pub(crate) fn float_method(&mut self, name: &str, operands: &[Value]) -> Option<Tree> {
         let ty = operands.first()?.ty();
         let operands: Vec<_> = operands
             .iter()

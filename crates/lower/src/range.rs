@@ -1,10 +1,11 @@
 //! `for` loops over ranges.
 
-use super::tree::Tree;
-use super::{Flow, Lowering, faults};
-use crate::BinaryOp::{Add, Div, Max, Min, Mul, Sub};
+use wavelaunch_ir::BinaryOp::{Add, Div, Max, Min, Mul, Sub};
+use wavelaunch_ir::{CompareOp, Op, Scalar, Stmt, Value};
+
 use crate::syntax::{Adapter, Expr, Pattern, Range};
-use crate::{CompareOp, Op, Scalar, Stmt, Value};
+use crate::tree::Tree;
+use crate::{Flow, Lowering, faults};
 
 /// The values `first + n * step`, or `first - n * step` going down, for `n` in `0..count`.
 struct Sequence {
@@ -17,7 +18,7 @@ struct Sequence {
 }
 
 impl Lowering<'_> {
-    pub(super) fn for_each(
+    pub(crate) fn for_each(
         &mut self,
         source: u32,
         pattern: &Pattern,

@@ -3,8 +3,9 @@
 //! Past them, some driver fails in its own words, or the stack of a thread overflows. The CPU runs
 //! a kernel only once it has been lowered, so they guard that too.
 
-use super::{Flow, Lowering, Param, Type};
-use crate::{Body, Error};
+use wavelaunch_ir::{Body, Error};
+
+use crate::{Flow, Lowering, Param, Type};
 
 /// Bytes in one value, and in all the private arrays that are indexed at run time.
 const MAX_PRIVATE_BYTES: u64 = 32 << 10;
@@ -46,7 +47,7 @@ fn error(message: String) -> Error {
     }
 }
 
-pub(super) fn check_param(name: &str, param: &Param) -> Result<(), Error> {
+pub(crate) fn check_param(name: &str, param: &Param) -> Result<(), Error> {
     let refusal = match param {
         Param::Value(ty) => too_large(&format!("`{name}`"), ty, "pass it in an `Array`"),
         Param::Array { element, .. } => too_large(
@@ -66,11 +67,11 @@ pub(super) fn check_param(name: &str, param: &Param) -> Result<(), Error> {
 
 impl Lowering<'_> {
     /// Refuses a value, called `what`, that is too large for an item to hold.
-    pub(super) fn check_size(&mut self, what: &str, ty: &Type, advice: &str) -> Flow<()> {
+    pub(crate) fn check_size(&mut self, what: &str, ty: &Type, advice: &str) -> Flow<()> {
         too_large(what, ty, advice).map_or(Ok(()), |message| self.refuse(message))
     }
 
-    pub(super) fn refuse_constant<T>(&mut self, ty: &Type) -> Flow<T> {
+    pub(crate) fn refuse_constant<T>(&mut self, ty: &Type) -> Flow<T> {
         self.refuse(format!(
             "a constant takes {} bytes, more than the {MAX_CONSTANT_BYTES} that a kernel can \
              hold; pass it in an `Array`",
@@ -79,7 +80,7 @@ impl Lowering<'_> {
     }
 
     /// Opens a block for the user's code.
-    pub(super) fn open(&mut self) -> Flow<()> {
+    pub(crate) fn open(&mut self) -> Flow<()> {
         if self.code.depth() >= MAX_NESTING {
             return self.refuse(format!(
                 "branches and loops are nested more than the {MAX_NESTING} deep that a kernel \
@@ -91,7 +92,7 @@ impl Lowering<'_> {
     }
 
     /// Counts one more expression around what `evaluate` does.
-    pub(super) fn deeper<T>(&mut self, evaluate: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
+    pub(crate) fn deeper<T>(&mut self, evaluate: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
         if self.depth >= MAX_DEPTH {
             return self.refuse(format!(
                 "expressions and calls are nested more than the {MAX_DEPTH} deep that a kernel \
@@ -106,7 +107,7 @@ impl Lowering<'_> {
 }
 
 /// Refuses a body whose private arrays or tables are too large together.
-pub(super) fn check_memory(body: &Body) -> Result<(), Error> {
+pub(crate) fn check_memory(body: &Body) -> Result<(), Error> {
     let privates: u64 = (body.privates_in_use())
         .map(|private| u64::from(private.len) * u64::from(private.ty.size()))
         .sum();

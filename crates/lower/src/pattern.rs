@@ -1,9 +1,10 @@
 //! Patterns.
 
-use super::tree::Tree;
-use super::{Flow, Lowering};
+use wavelaunch_ir::{BinaryOp, CompareOp, UnaryOp, Value};
+
 use crate::syntax::{Bound, Expr, Pattern};
-use crate::{BinaryOp, CompareOp, UnaryOp, Value};
+use crate::tree::Tree;
+use crate::{Flow, Lowering};
 
 /// A variable that a pattern binds.
 struct Binding {
@@ -13,7 +14,7 @@ struct Binding {
 }
 
 /// Whether a value could match it in two ways, for each of which Rust tries a guard.
-pub(super) fn may_match_twice(pattern: &Pattern) -> bool {
+pub(crate) fn may_match_twice(pattern: &Pattern) -> bool {
     match pattern {
         Pattern::Or(choices) => !choices
             .iter()
@@ -27,19 +28,19 @@ pub(super) fn may_match_twice(pattern: &Pattern) -> bool {
 
 impl Lowering<'_> {
     /// Binds a pattern that always matches.
-    pub(super) fn bind(&mut self, pattern: &Pattern, value: Tree) -> Flow<()> {
+    pub(crate) fn bind(&mut self, pattern: &Pattern, value: Tree) -> Flow<()> {
         self.test(pattern, value, false).map(drop)
     }
 
     /// `let pattern = value` in a condition. In a chain of `&&` it stands in a nested block, so
     /// its bindings are kept in variables.
-    pub(super) fn matches(&mut self, pattern: &Pattern, value: &Expr) -> Flow<Value> {
+    pub(crate) fn matches(&mut self, pattern: &Pattern, value: &Expr) -> Flow<Value> {
         let value = self.eval_target(value)?;
         self.test(pattern, value, true)
     }
 
     /// Binds the pattern's variables, and gives whether it matched.
-    pub(super) fn test(&mut self, pattern: &Pattern, value: Tree, keep: bool) -> Flow<Value> {
+    pub(crate) fn test(&mut self, pattern: &Pattern, value: Tree, keep: bool) -> Flow<Value> {
         let mut bindings = Vec::new();
         let matched = self.destructure(pattern, value, &mut bindings)?;
         for Binding { id, mutable, value } in bindings {
@@ -97,7 +98,7 @@ impl Lowering<'_> {
             }
             Pattern::Fields(patterns) => {
                 for (name, pattern) in *patterns {
-                    let field = self.field(super::Slot::Fixed(value.clone()).into(), name)?;
+                    let field = self.field(crate::Slot::Fixed(value.clone()).into(), name)?;
                     let field = self.load(&field)?;
                     conditions.push(self.destructure(pattern, field, out)?);
                 }

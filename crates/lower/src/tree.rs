@@ -2,9 +2,10 @@
 
 use std::rc::Rc;
 
-use super::place::Place;
-use super::{Flow, Lowering, Type};
-use crate::{BinaryOp, CompareOp, Constant, Memory, Scalar, Value};
+use wavelaunch_ir::{BinaryOp, CompareOp, Constant, Memory, Scalar, Value};
+
+use crate::place::Place;
+use crate::{Flow, Lowering, Type};
 
 /// The names of a tuple's fields.
 const POSITIONS: [&str; 12] = ["0", "1", "2", "3", "4", "5", "6", "7", "8", "9", "10", "11"];
@@ -14,7 +15,7 @@ const IS_SOME: &str = "is some";
 
 /// What an expression evaluates to.
 #[derive(Clone)]
-pub(super) enum Tree {
+pub(crate) enum Tree {
     Scalar(Value),
     /// A struct, tuple or option, with its fields in the order of their declaration.
     Record(Vec<(&'static str, Tree)>),
@@ -26,7 +27,7 @@ pub(super) enum Tree {
 }
 
 /// A global or shared array.
-pub(super) struct ArrayHandle {
+pub(crate) struct ArrayHandle {
     pub memory: Memory,
     pub name: String,
     pub shape: Vec<Value>,
@@ -138,7 +139,7 @@ impl Tree {
 
 impl Lowering<'_> {
     /// The one scalar that a number, `bool` or enum is.
-    pub(super) fn scalar(&mut self, tree: &Tree) -> Flow<Value> {
+    pub(crate) fn scalar(&mut self, tree: &Tree) -> Flow<Value> {
         match tree {
             Tree::Scalar(value) => Ok(*value),
             _ => self.unsupported("use a compound value as a number"),
@@ -146,7 +147,7 @@ impl Lowering<'_> {
     }
 
     /// `if condition { a } else { b }` for data of one type.
-    pub(super) fn select(&mut self, condition: Value, a: &Tree, b: &Tree) -> Tree {
+    pub(crate) fn select(&mut self, condition: Value, a: &Tree, b: &Tree) -> Tree {
         let mut others = b.scalars().into_iter();
         a.map(&mut |value| {
             self.code
@@ -154,13 +155,13 @@ impl Lowering<'_> {
         })
     }
 
-    pub(super) fn all(&mut self, conditions: impl IntoIterator<Item = Value>) -> Value {
+    pub(crate) fn all(&mut self, conditions: impl IntoIterator<Item = Value>) -> Value {
         let and = |all, next| self.code.binary(BinaryOp::And, all, next);
         conditions.into_iter().fold(Value::bool(true), and)
     }
 
     /// Whether data of one type is equal, scalar by scalar. A `None`'s payload is always zero.
-    pub(super) fn equal(&mut self, a: &Tree, b: &Tree) -> Value {
+    pub(crate) fn equal(&mut self, a: &Tree, b: &Tree) -> Value {
         let pairs = a.scalars().into_iter().zip(b.scalars());
         let equal: Vec<_> = pairs
             .map(|(a, b)| self.compare(CompareOp::Eq, a, b))
@@ -169,7 +170,7 @@ impl Lowering<'_> {
     }
 
     /// Compares scalars of any type, `F16` and `Bool` too.
-    pub(super) fn compare(&mut self, op: CompareOp, a: Value, b: Value) -> Value {
+    pub(crate) fn compare(&mut self, op: CompareOp, a: Value, b: Value) -> Value {
         let ty = match a.ty() {
             Scalar::F16 => Scalar::F32,
             Scalar::Bool if !matches!(op, CompareOp::Eq | CompareOp::Ne) => Scalar::U32,

@@ -1,7 +1,7 @@
 //! A function's source as the macros record it: a static tree with no types in it.
 //!
 //! What only rustc knows, such as a literal's type or what a call resolves to, is a numbered
-//! [`Hole`](crate::lower::Hole). Variables and labels are numbered within their function.
+//! [`Hole`](crate::Hole). Variables and labels are numbered within their function.
 
 #![allow(missing_docs)]
 

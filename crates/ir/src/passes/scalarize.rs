@@ -7,7 +7,7 @@ use crate::{Access, Block, Body, Label, Memory, Op, Scalar, Stmt, Temp, Value, V
 
 /// With `clear`, the private arrays that remain start as zeros: an item that falls through a
 /// `panic!` may read one that nothing wrote.
-pub(super) fn scalarize(mut body: Body, clear: bool) -> Body {
+pub fn scalarize(mut body: Body, clear: bool) -> Body {
     let mut dynamic = HashSet::new();
     body.walk(|stmt| {
         if let Stmt::Let(_, Op::Load(access)) | Stmt::Store(access, _) = stmt

@@ -2,21 +2,22 @@
 
 use std::collections::HashMap;
 
-use super::place::Slot;
-use super::tree::Tree;
-use super::{Flow, Frame, Instance, Lowering, Stop};
+use wavelaunch_ir::{Block, Label, Location, Site, SiteKind, Stmt, UnaryOp, Value};
+
+use crate::place::Slot;
 use crate::syntax::{Expr, Statement};
-use crate::{Block, Label, Location, Site, SiteKind, Stmt, UnaryOp, Value};
+use crate::tree::Tree;
+use crate::{Flow, Frame, Instance, Lowering, Stop};
 
 /// The label that `return` breaks to.
-pub(super) const FUNCTION: u32 = u32::MAX;
+pub(crate) const FUNCTION: u32 = u32::MAX;
 
 /// Where several paths leave their value. It is reserved by the first that has one.
 #[derive(Default)]
-pub(super) struct Join(Option<Slot>);
+pub(crate) struct Join(Option<Slot>);
 
 /// A loop, labelled block or function body that is being written.
-pub(super) struct Exit {
+pub(crate) struct Exit {
     source: u32,
     label: Label,
     /// Ends this round of a loop, if a `continue` has asked for that.
@@ -25,7 +26,7 @@ pub(super) struct Exit {
 }
 
 impl<'a> Lowering<'a> {
-    pub(super) fn inline(&mut self, instance: &'a Instance, arguments: Vec<Tree>) -> Flow<Tree> {
+    pub(crate) fn inline(&mut self, instance: &'a Instance, arguments: Vec<Tree>) -> Flow<Tree> {
         let function = instance.function;
         let (locals, exits) = (HashMap::new(), Vec::new());
         self.frames.push(Frame {
@@ -45,7 +46,7 @@ impl<'a> Lowering<'a> {
         result
     }
 
-    pub(super) fn block(&mut self, statements: &[Statement], tail: Option<&Expr>) -> Flow<Tree> {
+    pub(crate) fn block(&mut self, statements: &[Statement], tail: Option<&Expr>) -> Flow<Tree> {
         for statement in statements {
             match statement {
                 Statement::Expr(expr) => drop(self.eval(expr)?),
@@ -85,12 +86,12 @@ impl<'a> Lowering<'a> {
         self.write(slot, &value, false)
     }
 
-    pub(super) fn joined(&mut self, join: Join) -> Flow<Tree> {
+    pub(crate) fn joined(&mut self, join: Join) -> Flow<Tree> {
         self.read(&join.0.ok_or(Stop::Diverged)?)
     }
 
     /// A nested block that may not run, or may run many times.
-    pub(super) fn path(
+    pub(crate) fn path(
         &mut self,
         join: &mut Join,
         write: impl FnOnce(&mut Self) -> Flow<Tree>,
@@ -103,7 +104,7 @@ impl<'a> Lowering<'a> {
         Ok(self.code.close())
     }
 
-    pub(super) fn branch(
+    pub(crate) fn branch(
         &mut self,
         condition: Value,
         then: impl FnOnce(&mut Self) -> Flow<Tree>,
@@ -116,7 +117,7 @@ impl<'a> Lowering<'a> {
         self.joined(join)
     }
 
-    pub(super) fn push_if(&mut self, condition: Value, then: Block, otherwise: Block) {
+    pub(crate) fn push_if(&mut self, condition: Value, then: Block, otherwise: Block) {
         self.code.push(Stmt::If {
             condition,
             then,
@@ -125,7 +126,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// `a && b`, or with `and` false, `a || b`.
-    pub(super) fn short_circuit(&mut self, a: &Expr, b: &Expr, and: bool) -> Flow<Tree> {
+    pub(crate) fn short_circuit(&mut self, a: &Expr, b: &Expr, and: bool) -> Flow<Tree> {
         let a = self.eval_scalar(a)?;
         let rest = |this: &mut Self| this.eval(b);
         let decided = |_: &mut Self| Ok(Value::bool(!and).into());
@@ -151,7 +152,7 @@ impl<'a> Lowering<'a> {
         self.frame().exits.pop().expect("an exit was entered")
     }
 
-    pub(super) fn breakable(&mut self, source: u32, body: &Expr) -> Flow<Tree> {
+    pub(crate) fn breakable(&mut self, source: u32, body: &Expr) -> Flow<Tree> {
         let label = self.enter(source);
         self.open()?;
         let outcome = self.eval(body);
@@ -178,7 +179,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// The label and body of a `for` loop.
-    pub(super) fn counted_rounds(
+    pub(crate) fn counted_rounds(
         &mut self,
         source: u32,
         write: impl FnOnce(&mut Self) -> Flow<Tree>,
@@ -188,7 +189,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// `while`, or with no condition, `loop`.
-    pub(super) fn repeat(
+    pub(crate) fn repeat(
         &mut self,
         source: u32,
         condition: Option<&Expr>,
@@ -229,7 +230,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// `break` and `return`.
-    pub(super) fn leave(&mut self, source: u32, value: Option<&Expr>) -> Flow<Tree> {
+    pub(crate) fn leave(&mut self, source: u32, value: Option<&Expr>) -> Flow<Tree> {
         let value = value.map_or(Ok(Tree::UNIT), |value| self.eval(value))?;
         let place = self.find_exit(source)?;
         let mut join = std::mem::take(&mut self.frame().exits[place].join);
@@ -242,7 +243,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// `continue`.
-    pub(super) fn next_round(&mut self, source: u32) -> Flow<Tree> {
+    pub(crate) fn next_round(&mut self, source: u32) -> Flow<Tree> {
         let (place, fresh) = (self.find_exit(source)?, self.code.label());
         let round = *self.frame().exits[place].round.get_or_insert(fresh);
         self.code.push(Stmt::Break(round));
@@ -250,7 +251,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Whether some item could go on with the kernel without having passed here.
-    pub(super) fn may_be_skipped(&self) -> bool {
+    pub(crate) fn may_be_skipped(&self) -> bool {
         let skips = |(depth, frame): (usize, &Frame<'_>)| {
             let mut taken = frame.exits.iter().filter(|exit| exit.join.0.is_some());
             taken.any(|exit| depth > 0 || exit.source != FUNCTION)

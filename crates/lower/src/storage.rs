@@ -1,9 +1,10 @@
 //! Makes room for compound values, and reads and writes them scalar by scalar.
 
-use super::place::{LONGEST_SELECTED, Place, Slot};
-use super::tree::Tree;
-use super::{Flow, Lowering};
-use crate::{Access, Memory, Op, Private, Scalar, Stmt, Table, Value};
+use wavelaunch_ir::{Access, Memory, Op, Private, Scalar, Stmt, Table, Value};
+
+use crate::place::{LONGEST_SELECTED, Place, Slot};
+use crate::tree::Tree;
+use crate::{Flow, Lowering};
 
 /// A longer run of equal values is stored with a loop.
 const LONGEST_UNROLLED: usize = 64;
@@ -20,7 +21,7 @@ fn cell(memory: Memory, ty: Scalar) -> Slot {
 
 impl Lowering<'_> {
     /// Room for values like `model`, with nothing in it yet.
-    pub(super) fn reserve(&mut self, model: &Tree) -> Slot {
+    pub(crate) fn reserve(&mut self, model: &Tree) -> Slot {
         self.reserve_many(model, None)
     }
 
@@ -54,7 +55,7 @@ impl Lowering<'_> {
     }
 
     /// A new place that holds `value`.
-    pub(super) fn hold(&mut self, value: Tree, mutable: bool) -> Flow<Place> {
+    pub(crate) fn hold(&mut self, value: Tree, mutable: bool) -> Flow<Place> {
         let long = matches!(&value, Tree::List(all) if all.len() > LONGEST_SELECTED);
         if !(mutable || long && !value.is_constant()) {
             return Ok(Slot::Fixed(value).into());
@@ -65,7 +66,7 @@ impl Lowering<'_> {
     }
 
     /// Tables that hold these constants, which have one type, as the elements of a fixed array.
-    pub(super) fn tabulate(&mut self, values: &[&Tree]) -> Slot {
+    pub(crate) fn tabulate(&mut self, values: &[&Tree]) -> Slot {
         match values[0] {
             Tree::Scalar(first) => {
                 let constants = values.iter().filter_map(|value| match value {
@@ -97,7 +98,7 @@ impl Lowering<'_> {
     }
 
     /// What `compute` gives if `guard` holds, and otherwise zeros.
-    pub(super) fn guarded(
+    pub(crate) fn guarded(
         &mut self,
         guard: Value,
         compute: impl FnOnce(&mut Self) -> Flow<Tree>,
@@ -125,20 +126,20 @@ impl Lowering<'_> {
         Ok(value.map(&mut |scalar| vars.next().map_or(scalar, |var| self.code.read(var))))
     }
 
-    pub(super) fn load(&mut self, place: &Place) -> Flow<Tree> {
+    pub(crate) fn load(&mut self, place: &Place) -> Flow<Tree> {
         match &place.slot {
             Slot::Fixed(value) => Ok(value.clone()),
             slot => self.guarded(place.guard, |this| this.read(slot)),
         }
     }
 
-    pub(super) fn store(&mut self, place: &Place, value: &Tree) -> Flow<()> {
+    pub(crate) fn store(&mut self, place: &Place, value: &Tree) -> Flow<()> {
         self.effects += 1;
         let write = |this: &mut Self| this.write(&place.slot, value, false).map(|()| Tree::UNIT);
         self.guarded(place.guard, write).map(drop)
     }
 
-    pub(super) fn read(&mut self, slot: &Slot) -> Flow<Tree> {
+    pub(crate) fn read(&mut self, slot: &Slot) -> Flow<Tree> {
         if let Slot::Fixed(value) = slot {
             return Ok(value.clone());
         }
@@ -163,7 +164,7 @@ impl Lowering<'_> {
     }
 
     /// `first` is set when the slot was just reserved for this very value.
-    pub(super) fn write(&mut self, slot: &Slot, value: &Tree, first: bool) -> Flow<()> {
+    pub(crate) fn write(&mut self, slot: &Slot, value: &Tree, first: bool) -> Flow<()> {
         match (slot, value) {
             (Slot::Fixed(_), _) if first || value.is_data() && value.scalars().is_empty() => {}
             (Slot::Fixed(_), _) if value.is_data() => {

@@ -1,13 +1,14 @@
 //! Operators and methods on integers and `bool`.
 
-use super::tree::Tree;
-use super::{Lowering, faults};
-use crate::BinaryOp::{self, Add, And, Div, Max, Min, Mul, Or, Rem, Shl, Shr, Sub, Xor};
-use crate::CompareOp::{Eq, Gt, Lt, Ne};
-use crate::{Scalar, Stmt, UnaryOp, Value};
+use wavelaunch_ir::BinaryOp::{self, Add, And, Div, Max, Min, Mul, Or, Rem, Shl, Shr, Sub, Xor};
+use wavelaunch_ir::CompareOp::{Eq, Gt, Lt, Ne};
+use wavelaunch_ir::{Scalar, Stmt, UnaryOp, Value};
+
+use crate::tree::Tree;
+use crate::{Lowering, faults};
 
 impl Lowering<'_> {
-    pub(super) fn int_method(&mut self, name: &str, operands: &[Value]) -> Option<Tree> {
+    pub(crate) fn int_method(&mut self, name: &str, operands: &[Value]) -> Option<Tree> {
         match *operands {
             [a] => self.int_unary(name, a).map(Tree::Scalar),
             [a, b] => self
@@ -318,7 +319,7 @@ impl Lowering<'_> {
     }
 
     /// An integer or float to the power of a `U32`, by squaring.
-    pub(super) fn power(&mut self, base: Value, exponent: Value) -> Value {
+    pub(crate) fn power(&mut self, base: Value, exponent: Value) -> Value {
         let ty = base.ty();
         let one = if ty.is_float() {
             Value::float(ty, 1.0)

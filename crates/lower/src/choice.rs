@@ -4,12 +4,13 @@
 //! But compilers limit nesting, so a long chain is cut into parts that stand side by side, and a
 //! flag says whether the next is to run. Jumps would not do, as drivers turn them back into nesting.
 
-use super::control::Join;
-use super::pattern::may_match_twice;
-use super::tree::Tree;
-use super::{Flow, Lowering, Stop};
+use wavelaunch_ir::{Scalar, Value, Var};
+
+use crate::control::Join;
+use crate::pattern::may_match_twice;
 use crate::syntax::{Arm, Expr};
-use crate::{Scalar, Value, Var};
+use crate::tree::Tree;
+use crate::{Flow, Lowering, Stop};
 
 /// A chain whose last case would be nested deeper than this is cut into parts.
 const DEEPEST_CASE: usize = 16;
@@ -31,7 +32,7 @@ impl<'e> Case<'e> {
 }
 
 impl Lowering<'_> {
-    pub(super) fn if_else(&mut self, cases: &[(Expr, Expr)], rest: Option<&Expr>) -> Flow<Tree> {
+    pub(crate) fn if_else(&mut self, cases: &[(Expr, Expr)], rest: Option<&Expr>) -> Flow<Tree> {
         let cases: Vec<_> = cases
             .iter()
             .map(|(condition, then)| Case::If(condition, then))
@@ -41,7 +42,7 @@ impl Lowering<'_> {
         })
     }
 
-    pub(super) fn match_arms(&mut self, value: &Expr, arms: &[Arm]) -> Flow<Tree> {
+    pub(crate) fn match_arms(&mut self, value: &Expr, arms: &[Arm]) -> Flow<Tree> {
         let value = self.eval_target(value)?;
         // rustc has checked that the arms cover every value.
         let last = arms.last().filter(|arm| arm.guard.is_none());

@@ -1,22 +1,23 @@
 //! Places, and the way from one to its fields and elements.
 
-use super::tree::{ArrayHandle, Tree};
-use super::{Flow, Lowering, Stop, Type};
-use crate::{Access, BinaryOp, CompareOp, Memory, SiteKind, Value, Var};
+use wavelaunch_ir::{Access, BinaryOp, CompareOp, Memory, SiteKind, Value, Var};
+
+use crate::tree::{ArrayHandle, Tree};
+use crate::{Flow, Lowering, Stop, Type};
 
 /// An unchanging fixed array up to this long is indexed with selects, and stays out of memory.
-pub(super) const LONGEST_SELECTED: usize = 8;
+pub(crate) const LONGEST_SELECTED: usize = 8;
 
 /// Something that can be read, and perhaps written.
 #[derive(Clone)]
-pub(super) struct Place {
+pub(crate) struct Place {
     pub slot: Slot,
     /// Whether every index on the way here was in range.
     pub guard: Value,
 }
 
 #[derive(Clone)]
-pub(super) enum Slot {
+pub(crate) enum Slot {
     /// A value that never changes.
     Fixed(Tree),
     Var(Var),
@@ -33,7 +34,7 @@ pub(super) enum Slot {
 
 /// An element of a global or shared array, or a part of one.
 #[derive(Clone)]
-pub(super) struct Element {
+pub(crate) struct Element {
     memory: Memory,
     index: Vec<Value>,
     ty: Type,
@@ -54,7 +55,7 @@ impl From<Slot> for Place {
 
 impl Lowering<'_> {
     /// Follows references, as Rust does before a field, an index or a method.
-    pub(super) fn follow(&mut self, mut place: Place) -> Place {
+    pub(crate) fn follow(&mut self, mut place: Place) -> Place {
         while let Slot::Fixed(Tree::Reference(target)) = place.slot {
             place = *target;
         }
@@ -62,7 +63,7 @@ impl Lowering<'_> {
     }
 
     /// Ends the loans that `evaluate` makes.
-    pub(super) fn lending<T>(&mut self, evaluate: impl FnOnce(&mut Self) -> T) -> T {
+    pub(crate) fn lending<T>(&mut self, evaluate: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.lent;
         let result = evaluate(self);
         self.lent = outer;
@@ -70,7 +71,7 @@ impl Lowering<'_> {
     }
 
     /// Notes that `place` is borrowed, if another item could write it.
-    pub(super) fn lend(&mut self, place: &Place) {
+    pub(crate) fn lend(&mut self, place: &Place) {
         if let Slot::Element(element) = &place.slot {
             self.lent += u32::from(match element.memory {
                 Memory::Global(array) => self.arrays[array as usize].writable,
@@ -79,13 +80,13 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn lend_argument(&mut self, argument: &Tree) {
+    pub(crate) fn lend_argument(&mut self, argument: &Tree) {
         if let Tree::Reference(place) = argument {
             self.lend(place);
         }
     }
 
-    pub(super) fn field(&mut self, base: Place, name: &str) -> Flow<Place> {
+    pub(crate) fn field(&mut self, base: Place, name: &str) -> Flow<Place> {
         let Place { slot, guard } = self.follow(base);
         let slot = match slot {
             Slot::Fixed(Tree::Record(fields)) => fields
@@ -110,7 +111,7 @@ impl Lowering<'_> {
     }
 
     /// Checks `index` against `shape`.
-    pub(super) fn check_index(&mut self, name: &str, index: &[Value], shape: &[Value]) -> Value {
+    pub(crate) fn check_index(&mut self, name: &str, index: &[Value], shape: &[Value]) -> Value {
         let axes = index.iter().zip(shape);
         let inside: Vec<_> = axes
             .map(|(i, n)| self.code.compare(CompareOp::Lt, *i, *n))
@@ -126,7 +127,7 @@ impl Lowering<'_> {
     }
 
     /// A checked element of a global or shared array, and whether the check held.
-    pub(super) fn element(&mut self, array: &ArrayHandle, index: &Tree) -> (Element, Value) {
+    pub(crate) fn element(&mut self, array: &ArrayHandle, index: &Tree) -> (Element, Value) {
         let index = index.scalars();
         let guard = self.check_index(&array.name, &index, &array.shape);
         let ty = array.element.clone();
@@ -143,7 +144,7 @@ impl Lowering<'_> {
     }
 
     /// `base[index]`, where the user spells `base` as `name`.
-    pub(super) fn index(&mut self, base: Place, index: &Tree, name: &str) -> Flow<Place> {
+    pub(crate) fn index(&mut self, base: Place, index: &Tree, name: &str) -> Flow<Place> {
         let Place { slot, guard } = self.follow(base);
         if let Slot::Fixed(Tree::Array(array)) = &slot {
             let (element, guard) = self.element(array, index);
@@ -176,7 +177,7 @@ impl Lowering<'_> {
     }
 
     /// An element of a fixed array, unchecked.
-    pub(super) fn nth(&mut self, list: &Slot, index: Value) -> Flow<Slot> {
+    pub(crate) fn nth(&mut self, list: &Slot, index: Value) -> Flow<Slot> {
         Ok(match list {
             Slot::List { len, element } => self.advance(element, *len, index),
             Slot::Element(element) => Slot::Element(element.nth(index)),
@@ -232,7 +233,7 @@ impl Lowering<'_> {
     }
 
     /// The access to an element that is one scalar.
-    pub(super) fn access(&mut self, element: &Element) -> Option<Access> {
+    pub(crate) fn access(&mut self, element: &Element) -> Option<Access> {
         let Type::Scalar(ty) = element.ty else {
             return None;
         };
@@ -281,7 +282,7 @@ impl Element {
         let Type::Struct { fields, .. } = &self.ty else {
             return Vec::new();
         };
-        let part = |field: &super::Field| {
+        let part = |field: &crate::Field| {
             let (ty, offset) = (field.ty.clone(), self.offset + field.offset);
             (
                 field.name,
