@@ -1,0 +1,75 @@
+//! What the model chooses for the benchmarks' kernels on an H100, and the reasons that it gives.
+//!
+//! The device is a fake one, so the plans are the same on any machine and the arrays take no
+//! memory. To accept a change, run the test with `INSTA_UPDATE=always`.
+
+#[path = "../backends/tests/compilers/stand_in.rs"]
+mod stand_in;
+
+use std::env;
+
+use libtest_mimic::{Arguments, Trial};
+use wavelaunch::prelude::*;
+use wavelaunch_backend_tests::compilers::TARGETS;
+use wavelaunch_benches::cases::{self, Case};
+use wavelaunch_benches::groups::{
+    collective_sum, histogram, tiled_matmul, tiled_transpose, tree_sum,
+};
+use wavelaunch_benches::{Result, held_out};
+
+fn plans_of(cases: Vec<Case>, device: &Device) -> Result<Vec<String>> {
+    let plan_of = |case: &Case| {
+        // The plan is in a comment above the source.
+        let explained = case.open(device)?.explain()?;
+        let (comment, _) = explained.split_once(" */\n").ok_or("no plan")?;
+        let plan = comment.trim_start_matches("/* ");
+        Ok(format!("# {}\n{plan}", case.name()))
+    };
+    cases.iter().map(plan_of).collect()
+}
+
+fn group_plans(device: &Device) -> Result<Vec<String>> {
+    let square = |side| Array::zeros(device, [side, side]);
+    let (a, b, mut c) = (square(4096)?, square(4096)?, square(4096)?);
+    let (src, mut dst) = (square(8192)?, square(8192)?);
+    let (pixels, mut bins) = (Array::zeros(device, 1 << 28)?, Array::zeros(device, 256)?);
+    let (x, mut sums) = (
+        Array::zeros(device, 1 << 24)?,
+        Array::zeros(device, 1 << 16)?,
+    );
+    Ok(vec![
+        tiled_matmul(&a, &b, &mut c).plan([4096, 4096])?.to_string(),
+        tiled_transpose(&src, &mut dst)
+            .plan([8192, 8192])?
+            .to_string(),
+        histogram(&pixels, &mut bins).plan(1 << 18)?.to_string(),
+        tree_sum(&x, &mut sums).plan(1 << 24)?.to_string(),
+        collective_sum(&x, &mut sums).plan(1 << 24)?.to_string(),
+    ])
+}
+
+fn snapshot(name: &'static str, plans: fn(&Device) -> Result<Vec<String>>) -> Trial {
+    Trial::test(name, move || {
+        let text = plans(&Device::open("cuda")?)?.join("\n\n");
+        insta::with_settings!({ prepend_module_to_snapshot => false, omit_expression => true }, {
+            insta::assert_snapshot!(name, text);
+        });
+        Ok(())
+    })
+}
+
+fn main() {
+    // SAFETY: no other thread has started.
+    unsafe {
+        env::set_var("WAVELAUNCH_CACHE", "off");
+        env::set_var("WAVELAUNCH_TUNING", "model");
+        env::remove_var("WAVELAUNCH_ITEMS");
+    }
+    wavelaunch_core::testing::replace_backend("cuda", || Ok(vec![stand_in::new(TARGETS[0])]));
+    let trials = vec![
+        snapshot("twenty_cases", |device| plans_of(cases::all(), device)),
+        snapshot("held_out", |device| plans_of(held_out::all(), device)),
+        snapshot("group_kernels", group_plans),
+    ];
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
