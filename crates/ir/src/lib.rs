@@ -19,6 +19,7 @@ mod fold;
 mod kernel;
 mod op;
 pub mod passes;
+mod print;
 mod program;
 pub mod records;
 mod scalar;

@@ -171,6 +171,27 @@ pub enum BinaryOp {
     CopySign,
 }
 
+impl BinaryOp {
+    /// Its operator, which is the same in Rust, C and WGSL, if it has one.
+    pub fn symbol(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Add => "+",
+            Self::Sub => "-",
+            Self::Mul => "*",
+            Self::Div => "/",
+            Self::Rem => "%",
+            Self::And => "&",
+            Self::Or => "|",
+            Self::Xor => "^",
+            Self::Shl => "<<",
+            Self::Shr => ">>",
+            Self::Min | Self::Max | Self::Pow | Self::Atan2 | Self::Hypot | Self::CopySign => {
+                return None;
+            }
+        })
+    }
+}
+
 /// A comparison. `Bool` has only `Eq` and `Ne`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
@@ -181,6 +202,20 @@ pub enum CompareOp {
     Le,
     Gt,
     Ge,
+}
+
+impl CompareOp {
+    /// Its operator, which is the same in Rust, C and WGSL.
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Eq => "==",
+            Self::Ne => "!=",
+            Self::Lt => "<",
+            Self::Le => "<=",
+            Self::Gt => ">",
+            Self::Ge => ">=",
+        }
+    }
 }
 
 /// How an atomic combines the old value with the new. `And`, `Or` and `Xor` are for integers.

@@ -11,6 +11,9 @@ mod span;
 use std::fmt;
 use std::marker::PhantomData;
 
+use wavelaunch_ir::Kernel;
+use wavelaunch_ir::passes::Variant;
+
 use crate::host::range::{Bounds, leading, padded};
 use crate::launch::arguments::Arguments;
 use crate::launch::instance::{Define, Definition};
@@ -93,6 +96,24 @@ pub fn force_items<const N: usize>(mut launch: Launch<'_, N>, items: [usize; N])
         call.items = Some(items);
     }
     launch
+}
+
+/// What a GPU's launch over this range would give to `ir::passes::compile`.
+pub fn compiler_input<const N: usize>(
+    mut launch: Launch<'_, N>,
+    range: impl IntoRange<N>,
+) -> Result<(Kernel, Variant)> {
+    let Body::Kernel(call) = &mut launch.body else {
+        return Err(Error::invalid("it is not a `#[kernel]`"));
+    };
+    call.ask(
+        Extent::Items(&range.axes()),
+        false,
+        |instance, _, request, _| {
+            let variant = instance.planner.variant(request).map_err(Error::launcher)?;
+            Ok((Kernel::clone(&instance.kernel), variant))
+        },
+    )
 }
 
 /// # Safety

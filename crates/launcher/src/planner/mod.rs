@@ -120,8 +120,13 @@ impl Planner {
 
     /// The generated source that a launch would use now.
     pub fn source(&self, request: &Request<'_>) -> Result<String> {
+        Ok(self.target.write(&self.variant(request)?)?.1)
+    }
+
+    /// The variant that a launch would use now.
+    pub fn variant(&self, request: &Request<'_>) -> Result<wavelaunch_ir::passes::Variant> {
         let (resolved, _) = self.decide(&self.non_empty(request))?;
-        Ok(self.target.write(&resolved.build.variant)?.1)
+        Ok(resolved.build.variant.clone())
     }
 
     /// Queues a launch on hardware that compiles its kernels.

@@ -1,5 +1,5 @@
 //! Has the real NVRTC and hiprtc compile every kernel of the suite, and naga translate it. It also
-//! keeps snapshots of CUDA, and reads NVIDIA's machine code.
+//! keeps snapshots of the IR and of each writer's output, and reads NVIDIA's machine code.
 //!
 //! A case reaches its later kernels only if the earlier ones give right results, so the suite runs
 //! on an OpenCL device that notes each program. That device has no shuffles, and may be too small
@@ -8,6 +8,7 @@
 mod loops;
 mod machine_code;
 mod recorder;
+mod samples;
 mod shaders;
 mod snapshots;
 mod stand_in;
