@@ -23,6 +23,7 @@ mod print;
 mod program;
 pub mod records;
 mod scalar;
+mod schedule;
 
 pub use body::{Block, Body, Label, Private, Stmt, Table, Temp, Value, Var};
 pub use builder::Builder;
@@ -36,6 +37,7 @@ pub use op::{
 };
 pub use program::{BufferParam, BufferSource, Param, ParamSource, Program, SharedBlock};
 pub use scalar::{Constant, Scalar};
+pub use schedule::Schedule;
 
 /// The most axes that a range or an array can have.
 pub const MAX_RANK: usize = 6;

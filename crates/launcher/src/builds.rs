@@ -53,9 +53,12 @@ impl Target {
     pub fn variant(&self, layout: &Layout, proved: SiteSet) -> Variant {
         let limits = &self.hardware.info().limits;
         Variant {
-            order: layout.order,
-            items: layout.items,
-            group: layout.group,
+            schedule: wavelaunch_ir::Schedule {
+                order: layout.order.map(usize::from),
+                items: layout.items.map(|count| count as usize),
+                group: layout.group.unwrap_or([1; wavelaunch_ir::MAX_RANK]),
+            },
+            constant_group: layout.group.is_some(),
             proved,
             wide: layout.wide,
             subgroup: limits.shuffles.then_some(limits.subgroup),

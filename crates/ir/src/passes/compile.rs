@@ -15,7 +15,7 @@ use crate::analysis::shared::{Shape, shapes};
 use crate::analysis::uniformity::Uniformity;
 use crate::analysis::{SiteSet, is_mergeable};
 use crate::records::MAX_VALUES;
-use crate::{Error, Kernel, MAX_RANK, Op, Program, Stmt};
+use crate::{Error, Kernel, Op, Program, Schedule, Stmt};
 
 /// Far beyond every device, and small enough that sums of them cannot overflow.
 const MAX_THREADS: usize = 1 << 20;
@@ -23,22 +23,15 @@ const MAX_SHARED_BYTES: u64 = 1 << 30;
 /// The body is written once for each of a thread's items.
 const MAX_ITEMS: usize = 1 << 10;
 
-/// One way to run a kernel. All give the same results, apart from the order of atomics and what a
-/// group kernel makes of its group's size.
-///
-/// An axis has `ceil(extent / (side * items))` groups. Places past the kernel's rank are ignored.
+/// All that sets one program of a kernel apart from another.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Variant {
-    /// The range's axes, the fastest first. The first two lie along hardware dimensions 0 and 1,
-    /// and all the rest along 2. A group kernel has its axes reversed.
-    pub order: [u8; MAX_RANK],
-    /// Items a thread, by axis. All 1 unless the kernel is
-    /// [`mergeable`](crate::analysis::Facts::mergeable).
-    pub items: [u32; MAX_RANK],
-    /// The group's sides by axis, if they are to be constants; its threads then lie along
-    /// dimension 0. A group kernel needs them. Otherwise they come from the hardware's three
-    /// dimensions, and any further axes have side 1.
-    pub group: Option<[usize; MAX_RANK]>,
+    /// How items are laid over threads.
+    pub schedule: Schedule,
+    /// Whether the group's sides are constants, as a group kernel needs. Its threads then lie along
+    /// dimension 0. Otherwise the sides come from the hardware's three dimensions, any further axes
+    /// have side 1, and the schedule's are not read.
+    pub constant_group: bool,
     /// The checks to drop. The program may only run in launches for which they were proved.
     pub proved: SiteSet,
     /// Whether sizes are passed in 64 bits. If not, every start, padded end, shape, stride, count
@@ -62,7 +55,7 @@ pub fn compile(kernel: &Kernel, variant: &Variant) -> Result<Program, Error> {
     if !kernel.exact {
         body = fuse(&body);
     }
-    let group = variant.group.as_ref().map(|group| &group[..kernel.rank]);
+    let group = (variant.constant_group).then(|| &variant.schedule.group[..kernel.rank]);
     body = simplify_given(
         body,
         Given {
@@ -104,15 +97,10 @@ pub fn compile(kernel: &Kernel, variant: &Variant) -> Result<Program, Error> {
 
 /// Gives the threads in a group, if that is a constant.
 fn check_variant(kernel: &Kernel, variant: &Variant) -> Result<Option<u32>, Error> {
-    let (rank, order) = (kernel.rank, &variant.order[..kernel.rank]);
-    let items = variant.items[..rank]
-        .iter()
-        .map(|items| *items as usize)
-        .fold(1, usize::saturating_mul);
-    let threads = variant
-        .group
-        .map(|group| group[..rank].iter().copied().fold(1, usize::saturating_mul));
-    let message = if !(0..rank as u8).all(|axis| order.contains(&axis)) {
+    let (rank, schedule) = (kernel.rank, &variant.schedule);
+    let (order, items) = (&schedule.order[..rank], schedule.items_per_thread());
+    let threads = variant.constant_group.then(|| schedule.threads());
+    let message = if !(0..rank).all(|axis| order.contains(&axis)) {
         format!("{order:?} is not an order of the range's {rank} axes")
     } else if let Some(threads) = threads.filter(|threads| !(1..=MAX_THREADS).contains(threads)) {
         format!(

@@ -180,16 +180,16 @@ pub(super) fn entry(kernel: &Kernel, variant: &Variant, body: &Body, params: &mu
 /// Which of a thread's items along each axis the one with this number is.
 fn places(out: &mut Builder, axes: &[Axis], variant: &Variant, number: Value) -> Vec<Value> {
     let counts: Vec<_> = axes.iter().map(|axis| Value::u32(axis.items)).collect();
-    unravel(out, number, &variant.order[..axes.len()], &counts)
+    unravel(out, number, &variant.schedule.order[..axes.len()], &counts)
 }
 
 /// Splits `number` into a place along each axis in `order`, the fastest first. `counts` and the
 /// result are by axis, and other axes get 0.
-fn unravel(out: &mut Builder, mut number: Value, order: &[u8], counts: &[Value]) -> Vec<Value> {
+fn unravel(out: &mut Builder, mut number: Value, order: &[usize], counts: &[Value]) -> Vec<Value> {
     let mut places = vec![Value::zero(number.ty()); counts.len()];
     let mut axes = order
         .iter()
-        .map(|axis| *axis as usize)
+        .copied()
         .filter(|axis| counts[*axis].as_int() != Some(1))
         .peekable();
     while let Some(axis) = axes.next() {
@@ -203,11 +203,11 @@ fn unravel(out: &mut Builder, mut number: Value, order: &[u8], counts: &[Value])
 }
 
 fn locate(out: &mut Builder, rank: usize, variant: &Variant, params: &mut Params) -> Vec<Axis> {
-    let (order, ty) = (&variant.order[..rank], params.size_type);
+    let (order, ty) = (&variant.schedule.order[..rank], params.size_type);
     let mut sides = vec![Value::u32(1); rank];
     let mut locals = vec![Value::u32(0); rank];
-    if let Some(group) = variant.group {
-        sides = group[..rank]
+    if variant.constant_group {
+        sides = variant.schedule.group[..rank]
             .iter()
             .map(|side| Value::u32(*side as u32))
             .collect();
@@ -215,8 +215,8 @@ fn locate(out: &mut Builder, rank: usize, variant: &Variant, params: &mut Params
         locals = unravel(out, thread, order, &sides);
     } else {
         for (dimension, &axis) in (0..3).zip(order) {
-            sides[axis as usize] = out.thread(ThreadInput::GroupSize(dimension));
-            locals[axis as usize] = out.thread(ThreadInput::Local(dimension));
+            sides[axis] = out.thread(ThreadInput::GroupSize(dimension));
+            locals[axis] = out.thread(ThreadInput::Local(dimension));
         }
     }
 
@@ -227,26 +227,26 @@ fn locate(out: &mut Builder, rank: usize, variant: &Variant, params: &mut Params
             out.cast(id, ty),
             params.size(out, ParamSource::FirstGroup(dimension)),
         );
-        groups[axis as usize] = out.add(id, first);
+        groups[axis] = out.add(id, first);
     }
     if rank > 3 {
         let count = |axis| params.size(out, ParamSource::Input(Input::GroupCount(axis)));
         let counts: Vec<_> = (0..rank as u8).map(count).collect();
-        let folded = unravel(out, groups[order[2] as usize], &order[2..], &counts);
+        let folded = unravel(out, groups[order[2]], &order[2..], &counts);
         for &axis in &order[2..] {
-            groups[axis as usize] = folded[axis as usize];
+            groups[axis] = folded[axis];
         }
     }
 
     let axis = |axis: usize| {
         let (side, local) = (out.cast(sides[axis], ty), out.cast(locals[axis], ty));
         let (items, one) = (
-            Value::int(ty, variant.items[axis].into()),
+            Value::int(ty, variant.schedule.items[axis] as i128),
             Value::int(ty, 1),
         );
         // Along the fastest axis, neighbouring threads take neighbouring items, so that their
         // accesses coalesce. Along the others, one thread does, so that it can reuse what it loads.
-        let (spacing, stride) = if axis == order[0] as usize {
+        let (spacing, stride) = if axis == order[0] {
             (side, one)
         } else {
             (one, items)
@@ -261,7 +261,7 @@ fn locate(out: &mut Builder, rank: usize, variant: &Variant, params: &mut Params
             first: out.add(tile_start, in_tile),
             spacing,
             end: params.size(out, ParamSource::Input(Input::End(axis as u8))),
-            items: variant.items[axis],
+            items: variant.schedule.items[axis] as u32,
         }
     };
     (0..rank).map(axis).collect()

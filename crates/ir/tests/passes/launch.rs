@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use wavelaunch_ir::Schedule;
 use wavelaunch_ir::analysis::{Bounds, Prover, SiteSet};
 use wavelaunch_ir::passes::{Variant, compile};
 use wavelaunch_ir::records::{self, Head, Record};
@@ -139,11 +140,11 @@ impl Launch {
 
     /// One item a thread, with every check.
     pub fn plain(&self) -> Variant {
-        let order: Vec<_> = (0..self.end.len() as u8).rev().collect();
+        let mut sides = vec![1; self.end.len()];
+        sides[0] = 2;
         Variant {
-            order: padded(&order, 0),
-            items: [1; MAX_RANK],
-            group: Some(padded(self.group.as_deref().unwrap_or(&[2]), 1)),
+            schedule: Schedule::plain(self.group.as_deref().unwrap_or(&sides)),
+            constant_group: true,
             proved: SiteSet::default(),
             wide: false,
             subgroup: None,
@@ -210,22 +211,23 @@ impl Launch {
     ) -> Result<(Vec<Array>, Records), Spins> {
         let program = compile(kernel, variant).unwrap();
         validate(&program);
-        let order = &variant.order[..kernel.rank];
+        let order = &variant.schedule.order[..kernel.rank];
         let (mut sides, mut threads) = (
-            variant.group.unwrap_or([1; MAX_RANK]),
+            variant.schedule.group,
             [program.threads.unwrap_or(1) as usize, 1, 1],
         );
-        if variant.group.is_none() {
+        if !variant.constant_group {
+            sides.fill(1);
             for ((&axis, threads), side) in order.iter().zip(&mut threads).zip([3, 2, 2]) {
-                (sides[axis as usize], *threads) = (side, side);
+                (sides[axis], *threads) = (side, side);
             }
         }
-        let counts = self.counts(|axis| sides[axis] * variant.items[axis] as usize);
+        let counts = self.counts(|axis| sides[axis] * variant.schedule.items[axis]);
         let mut grid = [1; 3];
         order
             .iter()
             .enumerate()
-            .for_each(|(place, axis)| grid[place.min(2)] *= counts[*axis as usize]);
+            .for_each(|(place, axis)| grid[place.min(2)] *= counts[*axis]);
 
         let records = vec![0; records::SIZE];
         let mut world = Threads {

@@ -17,12 +17,11 @@ fn count(block: &[Stmt], test: impl Fn(&Stmt) -> bool) -> usize {
 }
 
 /// A variant with no checks.
-fn merged(kernel: &Kernel, items: &[u32]) -> Variant {
-    Variant {
-        items: padded(items, 1),
-        proved: SiteSet::checks_of(&kernel.body),
-        ..Launch::over(&vec![1; kernel.rank], []).plain()
-    }
+fn merged(kernel: &Kernel, items: &[usize]) -> Variant {
+    let mut variant = Launch::over(&vec![1; kernel.rank], []).plain();
+    variant.schedule.items = padded(items, 1);
+    variant.proved = SiteSet::checks_of(&kernel.body);
+    variant
 }
 
 /// What a thread runs if all its items are in range.
@@ -306,21 +305,14 @@ fn prints_that_do_not_fit_are_counted() {
 #[test]
 fn impossible_variants_are_errors() {
     let kernel = matmul();
-    let plain = merged(&kernel, &[1, 1]);
-    for variant in [
-        Variant {
-            order: [0; MAX_RANK],
-            ..plain.clone()
-        },
-        Variant {
-            items: [0; MAX_RANK],
-            ..plain.clone()
-        },
-        Variant {
-            group: Some([usize::MAX; MAX_RANK]),
-            ..plain.clone()
-        },
-    ] {
+    let spoilers: [fn(&mut Variant); 3] = [
+        |variant| variant.schedule.order.fill(0),
+        |variant| variant.schedule.items.fill(0),
+        |variant| variant.schedule.group.fill(usize::MAX),
+    ];
+    for spoil in spoilers {
+        let mut variant = merged(&kernel, &[1, 1]);
+        spoil(&mut variant);
         assert!(compile(&kernel, &variant).is_err());
     }
 }

@@ -70,12 +70,15 @@ pub fn variant(rng: &mut Rng, kernel: &Kernel, launch: &Launch, mergeable: bool)
         ..launch.plain()
     };
     if !kernel.grouped {
-        rng.shuffle(&mut variant.order[..kernel.rank]);
+        rng.shuffle(&mut variant.schedule.order[..kernel.rank]);
         let sides: Vec<_> = (0..kernel.rank).map(|_| rng.usize(1..=3)).collect();
-        variant.group = rng.bool().then(|| padded(&sides, 1));
+        variant.constant_group = rng.bool();
+        variant.schedule.group = padded(&sides, 1);
     }
     if mergeable {
-        (0..2).for_each(|_| variant.items[rng.usize(..kernel.rank)] = rng.u32(1..=3));
+        (0..2).for_each(|_| {
+            variant.schedule.items[rng.usize(..kernel.rank)] = rng.u32(1..=3) as usize
+        });
     }
     variant
 }

@@ -202,7 +202,7 @@ impl<'a> Trial<'a> {
             Ok(all.min(self.class.items.div_ceil(merged)) as f64)
         };
         // Constant sides cannot change without another compile.
-        if resolved.build.variant.group.is_none() {
+        if !resolved.build.variant.constant_group {
             let mut needed = resident(choice.threads)? * OCCUPANCY_GAIN;
             let usual = choice.threads;
             for threads in [usual / 2, usual * 2, usual / 4] {
