@@ -8,8 +8,8 @@ use std::fs;
 use libfuzzer_sys::{Corpus, fuzz_target};
 use serde_json::Value as Json;
 use wavelaunch::Source;
-use wavelaunch_cli::Job;
 use wavelaunch_fuzz::{folder, keep_if_quick};
+use wavelaunch_jobs::Job;
 use wavelaunch_tune::record::Trial;
 use wavelaunch_tune::untyped::compiler_input;
 

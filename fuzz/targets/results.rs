@@ -9,8 +9,9 @@ use std::io::{self, Write};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use libfuzzer_sys::{Corpus, fuzz_target};
-use wavelaunch_cli::{Outputs, conclude, read_results};
+use wavelaunch_cli::conclude;
 use wavelaunch_fuzz::{folder, keep_if_quick};
+use wavelaunch_jobs::formats::{self, Format, Outputs};
 
 fuzz_target!(|bytes: &[u8]| -> Corpus { keep_if_quick(|| run(bytes)) });
 
@@ -20,30 +21,23 @@ fn run(bytes: &[u8]) {
         Some(rest) => fs::write(&input, gzip(rest)).unwrap(),
         None => fs::write(&input, bytes).unwrap(),
     }
-    let Ok(report) = read_results(&input) else {
+    let Ok(report) = formats::read(&input) else {
         return;
     };
     let output = folder().join("output");
+    use Format::{Cache, Csv, Header, Html, T4, Tuning};
     // One at a time, since the first format to refuse the results would stop the rest.
-    for format in ["html", "csv", "cache", "t4", "header", "save"] {
-        let path = |name| (name == format).then(|| output.clone());
-        let outputs = Outputs {
-            html: path("html"),
-            csv: path("csv"),
-            cache: path("cache"),
-            t4: path("t4"),
-            header: path("header"),
-            save: path("save"),
-        };
+    for format in [Html, Csv, Cache, T4, Header, Tuning] {
+        let outputs = Outputs::new([(format, output.clone())].into()).unwrap();
         let _ = fs::remove_file(&output);
-        let _ = conclude(&report, &outputs, format == "t4", &mut io::sink());
+        let _ = conclude(&report, &outputs, format == T4, &mut io::sink());
         let Ok(text) = fs::read_to_string(&output) else {
             continue;
         };
         match format {
-            "html" => assert_eq!(text.matches("<script").count(), 2),
-            "cache" | "t4" => {
-                if let Err(error) = read_results(&output) {
+            Html => assert_eq!(text.matches("<script").count(), 2),
+            Cache | T4 => {
+                if let Err(error) = formats::read(&output) {
                     panic!("{error}\n{text}");
                 }
             }

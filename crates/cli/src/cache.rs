@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use wavelaunch_jobs::Result;
 use wavelaunch_launcher::cache::{Cache, Entry, Kind};
-
-use crate::Outcome;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -29,7 +28,7 @@ struct Tally {
     bytes: u64,
 }
 
-pub fn run(options: &Options, out: &mut dyn Write) -> Outcome {
+pub fn run(options: &Options, out: &mut dyn Write) -> Result<()> {
     let Some(cache) = Cache::from_env() else {
         writeln!(
             out,

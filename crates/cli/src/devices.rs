@@ -4,8 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 use wavelaunch::{Device, DeviceInfo, DeviceKind};
-
-use crate::Outcome;
+use wavelaunch_jobs::Result;
 
 const BACKENDS: [&str; 4] = ["cuda", "hip", "opencl", "wgpu"];
 
@@ -25,7 +24,7 @@ struct Survey {
     unavailable: Vec<(&'static str, String)>,
 }
 
-pub fn run(options: &Options, out: &mut dyn Write) -> Outcome {
+pub fn run(options: &Options, out: &mut dyn Write) -> Result<()> {
     let why_not = |backend| Some((backend, Device::open(backend).err()?.to_string()));
     let best = Device::best().map(|device| device.info().id.to_string());
     let survey = Survey {

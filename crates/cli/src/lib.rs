@@ -1,42 +1,26 @@
-//! The `wavelaunch` command. Each subcommand has a module of its own.
+//! The `wavelaunch` command. Each subcommand has a module, which parses its options, calls
+//! `wavelaunch_jobs` or the library, and prints.
 //!
-//! This is a library only so that the fuzz targets can reach its parsers. It has no stable interface.
+//! This is a library only so that a fuzz target can reach its tables. It has no stable interface.
 
 #![doc(hidden)]
 
-/// Prints a line on standard error. Unlike `eprintln!`, it does not panic if that is closed or full.
-macro_rules! note {
-    ($($text:tt)*) => {{
-        use std::io::Write as _;
-        drop(writeln!(std::io::stderr(), $($text)*))
-    }};
-}
-
 mod cache;
 mod devices;
-mod files;
-mod formats;
-mod job;
 mod merge;
+mod outputs;
 mod report;
 mod summary;
+mod terminal;
 mod tune;
-mod worker;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use wavelaunch_jobs::worker;
 
-pub use formats::{Outputs, read as read_results};
-pub use job::Job;
 pub use summary::conclude;
-
-type Error = Box<dyn std::error::Error>;
-type Result<T, E = Error> = std::result::Result<T, E>;
-
-/// What a subcommand gives. An error is printed, and the exit status is then 1.
-type Outcome = Result<()>;
 
 /// Tools for Wavelaunch, which runs Rust kernels on CUDA, HIP, OpenCL, wgpu and the CPU
 #[derive(Parser)]
@@ -63,18 +47,19 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    terminal::show_log();
     let out = &mut io::stdout();
     let outcome = match Arguments::parse().command {
         Command::Devices(options) => devices::run(&options, out),
         Command::Cache(options) => cache::run(&options, out),
-        Command::Tune(options) => tune::run(&options, out),
-        Command::Merge(options) => merge::run(&options, out),
+        Command::Tune(options) => tune::run(*options, out),
+        Command::Merge(options) => merge::run(options, out),
         Command::Report(options) => report::run(options, out),
         Command::Worker => worker::serve(out),
     };
     match outcome.and_then(|()| Ok(out.flush()?)) {
         Err(error) if !is_broken_pipe(&*error) => {
-            note!("error: {}", summary::printable(error, true));
+            terminal::note(format_args!("error: {error}"));
             ExitCode::FAILURE
         }
         _ => ExitCode::SUCCESS,

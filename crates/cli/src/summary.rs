@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use serde::Serialize;
+use wavelaunch_jobs::Result;
+use wavelaunch_jobs::formats::{self, Outputs, heading, rounded};
 use wavelaunch_tune::record::{Report, Trial};
 
-use crate::Outcome;
-use crate::formats::{self, Outputs, heading, rounded};
+use crate::terminal::printable;
 
 const ROWS: usize = 10;
 
 /// Writes the output files and prints the results. It is an error if nothing won.
-pub fn conclude(report: &Report, outputs: &Outputs, json: bool, out: &mut dyn Write) -> Outcome {
+pub fn conclude(report: &Report, outputs: &Outputs, json: bool, out: &mut dyn Write) -> Result<()> {
     // Neither a closed pipe nor a wrong path should cost the other.
     let written = outputs.write(std::slice::from_ref(report));
     let printed = if json {
@@ -122,17 +123,4 @@ fn print_table(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "\n{count} {kind}, such as\n  {}", lines.join("\n  "))?;
     }
     Ok(())
-}
-
-/// Text that cannot steer a terminal.
-pub fn printable(text: impl ToString, keep_lines: bool) -> String {
-    let mut shown = String::new();
-    for c in text.to_string().chars() {
-        match c {
-            '\n' | '\t' if keep_lines => shown.push(c),
-            c if c.is_control() => shown.extend(c.escape_default()),
-            c => shown.push(c),
-        }
-    }
-    shown
 }

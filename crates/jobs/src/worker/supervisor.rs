@@ -22,7 +22,7 @@ const TRIALS_A_WORKER: usize = 2000;
 /// The bytes that must be free for a compiler's failure to be believed.
 const ROOM: usize = 1 << 20;
 
-pub struct Supervisor {
+pub(crate) struct Supervisor {
     setup: Setup,
     folder: PathBuf,
     timeout: Duration,
@@ -208,7 +208,7 @@ impl Supervisor {
         };
         Ok(retimed.unwrap_or_else(|lost| {
             self.running = None;
-            note!("warning: the finalists were not timed again: {lost}");
+            log::warn!("the finalists were not timed again: {lost}");
             Vec::new()
         }))
     }

@@ -29,12 +29,14 @@ pub use default::Defaults;
 pub use kernel::{Kernel, Language};
 use spec::{List, Spec};
 
+use crate::c_syntax::is_identifier;
 use crate::files::{Limit, Text};
 use crate::{Error, Result};
 
 /// What every trial can have, and a metric can use.
 const MEASURED: [&str; 4] = ["seconds", "time", "energy", "power"];
 
+/// A kernel to tune, the space to search, and how to search it.
 pub struct Job {
     file: Text,
     spec: Spec,
@@ -42,27 +44,29 @@ pub struct Job {
     constants: Names,
     range: Vec<usize>,
     metrics: Vec<(String, Expression)>,
+    /// The valid configurations.
     pub space: Space,
-    pub defaults: Defaults,
-    pub settings: Settings,
+    pub(crate) defaults: Defaults,
+    pub(crate) settings: Settings,
 }
 
 /// How to search. The command line overrides these.
 #[derive(Clone, Default)]
 pub struct Settings {
+    /// Such as `cuda:1`.
     pub device: Option<String>,
+    /// A strategy's name.
     pub strategy: Option<String>,
+    /// The most trials, over all runs and shards.
     pub max_trials: Option<usize>,
+    /// No trial starts after this long.
     pub max_time: Option<Duration>,
+    /// A trial that runs for longer has hung.
     pub timeout: Option<Duration>,
+    /// The strategy's seed.
     pub seed: Option<u64>,
     /// Empty unless some are named.
     pub objectives: Vec<Objective>,
-}
-
-pub fn is_identifier(name: &str) -> bool {
-    let is_letter = |c: char| c.is_alphabetic() || c == '_';
-    name.starts_with(is_letter) && name.chars().all(|c| is_letter(c) || c.is_ascii_digit())
 }
 
 /// A time that is given in seconds.
@@ -90,6 +94,7 @@ fn count(term: &Value, names: &Names) -> Result<usize> {
 }
 
 impl Job {
+    /// Reads a TOML or T1 file.
     pub fn read(path: &Path) -> Result<Job> {
         let file = Text::read(path, Limit::JOB)?;
         let spec = match file.text.trim_start().starts_with('{') {
@@ -123,7 +128,7 @@ impl Job {
         Ok(job)
     }
 
-    pub fn restrictions(&self) -> impl Iterator<Item = &String> {
+    pub(crate) fn restrictions(&self) -> impl Iterator<Item = &String> {
         (self.spec.kernel.get_ref().require.iter()).map(Spanned::get_ref)
     }
 
@@ -201,7 +206,7 @@ impl Job {
         })
     }
 
-    pub fn check_objective(&self, name: &str) -> Result<()> {
+    pub(crate) fn check_objective(&self, name: &str) -> Result<()> {
         let metrics = self.metrics.iter().map(|(name, _)| name.as_str());
         let known: Vec<&str> = MEASURED.into_iter().chain(metrics).collect();
         match known.contains(&name) {
@@ -213,7 +218,7 @@ impl Job {
     }
 
     /// Whether an objective or a metric needs energy or power.
-    pub fn needs_energy(&self, objectives: &[Objective]) -> bool {
+    pub(crate) fn needs_energy(&self, objectives: &[Objective]) -> bool {
         let mut names = self.names();
         names.set("seconds", 1.0).set("time", 1.0);
         for (name, _) in &self.metrics {
@@ -229,7 +234,7 @@ impl Job {
     }
 
     /// Each metric's expression, by its name.
-    pub fn metric_texts(&self) -> BTreeMap<String, String> {
+    pub(crate) fn metric_texts(&self) -> BTreeMap<String, String> {
         let metrics = self.spec.tuner.metrics.0.iter();
         metrics
             .map(|(name, text)| (name.clone(), text.get_ref().clone()))

@@ -11,8 +11,9 @@ use wavelaunch_tune::json::Plain;
 
 use super::data::{ARRAY_BYTES, Arg, Fill, Type};
 use super::spec::{ArgSpec, List};
-use super::{Job, at, count, is_identifier, npy};
+use super::{Job, at, count, npy};
 use crate::Result;
+use crate::c_syntax::is_identifier;
 use crate::files::{Limit, Text, about, folder_of};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,10 +86,15 @@ impl Kernel {
 }
 
 impl Job {
-    pub fn folder(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
+        &self.file.path
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
         folder_of(&self.file.path)
     }
 
+    /// Reads the source, and checks the arguments against their files.
     pub fn kernel(&self) -> Result<Kernel> {
         let (file, spec) = (&self.file, self.spec.kernel.get_ref());
         let path = portable(spec.file.get_ref());

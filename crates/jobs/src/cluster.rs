@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Shard;
-use crate::Result;
+use crate::{Result, Shard};
 
 /// Each launcher's variables for the rank and the number of ranks. MPI's come first, since `mpirun`
 /// within a Slurm job inherits Slurm's. `SLURM_NTASKS` is not among them: a batch script has it too,

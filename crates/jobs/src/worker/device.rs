@@ -82,7 +82,7 @@ fn choose(name: Option<&str>, backend: &str) -> Result<Device> {
         alike.extend(others.filter(|other| other.info().name == first.info().name));
         alike
     });
-    let rank = (!name.contains(':')).then(|| crate::tune::local_rank(|| alike.len()));
+    let rank = (!name.contains(':')).then(|| crate::cluster::local_rank(|| alike.len()));
     let Some(rank) = rank.flatten() else {
         return Ok(first);
     };

@@ -88,7 +88,7 @@ impl Reader<'_> {
                     "max_fevals" => BudgetType::ConfigurationCount,
                     "time_limit" => BudgetType::TuningDuration,
                     _ => {
-                        note!("warning: the search attribute {name:?} has no effect here");
+                        log::warn!("the search attribute {name:?} has no effect here");
                         continue;
                     }
                 };

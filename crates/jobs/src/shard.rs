@@ -8,19 +8,21 @@ use wavelaunch_search::{MakeSpace, Rng, Space};
 /// Part `index`, from 0, of `count`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Shard {
+    /// Which part this is.
     pub index: usize,
+    /// How many parts there are.
     pub count: usize,
 }
 
 impl Shard {
     /// Its part of a number of trials or configurations.
-    pub fn share(self, total: usize) -> usize {
+    pub(crate) fn share(self, total: usize) -> usize {
         total / self.count + usize::from(self.index < total % self.count)
     }
 
     /// Its configurations, if it has any. Each run of `count` is dealt out from a random start, since
     /// plain turns would give a shard just one value of the last parameter.
-    pub fn of(self, space: &Space) -> Option<Space> {
+    pub(crate) fn of(self, space: &Space) -> Option<Space> {
         let whole_runs = space.size() / self.count;
         let is_ours = |index: usize| {
             let (run, place) = (index / self.count, index % self.count);

@@ -3,19 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressStyle};
 use wavelaunch::FailureKind;
 use wavelaunch_search::{Config, Goal, Search};
 use wavelaunch_tune::record::{Report, Trial, objective};
 use wavelaunch_tune::untyped::finalists;
 
-use super::{Options, Part, Shard, index_of, params_of, record};
+use super::{Options, Part, Progress, Shard, index_of, params_of, record};
 use crate::Result;
 use crate::files::folder_of;
+use crate::formats::Format;
 use crate::formats::journal::{self, Contents, Journal};
-use crate::formats::{heading, rounded};
 use crate::job::{Job, Settings};
-use crate::summary::printable;
 use crate::worker::{Params, Setup, Supervisor, Target};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -29,15 +27,15 @@ struct Run<'a> {
     search: Search,
     report: Report,
     journal: Journal,
-    bar: ProgressBar,
+    progress: &'a dyn Fn(Progress<'_>),
 }
 
 pub fn run(
-    path: &Path,
     job: &Job,
     options: &Options,
     settings: &Settings,
     Part { shard, array }: Part,
+    progress: &dyn Fn(Progress<'_>),
 ) -> Result<Report> {
     let started = Instant::now();
     let kernel = job.kernel()?;
@@ -51,14 +49,14 @@ pub fn run(
     for input in kernel.data_files().chain([&kernel.file]) {
         options.outputs.spare(&job.folder().join(input))?;
     }
-    if options.outputs.save.is_some()
+    if options.outputs.has(Format::Tuning)
         && (kernel.language.backend().is_none() || kernel.range.is_empty())
     {
         return Err("`load_tuning` is for device kernels that have a range; use --header".into());
     }
     if kernel.needs_reference() && kernel.has_only_zeros() {
-        note!(
-            "warning: every array starts as zeros, on which a wrong configuration can look right; \
+        log::warn!(
+            "every array starts as zeros, on which a wrong configuration can look right; \
              give the inputs data, as with `fill = \"random\"`"
         );
     }
@@ -91,26 +89,21 @@ pub fn run(
         timeout: timeout.as_secs_f64(),
         report,
     };
-    let path = journal_path(path, options, shard);
+    let path = journal_path(job.path(), options, shard);
     let journal = resume(&path, job, search.as_ref(), options, &mut contents)?;
     let Some(search) = search else {
         return Ok(contents.report);
     };
-    let bar = ProgressBar::new(search.history().max_trials() as u64);
-    bar.set_style(ProgressStyle::with_template(
-        "{bar:30} {pos}/{len}, {eta} left  {wide_msg}",
-    )?);
     let mut run = Run {
         job,
         supervisor,
         search,
         report: contents.report,
         journal,
-        bar,
+        progress,
     };
     let searched = run.search(settings.max_time.map(|time| started + time));
-    run.bar.finish_and_clear();
-    note!("the trials are kept in {}", path.display());
+    log::info!("the trials are kept in {}", path.display());
     searched.map(|()| run.report)
 }
 
@@ -167,7 +160,7 @@ fn resume(
                 });
             }
         } else if count > 0 && !options.fresh {
-            note!(
+            log::info!(
                 "starting afresh: the kernel, its arguments, its default or the device has changed"
             );
         }
@@ -178,7 +171,7 @@ fn resume(
         }
     }
     if !kept.is_empty() {
-        note!("resuming after {} trials", kept.len());
+        log::info!("resuming after {} trials", kept.len());
     }
     let drops_some = kept.len() < count;
     contents.report.trials = kept;
@@ -194,7 +187,6 @@ impl Run<'_> {
             }
         }
         self.show_progress();
-        self.bar.reset_eta();
         let history = self.search.history();
         if history.taken() < history.max_trials() {
             // Finalists of an earlier run must not outrank what this one finds.
@@ -304,9 +296,7 @@ impl Run<'_> {
     /// Which configuration stands in for the default can change between runs, so this one must agree
     /// with what earlier runs accepted.
     fn adopt_stand_in(&mut self, config: Config<'_>) -> Result<()> {
-        let name = printable(config, false);
-        (self.bar)
-            .suspend(|| note!("warning: the default cannot be used, so {name} is the reference"));
+        log::warn!("the default cannot be used, so {config} is the reference");
         let Some(passed) = self.report.trials.iter().find(|t| t.failure.is_none()) else {
             return Ok(());
         };
@@ -338,7 +328,7 @@ impl Run<'_> {
             if finalists.len() < 2 || finalists[0].retimed {
                 break;
             }
-            self.bar.set_message("timing the finalists again");
+            (self.progress)(Progress::Finalists);
             let mut retimed = self.supervisor.retime(finalists)?;
             if retimed.is_empty() {
                 break;
@@ -356,12 +346,12 @@ impl Run<'_> {
 
     fn show_progress(&self) {
         let name = self.report.objectives[0].name();
-        let (title, scale) = heading(name);
-        if let Some(best) = self.best().and_then(|trial| trial.metric(name)) {
-            let title = printable(title, false);
-            self.bar
-                .set_message(format!("best {title}: {}", rounded(best * scale)));
-        }
-        self.bar.set_position(self.report.trials.len() as u64);
+        (self.progress)(Progress::Trials {
+            done: self.report.trials.len(),
+            most: self.search.history().max_trials(),
+            best: self
+                .best()
+                .and_then(|trial| Some((name, trial.metric(name)?))),
+        });
     }
 }

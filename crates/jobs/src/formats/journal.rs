@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 use wavelaunch_tune::record::{Report, Trial};
 
 use crate::Result;
+use crate::cluster::Tasks;
 use crate::files::{self, Limit, Text, about};
-use crate::tune::{Shard, Tasks};
+use crate::shard::Shard;
 
 const FORMAT: &str = "wavelaunch-trials";
 const VERSION: u32 = 1;
@@ -173,7 +174,7 @@ impl Journal {
                 old = files::with_suffix(&path, &format!(".old{number}"));
             }
             files::write(&old, &fs::read(&path).map_err(about(&path))?)?;
-            note!("the earlier trials are now in {}", old.display());
+            log::info!("the earlier trials are now in {}", old.display());
         }
         write(&path, contents)?;
         Journal::lock(&path, option)

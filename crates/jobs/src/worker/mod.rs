@@ -1,6 +1,6 @@
 //! The process that runs a job's kernel, so that a crash or a hang costs only that process.
 //!
-//! It is this program again, started in the job's folder. Each [`Request`] is a line of JSON on its
+//! It is this program again, started in the job's folder. Each `Request` is a line of JSON on its
 //! standard input, and gets a line on its standard output, marked apart from what kernels print.
 
 mod client;
@@ -17,10 +17,10 @@ use serde::{Deserialize, Serialize};
 use wavelaunch::{FailureKind, Value};
 use wavelaunch_tune::record::{Report, Trial};
 
-pub use supervisor::Supervisor;
+pub(crate) use supervisor::Supervisor;
 
+use crate::Result;
 use crate::job::Kernel;
-use crate::{Outcome, Result};
 
 const MARK: &str = "wavelaunch-reply ";
 
@@ -28,10 +28,10 @@ type Config = Vec<(String, Value)>;
 
 /// A configuration, as it is sent.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Params(#[serde(with = "wavelaunch_tune::json::pairs")] pub Config);
+pub(crate) struct Params(#[serde(with = "wavelaunch_tune::json::pairs")] pub Config);
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Setup {
+pub(crate) struct Setup {
     pub kernel: Kernel,
     pub device: Option<String>,
     pub energy: bool,
@@ -41,7 +41,7 @@ pub struct Setup {
 
 /// What a worker has opened.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Target {
+pub(crate) struct Target {
     /// Names the kernel, the device and the sizes.
     pub report: Report,
     pub driver: String,
@@ -72,7 +72,9 @@ trait Bench {
     fn retime(&mut self, finalists: &mut [Trial]) -> wavelaunch::Result<()>;
 }
 
-pub fn serve(out: &mut dyn Write) -> Outcome {
+/// Answers requests until the parent has gone. A program that tunes must call this, with its
+/// standard output, when its one argument is `worker`.
+pub fn serve(out: &mut dyn Write) -> Result<()> {
     let requests = listen();
     let Request::Start(setup) = requests.recv()? else {
         return Err("a worker is started by `wavelaunch tune`".into());
@@ -109,7 +111,7 @@ pub fn serve(out: &mut dyn Write) -> Outcome {
     Ok(())
 }
 
-fn reply<T: Serialize>(out: &mut dyn Write, reply: Result<T>) -> Outcome {
+fn reply<T: Serialize>(out: &mut dyn Write, reply: Result<T>) -> Result<()> {
     let json = serde_json::to_string(&reply.map_err(|error| error.to_string()))?;
     out.write_all(format!("\n{MARK}{json}\n").as_bytes())?;
     Ok(out.flush()?)

@@ -8,8 +8,8 @@ use std::{env, fs};
 use wavelaunch::Value;
 
 use crate::Result;
+use crate::c_syntax::literal;
 use crate::files::folder_of;
-use crate::formats::header::literal;
 use crate::job::{Kernel, Language};
 use crate::worker::Config;
 

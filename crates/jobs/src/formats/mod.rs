@@ -1,14 +1,15 @@
 //! Files of results: our own, other tools', and those for people.
 
 mod csv;
-pub mod header;
-pub mod journal;
+mod header;
+pub(crate) mod journal;
 mod kernel_tuner;
+mod outputs;
 mod page;
 mod t4;
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -16,9 +17,11 @@ use serde_json::Value as Json;
 use wavelaunch::Value;
 use wavelaunch_tune::record::{self, Report, Trial};
 
+pub use outputs::{Format, Outputs};
+
 use crate::Result;
 use crate::files::{self, Limit, Text};
-use crate::tune::Shard;
+use crate::shard::Shard;
 
 /// Reads results in any format that has them.
 pub fn read(path: &Path) -> Result<Report> {
@@ -26,7 +29,7 @@ pub fn read(path: &Path) -> Result<Report> {
 }
 
 /// Also gives the part of a search that they are, if they are not all of it.
-pub fn read_with_shard(path: &Path) -> Result<(Report, Option<Shard>)> {
+fn read_with_shard(path: &Path) -> Result<(Report, Option<Shard>)> {
     let bytes = files::read(path, Limit::RESULTS)?;
     if journal::recognises(&bytes) {
         let contents = journal::parse(path, bytes)?;
@@ -69,7 +72,7 @@ fn parse_json(path: &Path, bytes: Vec<u8>) -> Result<Report> {
 }
 
 /// Refuses another tool's file whose version is past 1.x, since its keys may mean something else.
-pub fn check_version(version: Option<&Json>) -> Result<(), String> {
+pub(crate) fn check_version(version: Option<&Json>) -> Result<(), String> {
     let Some(version) = version.map(|json| value_of(json).to_string()) else {
         return Ok(());
     };
@@ -78,94 +81,6 @@ pub fn check_version(version: Option<&Json>) -> Result<(), String> {
             "it has version {version} of its format, and this Wavelaunch reads version 1; use a newer one"
         )),
         _ => Ok(()),
-    }
-}
-
-/// The files that results can be written to.
-#[derive(clap::Args)]
-#[command(next_help_heading = "Output files")]
-pub struct Outputs {
-    /// The winner, for `Device::load_tuning`
-    #[arg(long, value_name = "FILE")]
-    pub save: Option<PathBuf>,
-    /// One self-contained web page
-    #[arg(long, value_name = "FILE")]
-    pub html: Option<PathBuf>,
-    /// A row for each trial
-    #[arg(long, value_name = "FILE")]
-    pub csv: Option<PathBuf>,
-    /// Kernel Tuner's cache format
-    #[arg(long, value_name = "FILE")]
-    pub cache: Option<PathBuf>,
-    /// The T4 results format
-    #[arg(long, value_name = "FILE")]
-    pub t4: Option<PathBuf>,
-    /// A C header that defines the winner's parameters
-    #[arg(long, value_name = "FILE")]
-    pub header: Option<PathBuf>,
-}
-
-impl Outputs {
-    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        let all = [&self.html, &self.csv, &self.cache, &self.t4];
-        all.into_iter().chain([&self.header, &self.save]).flatten()
-    }
-
-    /// Refuses to write one output over another.
-    pub fn check_distinct(&self) -> Result<()> {
-        let mut seen = HashSet::new();
-        for path in self.paths() {
-            let whole = path.canonicalize().or_else(|_| std::path::absolute(path));
-            if !seen.insert(whole.map_err(files::about(path))?) {
-                return Err(files::about(path)("two outputs have this name"));
-            }
-        }
-        Ok(())
-    }
-
-    /// Refuses to write over a file that is being read.
-    pub fn spare(&self, input: &Path) -> Result<()> {
-        match self.paths().find(|path| files::are_same(path, input)) {
-            Some(path) => Err(files::about(path)(
-                "this is an input, so give the output another name",
-            )),
-            None => Ok(()),
-        }
-    }
-
-    /// Only a header and a saved tuning can hold several searches.
-    pub fn write(&self, reports: &[Report]) -> Result<()> {
-        type Writer = fn(&Report) -> Result<String>;
-        let writers: [(_, Writer); 4] = [
-            (&self.html, page::write),
-            (&self.csv, csv::write),
-            (&self.cache, kernel_tuner::write),
-            (&self.t4, t4::write),
-        ];
-        for (path, writer) in writers {
-            let Some(path) = path else { continue };
-            let [report] = reports else {
-                return Err(files::about(path)(
-                    "this format holds one search; give one file, or join shards with `wavelaunch merge`",
-                ));
-            };
-            files::write(path, writer(report)?.as_bytes())?;
-        }
-        if let Some(path) = &self.header {
-            let text = header::write(reports).map_err(files::about(path))?;
-            files::write(path, text.as_bytes())?;
-        }
-        if let Some(path) = &self.save {
-            for report in reports {
-                if report.fingerprint.is_empty() {
-                    return Err(files::about(path)(
-                        "only a device kernel that Wavelaunch measured can be saved for `load_tuning`; use --header",
-                    ));
-                }
-                report.save(path)?;
-            }
-        }
-        Ok(())
     }
 }
 
@@ -200,7 +115,7 @@ pub fn rounded(x: f64) -> String {
 }
 
 /// Such as `2048 x 4096`.
-pub fn extents(range: &[usize]) -> String {
+fn extents(range: &[usize]) -> String {
     let sides: Vec<String> = range.iter().map(usize::to_string).collect();
     sides.join(" x ")
 }
@@ -225,7 +140,7 @@ fn value_of(json: &Json) -> Value {
 }
 
 /// Adds to each parameter's values any that only the trials have.
-pub fn complete_values(report: &mut Report) {
+pub(crate) fn complete_values(report: &mut Report) {
     for (name, values) in &mut report.params {
         let mut seen = HashSet::new();
         values.retain(|value| seen.insert(value.clone()));

@@ -11,15 +11,13 @@ use super::{Options, index_of, record};
 use crate::Result;
 use crate::files::about;
 use crate::formats;
-use crate::job::{Job, Settings};
+use crate::job::Job;
 
+/// Searches recorded results, with no device.
+///
 /// A job narrows the recording to its own space, and adds its metrics.
-pub fn run(
-    path: &Path,
-    job: Option<&Job>,
-    options: &Options,
-    settings: Settings,
-) -> Result<Report> {
+pub fn run(path: &Path, job: Option<&Job>, options: &Options) -> Result<Report> {
+    let settings = options.settings(job);
     let mut report = formats::read(path)?;
     if let Some(job) = job {
         report

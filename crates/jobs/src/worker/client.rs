@@ -104,7 +104,7 @@ impl Worker {
         let listener = listen(stderr, 500, move |line| {
             let line = String::from_utf8_lossy(line).into_owned();
             if shows_log {
-                note!("{}", line.trim_end());
+                log::info!("{}", line.trim_end());
             }
             let mut words = words.lock().unwrap_or_else(PoisonError::into_inner);
             if words.len() == LAST_WORDS {

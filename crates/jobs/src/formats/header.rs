@@ -7,6 +7,7 @@ use wavelaunch::Value;
 use wavelaunch_tune::record::Report;
 
 use crate::Result;
+use crate::c_syntax::{is_identifier, literal};
 
 /// With several searches, the includer defines a `TARGET_` macro to pick one, or gets the first.
 pub fn write(reports: &[Report]) -> Result<String> {
@@ -55,7 +56,7 @@ fn definitions(report: &Report) -> Result<String> {
     let time = super::rounded(best.seconds() * 1e3);
     let mut text = format!("/* {kernel} on {device}: {time} ms */\n");
     for (name, value) in best.params() {
-        if !crate::job::is_identifier(name) {
+        if !is_identifier(name) {
             return Err(format!("the parameter {name:?} cannot be the name of a C macro").into());
         }
         let value = match value {
@@ -79,14 +80,4 @@ fn is_plain(text: &str) -> bool {
             .any(|mark| text.contains(mark))
         && is_paired('"')
         && is_paired('\'')
-}
-
-/// A string literal, which is safe within a comment too.
-pub fn literal(text: &str) -> String {
-    let escape = |c: char| match c {
-        '"' | '\\' | '?' => format!("\\{c}"),
-        c if c == '*' || c.is_ascii_control() => format!("\\{:03o}", c as u32),
-        c => c.to_string(),
-    };
-    format!("\"{}\"", text.chars().map(escape).collect::<String>())
 }
