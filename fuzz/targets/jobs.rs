@@ -11,7 +11,7 @@ use wavelaunch::Source;
 use wavelaunch_fuzz::{folder, keep_if_quick};
 use wavelaunch_jobs::Job;
 use wavelaunch_tune::record::Trial;
-use wavelaunch_tune::untyped::compiler_input;
+use wavelaunch_core::tuner::untyped::compiler_input;
 
 const SEPARATOR: &[u8] = b"\n===\n";
 const MOST_ELEMENTS: usize = 1024;

@@ -14,8 +14,7 @@ mod host;
 #[allow(missing_docs)]
 mod lang;
 mod launch;
-#[doc(hidden)]
-#[allow(missing_docs)]
+#[cfg(feature = "tune")]
 pub mod tuner;
 
 pub use half::f16;
@@ -78,8 +77,9 @@ pub mod __private {
         refuse_hidden_methods,
     };
 
-    /// The facade has its own, if it has the tuner. So the library's own kernels are never searched.
-    pub const SEARCH: Option<crate::tuner::Search> = None;
+    /// Whether `WAVELAUNCH_TUNING=search` applies to a kernel. Users' kernels get the facade's `true`,
+    /// and the library's own get this.
+    pub const IS_SEARCHED: bool = false;
 
     /// An error for the crates above this one to report bad input with.
     pub fn invalid(message: String) -> crate::Error {

@@ -374,7 +374,7 @@ impl Kernel {
                     options: __wavelaunch_options #generics,
                     requirement: ::core::stringify!(#(#require)&&*),
                     run: __wavelaunch_run #generics,
-                    search: #support::SEARCH,
+                    is_searched: #support::IS_SEARCHED,
                 }
             }
         }

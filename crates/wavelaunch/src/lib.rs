@@ -27,24 +27,23 @@
 //! None needs a vendor's SDK to build, or a driver to start. The feature `ndarray` adds
 //! conversions to and from that crate's arrays. The default feature `tune` adds the tuner.
 
+#[cfg(feature = "tune")]
+pub use wavelaunch_core::tuner::{
+    Arguments, Config, Failure, FailureKind, Objective, Report, Source, Trial, Tune, Tuner, Value,
+    strategy,
+};
 pub use wavelaunch_core::{
     Array, ArrayRef, Device, DeviceInfo, DeviceKind, Element, Error, ErrorKind, Float, GroupItem,
     Int, IntoRange, IntoShape, IntoSlice, Item, Launch, Number, Plan, Result, View, ViewMut, f16,
     interop,
-};
-#[cfg(feature = "tune")]
-pub use wavelaunch_tune::{
-    Arguments, Config, Failure, FailureKind, Objective, Report, Source, Trial, Tune, Tuner, Value,
-    strategy,
 };
 
 #[doc(hidden)]
 pub mod __private {
     pub use wavelaunch_core::__private::*;
 
-    /// Takes the place of the `None` that kernels get without the tuner.
-    #[cfg(feature = "tune")]
-    pub const SEARCH: Option<wavelaunch_core::tuner::Search> = Some(wavelaunch_tune::search_kernel);
+    /// Hides the `false` that the library's own kernels get.
+    pub const IS_SEARCHED: bool = true;
 }
 
 /// Makes a function a kernel: what one item of a range does.

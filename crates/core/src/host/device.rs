@@ -8,7 +8,8 @@ use wavelaunch_backend::{self as backend, Hardware, Queue};
 use wavelaunch_launcher::{Concern, Stream};
 
 use crate::host::backends::{BACKENDS, Backend, CPU, for_gpus};
-use crate::tuner::Winners;
+#[cfg(feature = "tune")]
+use crate::tuner::winners::Winners;
 use crate::{DeviceInfo, Error, ErrorKind, Result};
 
 /// The variable that overrides [`Device::best`].
@@ -32,6 +33,7 @@ pub struct Device(Arc<Opened>);
 struct Opened {
     stream: Stream,
     info: DeviceInfo,
+    #[cfg(feature = "tune")]
     winners: Winners,
 }
 
@@ -180,18 +182,23 @@ impl Device {
         Self(Arc::new(Opened {
             stream: Stream::on(queue.into(), hardware.clone()),
             info: DeviceInfo::new(hardware.info(), index),
+            #[cfg(feature = "tune")]
             winners: Winners::default(),
         }))
     }
 
+    /// A device that shares the queue of this one, and so its buffers, but not its faults or winners.
+    #[cfg(feature = "tune")]
     pub(crate) fn sibling(&self) -> Self {
         Self(Arc::new(Opened {
             stream: self.0.stream.sibling(),
             info: self.0.info.clone(),
+            #[cfg(feature = "tune")]
             winners: Winners::default(),
         }))
     }
 
+    #[cfg(feature = "tune")]
     #[inline]
     pub(crate) fn winners(&self) -> &Winners {
         &self.0.winners

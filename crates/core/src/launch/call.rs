@@ -4,15 +4,17 @@ use wavelaunch_backend::{Engine, Process};
 use wavelaunch_ir::MAX_RANK;
 use wavelaunch_launcher::Request;
 
-use super::span::{Extent, corners, span};
+use super::span::{Extent, span};
+#[cfg(feature = "tune")]
 use crate::host::range::Bounds;
 use crate::launch::arguments::Arguments;
 use crate::launch::instance::{Define, Definition, Instance, Pins};
-use crate::tuner::Site;
-use crate::{Axes, Device, Error, ErrorKind, Result, cpu};
+#[cfg(feature = "tune")]
+use crate::tuner::bound::BoundLaunch;
+use crate::{Axes, Device, Error, Result, cpu};
 
 /// All of a launch that does not depend on its rank.
-pub(super) struct Call {
+pub(crate) struct Call {
     pub define: Define,
     pub arguments: Arguments,
     pub group: Option<Axes>,
@@ -25,7 +27,7 @@ pub(super) struct Call {
 }
 
 /// Deals with a request, which may be tuned: if so, at the extents in the last argument.
-pub(super) trait Answer<T>:
+pub(crate) trait Answer<T>:
     Fn(&Instance, &Device, &Request<'_>, Option<&Axes>) -> Result<T>
 {
 }
@@ -70,20 +72,6 @@ impl Call {
         }
     }
 
-    /// The launch over a range as it stands before any tuning.
-    pub fn untuned_site(&self, axes: &[Bounds]) -> Result<Site<'_>> {
-        let site = || {
-            self.mistake.clone().map_or(Ok(()), Err)?;
-            let device = self.arguments.device()?;
-            self.site(
-                Instance::of(self.define, device.hardware(), &self.pins)?,
-                device,
-                axes,
-            )
-        };
-        site().map_err(|error| about(error, self.define))
-    }
-
     pub fn set(&mut self, name: &str, value: Option<i64>) {
         self.instance = None;
         match Definition::of(self.define).pin(name, value) {
@@ -100,7 +88,7 @@ impl Call {
     pub fn ask<T>(
         &mut self,
         extent: Extent<'_>,
-        may_search: bool,
+        #[cfg_attr(not(feature = "tune"), expect(unused_variables))] may_search: bool,
         answer: impl Answer<T>,
     ) -> Result<T> {
         let define = self.define;
@@ -118,7 +106,8 @@ impl Call {
                     .instance
                     .insert(Instance::of(define, device.hardware(), &self.pins)?),
             };
-            if (device.winners().any() || instance.search.is_some())
+            #[cfg(feature = "tune")]
+            if (device.winners().any() || instance.searched.is_some())
                 && let Some(answered) =
                     self.ask_tuned(instance, device, extent, may_search, &answer)
             {
@@ -135,6 +124,23 @@ impl Call {
         };
         attempt().map_err(|error| about(error, define))
     }
+}
+
+#[cfg(feature = "tune")]
+impl Call {
+    /// The launch over a range as it stands before any tuning.
+    pub fn bind(&self, axes: &[Bounds]) -> Result<BoundLaunch<'_>> {
+        let bound = || {
+            self.mistake.clone().map_or(Ok(()), Err)?;
+            let device = self.arguments.device()?;
+            self.bind_on(
+                Instance::of(self.define, device.hardware(), &self.pins)?,
+                device,
+                axes,
+            )
+        };
+        bound().map_err(|error| about(error, self.define))
+    }
 
     /// The answer for a winner of the tuner's, if there is one and the device takes it at this size.
     #[inline(never)]
@@ -149,26 +155,31 @@ impl Call {
         let (Extent::Items(axes), None) = (extent, self.items) else {
             return None;
         };
-        let site = self.site(default, device, axes).ok()?;
-        let choice = site.tuned(may_search)?;
-        let request = site.request(choice.instance, choice.shape).ok()?;
+        let bound = self.bind_on(default, device, axes).ok()?;
+        let choice = bound.tuned(may_search)?;
+        let request = bound.request(choice.instance, choice.shape).ok()?;
         match answer(choice.instance, device, &request, Some(&choice.range)) {
             // These come before anything has run.
-            Err(error) if matches!(error.kind(), ErrorKind::Invalid | ErrorKind::Unsupported) => {
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    crate::ErrorKind::Invalid | crate::ErrorKind::Unsupported
+                ) =>
+            {
                 None
             }
             answered => Some(answered),
         }
     }
 
-    fn site<'a>(
+    fn bind_on<'a>(
         &'a self,
         default: &'static Instance,
         device: &'a Device,
         axes: &[Bounds],
-    ) -> Result<Site<'a>> {
-        let (start, end) = corners(default, &self.arguments, axes)?;
-        Ok(Site {
+    ) -> Result<BoundLaunch<'a>> {
+        let (start, end) = super::span::corners(default, &self.arguments, axes)?;
+        Ok(BoundLaunch {
             define: self.define,
             default,
             pins: &self.pins,

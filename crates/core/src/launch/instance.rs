@@ -11,14 +11,15 @@ use smallvec::SmallVec;
 use wavelaunch_backend::Hardware;
 use wavelaunch_ir::Kernel;
 use wavelaunch_ir::analysis::{self, Follower};
-use wavelaunch_launcher::{Planner, Tuning};
+use wavelaunch_launcher::Planner;
 use wavelaunch_lower::{Param, Source, lower};
 
 use crate::cpu::Chunk;
 use crate::host::range::padded;
 use crate::lang::number::Primitive;
 use crate::lang::value::Words;
-use crate::tuner::{Search, Searched};
+#[cfg(feature = "tune")]
+use crate::tuner::bound::Searched;
 use crate::{Axes, Error, IntoShape, Result};
 
 /// What `#[kernel]` makes of a function, for one choice of its generic parameters.
@@ -31,7 +32,8 @@ pub struct Definition {
     pub requirement: &'static str,
     /// Runs some of a launch on the CPU. The chunk must hold this kernel's arguments.
     pub run: unsafe fn(&Chunk<'_>),
-    pub search: Option<Search>,
+    /// Whether `WAVELAUNCH_TUNING=search` applies to it.
+    pub is_searched: bool,
 }
 
 /// Makes a definition. Its address stands for the kernel: if two such functions are merged by the
@@ -103,9 +105,9 @@ pub struct Instance {
     pub run: unsafe fn(&Chunk<'_>),
     /// See [`NativeJob::cost`](wavelaunch_backend::NativeJob::cost).
     pub cost: AtomicU32,
-    /// What tunes it at its first launch, if the environment asks for that.
-    pub(crate) search: Option<Search>,
-    pub(crate) searched: Searched,
+    /// It is there if the kernel is to be tuned at its first launch of each size.
+    #[cfg(feature = "tune")]
+    pub(crate) searched: Option<Searched>,
     followers: OnceCell<Vec<Vec<Follower>>>,
 }
 
@@ -226,8 +228,9 @@ impl Definition {
                         options,
                         run,
                         cost,
-                        search: self.search.filter(|_| Tuning::searches()),
-                        searched: Searched::with_shard_amount(2),
+                        #[cfg(feature = "tune")]
+                        searched: (self.is_searched && wavelaunch_launcher::Tuning::searches())
+                            .then(|| Searched::with_shard_amount(2)),
                         followers: OnceCell::new(),
                     });
                 }

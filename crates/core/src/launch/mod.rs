@@ -14,16 +14,18 @@ use std::marker::PhantomData;
 use wavelaunch_ir::Kernel;
 use wavelaunch_ir::passes::Variant;
 
-use crate::host::range::{Bounds, leading, padded};
+use crate::host::range::{leading, padded};
 use crate::launch::arguments::Arguments;
 use crate::launch::instance::{Define, Definition};
-use crate::tuner::{Site, SourceCall};
+#[cfg(feature = "tune")]
+use crate::tuner::source;
 use crate::{Error, IntoRange, IntoShape, Plan, Result};
 
 use call::Call;
-pub(crate) use call::{execute, group};
-pub use span::Extent;
-pub(crate) use span::items_span;
+pub(crate) use call::execute;
+pub(crate) use span::Extent;
+#[cfg(feature = "tune")]
+pub(crate) use {call::group, span::items_span};
 
 /// A kernel with its arguments: what calling a `#[kernel]` gives. It can be launched many times,
 /// and keeps its arrays borrowed until its last use.
@@ -44,15 +46,16 @@ pub(crate) use span::items_span;
 /// ```
 #[must_use = "calling a kernel runs nothing; add `.launch(range)`"]
 pub struct Launch<'a, const N: usize> {
-    body: Body,
+    pub(crate) body: Body,
     arrays: PhantomData<&'a mut ()>,
 }
 
 // A box would make each call of a kernel allocate.
 #[allow(clippy::large_enum_variant)]
-enum Body {
+pub(crate) enum Body {
     Kernel(Call),
-    Source(Box<dyn SourceCall>),
+    #[cfg(feature = "tune")]
+    Source(Box<source::Call>),
 }
 
 /// # Safety
@@ -65,35 +68,13 @@ pub unsafe fn launch<'a, const N: usize>(define: Define) -> Launch<'a, N> {
     }
 }
 
-/// The launch of a kernel in a vendor's language, whose arrays are borrowed for `'a`.
-pub fn source_launch<'a, const N: usize>(kernel: Box<dyn SourceCall>) -> Launch<'a, N> {
-    Launch {
-        body: Body::Source(kernel),
-        arrays: PhantomData,
-    }
-}
-
-/// What [`written`] was given, if this launch came from there.
-pub fn source_of<'l, const N: usize>(launch: &'l Launch<'_, N>) -> Option<&'l dyn SourceCall> {
-    match &launch.body {
-        Body::Kernel(_) => None,
-        Body::Source(kernel) => Some(&**kernel),
-    }
-}
-
-/// The launch of a `#[kernel]` over a range, for the tuner.
-pub fn site_of<'l, const N: usize>(launch: &'l Launch<'_, N>, axes: &[Bounds]) -> Result<Site<'l>> {
-    let Body::Kernel(call) = &launch.body else {
-        return Err(Error::invalid("it is not a `#[kernel]`"));
-    };
-    call.untuned_site(axes)
-}
-
 /// Forces the items a thread on a GPU, beside a `group_size`, so that every variant can be reached.
 pub fn force_items<const N: usize>(mut launch: Launch<'_, N>, items: [usize; N]) -> Launch<'_, N> {
     let items = padded(items).map(|count| count.try_into().unwrap_or(u32::MAX));
-    if let Body::Kernel(call) = &mut launch.body {
-        call.items = Some(items);
+    match &mut launch.body {
+        Body::Kernel(call) => call.items = Some(items),
+        #[cfg(feature = "tune")]
+        Body::Source(_) => {}
     }
     launch
 }
@@ -122,11 +103,21 @@ pub fn compiler_input<const N: usize>(
 pub unsafe fn arguments<'l, const N: usize>(launch: &'l mut Launch<'_, N>) -> &'l mut Arguments {
     match &mut launch.body {
         Body::Kernel(call) => &mut call.arguments,
+        #[cfg(feature = "tune")]
         Body::Source(_) => unreachable!("only a `#[kernel]` collects arguments"),
     }
 }
 
 impl<const N: usize> Launch<'_, N> {
+    /// The launch of a kernel in a vendor's language. The caller picks the lifetime of its borrows.
+    #[cfg(feature = "tune")]
+    pub(crate) fn of_source(call: source::Call) -> Self {
+        Self {
+            body: Body::Source(Box::new(call)),
+            arrays: PhantomData,
+        }
+    }
+
     /// Runs each item of the range once. `..` is the shape of the first `&mut` array, and is an
     /// error where the kernel shows that this need not be the range. So is a launch in which two
     /// items certainly update one element.
@@ -148,6 +139,7 @@ impl<const N: usize> Launch<'_, N> {
         let sides = padded(shape.extents());
         match &mut self.body {
             Body::Kernel(call) => call.group = Some(sides),
+            #[cfg(feature = "tune")]
             Body::Source(kernel) => kernel.group_size(sides),
         }
         self
@@ -159,6 +151,7 @@ impl<const N: usize> Launch<'_, N> {
         let value = value.try_into().ok();
         match &mut self.body {
             Body::Kernel(call) => call.set(name, value),
+            #[cfg(feature = "tune")]
             Body::Source(kernel) => kernel.set(name, value),
         }
         self
@@ -174,6 +167,7 @@ impl<const N: usize> Launch<'_, N> {
                 tuned.inspect(|extents| plan.note_tuned(&extents[..N]));
                 Ok(plan)
             }),
+            #[cfg(feature = "tune")]
             Body::Source(kernel) => kernel.plan(extent),
         };
         plan.map(Plan)
@@ -187,6 +181,7 @@ impl<const N: usize> Launch<'_, N> {
             Body::Kernel(call) => call.ask(extent, false, |instance, _, request, _| {
                 instance.planner.source(request).map_err(Error::launcher)
             }),
+            #[cfg(feature = "tune")]
             Body::Source(kernel) => kernel.source(extent),
         }
     }
@@ -199,6 +194,7 @@ impl<const N: usize> fmt::Debug for Launch<'_, N> {
             Body::Kernel(call) => fields
                 .field("kernel", &Definition::of(call.define).name())
                 .field("group_size", &call.group.as_ref().map(leading::<N>)),
+            #[cfg(feature = "tune")]
             Body::Source(kernel) => fields.field("kernel", &kernel.name()),
         }
         .finish_non_exhaustive()
@@ -212,6 +208,7 @@ impl Body {
                 // SAFETY: the arguments are this kernel's, on this device, and still borrowed.
                 unsafe { execute(instance, device, request) }
             }),
+            #[cfg(feature = "tune")]
             Self::Source(kernel) => kernel.launch(extent),
         }
     }

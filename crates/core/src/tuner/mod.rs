@@ -1,78 +1,61 @@
-//! How the tuner, which is a crate above this one, reaches launches, and how its winners reach them.
+//! The part of tuning that needs a device, and kernels in the vendors' languages.
+//!
+//! A [`Tuner`] makes a *subject* of a launch, whether of a `#[kernel]` or a [`Source`]. A runner
+//! compiles and launches the subject's configurations, and `wavelaunch_tune` does the rest.
 
-mod argument;
-#[cfg(feature = "tune")]
-mod file;
-mod reach;
-mod site;
-mod winners;
+mod automatic;
+pub(crate) mod bound;
+mod builder;
+mod closure;
+mod elements;
+mod energy;
+mod kernel;
+mod reference;
+mod report;
+mod runner;
+mod scratch;
+mod search;
+pub(crate) mod source;
+mod subject;
+mod trial;
+pub mod untyped;
+pub(crate) mod winners;
 
-use std::any::Any;
-use std::sync::Arc;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use wavelaunch_launcher::{self as launcher, ArrayArg, Stream};
+pub use builder::{Tune, Tuner};
+pub use report::Report;
+pub use source::{Arguments, Source};
+pub use trial::Trial;
+pub use wavelaunch_search::{Config, Value};
+pub use wavelaunch_tune::{Failure, FailureKind, Objective};
 
-pub use argument::{Argument, Borrower};
-#[cfg(feature = "tune")]
-pub use file::{read, write};
-pub use reach::{Reach, Step, Stride};
-pub(crate) use site::{Choice, Ready, Searched};
-pub use site::{Search, Shape, Site};
-pub(crate) use winners::Winners;
-pub use winners::{Winner, distance, magnitudes, size_class};
+use crate::Error;
 
-pub use crate::host::range::Bounds;
-use crate::lang::value::Words;
-pub use crate::launch::instance::Instance;
-pub use crate::launch::{Extent, site_of, source_launch, source_of};
-use crate::{ArrayRef, Axes, Device, Element, Error, ErrorKind, Result};
-
-/// A kernel in a vendor's language with its arguments, as a [`Launch`](crate::Launch) holds it.
-pub trait SourceCall: Any + Send + Sync {
-    fn name(&self) -> &str;
-    fn set(&mut self, name: &str, value: Option<i64>);
-    fn group_size(&mut self, sides: Axes);
-    fn launch(&mut self, extent: Extent<'_>) -> Result<()>;
-    fn plan(&mut self, extent: Extent<'_>) -> Result<launcher::Plan>;
-    fn source(&mut self, extent: Extent<'_>) -> Result<String>;
+/// What a search strategy of your own needs: see [`Tuner::strategy_with`].
+pub mod strategy {
+    pub use wavelaunch_search::{History, Parameter, Rng, Space, Strategy, Trial};
 }
 
-pub fn error(kind: ErrorKind, message: impl Into<String>) -> Error {
-    Error::new(kind, message)
+/// Why a trial on a device ended early.
+type Stop = wavelaunch_tune::Stop<Error>;
+
+fn search_error(error: wavelaunch_search::Error) -> Error {
+    Error::invalid(error.to_string())
 }
 
-pub fn about(error: Error, subject: impl std::fmt::Display) -> Error {
-    error.about(subject)
+fn halted(wavelaunch_tune::Halt(params, error): wavelaunch_tune::Halt<Error>) -> Error {
+    let params = wavelaunch_tune::listed(&params);
+    error.about(format_args!("the search stopped at [{params}]"))
 }
 
-pub fn launcher_error(error: impl Into<launcher::Error>) -> Error {
-    Error::launcher(error.into())
+/// Prints a line of `WAVELAUNCH_LOG`'s. Unlike `eprintln!`, it does not panic if nobody reads it.
+fn log(line: std::fmt::Arguments<'_>) {
+    use std::io::Write;
+    drop(writeln!(std::io::stderr(), "wavelaunch: {line}"));
 }
 
-pub fn stream(device: &Device) -> &Stream {
-    device.stream()
-}
-
-/// A device that shares the queue of this one, and so its buffers, but not its faults or winners.
-pub fn sibling(device: &Device) -> Device {
-    device.sibling()
-}
-
-/// Has a device's later launches use a winner.
-pub fn adopt(device: &Device, winner: Winner) {
-    device.winners().add([winner]);
-}
-
-/// The winners that a device has for the kernels of one name.
-pub fn winners(device: &Device, kernel: &str) -> Vec<Arc<Winner>> {
-    device.winners().named(kernel)
-}
-
-pub fn storage<T, const N: usize>(array: &ArrayRef<T, N>) -> &ArrayArg {
-    &array.storage().array
-}
-
-/// A valid element, from the bits of its scalars.
-pub fn element<T: Element>(scalars: &[u64]) -> T {
-    T::read(&mut Words::new(scalars))
+/// A panic elsewhere leaves all that is locked here usable.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

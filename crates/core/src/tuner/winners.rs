@@ -1,64 +1,13 @@
 //! The winners that a device was given, and which of them suits a launch.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
 
-use wavelaunch_ir::Constant;
+use wavelaunch_tune::winner::{self, Winner, distance};
 
-use super::{Choice, Ready, Site};
-use crate::Axes;
-
-/// The best configuration of one kernel, on one model of device, at one size.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Winner {
-    pub kernel: String,
-    /// Changes when the kernel is edited. What comes before a dash is the same for all its winners.
-    pub fingerprint: String,
-    pub backend: String,
-    pub device: String,
-    /// The extents of the range that was tuned.
-    pub range: Vec<usize>,
-    /// The shape of each array. A source kernel's have one axis.
-    pub arrays: Vec<Vec<usize>>,
-    /// The [`magnitudes`] of the integer arguments. For a `#[kernel]`, see [`Site::integers`].
-    pub integers: Vec<u64>,
-    /// Each parameter's value, as text.
-    pub params: BTreeMap<String, String>,
-    /// The restrictions of the search that depend on the range.
-    pub require: Vec<String>,
-}
-
-impl Winner {
-    /// Whether it is of the same kernel, device and sizes as `other`.
-    pub fn replaces(&self, other: &Self) -> bool {
-        self.subject() == other.subject()
-            && (&self.arrays, &self.integers) == (&other.arrays, &other.integers)
-    }
-
-    fn subject(&self) -> (&str, Option<&str>, &str, &str, &[usize]) {
-        let code = self.fingerprint.split('-').next();
-        (&self.kernel, code, &self.backend, &self.device, &self.range)
-    }
-}
-
-/// How far apart two ranges are, by the ratios of their extents.
-pub fn distance(a: &[usize], b: &[usize]) -> f64 {
-    let ratio = |(&a, &b): (&usize, &usize)| a.max(b).max(1) as f64 / a.min(b).max(1) as f64;
-    a.iter().zip(b).map(ratio).product()
-}
-
-/// The magnitudes of the integers among some scalars.
-pub fn magnitudes(scalars: impl Iterator<Item = Constant>) -> impl Iterator<Item = u64> {
-    let integers = scalars.filter(|scalar| scalar.ty.is_int());
-    integers.map(|integer| integer.as_int().unsigned_abs() as u64)
-}
-
-/// What the ranges that share one automatic search have in common.
-pub fn size_class(extents: &[usize]) -> Axes {
-    let round_up = |n: &usize| n.checked_next_power_of_two().unwrap_or(usize::MAX);
-    std::array::from_fn(|axis| extents.get(axis).map_or(1, round_up))
-}
+use super::bound::{BoundLaunch, Choice, Ready};
+use crate::{Device, Error, Result};
 
 /// One device's winners.
 #[derive(Default)]
@@ -99,23 +48,38 @@ impl Winners {
     }
 
     /// The winner of the nearest size that is valid for a launch. It allocates only the first time.
-    pub fn nearest(&self, site: &Site<'_>) -> Option<Choice> {
-        let key = std::ptr::from_ref(site.default).addr();
+    pub fn nearest(&self, launch: &BoundLaunch<'_>) -> Option<Choice> {
+        let key = std::ptr::from_ref(launch.default).addr();
         let lists = self.lists.read().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = lists.choices.get(&key) {
-            return nearest(known, site);
+            return nearest(known, launch);
         }
         drop(lists);
         let mut lists = self.lists.write().unwrap_or_else(PoisonError::into_inner);
-        let ready = lists.all.iter().filter_map(|winner| site.ready(winner));
+        let ready = lists.all.iter().filter_map(|winner| launch.ready(winner));
         let ready = ready.collect();
-        nearest(lists.choices.entry(key).or_insert(ready), site)
+        nearest(lists.choices.entry(key).or_insert(ready), launch)
     }
 }
 
-fn nearest(winners: &[Ready], site: &Site<'_>) -> Option<Choice> {
-    let extents = site.extents();
-    let away = |choice: &Choice| distance(&choice.range[..site.rank()], &extents);
-    let valid = winners.iter().filter_map(|winner| winner.fitted(site));
+fn nearest(winners: &[Ready], launch: &BoundLaunch<'_>) -> Option<Choice> {
+    let extents = launch.extents();
+    let away = |choice: &Choice| distance(&choice.range[..launch.rank()], &extents);
+    let valid = winners.iter().filter_map(|winner| winner.fitted(launch));
     valid.min_by(|a, b| away(a).total_cmp(&away(b)))
+}
+
+impl Device {
+    /// Has later launches use the winners in a file that `Report::save` wrote, each launch taking
+    /// that of the nearest size that is valid for it.
+    ///
+    /// Winners of another model of device, or of a kernel that has since been edited, are left
+    /// unused; a launch's [`Plan`](crate::Plan) says whether it is tuned.
+    pub fn load_tuning(&self, json: &str) -> Result<()> {
+        let info = self.info();
+        let mut winners = winner::read(json).map_err(Error::invalid)?;
+        winners.retain(|winner| winner.backend == info.backend && winner.device == info.name);
+        self.winners().add(winners);
+        Ok(())
+    }
 }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use wavelaunch::{Value, f16};
 use wavelaunch_search::Rng;
-use wavelaunch_tune::untyped::Scalar;
+use wavelaunch_tune::Scalar;
 
 use super::npy;
 use crate::Result;

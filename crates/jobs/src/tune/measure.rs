@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use wavelaunch::FailureKind;
 use wavelaunch_search::{Config, Goal, Search};
 use wavelaunch_tune::record::{Report, Trial, objective};
-use wavelaunch_tune::untyped::finalists;
+use wavelaunch_tune::timing::finalists;
 
 use super::{Options, Part, Progress, Shard, index_of, params_of, record};
 use crate::Result;

@@ -3,8 +3,8 @@
 use std::cell::LazyCell;
 
 use wavelaunch::{Device, Source};
+use wavelaunch_core::tuner::untyped::{Argument, JobSource, Workbench};
 use wavelaunch_tune::record::Trial;
-use wavelaunch_tune::untyped::{Argument, JobSource, Workbench};
 
 use super::{Bench, Config, Setup, Target};
 use crate::Result;

@@ -4,12 +4,10 @@ use std::io;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use wavelaunch_core::Result;
-use wavelaunch_core::tuner::{self as tuning, Winner};
 
 use super::Report;
 use super::update::update_file;
-use crate::errors::invalid;
+use crate::winner::{self, Winner};
 
 /// What a report's JSON calls itself.
 pub const FORMAT: &str = "wavelaunch-report";
@@ -32,12 +30,10 @@ impl Report {
         serde_json::to_string(&file).expect("all of its keys are strings") + "\n"
     }
 
-    pub fn from_json(json: &str) -> Result<Report> {
+    pub fn from_json(json: &str) -> Result<Report, String> {
         let json = json.trim_start_matches('\u{feff}');
         let refuse = |why: &dyn std::fmt::Display| {
-            invalid(format!(
-                "this is not a report ({why}); `Report::to_json` gives one"
-            ))
+            format!("this is not a report ({why}); `Report::to_json` gives one")
         };
         let head: Versioned<serde::de::IgnoredAny> =
             serde_json::from_str(json).map_err(|why| refuse(&why))?;
@@ -45,15 +41,15 @@ impl Report {
             return Err(refuse(&format_args!("its format is {:?}", head.format)));
         }
         if head.version != VERSION {
-            return Err(invalid(format!(
+            return Err(format!(
                 "the report has version {}, and this release reads version {VERSION}; use the release that wrote it",
                 head.version
-            )));
+            ));
         }
         let file: Versioned<Report> = serde_json::from_str(json).map_err(|why| refuse(&why))?;
         let report = file.report.ok_or_else(|| refuse(&"it has no `report`"))?;
         for (number, trial) in (1..).zip(&report.trials) {
-            let wrong = |why| invalid(format!("trial {number} of the report: {why}"));
+            let wrong = |why| format!("trial {number} of the report: {why}");
             trial.check_time().map_err(wrong)?;
         }
         match report.trials.iter().all(|trial| report.can_hold(trial)) {
@@ -63,10 +59,9 @@ impl Report {
     }
 
     /// Adds the winner to a file for `Device::load_tuning`.
-    pub fn save(&self, path: &Path) -> Result<()> {
-        let refuse = |why: &dyn std::fmt::Display| {
-            invalid(format!("cannot save to {}: {why}", path.display()))
-        };
+    pub fn save(&self, path: &Path) -> Result<(), String> {
+        let refuse =
+            |why: &dyn std::fmt::Display| format!("cannot save to {}: {why}", path.display());
         let winner = self.winner().ok_or_else(|| match self.best() {
             None => refuse(&"every trial failed, so there is no winner"),
             Some(_) => refuse(&"only a search of a kernel on a device has a winner to load"),
@@ -74,18 +69,18 @@ impl Report {
         let add_winner = |earlier: &str| {
             let mut winners = match earlier.trim().is_empty() {
                 true => Vec::new(),
-                false => tuning::read(earlier).map_err(|why| {
+                false => winner::read(earlier).map_err(|why| {
                     io::Error::other(format!("{why}; remove it, or choose another name"))
                 })?,
             };
             winners.retain(|old| !winner.replaces(old));
             winners.push(winner.clone());
-            Ok(tuning::write(winners))
+            Ok(winner::write(winners))
         };
         update_file(path, add_winner).map_err(|why| refuse(&why))
     }
 
-    pub(crate) fn winner(&self) -> Option<Winner> {
+    pub fn winner(&self) -> Option<Winner> {
         let params = self
             .best()
             .filter(|_| !self.backend.is_empty() && !self.fingerprint.is_empty())?

@@ -1,7 +1,7 @@
 //! What a search found, as the tuner and the command fill it in.
 //!
 //! The fields' names are those of the versioned files that hold reports. Users get read-only views,
-//! such as [`crate::Report`].
+//! such as `wavelaunch::Report`.
 
 mod file;
 mod replace;
@@ -29,7 +29,7 @@ pub struct Report {
     #[serde(default)]
     pub backend: String,
     pub range: Vec<usize>,
-    /// This and the next two are as in a [`Winner`](wavelaunch_core::tuner::Winner).
+    /// This and the next two are as in a [`Winner`](crate::winner::Winner).
     pub arrays: Vec<Vec<usize>>,
     pub integers: Vec<u64>,
     pub require: Vec<String>,

@@ -12,14 +12,16 @@ use std::{fs, slice};
 use libloading::Library;
 use rayon::prelude::*;
 use wavelaunch::FailureKind;
+use wavelaunch_core::tuner::untyped;
 use wavelaunch_tune::record::{Report, Trial};
-use wavelaunch_tune::untyped::{self, Rig, Stop};
+use wavelaunch_tune::{Runner, timing};
 
 use super::{Bench, Config, Setup, Target};
 use crate::Result;
 use crate::job::{Arg, Kernel};
 use build::Compiler;
 
+type Stop = wavelaunch_tune::Stop<wavelaunch::Error>;
 type Entry = unsafe extern "C" fn(*const *mut c_void) -> f64;
 
 struct Host {
@@ -147,7 +149,7 @@ impl Host {
         if let Some(&entry) = self.loaded.get(config) {
             return Ok(entry);
         }
-        Rig::compile(self, slice::from_ref(config));
+        Runner::compile(self, slice::from_ref(config));
         let failed = |cause: &str| Stop::failed(FailureKind::DidNotCompile, cause);
         let library = self.built[config].0.as_ref().map_err(|said| failed(said))?;
         let entry = load(library).map_err(|error| {
@@ -159,7 +161,9 @@ impl Host {
     }
 }
 
-impl Rig for Host {
+impl Runner for Host {
+    type Error = wavelaunch::Error;
+
     fn compile(&mut self, configs: &[Config]) {
         let build = |(place, config): (usize, &Config)| {
             let name = format!("{}.{DLL_EXTENSION}", self.built.len() + place);
@@ -221,14 +225,14 @@ impl Rig for Host {
 
 impl Bench for Host {
     fn compile(&mut self, configs: &[Config]) {
-        Rig::compile(self, configs);
+        Runner::compile(self, configs);
     }
 
     fn measure(&mut self, config: &Config, best_seconds: Option<f64>) -> wavelaunch::Result<Trial> {
-        untyped::measure(self, config, best_seconds)
+        timing::measure(self, config, best_seconds).map_err(|halt| halt.1)
     }
 
     fn retime(&mut self, finalists: &mut [Trial]) -> wavelaunch::Result<()> {
-        untyped::retime(self, finalists)
+        timing::retime(self, finalists).map_err(|halt| halt.1)
     }
 }

@@ -2,12 +2,14 @@
 
 use wavelaunch_ir::{Constant, Scalar};
 
-use super::Data;
+use crate::Data;
 
 /// A float is right if it is within `absolute + relative * |expected|` of what was expected.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Tolerance {
+pub struct Tolerance {
+    /// The error that any value may have.
     pub absolute: f64,
+    /// The further error, as a share of the expected value.
     pub relative: f64,
 }
 
@@ -19,24 +21,28 @@ impl From<(f64, f64)> for Tolerance {
 
 /// What decides about one output.
 #[derive(Clone, Copy)]
-pub(crate) enum Judge<'a> {
+pub enum Verifier<'a> {
     /// The output of the first configuration to be verified, which is the default.
     Reference,
+    /// What the user says it must be.
     Answer(&'a Data),
+    /// The user's function, which tells whether it is right.
     Check(&'a dyn Fn(&Data) -> bool),
+    /// It is not verified.
     Nobody,
 }
 
 /// Compares outputs with one that is expected.
-pub(crate) struct Comparison<'a> {
+pub struct Comparison<'a> {
     expected: &'a Data,
     /// For each scalar of an element.
     tolerances: Vec<Tolerance>,
 }
 
 impl<'a> Comparison<'a> {
+    /// With no tolerance, each type of float gets its usual one.
     pub fn new(expected: &'a Data, tolerance: Option<Tolerance>) -> Self {
-        let scalars = 0..expected.layout.scalars.len();
+        let scalars = 0..expected.element.scalars.len();
         let tolerances = scalars
             .map(|k| tolerance.unwrap_or_else(|| usual(expected, k)))
             .collect();
@@ -99,7 +105,7 @@ fn is_close(found: Constant, expected: Constant, tolerance: &Tolerance) -> bool 
 /// value rather than to the result.
 fn usual(expected: &Data, k: usize) -> Tolerance {
     const SAMPLE: usize = 1021;
-    let relative = match expected.layout.scalars[k].1 {
+    let relative = match expected.element.scalars[k].1 {
         Scalar::F16 => 1e-2,
         Scalar::F32 => 1e-4,
         Scalar::F64 => 1e-9,
@@ -126,16 +132,15 @@ fn usual(expected: &Data, k: usize) -> Tolerance {
 
 #[cfg(test)]
 mod tests {
-    use wavelaunch_core::Element;
-
     use super::*;
+    use crate::ElementType;
 
-    fn objection<T: Element>(
-        found: &[T],
-        expected: &[T],
-        tolerance: Option<Tolerance>,
-    ) -> Option<String> {
-        Comparison::new(&Data::of(expected), tolerance).objection(&Data::of(found))
+    fn objection(found: &[f32], expected: &[f32], tolerance: Option<Tolerance>) -> Option<String> {
+        let [found, expected] = [found, expected].map(|values| {
+            let bytes: Vec<u8> = values.iter().flat_map(|x| x.to_ne_bytes()).collect();
+            Data::from_bytes(ElementType::scalar(Scalar::F32), &bytes)
+        });
+        Comparison::new(&expected, tolerance).objection(&found)
     }
 
     #[test]
@@ -176,7 +181,14 @@ mod tests {
             absolute: 2.0,
             relative: 0.0,
         });
-        assert_eq!(objection(&[(1u8, 2.0f64)], &[(1, 3.0)], loose), None);
-        assert!(objection(&[(2u8, 3.0f64)], &[(1, 3.0)], loose).is_some());
+        let pair = |a: u8, b: f64| {
+            let scalars = vec![(8, Scalar::U8), (0, Scalar::F64)];
+            let bytes = [b.to_ne_bytes(), [a; 8]].concat();
+            Data::from_bytes(ElementType { size: 16, scalars }, &bytes)
+        };
+        let expected = pair(1, 3.0);
+        let comparison = Comparison::new(&expected, loose);
+        assert_eq!(comparison.objection(&pair(1, 2.0)), None);
+        assert!(comparison.objection(&pair(2, 3.0)).is_some());
     }
 }

@@ -6,10 +6,9 @@ use std::time::{Duration, Instant};
 
 use nvml_wrapper::Nvml;
 use nvml_wrapper::error::NvmlError;
-use wavelaunch_core::tuner::{error, stream};
-use wavelaunch_core::{Device, Error, ErrorKind, Result};
 
-use crate::errors::Stop;
+use super::Stop;
+use crate::{Device, Error, ErrorKind, Result};
 
 /// The time that a load is given to show in the readings, which change about ten times a second.
 const SETTLE: Duration = Duration::from_millis(100);
@@ -40,9 +39,9 @@ impl Meter {
             let text = format!(
                 "energy and power cannot be measured on {device} ({why}); they need an NVIDIA GPU and its driver's NVML, so tune for time instead"
             );
-            error(ErrorKind::Unsupported, text)
+            Error::new(ErrorKind::Unsupported, text)
         };
-        let info = stream(device).hardware().info();
+        let info = device.hardware().info();
         if info.kind > wavelaunch_backend::DeviceKind::IntegratedGpu {
             return Err(refuse(&"it is not a GPU"));
         }
@@ -52,12 +51,12 @@ impl Meter {
             let Ok(gpu) = nvml.device_by_index(*index) else {
                 return false;
             };
-            let place = gpu
+            let address = gpu
                 .pci_info()
                 .ok()
                 .map(|pci| [pci.domain, pci.bus, pci.device]);
             // A container may hide or renumber the bus.
-            (place.is_some() && place == info.pci)
+            (address.is_some() && address == info.pci)
                 || (count == 1 && gpu.name().is_ok_and(|name| name == info.name))
         };
         let index = (0..count)
@@ -75,7 +74,7 @@ impl Meter {
     /// The mean power while `busy` is called again and again.
     pub fn watts(self, mut busy: impl FnMut() -> Result<(), Stop>) -> Result<f64, Stop> {
         let failed = |why: &dyn std::fmt::Display| -> Error {
-            error(
+            Error::new(
                 ErrorKind::Driver,
                 format!("NVML could not measure power: {why}"),
             )

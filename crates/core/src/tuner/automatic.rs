@@ -2,42 +2,42 @@
 
 use std::hash::Hash;
 
-use wavelaunch_core::tuner::{self as tuning, Site, Winner, size_class, stream};
 use wavelaunch_ir::SiteKind;
 use wavelaunch_launcher::Settings;
 use wavelaunch_launcher::cache::{Key, Kind};
+use wavelaunch_tune::winner::{self, Winner, size_class};
 
-use super::Tuner;
+use super::bound::BoundLaunch;
 use super::kernel::KernelSubject;
-use crate::log;
-use crate::measure::{Pins, Subject};
+use super::subject::{Pins, Subject};
+use super::{Tuner, log};
 
 /// Fewer than when a search is asked for, since a launch waits for it.
 const TRIALS: usize = 40;
 
 /// What a `#[kernel]`'s first launch calls.
-pub fn search_kernel(site: &Site<'_>) -> Option<Winner> {
-    let mut sites = site.default.kernel.sites.iter();
+pub(super) fn search_kernel(launch: &BoundLaunch<'_>) -> Option<Winner> {
+    let mut sites = launch.default.kernel.sites.iter();
     // Each trial would print again.
-    if sites.any(|site| matches!(site.kind, SiteKind::Print(_) | SiteKind::PrintError(_))) {
+    if sites.any(|at| matches!(at.kind, SiteKind::Print(_) | SiteKind::PrintError(_))) {
         return None;
     }
-    let tunes: Vec<_> = site
+    let tunes: Vec<_> = launch
         .definition()
         .tunes
         .iter()
         .map(|tune| (tune.name, &tune.values))
         .collect();
-    let class = size_class(&site.extents()[..site.rank()]);
+    let class = size_class(&launch.extents()[..launch.rank()]);
     let identity = (
-        site.definition().name(),
-        site.default.fingerprint(),
+        launch.definition().name(),
+        launch.default.fingerprint(),
         tunes,
-        site.pins,
-        site.group,
+        launch.pins,
+        launch.group,
         class,
     );
-    at_first_launch(&KernelSubject::new(*site, true).ok()?, &identity)
+    at_first_launch(&KernelSubject::new(*launch, true).ok()?, &identity)
 }
 
 /// The winner that an earlier process left under `identity`, or else that of a search now. If there is
@@ -45,12 +45,12 @@ pub fn search_kernel(site: &Site<'_>) -> Option<Winner> {
 pub(crate) fn at_first_launch(subject: &dyn Subject, identity: &impl Hash) -> Option<Winner> {
     let (settings, info) = (
         Settings::from_env().ok()?,
-        stream(subject.device()).hardware().info(),
+        subject.device().hardware().info(),
     );
     let key = Key::new(Kind::Choice, info, &("search", identity));
     let saved = settings.cache.as_ref().and_then(|cache| cache.load(&key));
     if let Some(winner) =
-        saved.and_then(|bytes| tuning::read(str::from_utf8(&bytes).ok()?).ok()?.pop())
+        saved.and_then(|bytes| winner::read(str::from_utf8(&bytes).ok()?).ok()?.pop())
     {
         return Some(winner);
     }
@@ -80,7 +80,7 @@ pub(crate) fn at_first_launch(subject: &dyn Subject, identity: &impl Hash) -> Op
             &key,
             &winner.kernel,
             info,
-            tuning::write(vec![winner.clone()]).as_bytes(),
+            winner::write(vec![winner.clone()]).as_bytes(),
         );
     }
     Some(winner)

@@ -8,16 +8,16 @@ use once_cell::sync::OnceCell;
 use wavelaunch_backend::{
     self as backend, Hardware, Language, Module, SourceCompiler, SourceDispatch, Unit,
 };
-use wavelaunch_core::tuner::{Stride, error, launcher_error, stream};
-use wavelaunch_core::{Device, ErrorKind, Result};
 use wavelaunch_launcher::cache::{Key, Kind};
 use wavelaunch_launcher::{ArrayArg, Settings};
 use wavelaunch_search::{Expression, Names};
+use wavelaunch_tune::{FailureKind, Params, Stride};
 
 use super::text::{BLOCK_SIZE, Text};
 use super::{Bound, Operand, Spec};
-use crate::errors::{Refusal, invalid, search_error};
-use crate::{FailureKind, Params, lock, log};
+use crate::tuner::subject::Refusal;
+use crate::tuner::{lock, log, search_error};
+use crate::{Device, Error, ErrorKind, Result};
 
 /// The group sizes that occupancy chooses among, the most wanted first.
 const THREADS: [u32; 6] = [256, 128, 512, 64, 1024, 32];
@@ -40,7 +40,7 @@ pub(crate) struct Work {
 impl Work {
     pub fn elements(range: &[usize]) -> Result<Self> {
         if !(1..=3).contains(&range.len()) {
-            return Err(invalid(format!(
+            return Err(Error::invalid(format!(
                 "its range has {} axes, and a source kernel's has from 1 to 3",
                 range.len()
             )));
@@ -89,12 +89,12 @@ impl Ready {
         }
         let mut arrays = arrays.iter().zip(&bound.facts);
         let uses = (arrays.clone()).map(|(array, facts)| (*array, facts.writable));
-        stream(device).note(uses).map_err(launcher_error)?;
+        device.stream().note(uses).map_err(Error::launcher)?;
         let operands = bound.operands.iter().filter_map(|operand| match operand {
             Operand::Value(bytes) => Some(backend::Operand::Value(bytes)),
             Operand::Array => arrays.next().map(|(array, facts)| backend::Operand::Array {
                 buffer: &*array.buffer,
-                offset: (array.offset * facts.layout.size) as u64,
+                offset: (array.offset * facts.element.size) as u64,
                 size: facts.bytes(array) as u64,
             }),
         });
@@ -105,7 +105,7 @@ impl Ready {
             threads: self.threads,
         };
         // SAFETY: the caller's promise; and the grid was checked against the device's limits.
-        unsafe { stream(device).queue().dispatch_source(&dispatch) }.map_err(launcher_error)
+        unsafe { device.queue().dispatch_source(&dispatch) }.map_err(Error::backend)
     }
 }
 
@@ -140,7 +140,7 @@ impl Maker<'_> {
                 "it is in {language}, which {} cannot run through `{}`; put its arrays on `Device::open(\"{backend}\")`",
                 info.name, info.backend
             );
-            error(ErrorKind::Unsupported, text)
+            Error::new(ErrorKind::Unsupported, text)
         })
     }
 
@@ -162,7 +162,7 @@ impl Maker<'_> {
     pub fn ready(&self, params: &Params) -> Result<Ready, Refusal> {
         let sides = match (self.declared(params)?, self.work.threads) {
             (Some(declared), Some(given)) if declared != given => {
-                return Err(invalid(format!(
+                return Err(Error::invalid(format!(
                     "it declares a group of {}, so it cannot run with {}; leave out `.group_size(..)`",
                     self.text(declared),
                     self.text(given)
@@ -236,7 +236,7 @@ impl Maker<'_> {
             let groups = ready
                 .module
                 .resident_groups(threads)
-                .map_err(launcher_error)?;
+                .map_err(Error::backend)?;
             let resident =
                 (f64::from(groups) * f64::from(threads) * multiprocessors).min(all.max(1.0));
             if resident > needed {
@@ -282,11 +282,11 @@ impl Maker<'_> {
                 wide(own),
                 wide(ready.threads)
             );
-            return Err(invalid(text).into());
+            return Err(Error::invalid(text).into());
         }
         let resident = ready.module.resident_groups(ready.threads.iter().product());
-        if resident.map_err(launcher_error)? == 0 {
-            return Err(invalid(format!(
+        if resident.map_err(Error::backend)? == 0 {
+            return Err(Error::invalid(format!(
                 "a group of {} needs more registers or shared memory than {} has, which allows it at most {} items; use a smaller group",
                 wide(ready.threads),
                 self.hardware.info().name,
@@ -309,7 +309,7 @@ impl Maker<'_> {
         let total = sides.into_iter().fold(1, usize::saturating_mul);
         if !(1..=limits.max_threads as usize).contains(&total) || (0..3).any(|d| sides[d] > most[d])
         {
-            return Err(invalid(format!(
+            return Err(Error::invalid(format!(
                 "a group of {} is outside the 1 to {} items, and at most {} along the axes, that {name} allows; leave out the group size to have one chosen",
                 self.text(sides), limits.max_threads, self.text(most)
             ))
@@ -339,7 +339,7 @@ impl Maker<'_> {
             u64::from(limits.max_grid[d]).min(limits.max_grid_threads / sides[d] as u64) as usize
         });
         if (0..3).any(|d| counts[d] > most[d]) {
-            return Err(invalid(format!(
+            return Err(Error::invalid(format!(
                 "a grid of {} groups is more than the {} that {name} allows; use larger groups, or a smaller range",
                 self.text(counts), self.text(most)
             ))
@@ -350,7 +350,7 @@ impl Maker<'_> {
             .as_ref()
             .map_or(Ok(0), |bytes| whole("shared_bytes", bytes, 0, &names))?;
         if shared > limits.max_shared as usize {
-            return Err(invalid(format!(
+            return Err(Error::invalid(format!(
                 "{shared} bytes of shared memory are more than the {} that {name} allows a group",
                 limits.max_shared
             ))
@@ -415,7 +415,7 @@ impl Maker<'_> {
             shared,
             constants: &spec.constants,
         };
-        let settings = Settings::from_env().map_err(launcher_error)?;
+        let settings = Settings::from_env().map_err(Error::launcher)?;
         let cache = settings
             .cache
             .filter(|_| !spec.includes_files() && spec.language != Language::Wgsl);
@@ -423,12 +423,12 @@ impl Maker<'_> {
         let refuse = |error| match error {
             backend::Error::Compile(log) => Refusal {
                 kind: FailureKind::DidNotCompile,
-                error: invalid(format!(
+                error: Error::invalid(format!(
                     "it does not compile:\n{}",
                     text.locate(log.trim_end())
                 )),
             },
-            error => launcher_error(error).into(),
+            error => Error::backend(error).into(),
         };
         // SAFETY: the checksum ties these bytes to the key, under which only what this driver
         // compiled from this text is stored.
@@ -470,7 +470,7 @@ impl Maker<'_> {
     fn sizes(&self, what: &str, expressions: &[String], names: &Names) -> Result<[usize; 3]> {
         let (count, rank) = (expressions.len(), self.work.rank);
         if !(rank..=3).contains(&count) {
-            return Err(invalid(format!(
+            return Err(Error::invalid(format!(
                 "`{what}` has {count} axes and the range has {rank}; give a size for each axis"
             )));
         }
@@ -493,12 +493,10 @@ impl Maker<'_> {
 /// Evaluates an expression that must give a whole number of at least `least`.
 fn whole(what: &str, text: &str, least: usize, names: &Names) -> Result<usize> {
     let number = Expression::parse(text).and_then(|expression| expression.number(names));
-    let number = number.map_err(|error| {
-        wavelaunch_core::tuner::about(search_error(error), format_args!("`{what}`"))
-    })?;
+    let number = number.map_err(|error| search_error(error).about(format_args!("`{what}`")))?;
     match number.fract() == 0.0 && number >= least as f64 {
         true => Ok(number as usize),
-        false => Err(invalid(format!(
+        false => Err(Error::invalid(format!(
             "`{what}` needs a whole number from {least} up, but {text:?} is {number}"
         ))),
     }

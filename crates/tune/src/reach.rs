@@ -4,12 +4,14 @@
 //! divides an extent, or that a group covers a whole row. Where it differs from the default, the same
 //! must hold in another launch. The sizes are the range, the arrays' shapes and the integers.
 
-use super::Winner;
+use crate::winner::Winner;
 
 /// A number of a winner's, beside the default configuration's.
 #[derive(Clone, Copy, Debug)]
 pub struct Step {
+    /// The winner's.
     pub own: u64,
+    /// The default's.
     pub usual: u64,
 }
 
@@ -139,8 +141,8 @@ impl Reach {
         let sides = axes.iter().map(|&[_, side, _]| side);
         let group = sides.fold(Step { own: 1, usual: 1 }, Step::times);
         let mut products = Vec::new();
-        for (place, &step) in others.iter().enumerate() {
-            let factors = (others[..place].iter().chain(axes.iter().flatten())).chain([&group]);
+        for (index, &step) in others.iter().enumerate() {
+            let factors = (others[..index].iter().chain(axes.iter().flatten())).chain([&group]);
             let new = factors.filter(|factor| factor.is_new() || step.is_new());
             products.extend(new.map(|&factor| [factor, step]));
         }

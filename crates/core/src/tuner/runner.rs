@@ -6,23 +6,21 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::Instant;
 
-use wavelaunch_core::tuner::{error, launcher_error, sibling, stream};
-use wavelaunch_core::{Device, ErrorKind, Result};
 use wavelaunch_launcher::ArrayArg;
+use wavelaunch_tune::{Comparison, Data, FailureKind, Params, Runner, Tolerance, Verifier};
 
+use super::Stop;
 use super::energy::Meter;
-use super::judge::Comparison;
 use super::scratch::Scratch;
-use super::{Candidate, Data, Judge, Rig, Subject, Tolerance};
-use crate::errors::{Refusal, Stop, invalid};
-use crate::{FailureKind, Params};
+use super::subject::{Candidate, Refusal, Subject};
+use crate::{Device, Error, ErrorKind, Result};
 
 /// Past this many, compiled configurations are let go, and compiled again if they are needed.
 const MOST_KEPT: usize = 1024;
 /// Seconds for which a device is kept busy after it has been idle, before it is timed.
 const WARM_UP: f64 = 0.01;
 
-/// How a bench judges and what it measures.
+/// How a bench verifiers and what it measures.
 pub(crate) struct Setup {
     /// For each of the kernel's arrays.
     pub tolerances: Vec<Option<Tolerance>>,
@@ -36,9 +34,9 @@ type Built = (Result<Arc<dyn Candidate>, Refusal>, f64);
 
 struct Output {
     /// Its place among the kernel's arrays.
-    place: usize,
+    index: usize,
     scratch: Scratch,
-    /// What [`Judge::Reference`] expects.
+    /// What [`Verifier::Reference`] expects.
     reference: Option<Data>,
 }
 
@@ -55,27 +53,27 @@ pub(crate) struct Bench {
     is_warm: bool,
 }
 
-/// A bench at work. It is given the same subject and judges each time.
+/// A bench at work. It is given the same subject and verifiers each time.
 pub(crate) struct Session<'a> {
     bench: &'a mut Bench,
     subject: &'a dyn Subject,
     /// One for each of the kernel's arrays.
-    judges: &'a [Judge<'a>],
+    verifiers: &'a [Verifier<'a>],
 }
 
 impl Bench {
-    pub fn new(subject: &dyn Subject, judges: &[Judge<'_>], setup: Setup) -> Result<Self> {
-        let device = sibling(subject.device());
+    pub fn new(subject: &dyn Subject, verifiers: &[Verifier<'_>], setup: Setup) -> Result<Self> {
+        let device = subject.device().sibling();
         let meter = setup.energy.then(|| Meter::of(&device)).transpose()?;
         let (mut arrays, mut outputs) = (Vec::new(), Vec::new());
-        for (place, (mut array, facts)) in subject.arrays().into_iter().enumerate() {
+        for (index, (mut array, facts)) in subject.arrays().into_iter().enumerate() {
             if facts.writable {
                 // SAFETY: the subject keeps its arrays borrowed, and the sibling has their queue.
                 let scratch = unsafe { Scratch::replace(&device, &mut array, facts)? };
-                if let Judge::Answer(answer) = judges[place]
+                if let Verifier::Answer(answer) = verifiers[index]
                     && answer.len() != scratch.len()
                 {
-                    return Err(invalid(format!(
+                    return Err(Error::invalid(format!(
                         "argument {} has {} elements, but its answer has {}",
                         scratch.facts.position,
                         scratch.len(),
@@ -83,7 +81,7 @@ impl Bench {
                     )));
                 }
                 outputs.push(Output {
-                    place,
+                    index,
                     scratch,
                     reference: None,
                 });
@@ -107,12 +105,12 @@ impl Bench {
     pub unsafe fn session<'a>(
         &'a mut self,
         subject: &'a dyn Subject,
-        judges: &'a [Judge<'a>],
+        verifiers: &'a [Verifier<'a>],
     ) -> Session<'a> {
         Session {
             bench: self,
             subject,
-            judges,
+            verifiers,
         }
     }
 }
@@ -136,7 +134,7 @@ impl Session<'_> {
             .bench
             .outputs
             .iter_mut()
-            .filter(|output| wanted(output.place));
+            .filter(|output| wanted(output.index));
         outputs.try_for_each(|output| output.scratch.restore())
     }
 
@@ -174,17 +172,17 @@ impl Session<'_> {
     fn judge(&mut self) -> Result<Vec<Option<Data>>, Stop> {
         let mut read = Vec::new();
         for output in &mut self.bench.outputs {
-            let judge = self.judges[output.place];
-            if matches!(judge, Judge::Nobody) || output.scratch.repeats_accepted()? {
+            let judge = self.verifiers[output.index];
+            if matches!(judge, Verifier::Nobody) || output.scratch.repeats_accepted()? {
                 read.push(None);
                 continue;
             }
             let found = output.scratch.output()?;
-            let tolerance = self.bench.setup.tolerances[output.place];
+            let tolerance = self.bench.setup.tolerances[output.index];
             let compare = |expected| Comparison::new(expected, tolerance).objection(&found);
             let objection = match judge {
-                Judge::Answer(expected) => compare(expected),
-                Judge::Check(check) => (!check(&found)).then(|| "fails the check".to_owned()),
+                Verifier::Answer(expected) => compare(expected),
+                Verifier::Check(check) => (!check(&found)).then(|| "fails the check".to_owned()),
                 _ => output.reference.as_ref().and_then(compare),
             };
             if let Some(objection) = objection {
@@ -217,16 +215,16 @@ impl Session<'_> {
             let Some(result) = result.as_ref().filter(|result| result.len() > 0) else {
                 continue;
             };
-            let Output { place, scratch, .. } = &mut self.bench.outputs[number];
+            let Output { index, scratch, .. } = &mut self.bench.outputs[number];
             // It might never end on zeros that it was not written for.
-            if right.reads(*place) && right.has_open_loop() {
+            if right.reads(*index) && right.has_open_loop() {
                 continue;
             }
             let start = scratch.start()?;
             if start.is_zero() {
                 continue;
             }
-            let comparison = Comparison::new(result, self.bench.setup.tolerances[*place]);
+            let comparison = Comparison::new(result, self.bench.setup.tolerances[*index]);
             let is_stale = |index, k| comparison.agrees_at(&start, index, k);
             let Some(cleared) = start.cleared(is_stale) else {
                 continue;
@@ -255,27 +253,30 @@ impl Session<'_> {
 
     fn time(&mut self, candidate: &dyn Candidate, runs: usize) -> Result<Vec<f64>, Stop> {
         let device = self.bench.device.clone();
-        let stream = stream(&device);
-        let mark = || stream.record_event().map_err(launcher_error);
+        let stream = device.stream();
+        let mark = || stream.record_event().map_err(Error::launcher);
         let mut marks = Vec::new();
         // All are queued before any is waited for, so that the device does not wait for the host.
         for _ in 0..runs {
-            self.restore(|place| candidate.reads(place))?;
+            self.restore(|index| candidate.reads(index))?;
             let start = mark()?;
             self.launch(candidate)?;
             marks.push((start, mark()?));
         }
         self.finish()?;
         let seconds = marks.iter().map(|(start, end)| {
-            let time = stream.elapsed(&**start, &**end).map_err(launcher_error)?;
-            let time = time.ok_or_else(|| error(ErrorKind::Driver, "the timer gave no time"))?;
+            let time = stream.elapsed(&**start, &**end).map_err(Error::launcher)?;
+            let time =
+                time.ok_or_else(|| Error::new(ErrorKind::Driver, "the timer gave no time"))?;
             Ok(time.as_secs_f64())
         });
         seconds.collect()
     }
 }
 
-impl Rig for Session<'_> {
+impl Runner for Session<'_> {
+    type Error = Error;
+
     fn compile(&mut self, configs: &[Params]) {
         let Bench { built, outputs, .. } = &mut *self.bench;
         let missing: Vec<&Params> = configs
@@ -337,7 +338,7 @@ impl Rig for Session<'_> {
             return Ok(());
         }
         for (output, result) in self.bench.outputs.iter_mut().zip(&results) {
-            if matches!(self.judges[output.place], Judge::Reference) {
+            if matches!(self.verifiers[output.index], Verifier::Reference) {
                 output.reference = result.clone();
             }
         }
@@ -365,7 +366,7 @@ impl Rig for Session<'_> {
         let runs = ((0.02 / seconds) as usize).clamp(1, 2000);
         let busy = || {
             for _ in 0..runs {
-                self.restore(|place| candidate.reads(place))?;
+                self.restore(|index| candidate.reads(index))?;
                 self.launch(&*candidate)?;
             }
             self.finish()

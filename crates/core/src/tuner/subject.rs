@@ -1,43 +1,39 @@
-//! Compiles, verifies and times configurations.
-//!
-//! A [`Subject`] is a kernel with its arguments and range. A [`Bench`] runs its configurations on
-//! `scratch` copies of what it writes, and has a `judge` look at each one's output. `timing` holds
-//! the statistics, and knows only a [`Rig`].
+//! A kernel with its arguments and range, as a search sees it.
 
-mod bench;
-mod data;
-mod energy;
-mod judge;
-mod scratch;
-mod timing;
-
-use wavelaunch_core::{Device, Result};
 use wavelaunch_launcher::ArrayArg;
 use wavelaunch_search::{Config, SpaceBuilder};
+use wavelaunch_tune::record::Report;
+use wavelaunch_tune::{ElementType, FailureKind, Params};
 
-pub(crate) use bench::{Bench, Setup};
-pub(crate) use data::{Data, Layout};
-pub(crate) use judge::{Comparison, Judge, Tolerance};
-pub use timing::{Rig, finalists, measure, retime};
-pub(crate) use timing::{during, listed, settle};
+use crate::{Device, Error, Result};
 
-use crate::Params;
-use crate::errors::Refusal;
-use crate::record::Report;
+/// Why one configuration cannot be made ready.
+#[derive(Clone, Debug)]
+pub(crate) struct Refusal {
+    pub kind: FailureKind,
+    pub error: Error,
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        let kind = FailureKind::DidNotLaunch;
+        Self { kind, error }
+    }
+}
 
 /// What a kernel does with one of its arrays.
 #[derive(Clone, Debug)]
 pub(crate) struct ArrayFacts {
     /// The argument that it is, or is part of.
     pub position: usize,
-    pub layout: Layout,
+    pub element: ElementType,
     pub rank: usize,
     pub writable: bool,
 }
 
 impl ArrayFacts {
     pub fn bytes(&self, array: &ArrayArg) -> usize {
-        array.shape[..self.rank].iter().product::<usize>() * self.layout.size
+        array.shape[..self.rank].iter().product::<usize>() * self.element.size
     }
 
     /// How many of its first axes have gaps. The rest make runs of elements that lie side by side.

@@ -4,8 +4,10 @@ use dashmap::{DashMap, Entry};
 use wavelaunch_ir::{Constant, Kernel, MAX_RANK};
 use wavelaunch_launcher::{ArrayArg, Plan, Request};
 use wavelaunch_lower::lower;
+use wavelaunch_tune::winner::{Winner, distance, magnitudes, size_class};
+use wavelaunch_tune::{Reach, Step, Stride};
 
-use super::{Reach, Step, Stride, Winner, distance, magnitudes, size_class};
+use super::automatic::search_kernel;
 use crate::launch::instance::{Define, Definition, Instance, Options, Pins};
 use crate::launch::{execute, group, items_span};
 use crate::{Axes, Device, Error, Result};
@@ -14,16 +16,13 @@ use crate::{Axes, Device, Error, Result};
 /// Beyond that the model knows better.
 const SHAPE_REACH: f64 = 16.0;
 
-/// Tunes a kernel at its first launch. The facade hands this to each kernel, if it has the tuner.
-pub type Search = fn(&Site<'_>) -> Option<Winner>;
-
-/// What [`Search`] found, for each size class and given group size. It is `None` while the
+/// What the search at a first launch found, for each size class and given group size. It is `None` while the
 /// search runs: other threads launch untuned, since the search may need the threads of their pool.
 pub(crate) type Searched = DashMap<(Axes, Option<Axes>), Option<Ready>>;
 
 /// A kernel with its arguments, which are borrowed as it needs them, and a range.
 #[derive(Clone, Copy)]
-pub struct Site<'a> {
+pub struct BoundLaunch<'a> {
     pub(crate) define: Define,
     /// What runs if nothing is tuned.
     pub default: &'static Instance,
@@ -79,7 +78,7 @@ pub(crate) struct Choice {
 pub(crate) struct Ready {
     choice: Choice,
     reach: Reach,
-    /// The [`Site::seen_group`] that it was verified with.
+    /// The [`BoundLaunch::seen_group`] that it was verified with.
     seen_group: Option<Axes>,
     /// If there is one, it serves only the very sizes that it was verified with.
     only: Option<Box<Winner>>,
@@ -87,26 +86,28 @@ pub(crate) struct Ready {
 
 impl Ready {
     /// What of it applies to a launch, if it is valid there.
-    pub fn fitted(&self, site: &Site<'_>) -> Option<Choice> {
-        let (choice, extents) = (self.choice, &site.extents()[..site.rank()]);
+    pub fn fitted(&self, launch: &BoundLaunch<'_>) -> Option<Choice> {
+        let (choice, extents) = (self.choice, &launch.extents()[..launch.rank()]);
         let is_repeat = |winner: &Winner| {
             winner.range == extents
-                && site.shapes().eq(winner.arrays.iter().map(Vec::as_slice))
-                && site.integers().eq(winner.integers.iter().copied())
+                && launch.shapes().eq(winner.arrays.iter().map(Vec::as_slice))
+                && launch.integers().eq(winner.integers.iter().copied())
         };
-        if site.seen_group() != self.seen_group
+        if launch.seen_group() != self.seen_group
             || !self.only.as_deref().is_none_or(is_repeat)
-            || !self.reach.admits(extents, site.shapes(), site.integers())
+            || !self
+                .reach
+                .admits(extents, launch.shapes(), launch.integers())
         {
             return None;
         }
         let is_near = || distance(&choice.range, extents) <= SHAPE_REACH;
-        let shape = choice.shape.filter(|_| site.group.is_none() && is_near());
+        let shape = choice.shape.filter(|_| launch.group.is_none() && is_near());
         Some(Choice { shape, ..choice })
     }
 }
 
-impl<'a> Site<'a> {
+impl<'a> BoundLaunch<'a> {
     pub fn definition(&self) -> &'static Definition {
         Definition::of(self.define)
     }
@@ -214,18 +215,17 @@ impl<'a> Site<'a> {
         if let Some(choice) = self.device.winners().nearest(self) {
             return Some(choice);
         }
-        let (search, extents) = (self.default.search?, self.extents());
+        let (searched, extents) = (self.default.searched.as_ref()?, self.extents());
         let extents = &extents[..self.rank()];
         let key = (size_class(extents), self.group);
-        let searched = &self.default.searched;
         if let Some(known) = searched.get(&key) {
             return known.as_ref()?.fitted(self);
         }
         match searched.entry(key) {
-            Entry::Vacant(place) if may_search && !extents.contains(&0) => drop(place.insert(None)),
+            Entry::Vacant(entry) if may_search && !extents.contains(&0) => drop(entry.insert(None)),
             _ => return None,
         }
-        let found = self.ready(&search(self)?)?;
+        let found = self.ready(&search_kernel(self)?)?;
         let choice = found.fitted(self);
         searched.insert(key, Some(found));
         choice
@@ -264,7 +264,7 @@ impl<'a> Site<'a> {
             })
         });
         let strides: Vec<_> = own.into_iter().zip(usual).map(Into::into).collect();
-        let others = (0..pins.len()).filter_map(|place| self.other_step(instance, place));
+        let others = (0..pins.len()).filter_map(|index| self.other_step(instance, index));
         let reach = Reach::new(winner, &strides, &others.collect::<Vec<_>>());
         // An automatic size is not known for another launch, so no rule can speak of it.
         let is_automatic = self.sees_outside_group() && seen_group.is_none();
@@ -289,9 +289,9 @@ impl<'a> Site<'a> {
 
     /// A winner's tuned value, unless its strides stand for it or its code does not use it. Both show
     /// when the value is swapped for another.
-    fn other_step(&self, winner: &Instance, place: usize) -> Option<Step> {
+    fn other_step(&self, winner: &Instance, index: usize) -> Option<Step> {
         let definition = self.definition();
-        let (own, usual) = (winner.tuned[place], self.default.tuned[place]);
+        let (own, usual) = (winner.tuned[index], self.default.tuned[index]);
         let step = Step {
             own: own.unsigned_abs(),
             usual: usual.unsigned_abs(),
@@ -299,10 +299,10 @@ impl<'a> Site<'a> {
         if step.own == 0 {
             return None;
         }
-        let values = [&usual].into_iter().chain(&definition.tunes[place].values);
+        let values = [&usual].into_iter().chain(&definition.tunes[index].values);
         let swapped = values.filter(|&&value| value != own).find_map(|&value| {
             let mut tuned = winner.tuned.clone();
-            tuned[place] = value;
+            tuned[index] = value;
             Some(((definition.options)(&tuned)?, tuned))
         });
         let Some((options, tuned)) = swapped else {

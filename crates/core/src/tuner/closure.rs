@@ -4,14 +4,12 @@ use std::fmt::Display;
 use std::hint::black_box;
 use std::time::Instant;
 
-use wavelaunch_core::{Device, Result};
 use wavelaunch_search::{Config, MakeParameter, MakeSpace, Parameter, Space, Value};
+use wavelaunch_tune::{FailureKind, Params, Runner, record};
 
-use super::Tuner;
 use super::reference::Defaults;
-use crate::errors::{Stop, invalid, search_error};
-use crate::measure::Rig;
-use crate::{FailureKind, Params, Report, record};
+use super::{Report, Stop, Tuner, search_error};
+use crate::{Device, Error, Result};
 
 struct Host<F, T> {
     space: Space,
@@ -44,7 +42,7 @@ impl Tuner {
         work: impl FnMut(Config<'_>) -> Result<T, E>,
     ) -> Result<Report> {
         if !self.verdicts.is_empty() || self.needs_energy() {
-            return Err(invalid(
+            return Err(Error::invalid(
                 "answers, checks and energy are for kernels; a closure is timed, and verified by what it returns",
             ));
         }
@@ -86,7 +84,9 @@ impl<T, E: Display, F: FnMut(Config<'_>) -> Result<T, E>> Host<F, T> {
     }
 }
 
-impl<T: PartialEq, E: Display, F: FnMut(Config<'_>) -> Result<T, E>> Rig for Host<F, T> {
+impl<T: PartialEq, E: Display, F: FnMut(Config<'_>) -> Result<T, E>> Runner for Host<F, T> {
+    type Error = Error;
+
     fn verify(&mut self, params: &Params) -> Result<(), Stop> {
         let (value, _) = self.run(params)?;
         match &self.reference {

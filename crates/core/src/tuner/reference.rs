@@ -1,15 +1,13 @@
 //! With no answer, outputs must agree with the default configuration's, so that runs first.
 
-use wavelaunch_core::tuner::error;
-use wavelaunch_core::{ErrorKind, Result};
 use wavelaunch_search::{Search, Space};
+use wavelaunch_tune::record::{Report, Trial};
+use wavelaunch_tune::{Failure, FailureKind, Halt, Params, Runner, listed};
 
-use super::Tuner;
 use super::search::find;
-use crate::errors::{Stop, invalid, search_error};
-use crate::measure::{Pins, Rig, Subject, during, listed};
-use crate::record::{Report, Trial};
-use crate::{Failure, FailureKind, Params};
+use super::subject::{Pins, Subject};
+use super::{Stop, Tuner, halted, search_error};
+use crate::{Error, ErrorKind, Result};
 
 /// The default is sought among this many configurations.
 const MOST_TRIED: usize = 256;
@@ -38,10 +36,10 @@ impl Defaults {
 }
 
 impl Tuner {
-    /// Has the rig verify the default before any other configuration that runs.
+    /// Has the runner verify the default before any other configuration that runs.
     pub(super) fn run_default(
         &self,
-        rig: &mut dyn Rig,
+        runner: &mut dyn Runner<Error = Error>,
         search: &mut Search,
         report: &mut Report,
         defaults: &Defaults,
@@ -52,20 +50,20 @@ impl Tuner {
                 break;
             }
             if let (MOST_TRIED, Some(first)) = (number, &first) {
-                return Err(invalid(format!(
+                return Err(Error::invalid(format!(
                     "none of its first {MOST_TRIED} configurations runs, so there is no default to verify against; the first {first}"
                 )));
             }
             let index = find(search.space(), &params);
             let failure = match index.filter(|_| number < MOST_RECORDED) {
                 Some(index) => {
-                    self.trial(rig, search, report, index)?;
+                    self.trial(runner, search, report, index)?;
                     report.trials.last().and_then(|trial| trial.failure.clone())
                 }
-                None => match rig.verify(&params) {
+                None => match runner.verify(&params) {
                     Ok(()) => None,
                     Err(Stop::Failed(failure)) => Some(failure),
-                    Err(Stop::Fatal(error)) => return Err(during(error, &params)),
+                    Err(Stop::Fatal(error)) => return Err(halted(Halt(params, error))),
                 },
             };
             match failure {
@@ -80,11 +78,11 @@ impl Tuner {
     }
 }
 
-fn faulted(params: &Params, failure: &Failure) -> wavelaunch_core::Error {
+fn faulted(params: &Params, failure: &Failure) -> Error {
     let text = format!(
         "the default configuration [{}] faults, so nothing says what a right result is; mend it, or give the `Tuner` an `answer` or a `check`. The fault: {}",
         listed(params),
         failure.message
     );
-    error(ErrorKind::Fault, text)
+    Error::new(ErrorKind::Fault, text)
 }

@@ -3,22 +3,18 @@
 
 use std::mem::MaybeUninit;
 
-use wavelaunch_core::tuner::{launcher_error, storage, stream};
-use wavelaunch_core::{Array, Device, Result};
-pub use wavelaunch_ir::Scalar;
 use wavelaunch_launcher::ArrayArg;
-use wavelaunch_lower::Type;
-
-pub use crate::errors::Stop;
-use crate::errors::invalid;
-use crate::measure::{
-    self, ArrayFacts, Bench, Comparison, Data, Judge, Layout, Setup, Subject, Tolerance,
+use wavelaunch_tune::record::{Report, Trial};
+use wavelaunch_tune::{
+    Comparison, Data, ElementType, Params, Runner, Scalar, Tolerance, Verifier, timing,
 };
-pub use crate::measure::{Rig, finalists, measure, retime};
-use crate::record::{Report, Trial};
-use crate::source::{Bound, Call, Operand, SourceSubject, Work};
-pub use crate::source::{JobSource, compiler_input};
-use crate::{Params, Source};
+
+use super::halted;
+use super::runner::{Bench, Setup};
+use super::source::{Bound, Call, Operand, Source, SourceSubject, Work};
+pub use super::source::{JobSource, compiler_input};
+use super::subject::{ArrayFacts, Subject};
+use crate::{Array, Device, Error, Result};
 
 /// One argument of the kernel. Constant memory is part of the [`Source`].
 #[derive(Clone, Debug)]
@@ -70,7 +66,7 @@ impl Workbench {
         for (position, argument) in arguments.into_iter().enumerate() {
             match argument {
                 Argument::Value(ty, bytes) => {
-                    bound.push_value(&Data::from_bytes(Layout::new(&Type::Scalar(ty)), &bytes));
+                    bound.push_value(&Data::from_bytes(ElementType::scalar(ty), &bytes));
                 }
                 Argument::Array {
                     ty,
@@ -80,22 +76,22 @@ impl Workbench {
                     writable,
                     tolerance,
                 } => {
-                    let layout = Layout::new(&Type::Scalar(ty));
-                    if !bytes.len().is_multiple_of(layout.size) {
-                        return Err(invalid(format!(
+                    let element = ElementType::scalar(ty);
+                    if !bytes.len().is_multiple_of(element.size) {
+                        return Err(Error::invalid(format!(
                             "argument {position} has {} bytes, which is no whole number of `{ty}`",
                             bytes.len()
                         )));
                     }
                     bound.operands.push(Operand::Array);
-                    bound.arrays.push(upload(device, &bytes, layout.size)?);
+                    bound.arrays.push(upload(device, &bytes, element.size)?);
                     let writable = writable || expected.is_some();
-                    let answer = expected.map(|bytes| Data::from_bytes(layout.clone(), &bytes));
+                    let answer = expected.map(|bytes| Data::from_bytes(element.clone(), &bytes));
                     answers.push((answer, checked));
                     tolerances.push(tolerance.map(Tolerance::from));
                     bound.facts.push(ArrayFacts {
                         position,
-                        layout,
+                        element,
                         rank: 1,
                         writable,
                     });
@@ -109,7 +105,7 @@ impl Workbench {
             energy,
             clears: false,
         };
-        let bench = Bench::new(&subject, &judges(&answers), setup)?;
+        let bench = Bench::new(&subject, &verifiers(&answers), setup)?;
         Ok(Self {
             subject,
             bench,
@@ -122,35 +118,37 @@ impl Workbench {
         self.subject.report()
     }
 
-    fn with<T>(&mut self, work: impl FnOnce(&mut dyn Rig) -> T) -> T {
-        let judges = judges(&self.answers);
+    fn with<T>(&mut self, work: impl FnOnce(&mut dyn Runner<Error = Error>) -> T) -> T {
+        let verifiers = verifiers(&self.answers);
         // SAFETY: the bench was made for this subject.
-        work(&mut unsafe { self.bench.session(&self.subject, &judges) })
+        work(&mut unsafe { self.bench.session(&self.subject, &verifiers) })
     }
 
     /// Compiles configurations on all cores, ahead of their trials.
     pub fn compile(&mut self, configs: &[Params]) {
-        self.with(|rig| rig.compile(configs));
+        self.with(|runner| runner.compile(configs));
     }
 
     /// Verifies and times a configuration, briefly if it is clearly slower than `best` seconds.
     pub fn measure(&mut self, params: &Params, best: Option<f64>) -> Result<Trial> {
-        self.with(|rig| measure::measure(rig, params, best))
+        self.with(|runner| timing::measure(runner, params, best))
+            .map_err(halted)
     }
 
-    /// Times [`finalists`] again by turns, and marks them as retimed. Their metrics are left as they were.
+    /// Times the finalists again by turns, and marks them as retimed. Their metrics are left as they were.
     pub fn retime(&mut self, trials: &mut [Trial]) -> Result<()> {
-        self.with(|rig| measure::retime(rig, trials))
+        self.with(|runner| timing::retime(runner, trials))
+            .map_err(halted)
     }
 }
 
-fn judges(answers: &[(Option<Data>, bool)]) -> Vec<Judge<'_>> {
-    let judges = answers.iter().map(|answer| match answer {
-        (Some(answer), _) => Judge::Answer(answer),
-        (None, true) => Judge::Reference,
-        (None, false) => Judge::Nobody,
+fn verifiers(answers: &[(Option<Data>, bool)]) -> Vec<Verifier<'_>> {
+    let verifiers = answers.iter().map(|answer| match answer {
+        (Some(answer), _) => Verifier::Answer(answer),
+        (None, true) => Verifier::Reference,
+        (None, false) => Verifier::Nobody,
     });
-    judges.collect()
+    verifiers.collect()
 }
 
 /// What is wrong with an output of host code, if anything. The tolerance is as in [`Argument`].
@@ -160,24 +158,27 @@ pub fn objection(
     expected: &[u8],
     tolerance: Option<(f64, f64)>,
 ) -> Option<String> {
-    let layout = Layout::new(&Type::Scalar(ty));
-    let [found, expected] = [found, expected].map(|bytes| Data::from_bytes(layout.clone(), bytes));
+    let element = ElementType::scalar(ty);
+    let [found, expected] = [found, expected].map(|bytes| Data::from_bytes(element.clone(), bytes));
     Comparison::new(&expected, tolerance.map(Tolerance::from)).objection(&found)
 }
 
 /// An array of elements of `size` bytes.
 fn upload(device: &Device, bytes: &[u8], size: usize) -> Result<ArrayArg> {
-    let mut array = storage(&Array::<u8>::zeros(device, bytes.len())?).clone();
+    let mut array = Array::<u8>::zeros(device, bytes.len())?
+        .storage()
+        .array
+        .clone();
     array.shape[0] /= size;
     if !bytes.is_empty() {
         // SAFETY: bytes are bytes that may be uninitialised, and the buffer is new and as large.
         unsafe {
             let bytes =
                 std::slice::from_raw_parts(bytes.as_ptr().cast::<MaybeUninit<u8>>(), bytes.len());
-            stream(device)
+            device
                 .queue()
                 .write(&*array.buffer, 0, bytes)
-                .map_err(launcher_error)?;
+                .map_err(Error::backend)?;
         }
     }
     Ok(array)

@@ -4,12 +4,11 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use wavelaunch_backend::Language;
-use wavelaunch_core::Result;
 use wavelaunch_search::Value;
+use wavelaunch_tune::Params;
 
 use super::{Source, Spec};
-use crate::Params;
-use crate::errors::invalid;
+use crate::{Error, Result};
 
 pub(super) const BLOCK_SIZE: [&str; 3] = ["block_size_x", "block_size_y", "block_size_z"];
 const GRID_SIZE: [&str; 3] = ["grid_size_x", "grid_size_y", "grid_size_z"];
@@ -148,7 +147,7 @@ impl Spec {
             source.push('\n');
         }
         let names =
-            words(&self.entry).filter_map(|(place, word)| Some((place, spell(value_of(word)?))));
+            words(&self.entry).filter_map(|(span, word)| Some((span, spell(value_of(word)?))));
         let entry = edit(&self.entry, names.collect());
         if is_cpp {
             source += &signature_check(&entry, sizes);
@@ -178,7 +177,7 @@ impl Spec {
 fn check(name: &str, value: &Value) -> Result<()> {
     if words(name).next().is_none_or(|(_, word)| word != name) || name.starts_with(char::is_numeric)
     {
-        return Err(invalid(format!(
+        return Err(Error::invalid(format!(
             "the parameter {name:?} cannot be defined in source; name it with letters, digits and `_`"
         )));
     }
@@ -188,7 +187,7 @@ fn check(name: &str, value: &Value) -> Result<()> {
                 || text.trim_end().ends_with('\\')
                 || text.contains("/*") =>
         {
-            Err(invalid(format!(
+            Err(Error::invalid(format!(
                 "the value {text:?} of `{name}` would run past its own line; leave out line breaks, comments and a last `\\`"
             )))
         }
@@ -229,7 +228,7 @@ fn wgsl(text: &str, defines: &[Define<'_>]) -> String {
         let uses = words.iter().filter(|(_, word)| word == name);
         let literal = match value {
             Value::Str(text) => {
-                edits.extend(uses.map(|(place, _)| (place.clone(), text.to_string())));
+                edits.extend(uses.map(|(span, _)| (span.clone(), text.to_string())));
                 continue;
             }
             Value::Bool(truth) => truth.to_string(),
@@ -240,15 +239,15 @@ fn wgsl(text: &str, defines: &[Define<'_>]) -> String {
             .find(|pair| matches!(pair[0].1, "const" | "override") && pair[1].1 == *name);
         match declared {
             Some([(_, "const"), _]) if !is_param => {}
-            Some([(keyword, _), (place, _)]) => {
-                let rest = code[place.end..].split(';').next().unwrap_or_default();
+            Some([(keyword, _), (span, _)]) => {
+                let rest = code[span.end..].split(';').next().unwrap_or_default();
                 let ty = rest
                     .split('=')
                     .next()
                     .unwrap_or_default()
                     .trim()
                     .replace('\n', " ");
-                let whole = keyword.start..place.end + rest.len();
+                let whole = keyword.start..span.end + rest.len();
                 let breaks = "\n".repeat(code[whole.clone()].matches('\n').count());
                 edits.push((whole, format!("const {name}{ty} = {literal}{breaks}")));
             }
@@ -295,13 +294,13 @@ fn words(text: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
 
 /// Replaces parts of a text. One that lies inside an earlier one is left out.
 fn edit(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
-    edits.sort_by_key(|(place, _)| place.start);
+    edits.sort_by_key(|(span, _)| span.start);
     let (mut edited, mut done) = (String::new(), 0);
-    for (place, new) in edits {
-        if place.start >= done {
-            edited += &text[done..place.start];
+    for (span, new) in edits {
+        if span.start >= done {
+            edited += &text[done..span.start];
             edited += &new;
-            done = place.end;
+            done = span.end;
         }
     }
     edited + &text[done..]

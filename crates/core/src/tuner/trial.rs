@@ -3,9 +3,7 @@
 use std::{fmt, slice};
 
 use wavelaunch_search::Value;
-
-use super::Failure;
-use crate::record;
+use wavelaunch_tune::{Failure, record};
 
 /// A configuration that was tried. Times are in seconds.
 #[derive(Clone, PartialEq)]

@@ -4,17 +4,19 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use once_cell::sync::OnceCell;
-use wavelaunch_core::Result;
-use wavelaunch_core::tuner::{self as tuning, Extent, Reach, Step, Winner, distance, size_class};
 use wavelaunch_launcher::Tuning;
 use wavelaunch_search::{Expression, Space, Value};
+use wavelaunch_tune::record::Trial;
+use wavelaunch_tune::winner::{Winner, distance, size_class};
+use wavelaunch_tune::{FailureKind, Params, Reach, Step};
 
 use super::ready::{Maker, Modules, Ready, Work, x_first};
 use super::text::BLOCK_SIZE;
 use super::{Call, JobSource, Operand, SourceSubject};
-use crate::errors::search_error;
-use crate::record::Trial;
-use crate::{FailureKind, Params, lock, tuner};
+use crate::Result;
+use crate::launch::Extent;
+use crate::tuner::automatic::at_first_launch;
+use crate::tuner::{lock, search_error};
 
 /// The default is sought among this many configurations that do not compile. A mistake in the text
 /// would fail them all.
@@ -72,7 +74,11 @@ impl Call {
         if work.counts_groups || work.counts.contains(&0) {
             return self.among(&maker, &[]);
         }
-        let winners = tuning::winners(self.bound.device()?, &self.source.spec.entry);
+        let winners = self
+            .bound
+            .device()?
+            .winners()
+            .named(&self.source.spec.entry);
         let chosen = self.among(&maker, &winners)?;
         if chosen.tuned_at.is_some() || !Tuning::searches() {
             return Ok(chosen);
@@ -91,7 +97,7 @@ impl Call {
                 &class.pins,
                 class.work,
             );
-            let found = tuner::at_first_launch(&subject, &identity).map(Arc::new);
+            let found = at_first_launch(&subject, &identity).map(Arc::new);
             winner = Some(found.clone());
             searched = lock(&memo.searched);
             searched.insert(class, found);

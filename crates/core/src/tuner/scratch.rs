@@ -3,12 +3,12 @@
 use std::mem::MaybeUninit;
 
 use wavelaunch_backend::{Buffer, Engine};
-use wavelaunch_core::tuner::{error, launcher_error, storage, stream};
-use wavelaunch_core::{Array, Device, ErrorKind, Item, Result};
 use wavelaunch_launcher::ArrayArg;
 use wavelaunch_macros::kernel;
+use wavelaunch_tune::Data;
 
-use super::{ArrayFacts, Data};
+use super::subject::ArrayFacts;
+use crate::{Array, Device, Error, ErrorKind, Item, Result};
 
 /// From this many bytes, it pays to compare on the device before copying to the host.
 const LARGE: usize = 1 << 20;
@@ -34,7 +34,7 @@ pub(super) struct Scratch {
 }
 
 fn buffer(array: &Array<u32>) -> &dyn Buffer {
-    &*storage(array).buffer
+    &*array.storage().array.buffer
 }
 
 impl Scratch {
@@ -50,7 +50,7 @@ impl Scratch {
         let bytes = facts.bytes(array);
         let allocate = || {
             Array::zeros(device, bytes.div_ceil(4)).map_err(|cause| match cause.kind() {
-                ErrorKind::OutOfMemory => error(
+                ErrorKind::OutOfMemory => Error::new(
                     ErrorKind::OutOfMemory,
                     format!(
                         "tuning needs two scratch copies of each array that is written, and those of argument {}, of {bytes} bytes each, do not fit on {device}; tune on smaller arrays",
@@ -61,7 +61,7 @@ impl Scratch {
             })
         };
         let (start, work) = (allocate()?, allocate()?);
-        let (gapped, size) = (facts.gapped_axes(array), facts.layout.size);
+        let (gapped, size) = (facts.gapped_axes(array), facts.element.size);
         let run = array.shape[gapped..facts.rank].iter().product::<usize>() * size;
         for number in 0..bytes.checked_div(run).unwrap_or(0) {
             let (mut rest, mut offset) = (number, array.offset);
@@ -72,20 +72,20 @@ impl Scratch {
             let [from, to, run] = [offset * size, number * run, run].map(|bytes| bytes as u64);
             // SAFETY: the run is among the array's elements, and the copy is new and as large.
             unsafe {
-                stream(device)
+                device
                     .queue()
                     .copy(&*array.buffer, from, buffer(&start), to, run)
             }
-            .map_err(launcher_error)?;
+            .map_err(Error::backend)?;
         }
         let mut stride = 1;
         for axis in (0..facts.rank).rev() {
             array.strides[axis] = stride;
             stride *= array.shape[axis].max(1);
         }
-        (array.buffer, array.offset) = (storage(&work).buffer.clone(), 0);
+        (array.buffer, array.offset) = (work.storage().array.buffer.clone(), 0);
         // The CPU has nothing to gain, and there the words may hold uninitialised padding.
-        let is_remote = matches!(stream(device).hardware().engine(), Engine::Compiled(_));
+        let is_remote = matches!(device.hardware().engine(), Engine::Compiled(_));
         let differs = (is_remote && bytes >= LARGE)
             .then(|| Array::zeros(device, 1).ok())
             .flatten();
@@ -100,7 +100,7 @@ impl Scratch {
     }
 
     pub fn len(&self) -> usize {
-        self.bytes.checked_div(self.facts.layout.size).unwrap_or(0)
+        self.bytes.checked_div(self.facts.element.size).unwrap_or(0)
     }
 
     /// Compiles what [`repeats_accepted`](Self::repeats_accepted) needs.
@@ -156,16 +156,16 @@ impl Scratch {
 
     /// `data` is what [`start`](Self::start) gave, with some elements cleared.
     pub fn set_start(&mut self, data: &Data) -> Result<()> {
-        let queue = stream(self.start.device()).queue();
+        let queue = self.start.device().queue();
         // SAFETY: the buffer is ours alone, and the caller passes as many bytes, which are not none.
         unsafe { queue.write(buffer(&self.start), 0, &data.raw()[..self.bytes]) }
-            .map_err(launcher_error)
+            .map_err(Error::backend)
     }
 
     fn read(&self, array: &Array<u32>) -> Result<Data> {
         let mut bytes = Vec::new();
         bytes.try_reserve_exact(self.bytes).map_err(|_| {
-            error(
+            Error::new(
                 ErrorKind::OutOfMemory,
                 format!(
                     "the host has no room to verify {} bytes; tune on smaller arrays",
@@ -176,14 +176,10 @@ impl Scratch {
         bytes.resize(self.bytes, MaybeUninit::uninit());
         if !bytes.is_empty() {
             // SAFETY: the buffer is ours alone, and has that many bytes.
-            unsafe {
-                stream(array.device())
-                    .queue()
-                    .read(buffer(array), 0, &mut bytes)
-            }
-            .map_err(launcher_error)?;
+            unsafe { array.device().queue().read(buffer(array), 0, &mut bytes) }
+                .map_err(Error::backend)?;
         }
         // SAFETY: they are a copy of valid elements.
-        Ok(unsafe { Data::from_raw(self.facts.layout.clone(), bytes) })
+        Ok(unsafe { Data::from_raw(self.facts.element.clone(), bytes) })
     }
 }

@@ -1,18 +1,13 @@
 //! What a search found, as users see it: read-only views of a [`record`].
 
-mod failure;
-mod trial;
-
 use std::fmt;
 use std::path::Path;
 
-use wavelaunch_core::Result;
-use wavelaunch_search::{Goal, Value};
+use wavelaunch_search::Value;
+use wavelaunch_tune::{Objective, record};
 
-pub use failure::{Failure, FailureKind};
-pub use trial::Trial;
-
-use crate::record;
+use super::trial::Trial;
+use crate::{Error, Result};
 
 /// The trials of one search, of one kernel on one device.
 #[derive(Clone, PartialEq)]
@@ -61,13 +56,13 @@ impl Report {
         self.0.pareto_front().into_iter().map(Trial::of).collect()
     }
 
-    /// Writes the winner to a file for [`Device::load_tuning`](wavelaunch_core::Device::load_tuning).
+    /// Writes the winner to a file for [`Device::load_tuning`](crate::Device::load_tuning).
     ///
     /// Winners of other kernels, devices and sizes that the file already has are kept, so one file
     /// can serve a whole application. Programs that save to it at once take turns. After any error
     /// the file is as it was.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.0.save(path.as_ref())
+        self.0.save(path.as_ref()).map_err(Error::invalid)
     }
 
     /// All of it as versioned JSON, for [`from_json`](Self::from_json) and `wavelaunch report`.
@@ -77,39 +72,14 @@ impl Report {
 
     /// Reads what [`to_json`](Self::to_json) gave, in this release or an earlier one.
     pub fn from_json(json: &str) -> Result<Report> {
-        record::Report::from_json(json).map(Report)
+        record::Report::from_json(json)
+            .map(Report)
+            .map_err(Error::invalid)
     }
 }
 
 impl fmt::Debug for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
-    }
-}
-
-/// A quantity that a search makes as small or as large as it can.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Objective {
-    pub(crate) name: String,
-    pub(crate) goal: Goal,
-}
-
-impl Objective {
-    /// What [`Trial::metric`] calls it.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// Whether more is better.
-    pub fn is_maximized(&self) -> bool {
-        self.goal == Goal::Maximize
-    }
-}
-
-/// Such as `minimize seconds`.
-impl fmt::Display for Objective {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let verb = if self.is_maximized() { "max" } else { "min" };
-        write!(f, "{verb}imize {}", self.name)
     }
 }

@@ -15,23 +15,22 @@ use std::fmt;
 use std::sync::Arc;
 
 use wavelaunch_backend::Language;
-use wavelaunch_core::tuner::source_launch;
-use wavelaunch_core::{Element, Launch, Result};
 use wavelaunch_launcher::cache::fingerprint;
 use wavelaunch_search::{
     MakeParameter, MakeSpace, Names, Parameter, Space, SpaceBuilder, Value, limits,
 };
 
+use super::elements::to_data;
+use super::search_error;
+use crate::{Element, Launch, Result};
+use choice::Memo;
+
 pub use arguments::Arguments;
 pub(crate) use arguments::{Bound, Operand};
-use choice::Memo;
 pub(crate) use launch::Call;
 pub(crate) use ready::Work;
 pub(crate) use subject::SourceSubject;
 pub use text::compiler_input;
-
-use crate::errors::search_error;
-use crate::measure::Data;
 
 /// A kernel in a vendor's language, with parameters to tune. It is cheap to clone, and keeps what it
 /// has compiled.
@@ -201,7 +200,7 @@ impl Source {
     /// Sets the start of a `__constant__` variable, in CUDA and HIP.
     #[must_use]
     pub fn constant<T: Element>(self, name: &str, values: &[T]) -> Self {
-        self.constant_bytes(name, Data::of(values).to_bytes())
+        self.constant_bytes(name, to_data(values).to_bytes())
     }
 
     /// Gives the kernel its arguments: a tuple of `&mut` arrays, `&` arrays, views and values. A view must
@@ -213,7 +212,7 @@ impl Source {
     /// group size that is launched. If it is tuned, it also holds with zeros in those elements of
     /// a `&mut` array that a launch leaves as they were.
     pub unsafe fn bind<'a, const N: usize>(&self, arguments: impl Arguments<'a>) -> Launch<'a, N> {
-        source_launch(Box::new(Call::new(self.clone(), N, Bound::of(arguments))))
+        Launch::of_source(Call::new(self.clone(), N, Bound::of(arguments)))
     }
 }
 

@@ -6,17 +6,19 @@ use std::sync::{Arc, Mutex};
 
 use once_cell::sync::OnceCell;
 use wavelaunch_backend::Engine;
-use wavelaunch_core::tuner::{Instance, Shape, Site, stream};
-use wavelaunch_core::{Device, ErrorKind, Result};
 use wavelaunch_ir::MAX_RANK;
 use wavelaunch_launcher::{ArrayArg, Plan};
 use wavelaunch_lower::Param;
 use wavelaunch_search::{Config, MakeParameter, MakeSpace, Parameter, Space, SpaceBuilder, Value};
+use wavelaunch_tune::record::Report;
+use wavelaunch_tune::{ElementType, FailureKind, Params};
 
-use crate::errors::{Refusal, invalid, search_error};
-use crate::measure::{ArrayFacts, Candidate, Layout, Pins, Subject};
-use crate::record::Report;
-use crate::{FailureKind, Params, lock};
+use super::bound::{BoundLaunch, Shape};
+use super::elements::flattened;
+use super::subject::{ArrayFacts, Candidate, Pins, Refusal, Subject};
+use super::{lock, search_error};
+use crate::launch::instance::Instance;
+use crate::{Device, Error, ErrorKind, Result};
 
 /// The most items a thread that a search tries.
 const MOST_ITEMS: usize = 16;
@@ -24,7 +26,7 @@ const MOST_ITEMS: usize = 16;
 type InstanceCell = Arc<OnceCell<Result<Arc<Instance>>>>;
 
 pub(super) struct KernelSubject<'a> {
-    site: Site<'a>,
+    launch: BoundLaunch<'a>,
     /// What an untuned launch would use.
     plan: Plan,
     /// Whether nothing can tell how items are grouped, so that the search may vary that.
@@ -41,14 +43,15 @@ struct Variant {
 
 impl<'a> KernelSubject<'a> {
     /// An `automatic` search must not change a group size that the kernel can see.
-    pub fn new(site: Site<'a>, automatic: bool) -> Result<Self> {
-        let default = site.default;
-        let is_compiled = matches!(stream(site.device).hardware().engine(), Engine::Compiled(_));
-        let is_sized =
-            default.kernel.grouped || default.options.group_size.is_some() || site.group.is_some();
+    pub fn new(launch: BoundLaunch<'a>, automatic: bool) -> Result<Self> {
+        let default = launch.default;
+        let is_compiled = matches!(launch.device.hardware().engine(), Engine::Compiled(_));
+        let is_sized = default.kernel.grouped
+            || default.options.group_size.is_some()
+            || launch.group.is_some();
         Ok(Self {
-            site,
-            plan: site.plan(default, None)?,
+            launch,
+            plan: launch.plan(default, None)?,
             is_free: is_compiled && !is_sized,
             keeps_group: automatic && default.kernel.grouped,
             instances: Mutex::default(),
@@ -58,7 +61,7 @@ impl<'a> KernelSubject<'a> {
     /// The tuned values of a configuration, which come first in it.
     fn tuned<'v>(&self, values: impl Iterator<Item = &'v Value>) -> Vec<i64> {
         values
-            .take(self.site.default.tuned.len())
+            .take(self.launch.default.tuned.len())
             .filter_map(Value::as_int)
             .collect()
     }
@@ -69,13 +72,13 @@ impl<'a> KernelSubject<'a> {
             .entry(tuned.clone())
             .or_default()
             .clone();
-        cell.get_or_init(|| self.site.instantiate(&tuned).map(Arc::new))
+        cell.get_or_init(|| self.launch.instantiate(&tuned).map(Arc::new))
             .clone()
     }
 
     fn shape(&self, config: Config<'_>) -> Option<Shape> {
         let value = |name: &str| config.get(name)?.as_int();
-        self.is_free.then(|| Shape::of(self.site.rank(), value))?
+        self.is_free.then(|| Shape::of(self.launch.rank(), value))?
     }
 
     fn default_shape(&self) -> Shape {
@@ -87,10 +90,10 @@ impl<'a> KernelSubject<'a> {
 
     /// The sides and the items a thread to try along each axis.
     fn shape_parameters(&self) -> Vec<(String, Vec<usize>)> {
-        let (extents, info) = (self.site.extents(), self.site.device.info());
-        let merges = self.site.default.planner.facts().mergeable;
+        let (extents, info) = (self.launch.extents(), self.launch.device.info());
+        let merges = self.launch.default.planner.facts().mergeable;
         let mut parameters = Vec::new();
-        for (axis, &extent) in extents[..self.site.rank()].iter().enumerate() {
+        for (axis, &extent) in extents[..self.launch.rank()].iter().enumerate() {
             let up_to = |most: usize, usual: usize| {
                 let powers = (0..)
                     .map(|power| 1 << power)
@@ -118,9 +121,9 @@ impl<'a> KernelSubject<'a> {
     /// Restrictions that leave the default, and groups that fill a subgroup without much padding.
     fn shape_rules(&self) -> Vec<String> {
         let (rank, extents, info) = (
-            self.site.rank(),
-            self.site.extents(),
-            self.site.device.info(),
+            self.launch.rank(),
+            self.launch.extents(),
+            self.launch.device.info(),
         );
         let names: Vec<[String; 2]> = (0..rank).map(Shape::names).collect();
         let product = |which: usize| {
@@ -152,13 +155,13 @@ impl<'a> KernelSubject<'a> {
 
 impl Subject for KernelSubject<'_> {
     fn device(&self) -> &Device {
-        self.site.device
+        self.launch.device
     }
 
     fn arrays(&self) -> Vec<(ArrayArg, ArrayFacts)> {
-        fn walk(param: &Param, position: usize, found: &mut Vec<(usize, Layout)>) {
+        fn walk(param: &Param, position: usize, found: &mut Vec<(usize, ElementType)>) {
             match param {
-                Param::Array { element, .. } => found.push((position, Layout::new(element))),
+                Param::Array { element, .. } => found.push((position, flattened(element))),
                 Param::Bundle(fields) => fields
                     .iter()
                     .for_each(|(_, field)| walk(field, position, found)),
@@ -167,22 +170,23 @@ impl Subject for KernelSubject<'_> {
             }
         }
         let mut found = Vec::new();
-        let params = self.site.definition().source.params.iter();
+        let params = self.launch.definition().source.params.iter();
         for (position, (_, param)) in params
             .filter(|(_, param)| !matches!(param, Param::Tuned(..)))
             .enumerate()
         {
             walk(param, position, &mut found);
         }
-        let facts = found.into_iter().zip(&self.site.default.kernel.arrays).map(
-            |((position, layout), array)| ArrayFacts {
+        let facts = found
+            .into_iter()
+            .zip(&self.launch.default.kernel.arrays)
+            .map(|((position, element), array)| ArrayFacts {
                 position,
-                layout,
+                element,
                 rank: array.rank,
                 writable: array.writable,
-            },
-        );
-        self.site
+            });
+        self.launch
             .arrays
             .iter()
             .map(|&array| array.clone())
@@ -191,22 +195,26 @@ impl Subject for KernelSubject<'_> {
     }
 
     fn report(&self) -> Report {
-        let site = &self.site;
-        let range = &site.extents()[..site.rank()];
+        let launch = &self.launch;
+        let range = &launch.extents()[..launch.rank()];
         Report {
-            arrays: site.shapes().map(Vec::from).collect(),
-            integers: site.integers().collect(),
-            ..Report::new(site.definition().name(), &site.device.info().name, range)
+            arrays: launch.shapes().map(Vec::from).collect(),
+            integers: launch.integers().collect(),
+            ..Report::new(
+                launch.definition().name(),
+                &launch.device.info().name,
+                range,
+            )
         }
     }
 
     fn space(&self, pins: Pins) -> Result<SpaceBuilder<'_>> {
-        let (site, definition) = (&self.site, self.site.definition());
-        let tuned = definition.tunes.iter().enumerate().map(|(place, tune)| {
-            match site
+        let (launch, definition) = (&self.launch, self.launch.definition());
+        let tuned = definition.tunes.iter().enumerate().map(|(index, tune)| {
+            match launch
                 .pins
                 .iter()
-                .find(|pin| pin.0 == place && pins == Pins::Kept)
+                .find(|pin| pin.0 == index && pins == Pins::Kept)
             {
                 Some(&(_, value)) => Parameter::new(tune.name, [value]),
                 None => Parameter::new(tune.name, tune.values.iter().copied()),
@@ -224,9 +232,11 @@ impl Subject for KernelSubject<'_> {
         let builder = rules
             .iter()
             .fold(builder, |builder, rule| builder.require(rule));
-        let fixed = site
-            .group
-            .or(site.default.options.group_size.filter(|_| self.keeps_group));
+        let fixed = launch.group.or(launch
+            .default
+            .options
+            .group_size
+            .filter(|_| self.keeps_group));
         Ok(builder.require_with(move |config| {
             let options = (definition.options)(&self.tuned(config.iter().map(|(_, value)| value)));
             options.is_some_and(|options| {
@@ -240,11 +250,11 @@ impl Subject for KernelSubject<'_> {
 
     fn default(&self, pins: Pins) -> Option<Params> {
         let default = match pins {
-            Pins::Kept => self.site.default,
-            Pins::Ignored => self.site.unpinned().ok()?,
+            Pins::Kept => self.launch.default,
+            Pins::Ignored => self.launch.unpinned().ok()?,
         };
         let names = self
-            .site
+            .launch
             .definition()
             .tunes
             .iter()
@@ -253,7 +263,7 @@ impl Subject for KernelSubject<'_> {
             .zip(default.tuned.iter().map(|&value| value.into()))
             .collect();
         let Shape { group, items } = self.default_shape();
-        for axis in (0..self.site.rank()).filter(|_| self.is_free) {
+        for axis in (0..self.launch.rank()).filter(|_| self.is_free) {
             params.extend(
                 Shape::names(axis)
                     .into_iter()
@@ -265,7 +275,7 @@ impl Subject for KernelSubject<'_> {
 
     fn group_items(&self, config: Config<'_>) -> Option<u64> {
         let declared = || {
-            (self.site.definition().options)(&self.tuned(config.iter().map(|(_, value)| value)))?
+            (self.launch.definition().options)(&self.tuned(config.iter().map(|(_, value)| value)))?
                 .group_size
         };
         let sides = self
@@ -273,7 +283,7 @@ impl Subject for KernelSubject<'_> {
             .map(|shape| shape.group)
             .or_else(declared)?;
         Some(
-            sides[..self.site.rank()]
+            sides[..self.launch.rank()]
                 .iter()
                 .copied()
                 .fold(1, usize::saturating_mul) as u64,
@@ -282,10 +292,10 @@ impl Subject for KernelSubject<'_> {
 
     fn build(&self, params: &Params) -> Result<Box<dyn Candidate>, Refusal> {
         let value = |name: &str| params.iter().find(|(own, _)| own == name)?.1.as_int();
-        let shape = Shape::of(self.site.rank(), value).filter(|_| self.is_free);
+        let shape = Shape::of(self.launch.rank(), value).filter(|_| self.is_free);
         let instance = self.instance(params)?;
         let plan = self
-            .site
+            .launch
             .plan(&instance, shape)
             .map_err(|error| match error.kind() {
                 ErrorKind::Driver => Refusal {
@@ -295,14 +305,16 @@ impl Subject for KernelSubject<'_> {
                 _ => error.into(),
             })?;
         if self.keeps_group && plan.group_size != self.plan.group_size {
-            return Err(invalid("it would change the group size, which the kernel can see").into());
+            return Err(
+                Error::invalid("it would change the group size, which the kernel can see").into(),
+            );
         }
         Ok(Box::new(Variant { instance, shape }))
     }
 
     fn fingerprint(&self, params: &Params) -> String {
         self.instance(params)
-            .and_then(|instance| self.site.fingerprint(&instance))
+            .and_then(|instance| self.launch.fingerprint(&instance))
             .unwrap_or_default()
     }
 
@@ -315,9 +327,9 @@ impl Subject for KernelSubject<'_> {
         let variant: &Variant = (candidate as &dyn Any)
             .downcast_ref()
             .expect("`build` made it");
-        // SAFETY: the instance is of this site, and the caller vouches for the arrays.
+        // SAFETY: the instance is of this launch, and the caller vouches for the arrays.
         unsafe {
-            self.site
+            self.launch
                 .on(device, arrays)
                 .launch(&variant.instance, variant.shape)
         }

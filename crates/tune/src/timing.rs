@@ -1,11 +1,7 @@
 //! How often a configuration is timed, and what is made of the times.
 
-use wavelaunch_core::tuner::about;
-use wavelaunch_core::{Error, Result};
-
-use crate::Params;
-use crate::errors::Stop;
 use crate::record::{Report, Trial};
+use crate::{Halt, Params, Runner, Stop};
 
 /// A configuration is a clear loser if even its least time is this many times the best.
 const LOSER: f64 = 1.3;
@@ -18,28 +14,6 @@ const FINALISTS: usize = 12;
 const FINALIST_REACH: f64 = 0.25;
 /// A trial that is now this much faster was taken before the device was up to speed.
 const DRIFT: f64 = 1.1;
-
-/// Something whose configurations can be timed.
-pub trait Rig {
-    /// Gets configurations ready ahead of their trials.
-    fn compile(&mut self, _configs: &[Params]) {}
-
-    /// How long that took for one of them.
-    fn compile_seconds(&self, _params: &Params) -> f64 {
-        0.0
-    }
-
-    /// Runs a configuration once, which also warms it up, and checks its output.
-    fn verify(&mut self, params: &Params) -> Result<(), Stop>;
-
-    /// The seconds of each of `runs` runs.
-    fn sample(&mut self, params: &Params, runs: usize) -> Result<Vec<f64>, Stop>;
-
-    /// The mean watts while it runs again and again, if power is measured.
-    fn power(&mut self, _params: &Params, _seconds: f64) -> Result<Option<f64>, Stop> {
-        Ok(None)
-    }
-}
 
 /// The lower of the middle two, since noise only adds time.
 fn median(samples: &[f64]) -> f64 {
@@ -62,7 +36,7 @@ fn set_samples(trial: &mut Trial, samples: Vec<f64>) {
 }
 
 /// Records a failure in its trial, and passes on what ends the search.
-fn note(trial: &mut Trial, outcome: Result<(), Stop>) -> Result<()> {
+fn note<E>(trial: &mut Trial, outcome: Result<(), Stop<E>>) -> Result<(), Halt<E>> {
     match outcome {
         Ok(()) => {}
         Err(Stop::Failed(failure)) => {
@@ -76,52 +50,43 @@ fn note(trial: &mut Trial, outcome: Result<(), Stop>) -> Result<()> {
                 ..failed
             };
         }
-        Err(Stop::Fatal(error)) => return Err(during(error, &trial.params)),
+        Err(Stop::Fatal(error)) => return Err(Halt(trial.params.clone(), error)),
     }
     Ok(())
 }
 
-pub(crate) fn during(error: Error, params: &Params) -> Error {
-    about(
-        error,
-        format_args!("the search stopped at [{}]", listed(params)),
-    )
-}
-
-/// Such as `block_size_x=128, tile=4`.
-pub(crate) fn listed(params: &Params) -> String {
-    let params = params.iter().map(|(name, value)| format!("{name}={value}"));
-    params.collect::<Vec<_>>().join(", ")
-}
-
 /// Verifies and times one configuration. It gets few runs if it is clearly slower than `best`.
-pub fn measure(rig: &mut dyn Rig, params: &Params, best: Option<f64>) -> Result<Trial> {
+pub fn measure<E>(
+    runner: &mut dyn Runner<Error = E>,
+    params: &Params,
+    best: Option<f64>,
+) -> Result<Trial, Halt<E>> {
     let mut trial = Trial::measured(params.clone(), 0.0, Vec::new());
     let mut attempt = || {
-        rig.verify(params)?;
-        let mut samples = rig.sample(params, 2)?;
+        runner.verify(params)?;
+        let mut samples = runner.sample(params, 2)?;
         let loses = |samples: &[f64]| {
             best.is_some_and(|best| samples.iter().all(|&time| time > LOSER * best))
         };
         if loses(&samples) && median(&samples) < TRIAL_SECONDS {
             // Two spikes in a row are too likely.
-            samples.extend(rig.sample(params, 1)?);
+            samples.extend(runner.sample(params, 1)?);
         }
         if !loses(&samples) {
-            samples.extend(rig.sample(params, fitting(TRIAL_SECONDS, median(&samples), 1, 7))?);
+            samples.extend(runner.sample(params, fitting(TRIAL_SECONDS, median(&samples), 1, 7))?);
         }
-        trial.power = rig.power(params, median(&samples))?;
+        trial.power = runner.power(params, median(&samples))?;
         set_samples(&mut trial, samples);
         Ok(())
     };
     let outcome = attempt();
-    trial.compile_seconds = rig.compile_seconds(params);
+    trial.compile_seconds = runner.compile_seconds(params);
     note(&mut trial, outcome).map(|()| trial)
 }
 
 /// The places of the trials that are near enough to the best to be timed again, the best first.
 pub fn finalists(report: &Report) -> Vec<usize> {
-    let cost = |(place, trial)| Some((Trial::cost(trial, report.objectives.first()?)?, place));
+    let cost = |(index, trial)| Some((Trial::cost(trial, report.objectives.first()?)?, index));
     let mut costs: Vec<(f64, usize)> = report.trials.iter().enumerate().filter_map(cost).collect();
     costs.sort_by(|a, b| a.0.total_cmp(&b.0));
     let reach = costs
@@ -131,13 +96,13 @@ pub fn finalists(report: &Report) -> Vec<usize> {
         .into_iter()
         .take(FINALISTS)
         .take_while(|&(cost, _)| cost <= reach);
-    near.map(|(_, place)| place).collect()
+    near.map(|(_, index)| index).collect()
 }
 
 /// Times trials again by turns, so that a drifting clock treats them alike. The fastest get more turns.
-pub fn retime(rig: &mut dyn Rig, trials: &mut [Trial]) -> Result<()> {
+pub fn retime<E>(runner: &mut dyn Runner<Error = E>, trials: &mut [Trial]) -> Result<(), Halt<E>> {
     trials.iter_mut().for_each(|trial| trial.samples.clear());
-    rig.compile(
+    runner.compile(
         &trials
             .iter()
             .map(|trial| trial.params.clone())
@@ -159,7 +124,7 @@ pub fn retime(rig: &mut dyn Rig, trials: &mut [Trial]) -> Result<()> {
             8,
         ) {
             for trial in field.iter_mut().filter(|trial| trial.failure.is_none()) {
-                let more = rig.sample(&trial.params, runs);
+                let more = runner.sample(&trial.params, runs);
                 let outcome =
                     more.map(|more| set_samples(trial, [&trial.samples[..], &more].concat()));
                 note(trial, outcome)?;
@@ -169,7 +134,7 @@ pub fn retime(rig: &mut dyn Rig, trials: &mut [Trial]) -> Result<()> {
     }
     for trial in trials.iter_mut().filter(|trial| trial.failure.is_none()) {
         trial.retimed = true;
-        let outcome = rig.power(&trial.params, trial.seconds()).map(|watts| {
+        let outcome = runner.power(&trial.params, trial.seconds()).map(|watts| {
             trial.power =
                 watts.map(|watts| trial.power.map_or(watts, |before| before.midpoint(watts)));
             set_samples(trial, trial.samples.clone());
@@ -180,11 +145,11 @@ pub fn retime(rig: &mut dyn Rig, trials: &mut [Trial]) -> Result<()> {
 }
 
 /// Ends a search: corrects for a slow start, and holds the finals. `score` works out a trial's metrics.
-pub(crate) fn settle(
-    rig: &mut dyn Rig,
+pub fn settle<E>(
+    runner: &mut dyn Runner<Error = E>,
     report: &mut Report,
     score: &dyn Fn(&mut Trial),
-) -> Result<()> {
+) -> Result<(), Halt<E>> {
     let best = report
         .trials
         .iter()
@@ -197,7 +162,7 @@ pub(crate) fn settle(
         .iter_mut()
         .filter(|trial| trial.seconds() < 2.0 * best)
     {
-        let samples = rig.sample(&trial.params, fitting(TRIAL_SECONDS, trial.seconds(), 2, 9));
+        let samples = runner.sample(&trial.params, fitting(TRIAL_SECONDS, trial.seconds(), 2, 9));
         let outcome = samples.map(|samples| {
             steady += 1;
             if median(&samples) * DRIFT < trial.seconds() {
@@ -211,16 +176,16 @@ pub(crate) fn settle(
             break;
         }
     }
-    let places = finalists(report);
-    if places.len() > 1 {
-        let mut field: Vec<Trial> = places
+    let indices = finalists(report);
+    if indices.len() > 1 {
+        let mut field: Vec<Trial> = indices
             .iter()
-            .map(|&place| report.trials[place].clone())
+            .map(|&index| report.trials[index].clone())
             .collect();
-        retime(rig, &mut field)?;
-        for (place, mut trial) in places.into_iter().zip(field) {
+        retime(runner, &mut field)?;
+        for (index, mut trial) in indices.into_iter().zip(field) {
             score(&mut trial);
-            report.trials[place] = trial;
+            report.trials[index] = trial;
         }
     }
     Ok(())
@@ -240,12 +205,14 @@ mod tests {
         slow: usize,
     }
 
-    impl Rig for Clock {
-        fn verify(&mut self, _: &Params) -> Result<(), Stop> {
+    impl Runner for Clock {
+        type Error = ();
+
+        fn verify(&mut self, _: &Params) -> Result<(), Stop<()>> {
             Ok(())
         }
 
-        fn sample(&mut self, params: &Params, runs: usize) -> Result<Vec<f64>, Stop> {
+        fn sample(&mut self, params: &Params, runs: usize) -> Result<Vec<f64>, Stop<()>> {
             let n = params[0].1.as_int().unwrap() as usize;
             self.runs[n] += runs;
             let run = |_| {

@@ -1,14 +1,13 @@
 //! The loop of a search: ask, compile ahead, measure, tell.
 
-use wavelaunch_core::Result;
 use wavelaunch_search::{Search, Space, SpaceBuilder, strategies};
+use wavelaunch_tune::record::{Report, Trial, goal};
+use wavelaunch_tune::timing::{measure, settle};
+use wavelaunch_tune::{Objective, Params, Runner};
 
-use super::Tuner;
 use super::reference::Defaults;
-use crate::errors::{invalid, search_error};
-use crate::measure::{Rig, measure, settle};
-use crate::record::{Report, Trial, goal};
-use crate::{Objective, Params, lock};
+use super::{Tuner, halted, lock, search_error};
+use crate::{Error, Result};
 
 const DEFAULT_TRIALS: usize = 200;
 /// In a larger space, working out every group size would take longer than the hint saves.
@@ -38,18 +37,20 @@ impl Tuner {
         if let Some(name) = names.find(|name| !BUILT_IN.contains(name) && !self.is_metric(name)) {
             let own = self.metrics.iter().map(|(name, _)| name.as_str());
             let known: Vec<&str> = BUILT_IN.into_iter().chain(own).collect();
-            return Err(invalid(format!(
+            return Err(Error::invalid(format!(
                 "there is no metric {name:?} to seek; there are {known:?}"
             )));
         }
         if self.max_trials == Some(0) {
-            return Err(invalid("`max_trials` is 0, and a search needs at least 1"));
+            return Err(Error::invalid(
+                "`max_trials` is 0, and a search needs at least 1",
+            ));
         }
         if let Some(tolerance) = self
             .tolerance
             .filter(|given| !(given.absolute >= 0.0 && given.relative >= 0.0))
         {
-            return Err(invalid(format!(
+            return Err(Error::invalid(format!(
                 "tolerances must be 0 or more, not {} and {}",
                 tolerance.absolute, tolerance.relative
             )));
@@ -105,7 +106,7 @@ impl Tuner {
         trial.metrics.clear();
         if trial.failure.is_none() {
             for (name, metric) in &self.metrics {
-                let value = metric(crate::Trial::of(trial));
+                let value = metric(super::Trial::of(trial));
                 trial.metrics.push((name.clone(), value));
             }
         }
@@ -114,16 +115,18 @@ impl Tuner {
     /// Runs a search to its end. Without `defaults`, it needs no reference.
     pub(super) fn drive(
         &self,
-        rig: &mut dyn Rig,
+        runner: &mut dyn Runner<Error = Error>,
         mut search: Search,
         mut report: Report,
         defaults: Option<Defaults>,
     ) -> Result<Report> {
-        let outcome = self.trials(rig, &mut search, &mut report, defaults);
-        match outcome.and_then(|()| settle(rig, &mut report, &|trial| self.score(trial))) {
+        let outcome = self.trials(runner, &mut search, &mut report, defaults);
+        match outcome
+            .and_then(|()| settle(runner, &mut report, &|trial| self.score(trial)).map_err(halted))
+        {
             Ok(()) => Ok(report),
             Err(error) => {
-                *lock(&self.unfinished) = Some(crate::Report(report));
+                *lock(&self.unfinished) = Some(super::Report(report));
                 Err(error)
             }
         }
@@ -131,7 +134,7 @@ impl Tuner {
 
     fn trials(
         &self,
-        rig: &mut dyn Rig,
+        runner: &mut dyn Runner<Error = Error>,
         search: &mut Search,
         report: &mut Report,
         defaults: Option<Defaults>,
@@ -145,9 +148,9 @@ impl Tuner {
                 let mut ahead: Vec<Params> = defaults.iter().take(1).collect();
                 let rest: Vec<Params> = batch.filter(|params| !ahead.contains(params)).collect();
                 ahead.extend(rest);
-                rig.compile(&ahead);
+                runner.compile(&ahead);
             }
-            self.run_default(rig, search, report, &defaults)?;
+            self.run_default(runner, search, report, &defaults)?;
         }
         // It does not depend on the cores, so that a seed means the same on every machine.
         let batch = if is_blind {
@@ -160,7 +163,7 @@ impl Tuner {
             if indices.is_empty() {
                 return Ok(());
             }
-            rig.compile(
+            runner.compile(
                 &indices
                     .iter()
                     .map(|&index| params(search, index))
@@ -168,13 +171,13 @@ impl Tuner {
             );
             indices
                 .into_iter()
-                .try_for_each(|index| self.trial(rig, search, report, index))?;
+                .try_for_each(|index| self.trial(runner, search, report, index))?;
         }
     }
 
     pub(super) fn trial(
         &self,
-        rig: &mut dyn Rig,
+        runner: &mut dyn Runner<Error = Error>,
         search: &mut Search,
         report: &mut Report,
         index: usize,
@@ -192,8 +195,13 @@ impl Tuner {
                 .iter()
                 .position(|trial| trial.index == best.index)
         });
-        let best = leader.map(|place| report.trials[place].seconds());
-        let mut trial = measure(rig, &Trial::params_of(search.space().config(index)), best)?;
+        let best = leader.map(|index| report.trials[index].seconds());
+        let mut trial = measure(
+            runner,
+            &Trial::params_of(search.space().config(index)),
+            best,
+        )
+        .map_err(halted)?;
         self.score(&mut trial);
         let values: Option<Vec<f64>> = report
             .objectives

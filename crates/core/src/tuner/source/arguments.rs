@@ -1,11 +1,12 @@
 //! What a source kernel can be given.
 
-use wavelaunch_core::tuner::{Argument, Borrower, magnitudes, storage};
-use wavelaunch_core::{ArrayRef, Device, Element, Result};
 use wavelaunch_launcher::ArrayArg;
+use wavelaunch_tune::Data;
+use wavelaunch_tune::winner::magnitudes;
 
-use crate::errors::invalid;
-use crate::measure::{ArrayFacts, Data, Layout};
+use crate::tuner::elements::{flattened, to_data};
+use crate::tuner::subject::ArrayFacts;
+use crate::{Array, ArrayRef, Device, Element, Error, Result, View, ViewMut};
 
 /// One argument, without its type.
 #[derive(Clone)]
@@ -48,44 +49,76 @@ impl Bound {
     pub(crate) fn device(&self) -> Result<&Device> {
         let mut arrays = self.arrays.iter().zip(&self.facts);
         if let Some((_, facts)) = arrays.find(|(array, facts)| !facts.is_dense(array)) {
-            return Err(invalid(format!(
+            return Err(Error::invalid(format!(
                 "argument {} is a view with gaps, which a pointer cannot describe; copy it to a new array",
                 facts.position
             )));
         }
         match &self.devices[..] {
             [device] => Ok(device),
-            [] => Err(invalid(
+            [] => Err(Error::invalid(
                 "it has no array, so nothing says which device to run it on",
             )),
-            [first, second, ..] => Err(invalid(format!(
+            [first, second, ..] => Err(Error::invalid(format!(
                 "its arrays are on two devices, {first} and {second}; move one with `copy_from`"
             ))),
         }
     }
-}
 
-impl Borrower for Bound {
-    fn value<T: Element>(&mut self, value: T) {
-        self.push_value(&Data::of(&[value]));
-    }
-
-    fn array<T: Element, const N: usize>(&mut self, array: &ArrayRef<T, N>, writable: bool) {
+    fn push_array<T: Element, const N: usize>(&mut self, array: &ArrayRef<T, N>, writable: bool) {
         self.facts.push(ArrayFacts {
             position: self.operands.len(),
-            layout: Layout::of::<T>(),
+            element: flattened(&T::describe()),
             rank: N,
             writable,
         });
         self.operands.push(Operand::Array);
-        self.arrays.push(storage(array).clone());
+        self.arrays.push(array.storage().array.clone());
         if !self.devices.contains(array.device()) {
             self.devices.push(array.device().clone());
         }
     }
 }
 
-/// The arguments of a [`Source`](crate::Source) kernel, borrowed for `'a`: a tuple of up to 24
+/// One argument of a source kernel, borrowed for `'a`: an element, a view, or a reference to an array.
+#[diagnostic::on_unimplemented(
+    message = "a source kernel cannot take a `{Self}`",
+    note = "pass `&array`, `&mut array`, a number, or a type with `#[derive(Element)]`"
+)]
+pub trait Argument<'a> {
+    fn lend(self, to: &mut Bound);
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Element> Argument<'_> for T {
+    fn lend(self, to: &mut Bound) {
+        to.push_value(&to_data(&[self]));
+    }
+}
+
+macro_rules! arrays {
+    ($($writable:literal: $ty:ty;)*) => {$(
+        impl<'a, 'b: 'a, T: Element, const N: usize> Argument<'a> for $ty {
+            fn lend(self, to: &mut Bound) {
+                to.push_array::<T, N>(&self, $writable);
+            }
+        }
+    )*};
+}
+
+arrays! {
+    false: &'b ArrayRef<T, N>;
+    false: &'b Array<T, N>;
+    false: &'b View<'_, T, N>;
+    false: &'b ViewMut<'_, T, N>;
+    false: View<'b, T, N>;
+    true: ViewMut<'b, T, N>;
+    true: &'b mut ArrayRef<T, N>;
+    true: &'b mut Array<T, N>;
+    true: &'b mut ViewMut<'_, T, N>;
+}
+
+/// The arguments of a [`Source`](super::Source) kernel, borrowed for `'a`: a tuple of up to 24
 /// elements, views and references to arrays, or a lone `&mut` array.
 pub trait Arguments<'a>: Collect<'a> {}
 

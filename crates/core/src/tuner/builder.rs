@@ -1,37 +1,29 @@
 //! Searches from a program.
 
-mod automatic;
-mod closure;
-mod kernel;
-mod reference;
-mod search;
-
-use std::any::Any;
 use std::fmt;
 use std::sync::Mutex;
 
-use wavelaunch_core::tuner::{self as tuning, Extent, site_of, source_of};
-use wavelaunch_core::{Element, IntoRange, Launch, Result};
 use wavelaunch_search::{Goal, Strategy, Value, strategies};
+use wavelaunch_tune::record::{self, objective};
+use wavelaunch_tune::{Data, ElementType, Objective, Tolerance, Verifier};
 
-pub(crate) use automatic::at_first_launch;
-pub use automatic::search_kernel;
-use kernel::KernelSubject;
-use reference::Defaults;
-
-use crate::errors::{invalid, search_error};
-use crate::measure::{ArrayFacts, Bench, Data, Judge, Layout, Pins, Setup, Subject, Tolerance};
-use crate::record::{self, objective};
-use crate::source::{Call, set_param};
-use crate::{Objective, Report, Trial, lock};
+use super::elements::{flattened, from_data, to_data};
+use super::kernel::KernelSubject;
+use super::reference::Defaults;
+use super::runner::{Bench, Setup};
+use super::source::set_param;
+use super::subject::{ArrayFacts, Pins, Subject};
+use super::{Report, Trial, lock, search, search_error};
+use crate::launch::{Body, Extent};
+use crate::{Element, Error, IntoRange, Launch, Result};
 
 type Metric = Box<dyn Fn(&Trial) -> f64 + Send>;
 type NewStrategy = Box<dyn Fn() -> Result<Box<dyn Strategy>> + Send>;
 
 /// What the user said of one output.
-enum Verdict {
+pub(super) enum Verdict {
     Answer(Data),
-    Check(Layout, Box<dyn Fn(&Data) -> bool + Send>),
+    Check(ElementType, Box<dyn Fn(&Data) -> bool + Send>),
 }
 
 /// Searches for the best configuration of a kernel or a closure.
@@ -64,19 +56,19 @@ enum Verdict {
 #[derive(Default)]
 #[must_use = "a tuner does nothing until `run`"]
 pub struct Tuner {
-    verdicts: Vec<(usize, Verdict)>,
-    tolerance: Option<Tolerance>,
-    metrics: Vec<(String, Metric)>,
-    objectives: Vec<Objective>,
-    energy: bool,
-    max_trials: Option<usize>,
-    seed: u64,
-    strategy: Option<NewStrategy>,
-    is_exhaustive: bool,
-    others: Vec<record::Report>,
-    params: Vec<(String, Vec<Value>)>,
-    require: Vec<String>,
-    unfinished: Mutex<Option<Report>>,
+    pub(super) verdicts: Vec<(usize, Verdict)>,
+    pub(super) tolerance: Option<Tolerance>,
+    pub(super) metrics: Vec<(String, Metric)>,
+    pub(super) objectives: Vec<Objective>,
+    pub(super) energy: bool,
+    pub(super) max_trials: Option<usize>,
+    pub(super) seed: u64,
+    pub(super) strategy: Option<NewStrategy>,
+    pub(super) is_exhaustive: bool,
+    pub(super) others: Vec<record::Report>,
+    pub(super) params: Vec<(String, Vec<Value>)>,
+    pub(super) require: Vec<String>,
+    pub(super) unfinished: Mutex<Option<Report>>,
 }
 
 impl Tuner {
@@ -91,7 +83,7 @@ impl Tuner {
     /// output must agree with the default configuration's: what an untuned launch would run, leaving aside
     /// `set` and [`require`](Self::require). It is then an error if the default faults.
     pub fn answer<T: Element>(self, position: usize, expected: &[T]) -> Self {
-        self.verdict(position, Verdict::Answer(Data::of(expected)))
+        self.verdict(position, Verdict::Answer(to_data(expected)))
     }
 
     /// Instead of an [`answer`](Self::answer), a function that tells whether that array is right. It is
@@ -101,8 +93,11 @@ impl Tuner {
         position: usize,
         is_right: impl Fn(&[T]) -> bool + Send + 'static,
     ) -> Self {
-        let check = move |data: &Data| is_right(&data.to_vec());
-        self.verdict(position, Verdict::Check(Layout::of::<T>(), Box::new(check)))
+        let check = move |data: &Data| is_right(&from_data(data));
+        self.verdict(
+            position,
+            Verdict::Check(flattened(&T::describe()), Box::new(check)),
+        )
     }
 
     fn verdict(mut self, position: usize, verdict: Verdict) -> Self {
@@ -229,37 +224,37 @@ impl Tuner {
         let adopt = |subject: &dyn Subject| {
             let report = self.tune(subject, Pins::Ignored)?;
             if let Some(winner) = report.winner() {
-                tuning::adopt(subject.device(), winner);
+                subject.device().winners().add([winner]);
             }
             Ok(Report(report))
         };
-        match source_of(launch).and_then(|call| (call as &dyn Any).downcast_ref::<Call>()) {
-            Some(call) => call
+        match &launch.body {
+            Body::Source(call) => call
                 .subject(Extent::Items(&axes))
                 .and_then(|subject| adopt(&subject))
                 .map_err(|error| call.about(error)),
-            None => {
-                let site = site_of(launch, &axes)?;
-                let report = KernelSubject::new(site, false).and_then(|subject| adopt(&subject));
+            Body::Kernel(call) => {
+                let launch = call.bind(&axes)?;
+                let report = KernelSubject::new(launch, false).and_then(|subject| adopt(&subject));
                 report.map_err(|error| {
-                    tuning::about(error, format_args!("kernel `{}`", site.definition().name()))
+                    error.about(format_args!("kernel `{}`", launch.definition().name()))
                 })
             }
         }
     }
 
     /// `reference` says whether the default that gives the reference has the launch's pins.
-    fn tune(&self, subject: &dyn Subject, reference: Pins) -> Result<record::Report> {
+    pub(super) fn tune(&self, subject: &dyn Subject, reference: Pins) -> Result<record::Report> {
         let mut report = subject.report();
         report.backend = subject.device().info().backend.to_owned();
         report.restrict(&self.require);
         if let Some((name, _)) = self.params.first() {
-            return Err(invalid(format!(
+            return Err(Error::invalid(format!(
                 "`Tuner::param` is for closures; declare `{name}` with `#[tune]` or `Source::param`"
             )));
         }
         if report.range.contains(&0) {
-            return Err(invalid(format!(
+            return Err(Error::invalid(format!(
                 "a range of {:?} is empty, so there is nothing to time",
                 report.range
             )));
@@ -273,7 +268,7 @@ impl Tuner {
             .into_iter()
             .map(|(_, facts)| facts)
             .collect();
-        let judges = self.judges(&arrays)?;
+        let verifiers = self.verifiers(&arrays)?;
         let setup = Setup {
             tolerances: vec![self.tolerance; arrays.len()],
             energy: self.needs_energy(),
@@ -284,10 +279,10 @@ impl Tuner {
             .is_empty()
             .then(|| Defaults::of(subject, reference));
         let defaults = defaults.transpose()?;
-        let mut bench = Bench::new(subject, &judges, setup)?;
+        let mut bench = Bench::new(subject, &verifiers, setup)?;
         // SAFETY: the bench was just made for this subject.
-        let mut rig = unsafe { bench.session(subject, &judges) };
-        let mut report = self.drive(&mut rig, search, report, defaults)?;
+        let mut runner = unsafe { bench.session(subject, &verifiers) };
+        let mut report = self.drive(&mut runner, search, report, defaults)?;
         report.fingerprint = report
             .best()
             .map(|best| subject.fingerprint(&best.params))
@@ -296,13 +291,13 @@ impl Tuner {
     }
 
     /// What decides about each array.
-    fn judges(&self, arrays: &[ArrayFacts]) -> Result<Vec<Judge<'_>>> {
+    fn verifiers(&self, arrays: &[ArrayFacts]) -> Result<Vec<Verifier<'_>>> {
         let otherwise = if self.verdicts.is_empty() {
-            Judge::Reference
+            Verifier::Reference
         } else {
-            Judge::Nobody
+            Verifier::Nobody
         };
-        let mut judges = vec![otherwise; arrays.len()];
+        let mut verifiers = vec![otherwise; arrays.len()];
         for (position, verdict) in &self.verdicts {
             let outputs = || {
                 arrays
@@ -313,26 +308,26 @@ impl Tuner {
             let named: Vec<_> = outputs()
                 .filter(|(_, facts)| facts.position == *position)
                 .collect();
-            let [(place, facts)] = named[..] else {
+            let [(index, facts)] = named[..] else {
                 let positions: Vec<usize> = outputs().map(|(_, facts)| facts.position).collect();
-                return Err(invalid(format!(
+                return Err(Error::invalid(format!(
                     "argument {position} is not one `&mut` array, so it cannot be verified; counting from 0, the `&mut` arrays are at {positions:?}"
                 )));
             };
-            let (layout, judge) = match verdict {
-                Verdict::Answer(data) => (&data.layout, Judge::Answer(data)),
-                Verdict::Check(layout, check) => (layout, Judge::Check(check)),
+            let (element, judge) = match verdict {
+                Verdict::Answer(data) => (&data.element, Verifier::Answer(data)),
+                Verdict::Check(element, check) => (element, Verifier::Check(check)),
             };
-            if *layout != facts.layout {
-                return Err(invalid(format!(
+            if *element != facts.element {
+                return Err(Error::invalid(format!(
                     "argument {position} holds `{}`, but is to be verified as `{}`",
-                    facts.layout.name(),
-                    layout.name()
+                    facts.element.name(),
+                    element.name()
                 )));
             }
-            judges[place] = judge;
+            verifiers[index] = judge;
         }
-        Ok(judges)
+        Ok(verifiers)
     }
 }
 
@@ -357,7 +352,7 @@ impl<const N: usize> Tune<N> for Launch<'_, N> {
     fn tune(&mut self, range: impl IntoRange<N>) -> Result<Report> {
         let report = Tuner::new().run_launch(self, &range)?;
         match (report.best(), report.trials().first()) {
-            (None, Some(first)) => Err(invalid(format!(
+            (None, Some(first)) => Err(Error::invalid(format!(
                 "kernel `{}`: all {} configurations that were tried failed; the first was {first}",
                 report.kernel(),
                 report.trials().len()
@@ -370,5 +365,5 @@ impl<const N: usize> Tune<N> for Launch<'_, N> {
 mod sealed {
     pub trait Sealed {}
 
-    impl<const N: usize> Sealed for wavelaunch_core::Launch<'_, N> {}
+    impl<const N: usize> Sealed for crate::Launch<'_, N> {}
 }

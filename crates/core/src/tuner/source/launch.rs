@@ -1,16 +1,16 @@
 //! A source kernel with its arguments, as a `Launch` holds it.
 
-use wavelaunch_core::tuner::{self as tuning, Bounds, Extent, SourceCall, launcher_error, stream};
-use wavelaunch_core::{Error, Result};
 use wavelaunch_ir::MAX_RANK;
 use wavelaunch_launcher::Plan;
 use wavelaunch_search::Value;
+use wavelaunch_tune::Params;
 
 use super::choice::Chosen;
 use super::ready::{Maker, Modules, Work, x_first};
 use super::{Bound, Source, SourceSubject};
-use crate::Params;
-use crate::errors::invalid;
+use crate::host::range::Bounds;
+use crate::launch::Extent;
+use crate::{Error, Result};
 
 pub(crate) struct Call {
     pub(super) source: Source,
@@ -35,7 +35,7 @@ impl Call {
     }
 
     pub fn about(&self, error: Error) -> Error {
-        tuning::about(error, format_args!("kernel `{}`", self.name()))
+        error.about(format_args!("kernel `{}`", self.name()))
     }
 
     /// The search over a range.
@@ -70,10 +70,10 @@ impl Call {
         ) {
             (0, Some(end)) => Ok(end),
             (start, Some(end)) if start >= end => Ok(0),
-            (start, Some(_)) => Err(invalid(format!(
+            (start, Some(_)) => Err(Error::invalid(format!(
                 "a source kernel's range must start at 0, but axis {axis} starts at {start}; pass the start as an argument"
             ))),
-            (_, None) => Err(invalid(format!(
+            (_, None) => Err(Error::invalid(format!(
                 "`..` stands for the shape of the first `&mut` array, which must have the range's rank of {}; give the range in full",
                 self.rank
             ))),
@@ -81,7 +81,7 @@ impl Call {
     }
 
     pub(super) fn maker<'a>(&'a self, work: Work, modules: &'a Modules) -> Result<Maker<'a>> {
-        let hardware = stream(self.bound.device()?).hardware();
+        let hardware = self.bound.device()?.hardware();
         let maker = Maker {
             spec: &self.source.spec,
             hardware,
@@ -100,7 +100,7 @@ impl Call {
         let resident = ready
             .module
             .resident_groups(threads)
-            .map_err(launcher_error)?;
+            .map_err(Error::backend)?;
         let occupancy = (f64::from(resident) * f64::from(threads)
             / f64::from(info.limits.resident_threads.max(1)))
         .min(1.0);
@@ -142,14 +142,12 @@ impl Call {
         tuned_at.as_ref().inspect(|range| plan.note_tuned(range));
         Ok(plan)
     }
-}
 
-impl SourceCall for Call {
-    fn name(&self) -> &str {
+    pub fn name(&self) -> &str {
         &self.source.spec.entry
     }
 
-    fn set(&mut self, name: &str, value: Option<i64>) {
+    pub fn set(&mut self, name: &str, value: Option<i64>) {
         let params = &self.source.spec.params;
         let mistake = match params.iter().find(|(own, _)| own == name) {
             None => {
@@ -174,14 +172,14 @@ impl SourceCall for Call {
                 }
             },
         };
-        self.mistake.get_or_insert(invalid(mistake));
+        self.mistake.get_or_insert(Error::invalid(mistake));
     }
 
-    fn group_size(&mut self, sides: [usize; MAX_RANK]) {
+    pub fn group_size(&mut self, sides: [usize; MAX_RANK]) {
         self.group = Some(sides);
     }
 
-    fn launch(&mut self, extent: Extent<'_>) -> Result<()> {
+    pub fn launch(&mut self, extent: Extent<'_>) -> Result<()> {
         let launch = || {
             let (chosen, arrays) = (
                 self.choose(extent, true)?,
@@ -197,11 +195,11 @@ impl SourceCall for Call {
         launch().map_err(|error| self.about(error))
     }
 
-    fn plan(&mut self, extent: Extent<'_>) -> Result<Plan> {
+    pub fn plan(&mut self, extent: Extent<'_>) -> Result<Plan> {
         self.explain(extent).map_err(|error| self.about(error))
     }
 
-    fn source(&mut self, extent: Extent<'_>) -> Result<String> {
+    pub fn source(&mut self, extent: Extent<'_>) -> Result<String> {
         let chosen = self
             .choose(extent, false)
             .map_err(|error| self.about(error))?;

@@ -2,16 +2,15 @@
 
 use std::any::Any;
 
-use wavelaunch_core::{Device, Result};
 use wavelaunch_launcher::ArrayArg;
 use wavelaunch_search::{Config, SpaceBuilder};
+use wavelaunch_tune::Params;
+use wavelaunch_tune::record::{Report, Trial};
 
 use super::ready::{Modules, Ready};
 use super::{Call, JobSource, Work};
-use crate::Params;
-use crate::errors::Refusal;
-use crate::measure::{ArrayFacts, Candidate, Pins, Subject};
-use crate::record::{Report, Trial};
+use crate::tuner::subject::{ArrayFacts, Candidate, Pins, Refusal, Subject};
+use crate::{Device, Result};
 
 /// A source kernel over one range, as a search sees it.
 pub(crate) struct SourceSubject<C> {
