@@ -20,11 +20,11 @@ pub struct Options {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    outputs: outputs::Options,
+    outputs: outputs::Files,
 }
 
 pub fn run(options: Options, out: &mut dyn Write) -> Result<()> {
-    let outputs = Outputs::new(options.outputs.files())?;
+    let outputs = Outputs::new(options.outputs.by_format())?;
     let report = merge(&options.shards, options.output.as_deref(), &outputs)?;
     summary::conclude(&report, &outputs, options.json, out)
 }

@@ -8,7 +8,7 @@ use wavelaunch_jobs::formats::Format;
 /// The files that results can be written to.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output files")]
-pub struct Options {
+pub struct Files {
     /// The winner, for `Device::load_tuning`
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
@@ -29,8 +29,8 @@ pub struct Options {
     header: Option<PathBuf>,
 }
 
-impl Options {
-    pub fn files(self) -> BTreeMap<Format, PathBuf> {
+impl Files {
+    pub fn by_format(self) -> BTreeMap<Format, PathBuf> {
         let all = [
             (Format::Tuning, self.save),
             (Format::Html, self.html),

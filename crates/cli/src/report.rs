@@ -17,11 +17,11 @@ pub struct Options {
     #[arg(short, long, value_name = "FILE", conflicts_with = "html")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    outputs: outputs::Options,
+    outputs: outputs::Files,
 }
 
 pub fn run(options: Options, out: &mut dyn Write) -> Result<()> {
-    let mut files = options.outputs.files();
+    let mut files = options.outputs.by_format();
     files.extend(options.output.map(|path| (Format::Html, path)));
     if files.is_empty() {
         let mut name = PathBuf::from(options.results[0].file_name().unwrap_or_default());

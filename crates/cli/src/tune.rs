@@ -63,7 +63,7 @@ pub struct Options {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    outputs: outputs::Options,
+    outputs: outputs::Files,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -71,7 +71,7 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 pub fn run(options: Options, out: &mut dyn Write) -> Result<()> {
-    let outputs = Outputs::new(options.outputs.files())?;
+    let outputs = Outputs::new(options.outputs.by_format())?;
     let inputs = options.job.iter().chain(&options.replay);
     for input in inputs.chain(&options.warm_start) {
         outputs.spare(input)?;
