@@ -3,19 +3,17 @@
 //! The device is a fake one, so the plans are the same on any machine and the arrays take no
 //! memory. To accept a change, run the test with `INSTA_UPDATE=always`.
 
-#[path = "../backends/tests/compilers/stand_in.rs"]
-mod stand_in;
-
 use std::env;
+use std::sync::Arc;
 
 use libtest_mimic::{Arguments, Trial};
 use wavelaunch::prelude::*;
-use wavelaunch_backend_tests::compilers::TARGETS;
 use wavelaunch_benches::cases::{self, Case};
 use wavelaunch_benches::groups::{
     collective_sum, histogram, tiled_matmul, tiled_transpose, tree_sum,
 };
 use wavelaunch_benches::{Result, held_out};
+use wavelaunch_tests_fake::Fake;
 
 fn plans_of(cases: Vec<Case>, device: &Device) -> Result<Vec<String>> {
     let plan_of = |case: &Case| {
@@ -65,7 +63,12 @@ fn main() {
         env::set_var("WAVELAUNCH_TUNING", "model");
         env::remove_var("WAVELAUNCH_ITEMS");
     }
-    wavelaunch_core::testing::replace_backend("cuda", || Ok(vec![stand_in::new(TARGETS[0])]));
+    wavelaunch_core::testing::replace_backend("cuda", || {
+        let mut fake = Fake::h100();
+        fake.info.backend = "cuda";
+        fake.info.name = "a stand-in for sm_90".into();
+        Ok(vec![Arc::new(fake)])
+    });
     let trials = vec![
         snapshot("twenty_cases", |device| plans_of(cases::all(), device)),
         snapshot("held_out", |device| plans_of(held_out::all(), device)),

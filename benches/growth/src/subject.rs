@@ -3,7 +3,6 @@
 
 mod clock;
 #[cfg(feature = "drivers")]
-#[path = "../../../tests/backends/tests/compilers/recorder.rs"]
 mod recorder;
 
 use wavelaunch::prelude::*;
@@ -57,7 +56,7 @@ fn results(device: &Device) -> Result<Vec<f32>> {
 fn vendors() -> Result<()> {
     use std::sync::Arc;
 
-    let Some(program) = recorder::take().pop() else {
+    let Some(program) = recorder::take() else {
         return Ok(());
     };
     let nvrtc = Arc::new(wavelaunch_cuda::Nvrtc::load()?).toolchain("sm_90")?;
@@ -72,11 +71,8 @@ fn vendors() -> Result<()> {
 fn run(backend: &str) -> Result<()> {
     #[cfg(feature = "drivers")]
     wavelaunch_core::testing::replace_backend("opencl", || {
-        let record = |hardware| std::sync::Arc::new(recorder::Recorder(hardware)) as _;
-        Ok(wavelaunch_opencl::probe()?
-            .into_iter()
-            .map(record)
-            .collect())
+        let found = wavelaunch_opencl::probe()?.into_iter();
+        Ok(found.map(recorder::around).collect())
     });
     let got = results(&Device::open(backend)?)?;
     let want = results(&Device::cpu())?;

@@ -21,8 +21,7 @@ pub fn needing<T: Send + 'static>(
 
 /// Stands for a test that cannot run for want of `tool`.
 pub fn missing(tool: &str, reason: impl ToString, name: &str) -> Trial {
-    let required = std::env::var("WAVELAUNCH_REQUIRE").unwrap_or_default();
-    let required = required.split(',').any(|listed| listed.trim() == tool);
+    let required = wavelaunch_tests_harness::is_required(tool);
     let reason = reason.to_string();
     Trial::ignorable_test(name, move || {
         if required {

@@ -20,6 +20,7 @@ use wavelaunch_backend::Language;
 use wavelaunch_core::testing::replace_backend;
 use wavelaunch_cuda::Nvrtc;
 use wavelaunch_hip::Hiprtc;
+use wavelaunch_tests_harness::is_required;
 
 use winners::*;
 
@@ -63,14 +64,9 @@ fn main() -> ExitCode {
     for (backend, compiler) in [("cuda", "nvrtc"), ("hip", "hiprtc")] {
         tests.push(Test::ignorable_test(
             format!("{compiler}_compiles_users_source"),
-            move || {
-                let required = env::var("WAVELAUNCH_REQUIRE").unwrap_or_default();
-                match Device::open(backend) {
-                    Err(why) if !required.split(',').any(|name| name.trim() == compiler) => {
-                        Ok(Completion::ignored_with(why))
-                    }
-                    device => Ok(compiles(&device?, backend).map(|()| Completion::Completed)?),
-                }
+            move || match Device::open(backend) {
+                Err(why) if !is_required(compiler) => Ok(Completion::ignored_with(why)),
+                device => Ok(compiles(&device?, backend).map(|()| Completion::Completed)?),
             },
         ));
     }

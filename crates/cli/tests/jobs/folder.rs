@@ -1,17 +1,12 @@
 //! A scratch folder to run the command in.
 
-use std::ffi::OsString;
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::LazyLock;
 
 use serde_json::Value;
 use tempfile::TempDir;
-
-/// As it was before any driver loaded: Khronos' OpenCL loader cuts `OCL_ICD_FILENAMES` short.
-pub static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> =
-    LazyLock::new(|| std::env::vars_os().collect());
+use wavelaunch_tests_harness::ENVIRONMENT;
 
 pub struct Folder(TempDir);
 

@@ -13,6 +13,7 @@ mod samples;
 use std::process::{Command, ExitCode};
 
 use libtest_mimic::{Arguments, Trial};
+use wavelaunch_tests_harness::{ENVIRONMENT, is_required};
 
 type Case = (&'static str, fn());
 
@@ -25,18 +26,16 @@ macro_rules! cases {
 }
 
 fn main() -> ExitCode {
-    std::sync::LazyLock::force(&folder::ENVIRONMENT);
-    let required = std::env::var("WAVELAUNCH_REQUIRE").unwrap_or_default();
-    let requires = |name| required.split(',').any(|own| own.trim() == name);
-    let has = |backend| requires(backend) || wavelaunch::Device::open(backend).is_ok();
+    std::sync::LazyLock::force(&ENVIRONMENT);
+    let has = |backend| is_required(backend) || wavelaunch::Device::open(backend).is_ok();
     let has_opencl = has("opencl");
     let has_cc = cfg!(unix) && Command::new("cc").arg("--version").output().is_ok();
     let groups = [
         ("opencl", opencl::CASES, has_opencl),
         ("opencl", opencl::ON_THE_CPU, opencl::is_on_the_cpu()),
-        ("host", host::CASES, requires("cc") || has_cc),
+        ("host", host::CASES, is_required("cc") || has_cc),
         #[cfg(target_os = "linux")]
-        ("durability", durability::CASES, requires("cc") || has_cc),
+        ("durability", durability::CASES, is_required("cc") || has_cc),
         ("cuda", gpu::ON_CUDA, has("cuda")),
         ("wgpu", gpu::ON_WGPU, has("wgpu")),
         ("samples", samples::CASES, true),

@@ -1,12 +1,10 @@
 //! What a cached launch does not do.
 
-use std::sync::atomic::Ordering::SeqCst;
-
-use wavelaunch_launcher::Tuning;
 use wavelaunch_tests_allocator::allocations;
+use wavelaunch_tests_fake::Call;
 
-use crate::fake::{Fake, Launch, over};
 use crate::kernels::{scale, sharing};
+use crate::rig::{Launch, Rig, over};
 
 #[test]
 fn a_cached_launch_neither_allocates_nor_asks_the_driver() {
@@ -15,7 +13,7 @@ fn a_cached_launch_neither_allocates_nor_asks_the_driver() {
         (scale(1), Some([64; 6])),
         (sharing(1, 4), None),
     ] {
-        let rig = Fake::new().rig_with(kernel, Tuning::Refine, None);
+        let rig = Rig::refining(kernel);
         rig.script(|_| 2e-6);
         let launch = |size: usize, argument| Launch {
             group,
@@ -26,11 +24,10 @@ fn a_cached_launch_neither_allocates_nor_asks_the_driver() {
         rig.launch(launch(40_000, 0)).unwrap();
         rig.state.seen.lock().unwrap().reserve(1000);
         let counts = || {
-            let state = &rig.state;
             (
                 allocations(),
-                state.queries.load(SeqCst),
-                state.marks.load(SeqCst),
+                rig.calls(Call::Occupancy),
+                rig.calls(Call::Event),
             )
         };
         let before = counts();

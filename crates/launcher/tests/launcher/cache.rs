@@ -2,21 +2,21 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 use wavelaunch_backend::Info;
 use wavelaunch_ir::Kernel;
 use wavelaunch_launcher::Tuning;
 use wavelaunch_launcher::cache::{Cache, Key, Kind};
+use wavelaunch_tests_fake::{Call, Fake};
 
-use crate::fake::{Fake, over};
 use crate::kernels::{moved, scale};
 use crate::refinement::{ITEMS, valley};
+use crate::rig::{Rig, h100, over};
 
 /// The compiles that a first launch takes.
 pub fn compiles(fake: Fake, kernel: Kernel, cache: &Cache) -> usize {
-    let rig = fake.rig_with(kernel, Tuning::Refine, Some(cache.clone()));
+    let rig = Rig::on(fake, kernel, Tuning::Refine, Some(cache.clone()));
     assert_eq!(rig.dispatches(over(&[ITEMS])).len(), 1);
     rig.compiles()
 }
@@ -30,8 +30,8 @@ pub fn files(folder: &Path) -> Vec<PathBuf> {
 fn a_second_run_compiles_nothing_and_starts_from_the_settled_choice() {
     let folder = tempfile::tempdir().unwrap();
     let cache = Cache::at(folder.path());
-    let open = |fake: Fake, kernel, tuning| fake.rig_with(kernel, tuning, Some(cache.clone()));
-    let first = open(Fake::new(), scale(1), Tuning::Refine);
+    let open = |fake: Fake, kernel, tuning| Rig::on(fake, kernel, tuning, Some(cache.clone()));
+    let first = open(h100(), scale(1), Tuning::Refine);
     let modelled = first.dispatches(over(&[ITEMS]));
     first.script(|seen| 1e-3 * valley(seen, 128.0, 8.0, 0.1));
     first.settle(|_| over(&[ITEMS]));
@@ -46,17 +46,17 @@ fn a_second_run_compiles_nothing_and_starts_from_the_settled_choice() {
         std::thread::yield_now();
     }
 
-    let second = open(Fake::new(), scale(1), Tuning::Refine);
+    let second = open(h100(), scale(1), Tuning::Refine);
     for _ in 0..100 {
         assert_eq!(second.dispatches(over(&[ITEMS])), settled);
     }
-    assert_eq!((second.compiles(), second.state.marks.load(SeqCst)), (0, 0));
+    assert_eq!((second.compiles(), second.calls(Call::Event)), (0, 0));
 
-    let mut newer = Fake::new();
+    let mut newer = h100();
     newer.info.driver = "2".into();
     for other in [
-        open(Fake::new(), scale(1), Tuning::Model),
-        open(Fake::new(), moved(&[0], &[0], 2.0), Tuning::Refine),
+        open(h100(), scale(1), Tuning::Model),
+        open(h100(), moved(&[0], &[0], 2.0), Tuning::Refine),
         open(newer, scale(1), Tuning::Refine),
     ] {
         assert_eq!(other.dispatches(over(&[ITEMS])), modelled);
@@ -68,14 +68,11 @@ fn code_is_not_reused_for_another_kernel_driver_or_device() {
     let folder = tempfile::tempdir().unwrap();
     let cache = Cache::at(folder.path());
     for expected in [1, 0] {
-        let (mut newer, mut other) = (Fake::new(), Fake::new());
+        let (mut newer, mut other) = (h100(), h100());
         newer.info.driver = "2".into();
         other.info.name = "Other".into();
-        assert_eq!(compiles(Fake::new(), scale(1), &cache), expected);
-        assert_eq!(
-            compiles(Fake::new(), moved(&[0], &[0], 2.0), &cache),
-            expected
-        );
+        assert_eq!(compiles(h100(), scale(1), &cache), expected);
+        assert_eq!(compiles(h100(), moved(&[0], &[0], 2.0), &cache), expected);
         assert_eq!(compiles(newer, scale(1), &cache), expected);
         assert_eq!(compiles(other, scale(1), &cache), expected);
     }
@@ -85,9 +82,9 @@ fn code_is_not_reused_for_another_kernel_driver_or_device() {
 fn a_file_that_is_cut_changed_or_swapped_is_a_miss_and_is_mended() {
     let folder = tempfile::tempdir().unwrap();
     let cache = Cache::at(folder.path());
-    compiles(Fake::new(), scale(1), &cache);
+    compiles(h100(), scale(1), &cache);
     let path = files(folder.path()).remove(0);
-    compiles(Fake::new(), moved(&[0], &[0], 2.0), &cache);
+    compiles(h100(), moved(&[0], &[0], 2.0), &cache);
     let other = files(folder.path())
         .into_iter()
         .find(|other| *other != path);
@@ -109,28 +106,28 @@ fn a_file_that_is_cut_changed_or_swapped_is_a_miss_and_is_mended() {
                 .count(),
             1
         );
-        assert_eq!(compiles(Fake::new(), scale(1), &cache), 1);
+        assert_eq!(compiles(h100(), scale(1), &cache), 1);
         assert_eq!(fs::read(&path).unwrap(), whole);
     }
-    assert_eq!(compiles(Fake::new(), moved(&[0], &[0], 2.0), &cache), 0);
+    assert_eq!(compiles(h100(), moved(&[0], &[0], 2.0), &cache), 0);
 }
 
 #[test]
 fn a_folder_that_cannot_be_written_costs_only_compiles() {
     let folder = tempfile::tempdir().unwrap();
     let cache = Cache::at(folder.path());
-    compiles(Fake::new(), scale(1), &cache);
+    compiles(h100(), scale(1), &cache);
     let under_a_file = Cache::at(files(folder.path())[0].join("cache"));
     for _ in 0..2 {
-        assert_eq!(compiles(Fake::new(), scale(1), &under_a_file), 1);
+        assert_eq!(compiles(h100(), scale(1), &under_a_file), 1);
     }
 
     let writable = fs::metadata(folder.path()).unwrap().permissions();
     let mut read_only = writable.clone();
     read_only.set_readonly(true);
     fs::set_permissions(folder.path(), read_only).unwrap();
-    assert_eq!(compiles(Fake::new(), scale(1), &cache), 0);
-    assert_eq!(compiles(Fake::new(), moved(&[0], &[0], 2.0), &cache), 1);
+    assert_eq!(compiles(h100(), scale(1), &cache), 0);
+    assert_eq!(compiles(h100(), moved(&[0], &[0], 2.0), &cache), 1);
     fs::set_permissions(folder.path(), writable).unwrap();
 }
 
@@ -140,12 +137,12 @@ fn it_keeps_to_its_bound_and_to_its_own_files() {
     let cache = Cache::at(folder.path()).with_limit(8 * 4096);
     let notes = folder.path().join("notes.code");
     fs::write(&notes, [0; 100_000]).unwrap();
-    compiles(Fake::new(), scale(1), &cache);
+    compiles(h100(), scale(1), &cache);
     for constant in 2..30 {
-        compiles(Fake::new(), moved(&[0], &[0], constant.into()), &cache);
+        compiles(h100(), moved(&[0], &[0], constant.into()), &cache);
         assert!(cache.list().unwrap().len() <= 8);
         // What is in use stays.
-        assert_eq!(compiles(Fake::new(), scale(1), &cache), 0);
+        assert_eq!(compiles(h100(), scale(1), &cache), 0);
         std::thread::sleep(Duration::from_millis(2));
     }
     let entries = cache.list().unwrap();
@@ -160,12 +157,12 @@ fn it_keeps_to_its_bound_and_to_its_own_files() {
 #[test]
 fn a_key_changes_with_all_that_an_entry_depends_on() {
     let key = |version, change: fn(&mut Info)| {
-        let mut info = Fake::new().info;
+        let mut info = h100().info;
         change(&mut info);
         Key::in_version(version, Kind::Code, &info, &"source")
     };
     let now = env!("CARGO_PKG_VERSION");
-    let usual = Key::new(Kind::Code, &Fake::new().info, &"source");
+    let usual = Key::new(Kind::Code, &h100().info, &"source");
     assert_eq!(key(now, |_| {}), usual);
     for other in [
         key("0.0.9", |_| {}),

@@ -8,18 +8,18 @@ use std::{env, fs};
 use wavelaunch_launcher::cache::{Cache, Key, Kind};
 
 use crate::cache::{compiles, files};
-use crate::fake::Fake;
 use crate::kernels::scale;
 use crate::processes::{PART, spawn};
+use crate::rig::h100;
 
 const PAYLOAD: usize = 1 << 18;
 
 fn key(number: u8) -> Key {
-    Key::new(Kind::Code, &Fake::new().info, &number)
+    Key::new(Kind::Code, &h100().info, &number)
 }
 
 fn store(cache: &Cache, number: u8) {
-    cache.store(&key(number), "k", &Fake::new().info, &vec![number; PAYLOAD]);
+    cache.store(&key(number), "k", &h100().info, &vec![number; PAYLOAD]);
 }
 
 /// Whether an entry is there. If so, it must be right.
@@ -61,10 +61,7 @@ fn a_writer_that_is_killed_spoils_nothing_and_its_file_is_removed() {
         assert_eq!(cache.list().unwrap().len(), whole);
     }
     for expected in [1, 0] {
-        assert_eq!(
-            compiles(Fake::new(), scale(1), &Cache::at(folder)),
-            expected
-        );
+        assert_eq!(compiles(h100(), scale(1), &Cache::at(folder)), expected);
     }
     assert!(unfinished(folder).is_empty());
 }
@@ -95,7 +92,7 @@ fn a_full_disk_costs_only_the_entries_that_do_not_fit() {
             .status;
         assert!(status.success(), "{status}");
         assert!(holds(&cache, 0) && !holds(&cache, 1) && unfinished(folder.path()).is_empty());
-        return assert_eq!(compiles(Fake::new(), scale(1), &cache), 0);
+        return assert_eq!(compiles(h100(), scale(1), &cache), 0);
     };
     let unwarned = Cache::at(&folder);
     let limit = libc::rlimit {
@@ -110,7 +107,7 @@ fn a_full_disk_costs_only_the_entries_that_do_not_fit() {
     // SAFETY: no handler is installed.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
     (0..2).for_each(|number| store(&unwarned, number));
-    assert_eq!(compiles(Fake::new(), scale(1), &unwarned), 1);
+    assert_eq!(compiles(h100(), scale(1), &unwarned), 1);
 }
 
 #[test]

@@ -1,13 +1,13 @@
-//! The launcher against a scripted device, which runs nothing and notes what it is asked to do.
+//! The launcher against a fake device, which runs nothing and notes what it is asked to do.
 
 mod allocations;
 mod cache;
 #[cfg(unix)]
 mod disk;
-mod fake;
 mod faults;
 mod kernels;
 mod plans;
 mod processes;
 mod refinement;
+mod rig;
 mod setbacks;

@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 use std::sync::Barrier;
-use std::sync::atomic::Ordering::SeqCst;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use wavelaunch_launcher::{Plan, Span, Tuning};
+use wavelaunch_tests_fake::Call;
 
-use crate::fake::{Fake, Launch, over};
 use crate::kernels::{long_loop, moved, scale, sharing};
+use crate::rig::{Launch, Rig, compiling_each_group_size, h100, over};
 
 fn threads(plan: &Plan) -> usize {
     plan.group_size.iter().product()
@@ -35,7 +35,7 @@ fn awkward_ranges_get_whole_subgroups_and_little_padding() {
         // Powers of two cannot fit the last one.
         kernels.extend((range[0] != 100).then(|| sharing(range.len(), 4)));
         for kernel in kernels {
-            let plan = Fake::new().rig(kernel).plan(over(range));
+            let plan = Rig::new(kernel).plan(over(range));
             let padded: usize = (0..range.len()).map(|axis| covered(&plan, axis)).product();
             let items: usize = range.iter().product();
             assert!(padded * 100 < items * 115 && threads(&plan) >= 32, "{plan}");
@@ -53,7 +53,7 @@ proptest! {
     ) {
         prop_assume!(range.iter().product::<usize>() < 1 << 36);
         let rank = range.len();
-        let rig = Fake::new().rig(if grouped { sharing(rank, 4) } else { scale(rank) });
+        let rig = Rig::new(if grouped { sharing(rank, 4) } else { scale(rank) });
         let plan = rig.plan(over(&range));
         for (axis, &extent) in range.iter().enumerate() {
             let step = plan.group_size[axis] * plan.items_per_thread[axis];
@@ -70,8 +70,8 @@ proptest! {
 #[test]
 fn the_contiguous_axis_is_the_fastest_whichever_way_round_it_is_indexed() {
     let range = over(&[4096, 4096]);
-    let rows = Fake::new().rig(scale(2));
-    let columns = Fake::new().rig(moved(&[1, 0], &[1, 0], 1.0));
+    let rows = Rig::new(scale(2));
+    let columns = Rig::new(moved(&[1, 0], &[1, 0], 1.0));
     assert_eq!(rows.dispatches(range), columns.dispatches(range));
     let (rows, columns) = (rows.plan(range), columns.plan(range));
     assert!(rows.group_size[1] >= 32 && columns.group_size[0] >= 32);
@@ -80,7 +80,7 @@ fn the_contiguous_axis_is_the_fastest_whichever_way_round_it_is_indexed() {
 
 #[test]
 fn a_transpose_gets_tiles_and_a_warning() {
-    let rig = Fake::new().rig(moved(&[1, 0], &[0, 1], 1.0));
+    let rig = Rig::new(moved(&[1, 0], &[0, 1], 1.0));
     let plan = rig.plan(over(&[4096, 4096]));
     assert!(plan.group_size[..2].iter().all(|&side| side >= 8), "{plan}");
     assert!(plan.to_string().contains("strided access to `x`"), "{plan}");
@@ -88,7 +88,7 @@ fn a_transpose_gets_tiles_and_a_warning() {
 
 #[test]
 fn light_items_are_merged_only_when_there_are_plenty() {
-    let rig = Fake::new().rig(scale(1));
+    let rig = Rig::new(scale(1));
     assert_eq!(rig.plan(over(&[1 << 26])).items_per_thread[0], 4);
     assert_eq!(rig.plan(over(&[1 << 16])).items_per_thread[0], 1);
     assert_eq!(
@@ -99,16 +99,16 @@ fn light_items_are_merged_only_when_there_are_plenty() {
 
 #[test]
 fn few_long_items_are_spread_over_the_device() {
-    let rig = Fake::new().rig(long_loop());
+    let rig = Rig::new(long_loop());
     assert!(rig.plan(over(&[8192])).group_count[0] >= 64);
     assert!(rig.plan(over(&[500])).to_string().contains("too few items"));
 }
 
 #[test]
 fn registers_limit_the_size_and_are_named() {
-    let mut fake = Fake::new();
-    fake.registers = 400;
-    let rig = fake.rig(scale(1));
+    let mut fake = h100();
+    fake.registers = Some(400);
+    let rig = Rig::on(fake, scale(1), Tuning::Model, None);
     let range = over(&[1 << 20]);
     let plan = rig.plan(range);
     assert!(threads(&plan) <= 160 && plan.occupancy < 0.1, "{plan}");
@@ -120,7 +120,7 @@ fn registers_limit_the_size_and_are_named() {
 
 #[test]
 fn sizes_that_cannot_be_are_errors_even_for_an_empty_range() {
-    let rig = Fake::new().rig(scale(2));
+    let rig = Rig::new(scale(2));
     for range in [over(&[10, 10]), over(&[10, 0])] {
         for group in [[64, 32], [0, 4], [usize::MAX, usize::MAX]] {
             let error = rig.launch(range.group(&group)).unwrap_err().to_string();
@@ -143,7 +143,7 @@ fn sizes_that_cannot_be_are_errors_even_for_an_empty_range() {
 
 #[test]
 fn a_grid_past_the_limits_is_split_without_gap_or_overlap() {
-    let rig = Fake::new().rig(scale(3));
+    let rig = Rig::new(scale(3));
     let range = over(&[70_000, 140_000, 2]).group(&[1, 1, 1]);
     for _ in 0..2 {
         let pieces: Vec<_> = rig
@@ -163,16 +163,16 @@ fn a_grid_past_the_limits_is_split_without_gap_or_overlap() {
 
 #[test]
 fn the_largest_launch_runs_and_never_gets_far_ahead_of_the_device() {
-    let rig = Fake::new().rig(scale(1));
+    let rig = Rig::new(scale(1));
     let seen = rig.dispatches(over(&[1 << 48]).group(&[32]));
     let items: usize = seen.iter().map(|seen| seen.all_threads()).sum();
     assert_eq!((items, seen.len()), (1 << 48, 4097));
-    assert_eq!(rig.state.syncs.load(SeqCst), 4);
+    assert_eq!(rig.calls(Call::Sync), 4);
 }
 
 #[test]
 fn a_group_too_deep_for_the_hardware_still_runs_whole() {
-    let rig = Fake::new().rig(scale(3));
+    let rig = Rig::new(scale(3));
     let seen = rig.dispatches(over(&[256, 2, 2]).group(&[128, 2, 2]));
     assert_eq!((seen[0].threads, seen[0].groups), ([512, 1, 1], [1, 1, 2]));
 }
@@ -180,7 +180,7 @@ fn a_group_too_deep_for_the_hardware_still_runs_whole() {
 #[test]
 fn shared_memory_limits_an_automatic_size() {
     let range = over(&[1 << 20]);
-    let rig = Fake::new().rig(sharing(1, 256));
+    let rig = Rig::new(sharing(1, 256));
     let plan = rig.plan(range);
     assert_eq!(plan.group_size[0], 128);
     assert!(
@@ -193,22 +193,13 @@ fn shared_memory_limits_an_automatic_size() {
     assert!(rig.planner.fits(Some([512; 6])).is_ok() && rig.planner.fits(Some([1024; 6])).is_err());
 
     // A whole subgroup is worth more than staying within the usual amount.
-    assert_eq!(
-        Fake::new().rig(sharing(1, 4096)).plan(range).group_size[0],
-        32
-    );
-    assert!(
-        Fake::new()
-            .rig(sharing(1, 1 << 20))
-            .planner
-            .fits(None)
-            .is_err()
-    );
+    assert_eq!(Rig::new(sharing(1, 4096)).plan(range).group_size[0], 32);
+    assert!(Rig::new(sharing(1, 1 << 20)).planner.fits(None).is_err());
 }
 
 #[test]
 fn checks_are_dropped_only_while_they_cannot_fail() {
-    let rig = Fake::new().rig(scale(1));
+    let rig = Rig::new(scale(1));
     for (length, checked) in [(1000, false), (999, true), (1001, false), (0, true)].repeat(3) {
         assert_eq!(
             rig.dispatches(over(&[1000]).shape(&[length]))[0].checked,
@@ -221,20 +212,20 @@ fn checks_are_dropped_only_while_they_cannot_fail() {
 #[test]
 fn a_thousand_sizes_take_a_handful_of_plans_and_compiles() {
     for kernel in [scale(1), sharing(1, 4)] {
-        let rig = Fake::new().rig_with(kernel, Tuning::Refine, None);
+        let rig = Rig::refining(kernel);
         rig.script(|_| 2e-6);
         let mut plans = HashSet::new();
         for size in (1000..100_000).step_by(99) {
             plans.insert(rig.dispatches(over(&[size]))[0].threads);
         }
         assert!(plans.len() <= 4 && rig.compiles() <= 4, "{plans:?}");
-        assert!(rig.state.queries.load(SeqCst) <= 8);
+        assert!(rig.calls(Call::Occupancy) <= 8);
     }
 }
 
 #[test]
 fn threads_that_race_to_a_cold_kernel_share_one_compile() {
-    let rig = Fake::new().rig_with(scale(1), Tuning::Refine, None);
+    let rig = Rig::refining(scale(1));
     *rig.state.on_compile.lock().unwrap() = Some(std::sync::Arc::new(|_| {
         std::thread::sleep(std::time::Duration::from_millis(30));
         Ok(())
@@ -257,9 +248,8 @@ fn threads_that_race_to_a_cold_kernel_share_one_compile() {
 
 #[test]
 fn large_ranges_share_groups_that_pad_little() {
-    let fake = Fake::new();
-    *fake.state.preparers.lock().unwrap() = Some(Vec::new());
-    let (rig, mut groups) = (fake.rig(scale(2)), HashSet::new());
+    let rig = Rig::on(compiling_each_group_size(), scale(2), Tuning::Model, None);
+    let mut groups = HashSet::new();
     for k in 0..500 {
         let range = [200 + k * 37 % 2003, 200 + k * 101 % 1999];
         let plan = rig.plan(over(&range));

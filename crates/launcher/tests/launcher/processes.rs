@@ -5,14 +5,13 @@ use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
-use wavelaunch_launcher::Tuning;
 use wavelaunch_launcher::cache::Cache;
 use wavelaunch_tests_allocator::live_bytes;
 
 use crate::cache::compiles;
-use crate::fake::{Fake, over};
 use crate::kernels::{moved, scale};
 use crate::refinement::ITEMS;
+use crate::rig::{Rig, h100, over};
 
 pub const PART: &str = "LAUNCHER_TEST_PART";
 
@@ -27,9 +26,7 @@ pub fn spawn(test: &str, part: impl AsRef<std::ffi::OsStr>) -> Child {
 fn eight_processes_share_a_cache() {
     let launch_all = |cache: Cache| -> usize {
         let kernels = (0..20).map(|constant| moved(&[0], &[0], constant.into()));
-        kernels
-            .map(|kernel| compiles(Fake::new(), kernel, &cache))
-            .sum()
+        kernels.map(|kernel| compiles(h100(), kernel, &cache)).sum()
     };
     if let Some(folder) = env::var_os(PART) {
         launch_all(Cache::at(folder));
@@ -52,7 +49,7 @@ fn eight_processes_share_a_cache() {
 )]
 fn an_exit_waits_for_a_running_compile() {
     if let Ok(exiting) = env::var(PART) {
-        let rig = Fake::new().rig_with(scale(1), Tuning::Refine, None);
+        let rig = Rig::refining(scale(1));
         rig.script(|_| 1e-3);
         rig.launch(over(&[ITEMS])).unwrap();
         *rig.state.on_compile.lock().unwrap() = Some(Arc::new(|_| {
@@ -82,7 +79,7 @@ fn neither_size_classes_nor_planners_pile_up() {
         let child = spawn("processes::neither_size_classes_nor_planners_pile_up", "");
         return assert!(child.wait_with_output().unwrap().status.success());
     }
-    let rig = Fake::new().rig(scale(4));
+    let rig = Rig::new(scale(4));
     let start = live_bytes();
     for n in 0..1 << 15 {
         let [i, j, k] = [0, 4, 8].map(|shift| 1 + (n >> shift) % 16);
@@ -91,7 +88,7 @@ fn neither_size_classes_nor_planners_pile_up() {
     assert!(live_bytes() < start + (4 << 20), "{}", live_bytes() - start);
 
     // The tuner makes planners at each search.
-    let plan_and_drop = || drop(Fake::new().rig(scale(1)).plan(over(&[100])));
+    let plan_and_drop = || drop(Rig::new(scale(1)).plan(over(&[100])));
     plan_and_drop();
     let start = live_bytes();
     (0..200).for_each(|_| plan_and_drop());

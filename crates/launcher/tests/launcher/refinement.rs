@@ -3,10 +3,10 @@
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, RwLock};
 
-use wavelaunch_launcher::Tuning;
+use wavelaunch_tests_fake::Call;
 
-use crate::fake::{Fake, Launch, Rig, Seen, over};
 use crate::kernels::{long_loop, moved, scale, sharing};
+use crate::rig::{Launch, Rig, Seen, over};
 
 pub const ITEMS: usize = 1 << 26;
 
@@ -19,7 +19,7 @@ pub fn valley(seen: &Seen, threads: f64, items: f64, slope: f64) -> f64 {
 }
 
 pub fn refining() -> Rig {
-    Fake::new().rig_with(scale(1), Tuning::Refine, None)
+    Rig::refining(scale(1))
 }
 
 /// Compiles every rival of `over(&[ITEMS])` now.
@@ -56,11 +56,11 @@ fn it_climbs_to_the_best_runs_each_launch_once_and_then_stops_timing() {
     let launches = rig.settle(|_| over(&[ITEMS]));
     assert_eq!(chosen(&rig), (64, 16));
     assert_eq!(rig.state.seen.lock().unwrap().len(), launches);
-    let marks = rig.state.marks.load(SeqCst);
+    let events = rig.calls(Call::Event);
     for _ in 0..100 {
         assert_eq!(rig.dispatches(over(&[ITEMS]))[0].threads[0], 64);
     }
-    assert_eq!(rig.state.marks.load(SeqCst), marks);
+    assert_eq!(rig.calls(Call::Event), events);
     assert!(
         rig.plan(over(&[ITEMS]))
             .to_string()
@@ -181,17 +181,14 @@ fn launches_wait_for_neither_a_compile_nor_a_timer() {
 fn what_must_not_change_is_never_timed() {
     let range = over(&[ITEMS]);
     let rigs = [
-        (Fake::new().rig(scale(1)), range),
+        (Rig::new(scale(1)), range),
         (refining(), range.group(&[64])),
-        (
-            Fake::new().rig_with(sharing(1, 4), Tuning::Refine, None),
-            range,
-        ),
+        (Rig::refining(sharing(1, 4)), range),
     ];
     for (rig, launch) in rigs {
         rig.script(|_| 1e-3);
         (0..200).for_each(|_| rig.launch(launch).unwrap());
-        assert_eq!((rig.state.marks.load(SeqCst), rig.compiles()), (0, 1));
+        assert_eq!((rig.calls(Call::Event), rig.compiles()), (0, 1));
     }
 }
 
@@ -215,7 +212,7 @@ fn every_rank_and_kind_of_kernel_settles_on_a_launch_that_covers_its_range() {
         (scale(6), &[9, 10, 11, 12, 13, 14]),
     ];
     for (seed, (kernel, range)) in (0..).zip(kernels) {
-        let rig = Fake::new().rig_with(kernel, Tuning::Refine, None);
+        let rig = Rig::refining(kernel);
         // Arbitrary times send the search all over the place.
         rig.script(move |seen| {
             let shape = (seen.threads.iter().chain(&seen.groups))

@@ -1,6 +1,5 @@
 //! Refinement, when compiles are slow or fail and when the timer breaks.
 
-use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Barrier};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -8,10 +7,11 @@ use std::time::{Duration, Instant};
 use wavelaunch_backend::Error;
 use wavelaunch_launcher::Tuning;
 use wavelaunch_launcher::cache::Cache;
+use wavelaunch_tests_fake::Call;
 
-use crate::fake::{Fake, Launch, Rig, over};
 use crate::kernels::scale;
 use crate::refinement::{ITEMS, chosen, compile_rivals, refining, valley};
+use crate::rig::{Launch, Rig, compiling_each_group_size, h100, over};
 
 /// The best launch needs a compile of its own.
 fn with_valley(rig: Rig) -> Rig {
@@ -39,7 +39,14 @@ fn hold_compiles(rig: &Rig) -> impl Sized {
 /// Lets a rig settle, and gives its choice and whether the next process would start from that.
 fn settle_and_save(prepare: impl FnOnce(&Rig) + Send) -> ((usize, usize), bool) {
     let folder = tempfile::tempdir().unwrap();
-    let open = || Fake::new().rig_with(scale(1), Tuning::Refine, Some(Cache::at(folder.path())));
+    let open = || {
+        Rig::on(
+            h100(),
+            scale(1),
+            Tuning::Refine,
+            Some(Cache::at(folder.path())),
+        )
+    };
     let settle = || {
         let rig = with_valley(open());
         prepare(&rig);
@@ -145,11 +152,11 @@ fn the_models_choice_stands_in_while_a_winner_compiles_with_other_checks() {
 
 #[test]
 fn a_rivals_group_size_is_compiled_off_the_calling_thread_too() {
-    let rig = with_valley(refining());
-    *rig.state.preparers.lock().unwrap() = Some(Vec::new());
+    let fake = compiling_each_group_size();
+    let rig = with_valley(Rig::on(fake, scale(1), Tuning::Refine, None));
     rig.settle(|_| over(&[ITEMS]));
     assert_eq!(chosen(&rig), (128, 8));
-    let preparers = rig.state.preparers.lock().unwrap().take().unwrap();
+    let preparers = rig.state.preparers.lock().unwrap().clone();
     assert!(preparers.len() > 3 && !preparers[1..].contains(&thread::current().id()));
 }
 
@@ -164,6 +171,6 @@ fn threads_that_share_a_class_run_each_launch_once() {
             });
         }
     });
-    assert!(rig.state.marks.load(SeqCst) > 0);
+    assert!(rig.calls(Call::Event) > 0);
     assert_eq!(rig.state.seen.lock().unwrap().len(), 2000);
 }

@@ -5,27 +5,24 @@
 //! on an OpenCL device that notes each program. That device has no shuffles, and may be too small
 //! for some cases; those come from stand-ins for the real GPUs, which run nothing.
 
+mod devices;
 mod loops;
 mod machine_code;
-mod recorder;
 mod samples;
 mod shaders;
 mod snapshots;
-mod stand_in;
 
 use std::collections::HashSet;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 use std::{env, panic};
 
 use libtest_mimic::Arguments;
 use wavelaunch::Device;
 use wavelaunch_backend::Error;
-use wavelaunch_backend_tests::compilers::{TARGETS, Target, assert_compile};
+use wavelaunch_backend_tests::compilers::{TARGETS, assert_compile};
 use wavelaunch_backend_tests::{missing, needing, trial};
 use wavelaunch_cuda::Nvrtc;
 use wavelaunch_ir::{Op, Program, Stmt};
-
-use recorder::Recorder;
 
 /// The cases to try on the stand-ins.
 const GPU_ONLY: [&str; 4] = ["collectives::", "workloads::", "plans::", "huge::"];
@@ -39,7 +36,7 @@ fn programs_on(device: &str, picked: impl Fn(&str) -> bool) -> Vec<Program> {
             let _ = panic::catch_unwind(panic::AssertUnwindSafe(run));
         }
     }
-    recorder::take()
+    devices::take_programs()
 }
 
 /// The programs of the whole suite, and then those for each of the targets.
@@ -47,9 +44,9 @@ fn record() -> (Vec<Program>, [Vec<Program>; 4]) {
     let hook = panic::take_hook();
     panic::set_hook(Box::new(|_| {}));
     let common = programs_on("opencl", |_| true);
-    let own = [0, 1, 2, 3].map(|place| {
+    let own = [0, 1, 2, 3].map(|index| {
         let picked = |name: &str| GPU_ONLY.iter().any(|prefix| name.starts_with(prefix));
-        programs_on(&format!("cuda:{place}"), picked)
+        programs_on(&format!("cuda:{index}"), picked)
     });
     panic::set_hook(hook);
     (common, own)
@@ -63,20 +60,20 @@ fn shuffles(program: &Program) -> bool {
     found
 }
 
-fn programs_for(place: usize) -> Vec<Program> {
+fn programs_for(index: usize) -> Vec<Program> {
     let (common, own) = &*RECORDED;
     assert!(
         common.len() > 200,
         "the suite made only {} programs",
         common.len()
     );
-    assert!(own[place].iter().any(shuffles), "no program shuffles");
+    assert!(own[index].iter().any(shuffles), "no program shuffles");
     let names: HashSet<_> = common.iter().map(|program| &program.name).collect();
-    let new = own[place]
+    let new = own[index]
         .iter()
         .filter(|program| shuffles(program) || !names.contains(&program.name));
     let fits =
-        |program: &&Program| program.shared_bytes() <= stand_in::max_shared(TARGETS[place]).into();
+        |program: &&Program| program.shared_bytes() <= devices::max_shared(TARGETS[index]).into();
     common.iter().filter(fits).chain(new).cloned().collect()
 }
 
@@ -91,12 +88,9 @@ fn main() {
     }
     wavelaunch_core::testing::replace_backend("opencl", || {
         let first = wavelaunch_opencl::probe()?.remove(0);
-        Ok(vec![Arc::new(Recorder(first))])
+        Ok(vec![devices::around(first)])
     });
-    wavelaunch_core::testing::replace_backend("cuda", || {
-        let recorded = |target: Target| Arc::new(Recorder(stand_in::new(target))) as _;
-        Ok(TARGETS.map(recorded).into())
-    });
+    wavelaunch_core::testing::replace_backend("cuda", || Ok(TARGETS.map(devices::stand_in).into()));
 
     // Cases that list all devices would load lavapipe, whose LLVM crashes hiprtc's.
     wavelaunch_core::testing::replace_backend("wgpu", || {
@@ -113,7 +107,7 @@ fn main() {
             snapshots::compile_into_registers,
         ),
     ];
-    for (place, target) in TARGETS.into_iter().enumerate() {
+    for (index, target) in TARGETS.into_iter().enumerate() {
         let name = format!(
             "{}::the_suite_compiles_for_{}",
             target.tool, target.architecture
@@ -121,7 +115,7 @@ fn main() {
         trials.push(match Device::open("opencl") {
             Err(reason) => missing(target.tool, reason, &name),
             Ok(_) => needing(target.tool, target.toolchain(), &name, move |toolchain| {
-                assert_compile(&*toolchain, &programs_for(place));
+                assert_compile(&*toolchain, &programs_for(index));
             }),
         });
     }

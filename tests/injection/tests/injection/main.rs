@@ -1,11 +1,11 @@
 //! Fails each call that a scenario makes to its device, one run for each call and way of failing.
 //!
-//! The device is a real one behind a wrapper (`flaky`), so results are real. `sweep` holds what
-//! every run must show. Each test has a process of its own, since settings are read once.
+//! The device is a real one behind a fake, so results are real. `injector` fails its calls, and
+//! `sweep` holds what every run must show. Each test has a process of its own, since settings are
+//! read once.
 
-mod flaky;
+mod injector;
 mod scenarios;
-mod script;
 mod sweep;
 #[cfg(feature = "wgpu")]
 mod wgpu;
@@ -50,8 +50,7 @@ impl Test {
             .env("POCL_WORK_GROUP_SPECIALIZATION", "0")
             .output()?;
         let [out, err] = [&output.stdout, &output.stderr].map(|x| String::from_utf8_lossy(x));
-        let required = env::var("WAVELAUNCH_REQUIRE").unwrap_or_default();
-        let is_required = required.split(',').any(|name| name.trim() == self.backend);
+        let is_required = wavelaunch_tests_harness::is_required(self.backend);
         let is_skip = |code| code == UNSUITED || (code == UNAVAILABLE && !is_required);
         match output.status.code() {
             // A thread in the background can panic and leave the status alone.

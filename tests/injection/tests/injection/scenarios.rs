@@ -7,8 +7,8 @@ use std::time::Duration;
 use wavelaunch::algorithms::{Sum, max, scan, sum};
 use wavelaunch::prelude::*;
 use wavelaunch::{ErrorKind, Result};
+use wavelaunch_tests_fake::Call;
 
-use crate::script::Call;
 use crate::sweep::Run;
 
 pub struct Scenario {
@@ -199,7 +199,7 @@ fn refinement(run: &Run<'_>) -> Result<()> {
         }
     }
     assert_added(run, &x, launches)?;
-    // The device is dropped while this class has marks that nobody has read.
+    // The device is dropped while this class has events that nobody has read.
     (0..10).try_for_each(|_| run.step(|| add(&mut x).launch(100)))
 }
 

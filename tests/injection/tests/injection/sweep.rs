@@ -5,7 +5,7 @@
 //! - Each step gives a right result, or an error that passes on the device's own words.
 //! - If one call failed, the step works when it is tried again.
 //! - Once the trouble is over, the whole scenario works on the same device.
-//! - Nothing panics or hangs, and no queue, buffer or mark outlives the device.
+//! - Nothing panics or hangs, and no queue, buffer or event outlives the device.
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -15,10 +15,10 @@ use std::{process, thread};
 
 use wavelaunch::{Device, Error, ErrorKind, Result};
 use wavelaunch_backend::Hardware;
+use wavelaunch_tests_fake::{Call, Fake, Object};
 
-use crate::flaky::Flaky;
+use crate::injector::{INJECTED, Injection, Injector, Reach, Trouble};
 use crate::scenarios::Scenario;
-use crate::script::{Call, INJECTED, Injection, Object, Reach, Script, Trouble};
 
 /// Runs in which nothing fails.
 const CALM_RUNS: usize = 8;
@@ -28,44 +28,46 @@ const MOST_DISPATCHES: usize = 100;
 const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Kernels and plans last as long as their hardware, which is for good. So each run has its own.
-static SCRIPTS: LazyLock<Vec<Script>> =
-    LazyLock::new(|| (0..10_000).map(|_| Script::default()).collect());
+static INJECTORS: LazyLock<Vec<Arc<Injector>>> =
+    LazyLock::new(|| (0..10_000).map(|_| Arc::default()).collect());
 
 fn probe() -> wavelaunch_backend::Result<Vec<Arc<dyn Hardware>>> {
-    let real = wavelaunch_opencl::probe()?.remove(0);
-    let flaky = |script: &Script| Arc::new(Flaky::new(real.clone(), script.clone())) as _;
-    Ok(SCRIPTS.iter().map(flaky).collect())
+    let real = Fake::around(wavelaunch_opencl::probe()?.remove(0));
+    Ok(INJECTORS
+        .iter()
+        .map(|injector| injector.device(&real))
+        .collect())
 }
 
 /// What a scenario is given.
 pub struct Run<'a> {
     pub device: Device,
-    script: &'a Script,
+    injector: &'a Injector,
 }
 
 impl Run<'_> {
     /// Takes a step, which must leave no trace if it fails.
     pub fn step<T>(&self, step: impl FnMut() -> Result<T>) -> Result<T> {
-        attempt(self.script, step)
+        attempt(self.injector, step)
     }
 
     /// Whether the timer gives wrong answers in this run.
     pub fn timer_lies(&self) -> bool {
-        let injection = self.script.state().injection;
+        let injection = self.injector.state().injection;
         injection.is_some_and(|injection| matches!(injection.trouble, Trouble::Time(_)))
     }
 
     /// Whether no call has gone wrong, or will.
     pub fn is_calm(&self) -> bool {
-        self.script.state().injection.is_none()
+        self.injector.state().injection.is_none()
     }
 }
 
 /// Tries a step, and once more if one call was all that failed.
-fn attempt<T>(script: &Script, mut step: impl FnMut() -> Result<T>) -> Result<T> {
-    let struck = script.state().struck;
+fn attempt<T>(injector: &Injector, mut step: impl FnMut() -> Result<T>) -> Result<T> {
+    let struck = injector.state().struck;
     step().or_else(|error| {
-        let state = script.state();
+        let state = injector.state();
         let (injection, is_new) = (state.injection, state.struck > struck);
         drop(state);
         let injection = injection.filter(|_| is_new);
@@ -107,20 +109,20 @@ fn failures(call: Call) -> Vec<(Trouble, Reach)> {
 
 /// One run, on the hardware of that number.
 fn run(scenario: &Scenario, number: usize, injection: Option<Injection>) -> Result<()> {
-    let script = &SCRIPTS[number];
-    script.state().pace = scenario.pace;
-    script.state().injection = injection;
+    let injector = &INJECTORS[number];
+    injector.state().pace = scenario.pace;
+    injector.state().injection = injection;
     let open = || Device::open(&format!("opencl:{number}"));
     let play = |device: &Device| {
         let device = device.clone();
-        (scenario.play)(&Run { device, script })
+        (scenario.play)(&Run { device, injector })
     };
     if injection.is_none() {
         return play(&open()?);
     }
-    let device = attempt(script, open);
+    let device = attempt(injector, open);
     let outcome = device.as_ref().map_err(Clone::clone).and_then(play);
-    script.state().injection = None;
+    injector.state().injection = None;
     let device = device.or_else(|_| open())?;
     if outcome.is_err() {
         // The scenario may have stopped ahead of collecting a fault of its own.
@@ -145,7 +147,7 @@ fn watched(scenario: &Scenario, number: usize, injection: Option<Injection>) -> 
         worker.join()
     });
     outcome.unwrap_or_else(|payload| panic::resume_unwind(payload))?;
-    let live = SCRIPTS[number].state().live.clone();
+    let live = INJECTORS[number].tally.live();
     for (object, count) in live {
         // Compiled code is kept for the next opening.
         let most = if object == Object::Module {
@@ -163,8 +165,8 @@ pub fn sweep(scenario: &Scenario) -> Result<()> {
     (0..CALM_RUNS).try_for_each(|number| watched(scenario, number, None))?;
     // The first run waits for the real compiler and fills the disk cache. Any other may make more
     // launches while it waits for a thread, so the shortest is counted.
-    let counts = SCRIPTS[1..CALM_RUNS].iter();
-    let counts = counts.map(|script| script.state().calls.clone());
+    let counts = INJECTORS[1..CALM_RUNS].iter();
+    let counts = counts.map(|injector| injector.tally.calls());
     let calls = counts.min_by_key(|calls| calls.values().sum::<usize>());
     let calls = calls.unwrap_or_default();
     for call in scenario.reaches {
@@ -189,7 +191,7 @@ pub fn sweep(scenario: &Scenario) -> Result<()> {
     for (number, &injection) in (CALM_RUNS..).zip(&injections) {
         let checked = AssertUnwindSafe(|| watched(scenario, number, Some(injection)).unwrap());
         assert!(panic::catch_unwind(checked).is_ok(), "with {injection:?}");
-        struck += usize::from(SCRIPTS[number].state().struck > 0);
+        struck += usize::from(INJECTORS[number].state().struck > 0);
     }
     // Work on other threads can change the number of calls a little.
     let (name, runs) = (scenario.name, injections.len());

@@ -1,21 +1,21 @@
-//! The library on drivers that misbehave as others' are reported to. Each is wgpu behind a wrapper.
+//! The library on drivers that misbehave as others' are reported to. Each is wgpu behind a fake.
 
-mod quirky;
+mod quirk;
 
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::time::Instant;
 
 use libtest_mimic::{Arguments, Completion, Trial};
 use wavelaunch::Result;
 use wavelaunch::prelude::*;
+use wavelaunch_tests_harness::is_required;
 
-use quirky::{Quirk, Quirky};
+use quirk::Quirk;
 
 const QUIRKS: [Quirk; 4] = [
     Quirk::TimesOfZero,
     Quirk::TimesInOtherUnits,
-    Quirk::EarlyMarks,
+    Quirk::EarlyEvents,
     Quirk::ThreadsOutOfLane,
 ];
 
@@ -69,16 +69,12 @@ fn main() -> ExitCode {
     unsafe { std::env::set_var("WAVELAUNCH_CACHE", "off") };
     wavelaunch_core::testing::replace_backend("wgpu", || {
         let real = wavelaunch_wgpu::probe()?.remove(0);
-        Ok(QUIRKS
-            .map(|quirk| Arc::new(Quirky(real.clone(), quirk)) as _)
-            .into())
+        Ok(QUIRKS.map(|quirk| quirk.on(real.clone())).into())
     });
-    let required = std::env::var("WAVELAUNCH_REQUIRE").unwrap_or_default();
-    let is_required = required.split(',').any(|name| name.trim() == "wgpu");
-    let trials = QUIRKS.into_iter().enumerate().map(|(place, quirk)| {
+    let trials = QUIRKS.into_iter().enumerate().map(|(index, quirk)| {
         Trial::ignorable_test(format!("{quirk:?}"), move || {
-            match (Device::open(&format!("wgpu:{place}")), quirk) {
-                (Err(why), _) if !is_required => return Ok(Completion::ignored_with(why)),
+            match (Device::open(&format!("wgpu:{index}")), quirk) {
+                (Err(why), _) if !is_required("wgpu") => return Ok(Completion::ignored_with(why)),
                 (device, Quirk::ThreadsOutOfLane) => collectives_are_right(&device?)?,
                 (device, _) => times_are_true(&device?)?,
             }

@@ -15,8 +15,9 @@ const VARIABLE: &str = "WAVELAUNCH_TEST_CHILD";
 /// Holds the name of the device that it is to run on.
 const DEVICE_NAME: &str = "WAVELAUNCH_TEST_DEVICE_NAME";
 
-/// As it was before any driver loaded: Khronos' OpenCL loader cuts `OCL_ICD_FILENAMES` short.
-pub(crate) static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> =
+/// The environment for a child process: this one's as it was before any driver loaded, since
+/// Khronos' OpenCL loader cuts `OCL_ICD_FILENAMES` short. `main` must force it first of all.
+pub static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> =
     LazyLock::new(|| env::vars_os().collect());
 
 /// A process that runs the case of that name, and in which `Device::best()` is `device`.

@@ -15,7 +15,7 @@ use std::{env, panic, thread};
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use wavelaunch::{Device, ErrorKind};
 
-pub use child::{Printed, child, in_child};
+pub use child::{ENVIRONMENT, Printed, child, in_child};
 pub use need::Need;
 
 const BACKENDS: [&str; 4] = ["cuda", "hip", "opencl", "wgpu"];
@@ -53,11 +53,17 @@ macro_rules! cases {
 pub unsafe fn main(cases: &[Case]) -> ExitCode {
     // SAFETY: the caller promises that no other thread can be reading the environment.
     unsafe { env::set_var("WAVELAUNCH_CACHE", "off") };
-    LazyLock::force(&child::ENVIRONMENT);
+    LazyLock::force(&ENVIRONMENT);
     if let Some(code) = child::serve(cases) {
         return code;
     }
     libtest_mimic::run(&Arguments::from_args(), trials(cases)).exit_code()
+}
+
+/// Whether `WAVELAUNCH_REQUIRE` names this backend or tool, so that its tests may not be skipped.
+pub fn is_required(name: &str) -> bool {
+    let required = env::var("WAVELAUNCH_REQUIRE").unwrap_or_default();
+    required.split(',').any(|listed| listed.trim() == name)
 }
 
 fn trials(cases: &[Case]) -> Vec<Trial> {
@@ -68,11 +74,9 @@ fn trials(cases: &[Case]) -> Vec<Trial> {
             Err(error) => return vec![missing(&name, error.to_string(), true)],
         },
         _ => {
-            let required = env::var("WAVELAUNCH_REQUIRE").unwrap_or_default();
             for backend in BACKENDS {
                 if let Err(error) = Device::open(backend) {
-                    let required = required.split(',').any(|name| name.trim() == backend);
-                    trials.push(missing(backend, error.to_string(), required));
+                    trials.push(missing(backend, error.to_string(), is_required(backend)));
                 }
             }
             Device::all()
