@@ -39,6 +39,7 @@ type Axes = [usize; wavelaunch_ir::MAX_RANK];
 /// For this project's own tests and benchmarks. The facade does not pass it on.
 pub mod testing {
     pub use crate::host::backends::replace_backend;
+    pub use crate::launch::fingerprint;
     pub use crate::launch::plan::is_settled;
     pub use crate::launch::{compiler_input, force_items};
 }

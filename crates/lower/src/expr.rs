@@ -1,9 +1,9 @@
 //! Expressions and calls.
 
-use wavelaunch_ir::{Constant, Format, Scalar, SiteKind, Stmt, UnaryOp, Value};
+use wavelaunch_ir::{Format, Scalar, SiteKind, Stmt, UnaryOp, Value};
 
 use crate::place::{Place, Slot};
-use crate::syntax::{Callee, Expr, HoleId, Message, Receiver};
+use crate::syntax::{Callee, Expr, HoleId, Message, Receiver, parse_number};
 use crate::tree::Tree;
 use crate::{Flow, Hole, Lowering, Stop, Type};
 
@@ -203,17 +203,8 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// Parses straight to `ty`, as rustc does, so that a float is rounded once.
     pub(crate) fn number(&mut self, text: &str, ty: Scalar) -> Flow<Value> {
-        let constant = match ty {
-            Scalar::F32 => text
-                .parse::<f32>()
-                .ok()
-                .map(|value| Constant::float(ty, value.into())),
-            Scalar::F64 => text.parse().ok().map(|value| Constant::float(ty, value)),
-            _ => text.parse().ok().map(|value| Constant::int(ty, value)),
-        };
-        match constant {
+        match parse_number(text, ty) {
             Some(constant) => Ok(Value::Constant(constant)),
             None => self.unsupported(&format!("read `{text}` as a `{ty}`")),
         }

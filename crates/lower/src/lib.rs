@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod builtin;
+mod canonical;
 mod choice;
 mod control;
 mod expr;

@@ -5,7 +5,9 @@
 
 #![allow(missing_docs)]
 
-/// A place in the function's list of holes.
+use wavelaunch_ir::{Constant, Scalar};
+
+/// An index into the function's list of holes.
 pub type HoleId = u32;
 
 pub struct Function {
@@ -192,4 +194,14 @@ pub enum Bound {
     /// Decimal text, of the matched value's type. A `bool` is 0 or 1.
     Number(&'static str),
     Constant(HoleId),
+}
+
+/// The value of a `Number`. It is parsed straight to `ty`, as rustc does, so that a float is
+/// rounded once.
+pub(crate) fn parse_number(text: &str, ty: Scalar) -> Option<Constant> {
+    Some(match ty {
+        Scalar::F32 => Constant::float(ty, text.parse::<f32>().ok()?.into()),
+        Scalar::F64 => Constant::float(ty, text.parse().ok()?),
+        _ => Constant::int(ty, text.parse().ok()?),
+    })
 }

@@ -20,7 +20,7 @@ pub(crate) struct Call {
     pub group: Option<Axes>,
     /// Items a thread, if a sweep or a test forces them.
     pub items: Option<[u32; MAX_RANK]>,
-    pins: Pins,
+    pub pins: Pins,
     /// What a builder method could not report.
     mistake: Option<Error>,
     instance: Option<&'static Instance>,

@@ -98,6 +98,7 @@ pub fn option_shape<const N: usize>(shape: impl IntoShape<N>) -> Option<Axes> {
 pub(crate) type Pins = SmallVec<[(usize, i64); 8]>;
 
 pub struct Instance {
+    source: &'static Source,
     pub kernel: Arc<Kernel>,
     pub planner: Planner,
     pub tuned: Vec<i64>,
@@ -198,7 +199,7 @@ impl Definition {
 
     /// The first combination that the hardware can run, or why the first of all cannot.
     pub(crate) fn instantiate(
-        &self,
+        &'static self,
         hardware: &Arc<dyn Hardware>,
         pins: &Pins,
     ) -> Result<Instance> {
@@ -222,6 +223,7 @@ impl Definition {
                 Ok(()) => {
                     let (run, cost) = (self.run, AtomicU32::new(0));
                     return Ok(Instance {
+                        source: &self.source,
                         kernel,
                         planner,
                         tuned,
@@ -253,6 +255,18 @@ impl Definition {
 }
 
 impl Instance {
+    /// A digest of its code, tuned values and options. Saved winners hold it, so it must stay the
+    /// same from release to release.
+    pub fn fingerprint(&self) -> String {
+        let sides = |shape: Option<Axes>| {
+            let sides = shape.into_iter().flatten().take(self.source.rank);
+            sides.map(|side| format!("{side},")).collect::<String>()
+        };
+        let (group_size, per_item) = (sides(self.options.group_size), sides(self.options.per_item));
+        let code = self.source.canonical_text(&self.tuned);
+        wavelaunch_launcher::cache::fingerprint([&*code, &group_size, &per_item])
+    }
+
     /// For each axis of the range, those of its arrays whose index follows the item's.
     #[inline]
     pub(crate) fn followers(&self) -> &[Vec<Follower>] {

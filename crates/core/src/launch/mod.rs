@@ -108,6 +108,15 @@ pub unsafe fn arguments<'l, const N: usize>(launch: &'l mut Launch<'_, N>) -> &'
     }
 }
 
+/// The fingerprint of a kernel with the tuned values that are set.
+pub fn fingerprint<const N: usize>(launch: Launch<'_, N>) -> Result<String> {
+    let Body::Kernel(call) = &launch.body else {
+        return Err(Error::invalid("it is not a `#[kernel]`"));
+    };
+    let hardware = call.arguments.device()?.hardware();
+    Ok(instance::Instance::of(call.define, hardware, &call.pins)?.fingerprint())
+}
+
 impl<const N: usize> Launch<'_, N> {
     /// The launch of a kernel in a vendor's language. The caller picks the lifetime of its borrows.
     #[cfg(feature = "tune")]

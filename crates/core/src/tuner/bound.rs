@@ -1,7 +1,7 @@
 //! One launch of a `#[kernel]`, as the tuner sees it.
 
 use dashmap::{DashMap, Entry};
-use wavelaunch_ir::{Constant, Kernel, MAX_RANK};
+use wavelaunch_ir::{Constant, MAX_RANK};
 use wavelaunch_launcher::{ArrayArg, Plan, Request};
 use wavelaunch_lower::lower;
 use wavelaunch_tune::winner::{Winner, distance, magnitudes, size_class};
@@ -312,40 +312,11 @@ impl<'a> BoundLaunch<'a> {
         let is_stride = strides
             .zip(self.strides(options))
             .any(|(ours, other)| ours != other && (ours.all as u64).is_multiple_of(step.own));
-        let code = |kernel: &Kernel| format!("{:?}", (&kernel.shared, &kernel.body));
+        let code = (&winner.kernel.shared, &winner.kernel.body);
         let is_unused = || {
             lower(&definition.source, &tuned)
-                .is_ok_and(|other| code(&other) == code(&winner.kernel))
+                .is_ok_and(|other| (&other.shared, &other.body) == code)
         };
         (!is_stride && !is_unused()).then_some(step)
-    }
-}
-
-impl Instance {
-    /// A digest of its code and options, which moving it to another line or file does not change.
-    pub fn fingerprint(&self) -> String {
-        let (kernel, options) = (&self.kernel, &self.options);
-        let shared: Vec<_> = kernel.shared.iter().map(|array| array.element).collect();
-        let facts = (
-            kernel.grouped,
-            kernel.exact,
-            options.group_size,
-            options.per_item,
-        );
-        let text = format!(
-            "{:?}",
-            (
-                facts,
-                &kernel.arguments,
-                &kernel.arrays,
-                shared,
-                &kernel.body
-            )
-        );
-        // Barriers and collectives know their lines.
-        let mut parts = text.split("Location {");
-        let first = parts.next();
-        let rest = parts.filter_map(|part| Some(part.split_once(", line: ")?.1.split_once('}')?.1));
-        wavelaunch_launcher::cache::fingerprint(first.into_iter().chain(rest))
     }
 }

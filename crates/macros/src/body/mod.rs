@@ -58,7 +58,7 @@ struct Translator<'a> {
     /// The numbers of those in scope, the innermost last.
     visible: Vec<usize>,
     labels: Vec<Label>,
-    /// Numbers labels and temporaries.
+    /// How many temporaries there have been.
     fresh: u32,
     /// How many index expressions there have been. Each has a cell.
     cells: u32,

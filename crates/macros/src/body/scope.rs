@@ -148,8 +148,7 @@ impl Translator<'_> {
                 "an enclosing loop or block has this label; rename one of them",
             );
         }
-        self.fresh += 1;
-        let id = self.fresh;
+        let id = self.labels.len() as u32;
         self.labels.push(Label { name, id, is_loop });
         let result = translate(self)?;
         self.labels.pop();
