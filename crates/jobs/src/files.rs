@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use flate2::bufread::MultiGzDecoder;
 pub use wavelaunch_tune::record::folder_of;
 use wavelaunch_tune::record::replace_file;
+use wavelaunch_tune::text;
 
 use crate::{Error, Result};
 
@@ -67,35 +68,24 @@ pub struct Text {
 
 impl Text {
     pub fn read(path: &Path, limit: Limit) -> Result<Text> {
-        Text::decode(path, read(path, limit)?)
+        Text::decode(path, &read(path, limit)?)
     }
 
-    /// Takes UTF-8, or UTF-16 with a byte-order mark, which is what PowerShell writes.
-    pub fn decode(path: &Path, bytes: Vec<u8>) -> Result<Text> {
-        let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-            let units = bytes.as_chunks().0.iter().map(|&pair| unit(pair));
-            let text: Result<String, _> = char::decode_utf16(units).collect();
-            text.map_err(about(path))
-        };
-        let mut text = match bytes.as_slice() {
-            [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
-            [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
-            _ => String::from_utf8(bytes).map_err(|error| {
-                let line = line_at(error.as_bytes(), error.utf8_error().valid_up_to());
-                let path = path.display();
-                format!("{path}:{line}: this line is not UTF-8; save the file as UTF-8")
-            })?,
-        };
-        if text.starts_with('\u{feff}') {
-            text.remove(0);
+    pub fn decode(path: &Path, bytes: &[u8]) -> Result<Text> {
+        let (text, is_malformed) = text::decode(bytes);
+        let (path, text) = (path.to_owned(), text.into_owned());
+        let file = Text { path, text };
+        if is_malformed {
+            let offset = file.text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
+            return Err(file.error_at(offset, "this line is not UTF-8; save the file as UTF-8"));
         }
-        let path = path.to_owned();
-        Ok(Text { path, text })
+        Ok(file)
     }
 
     /// An error about what starts at a byte.
     pub fn error_at(&self, offset: usize, cause: impl Display) -> Error {
-        self.error_on(line_at(self.text.as_bytes(), offset), cause)
+        let breaks = self.text.bytes().take(offset).filter(|&b| b == b'\n');
+        self.error_on(1 + breaks.count(), cause)
     }
 
     pub fn error_on(&self, line: usize, cause: impl Display) -> Error {
@@ -114,10 +104,6 @@ impl Text {
     pub fn json<'a, T: serde::Deserialize<'a>>(&'a self) -> Result<T> {
         serde_json::from_str(&self.text).map_err(|error| self.json_error(0, &error))
     }
-}
-
-fn line_at(bytes: &[u8], offset: usize) -> usize {
-    1 + bytes.iter().take(offset).filter(|&&b| b == b'\n').count()
 }
 
 /// Replaces a file at one stroke, and makes its folder if need be.

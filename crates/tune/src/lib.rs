@@ -11,6 +11,7 @@ mod reach;
 #[allow(missing_docs)]
 pub mod record;
 mod runner;
+pub mod text;
 pub mod timing;
 mod verify;
 pub mod winner;

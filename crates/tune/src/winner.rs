@@ -96,7 +96,7 @@ struct Entry {
 
 /// The winners in a file's text.
 pub fn read(json: &str) -> Result<Vec<Winner>, String> {
-    let json = json.trim_start_matches('\u{feff}');
+    let json = &*crate::text::decode(json.as_bytes()).0;
     let refuse = |why: &dyn std::fmt::Display| {
         format!("this is not a tuning file ({why}); `Report::save` writes one")
     };

@@ -14,6 +14,7 @@ crate::cases!(
     openmp_and_openacc_are_switched_on,
     npy_files_have_any_order,
     windows_files_work,
+    files_may_be_utf16,
     a_faulting_default_is_an_error,
     a_default_that_does_not_compile_has_a_stand_in,
     another_default_starts_afresh,
@@ -245,6 +246,11 @@ fn npy_files_have_any_order() {
     let result = folder.json("tune job.toml");
     assert_eq!(result["best"]["params"]["a"], 1);
     assert_eq!(result["failures"], json!({"wrong_result": 1}));
+
+    // NumPy reads these too: the host's byte order, and the long integers of Python 2.
+    let native = (1..7).flat_map(i16::to_ne_bytes);
+    folder.npy("x.npy", ["=i2", "False", "(2L, 3L)"], native);
+    assert_eq!(folder.json("tune job.toml")["best"]["params"]["a"], 1);
 }
 
 fn windows_files_work() {
@@ -262,6 +268,20 @@ fn windows_files_work() {
         folder.json("tune задачи/é.toml")["best"]["metrics"],
         json!({"größe/s": 1000.0})
     );
+}
+
+fn files_may_be_utf16() {
+    let folder = job("", "a = [2, 3]\nb = [1]");
+    let marked = |name| format!("\u{feff}{}", folder.read(name));
+    let (job, source) = (marked("job.toml"), marked("k.c"));
+    for bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+        let encode = |text: &str| text.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
+        folder.write("job.toml", encode(&job));
+        folder.write("k.c", encode(&source));
+        assert_eq!(folder.json("tune job.toml")["failures"], json!({}));
+    }
+    folder.write("job.toml", b"[kernel]\n# caf\xe9\n");
+    folder.refuses("tune job.toml", &["job.toml:2: this line is not UTF-8"]);
 }
 
 fn a_faulting_default_is_an_error() {

@@ -68,7 +68,7 @@ pub fn parse(path: &Path, mut bytes: Vec<u8>) -> Result<Contents> {
     {
         bytes.truncate(end);
     }
-    let file = Text::decode(path, bytes)?;
+    let file = Text::decode(path, &bytes)?;
     let mut lines = file.text.lines().enumerate();
     let first = lines.next().map_or("", |(_, line)| line);
     let wrong = |error| file.json_error(0, &error);

@@ -48,7 +48,9 @@ fn parse_json(path: &Path, bytes: Vec<u8>) -> Result<Report> {
         results: Option<IgnoredAny>,
     }
 
-    let mut file = Text::decode(path, bytes)?;
+    let mut file = Text::decode(path, &bytes)?;
+    // They may be 512 MiB, and mending makes another copy.
+    drop(bytes);
     file.text = kernel_tuner::mend(&file.text);
     let keys: Keys = file.json()?;
     check_version(keys.schema_version.as_ref()).map_err(files::about(path))?;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use wavelaunch::Value;
 use wavelaunch_search::{Parameter, Space};
+use wavelaunch_tune::text;
 use xxhash_rust::xxh64::Xxh64;
 
 use super::Kernel;
@@ -15,8 +16,7 @@ use crate::files::{self, Limit, Text, about, folder_of};
 
 /// What follows `#word` on each line of a source that starts so.
 fn directives<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = &'a str> {
-    let lines = text.trim_start_matches('\u{feff}').lines();
-    lines.filter_map(move |line| {
+    text.lines().filter_map(move |line| {
         let directive = line.trim_start().strip_prefix('#')?.trim_start();
         Some(directive.strip_prefix(word)?.trim())
     })
@@ -92,7 +92,7 @@ impl Headers<'_> {
                     && !self.found.contains_key(&path)
                 {
                     let bytes = files::read(&path, Limit::SOURCE)?;
-                    self.scan(&path, &String::from_utf8_lossy(&bytes));
+                    self.scan(&path, &text::decode(&bytes).0);
                     self.found.insert(path, bytes);
                 }
             }

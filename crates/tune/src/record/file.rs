@@ -31,7 +31,7 @@ impl Report {
     }
 
     pub fn from_json(json: &str) -> Result<Report, String> {
-        let json = json.trim_start_matches('\u{feff}');
+        let json = &*crate::text::decode(json.as_bytes()).0;
         let refuse = |why: &dyn std::fmt::Display| {
             format!("this is not a report ({why}); `Report::to_json` gives one")
         };

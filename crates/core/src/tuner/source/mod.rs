@@ -124,7 +124,7 @@ impl Source {
     fn new(language: Language, text: &str, name: &str) -> Self {
         let spec = Spec {
             language,
-            text: text.trim_start_matches('\u{feff}').into(),
+            text: wavelaunch_tune::text::decode(text.as_bytes()).0.into(),
             entry: name.trim().to_owned(),
             file: None,
             params: Vec::new(),
