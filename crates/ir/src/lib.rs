@@ -12,32 +12,22 @@
 #![forbid(unsafe_code)]
 
 pub mod analysis;
-mod body;
 mod builder;
 mod error;
-mod fold;
-mod kernel;
-mod op;
 pub mod passes;
 mod print;
-mod program;
 pub mod records;
-mod scalar;
+mod rewrite;
 mod schedule;
+pub mod simplify;
+mod transform;
+pub mod tree;
+pub mod visit;
 
-pub use body::{Block, Body, Label, Private, Stmt, Table, Temp, Value, Var};
 pub use builder::Builder;
 pub use error::Error;
-pub use kernel::{
-    ArrayParam, Format, Kernel, Layout, Location, SharedArray, Site, SiteId, SiteKind,
-};
-pub use op::{
-    Access, AtomicOp, BinaryOp, Collective, CompareOp, Input, Memory, Op, Shuffle, ThreadInput,
-    UnaryOp,
-};
-pub use program::{BufferParam, BufferSource, Param, ParamSource, Program, SharedBlock};
-pub use scalar::{Constant, Scalar};
 pub use schedule::Schedule;
+pub use tree::*;
 
 /// The most axes that a range or an array can have.
 pub const MAX_RANK: usize = 6;

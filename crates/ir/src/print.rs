@@ -15,8 +15,8 @@
 use std::fmt::{self, Debug, Display, Formatter};
 
 use crate::{
-    Access, Body, Collective, Constant, Input, Kernel, Label, Layout, Memory, Op, ParamSource,
-    Program, Scalar, SiteId, SiteKind, Stmt, Temp, UnaryOp, Value, Var,
+    Access, Body, Collective, Constant, Counter, Input, Kernel, Label, Layout, Loop, Memory, Op,
+    ParamSource, Program, Scalar, SiteId, SiteKind, Stmt, Temp, UnaryOp, Unroll, Value, Var,
 };
 
 /// Implements `Display` with one expression for each type.
@@ -95,9 +95,16 @@ fn flag(is_set: bool, text: &str) -> &str {
 }
 
 fn write_kernel(f: &mut Formatter<'_>, kernel: &Kernel) -> fmt::Result {
-    let (grouped, exact) = (kernel.grouped, kernel.exact);
-    let flags = [flag(grouped, ", sees its group"), flag(exact, ", exact")].concat();
-    writeln!(f, "kernel {}, rank {}{flags}", kernel.name, kernel.rank)?;
+    let group = match kernel.sees_group {
+        true => ", sees its group",
+        false => flag(kernel.cooperates, ", cooperates"),
+    };
+    let exact = flag(kernel.exact, ", exact");
+    writeln!(
+        f,
+        "kernel {}, rank {}{group}{exact}",
+        kernel.name, kernel.rank
+    )?;
     for (id, ty) in kernel.arguments.iter().enumerate() {
         writeln!(f, "argument({id}): {ty}")?;
     }
@@ -131,6 +138,9 @@ fn write_program(f: &mut Formatter<'_>, program: &Program) -> fmt::Result {
     )?;
     if let Some(threads) = program.threads {
         writeln!(f, "threads: {threads}")?;
+    }
+    if let Some(registers) = program.max_registers {
+        writeln!(f, "registers: at most {registers}")?;
     }
     for (id, param) in program.params.iter().enumerate() {
         let source = match param.source {
@@ -171,20 +181,7 @@ fn write_block(f: &mut Formatter<'_>, block: &[Stmt], indent: usize) -> fmt::Res
             Stmt::Assign(var, value) => write!(f, "{var}: {} = {value}", var.ty),
             Stmt::Store(access, value) => write!(f, "{access}: {} = {value}", access.ty),
             Stmt::If { condition, .. } => write!(f, "if {condition}"),
-            Stmt::Loop { label, .. } => write!(f, "{label}: loop"),
-            Stmt::For {
-                label,
-                counter,
-                start,
-                end,
-                ..
-            } => {
-                write!(
-                    f,
-                    "{label}: for {counter}: {} in {start}..{end}",
-                    counter.ty
-                )
-            }
+            Stmt::Loop(looped) => write_loop_head(f, looped),
             Stmt::Block { label, .. } => write!(f, "{label}:"),
             Stmt::Break(label) => write!(f, "break {label}"),
             Stmt::Barrier(_) => write!(f, "barrier"),
@@ -201,6 +198,21 @@ fn write_block(f: &mut Formatter<'_>, block: &[Stmt], indent: usize) -> fmt::Res
         writeln!(f)?;
     }
     Ok(())
+}
+
+fn write_loop_head(f: &mut Formatter<'_>, looped: &Loop) -> fmt::Result {
+    write!(f, "{}: ", looped.label)?;
+    match looped.counter {
+        Some(Counter { temp, start, end }) => {
+            write!(f, "for {temp}: {} in {start}..{end}", temp.ty)
+        }
+        None => write!(f, "loop"),
+    }?;
+    match looped.unroll {
+        Unroll::Auto => Ok(()),
+        Unroll::Full => write!(f, " unroll"),
+        Unroll::By(rounds) => write!(f, " unroll({rounds})"),
+    }
 }
 
 fn write_op(f: &mut Formatter<'_>, op: &Op) -> fmt::Result {

@@ -20,7 +20,7 @@ pub const SIZE: usize = PRINTS_START + PRINTS_SIZE;
 /// The most values that a fault or a print can have.
 pub const MAX_VALUES: usize = 64;
 
-/// The places of words.
+/// The indices of words.
 pub(crate) mod word {
     /// Set once any slot is taken.
     pub const FAULTED: u32 = 0;
@@ -103,32 +103,32 @@ pub fn fault(slots: &[u8], slot: u32, rank: usize) -> Option<Record> {
 
 /// The prints in the bytes that [`Head::printed`] counts. Those of one item are in order.
 pub fn prints(bytes: &[u8]) -> Vec<Record> {
-    let (mut prints, mut place, end) = (Vec::new(), 0, (bytes.len() / 4) as u32);
+    let (mut prints, mut index, end) = (Vec::new(), 0, (bytes.len() / 4) as u32);
     loop {
-        let len = read(bytes, place);
-        if !(word::PRINT_HEAD..=end - place).contains(&len) {
+        let len = read(bytes, index);
+        if !(word::PRINT_HEAD..=end - index).contains(&len) {
             return prints;
         }
         let count = (len - word::PRINT_HEAD) / 2;
         prints.push(Record {
-            slot: read(bytes, place + 1),
-            site: SiteId(read(bytes, place + 2)),
+            slot: read(bytes, index + 1),
+            site: SiteId(read(bytes, index + 2)),
             item: Vec::new(),
-            values: values(bytes, place + word::PRINT_HEAD, count).collect(),
+            values: values(bytes, index + word::PRINT_HEAD, count).collect(),
         });
-        place += len;
+        index += len;
     }
 }
 
 fn values(bytes: &[u8], first: u32, count: u32) -> impl Iterator<Item = u64> {
-    let at = move |place| u64::from(read(bytes, place));
+    let at = move |index| u64::from(read(bytes, index));
     (0..count).map(move |k| at(first + 2 * k) | at(first + 2 * k + 1) << 32)
 }
 
 /// Bytes that are left out count as zero.
-fn read(bytes: &[u8], place: u32) -> u32 {
+fn read(bytes: &[u8], index: u32) -> u32 {
     let word = bytes
-        .get(place as usize * 4..)
+        .get(index as usize * 4..)
         .and_then(<[u8]>::first_chunk);
     word.map_or(0, |word| u32::from_le_bytes(*word))
 }

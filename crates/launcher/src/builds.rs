@@ -7,9 +7,8 @@ use std::time::Instant;
 use once_cell::sync::OnceCell;
 use smallvec::SmallVec;
 use wavelaunch_backend::{self as backend, Compiler, Engine, Hardware, Module, Usage};
-use wavelaunch_ir::analysis::SiteSet;
 use wavelaunch_ir::passes::{self, Variant};
-use wavelaunch_ir::{Kernel, Program};
+use wavelaunch_ir::{Kernel, Program, SiteSet};
 
 use crate::cache::{Key, Kind};
 use crate::dispatch::Signature;

@@ -79,7 +79,7 @@ impl Explainer<'_> {
     pub fn native(&self, tiling: &Tiling, grid: &Grid) -> Plan {
         let mut plan = self.plan(tiling, grid);
         let cores = counted(self.model.limits.multiprocessors as usize, "core");
-        if self.target.kernel.grouped {
+        if self.target.kernel.sees_group {
             plan.reasons.push(format!(
                 "Whole groups are spread over {cores}; a group's items take turns on one core, \
                  from one barrier to the next."

@@ -147,7 +147,8 @@ fn probe() -> Kernel {
     Kernel {
         name: "timer_probe".into(),
         rank: 1,
-        grouped: false,
+        sees_group: false,
+        cooperates: false,
         exact: false,
         arguments: vec![ty],
         arrays: vec![ArrayParam {

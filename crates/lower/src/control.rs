@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use wavelaunch_ir::{Block, Label, Location, Site, SiteKind, Stmt, UnaryOp, Value};
+use wavelaunch_ir::{Block, Label, Location, Loop, Site, SiteKind, Stmt, UnaryOp, Value};
 
 use crate::place::Slot;
 use crate::syntax::{Expr, Statement};
@@ -205,7 +205,7 @@ impl<'a> Lowering<'a> {
             }
             this.eval(body)
         })?;
-        self.code.push(Stmt::Loop { label, body });
+        self.code.push(Stmt::Loop(Loop::open(label, body)));
         self.loops.push(Site {
             location: Location { file, line },
             kind: SiteKind::Endless(label),

@@ -2,7 +2,7 @@
 
 use wavelaunch_ir::BinaryOp::{self, Add, And, Div, Max, Min, Mul, Or, Rem, Shl, Shr, Sub, Xor};
 use wavelaunch_ir::CompareOp::{Eq, Gt, Lt, Ne};
-use wavelaunch_ir::{Scalar, Stmt, UnaryOp, Value};
+use wavelaunch_ir::{Loop, Scalar, Stmt, UnaryOp, Value};
 
 use crate::tree::Tree;
 use crate::{Lowering, faults};
@@ -360,7 +360,7 @@ impl Lowering<'_> {
                 code.assign(var, value);
             }
         });
-        self.code.push(Stmt::Loop { label, body });
+        self.code.push(Stmt::Loop(Loop::open(label, body)));
         self.code.read(vars[0])
     }
 }

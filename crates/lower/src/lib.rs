@@ -27,7 +27,7 @@ mod update;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use wavelaunch_ir::passes::scalarize;
+use wavelaunch_ir::simplify::{scalarize, zero_privates};
 use wavelaunch_ir::{
     ArrayParam, Builder, Constant, Error, Input, Kernel, Location, Memory, Op, Scalar, SharedArray,
     Site, SiteId, SiteKind, Value,
@@ -49,7 +49,7 @@ pub struct Source {
     pub params: Vec<(&'static str, Param)>,
     /// See [`Kernel::rank`].
     pub rank: usize,
-    /// See [`Kernel::grouped`].
+    /// See [`Kernel::sees_group`].
     pub grouped: bool,
     /// See [`Kernel::exact`].
     pub exact: bool,
@@ -80,12 +80,17 @@ pub fn lower(source: &Source, tuned: &[i64]) -> Result<Kernel, Error> {
     if let Err(Stop::Error(error)) = lowering.inline(&source.instance, arguments) {
         return Err(error);
     }
-    let body = scalarize(lowering.code.finish(), lowering.panics);
+    let mut body = lowering.code.finish();
+    scalarize(&mut body);
+    if lowering.panics {
+        zero_privates(&mut body);
+    }
     limits::check_memory(&body)?;
     Ok(Kernel {
         name: source.instance.function.name.to_owned(),
         rank: source.rank,
-        grouped: source.grouped,
+        sees_group: source.grouped,
+        cooperates: source.grouped,
         exact: source.exact,
         arguments: lowering.arguments,
         arrays: lowering.arrays,

@@ -1,7 +1,7 @@
 //! `for` loops over ranges.
 
 use wavelaunch_ir::BinaryOp::{Add, Div, Max, Min, Mul, Sub};
-use wavelaunch_ir::{CompareOp, Op, Scalar, Stmt, Value};
+use wavelaunch_ir::{CompareOp, Loop, Op, Scalar, Stmt, Value};
 
 use crate::syntax::{Adapter, Expr, Pattern, Range};
 use crate::tree::Tree;
@@ -60,13 +60,8 @@ impl Lowering<'_> {
             this.bind(pattern, value.into())?;
             this.eval(body)
         })?;
-        self.code.push(Stmt::For {
-            label,
-            counter,
-            start,
-            end,
-            body,
-        });
+        self.code
+            .push(Stmt::Loop(Loop::counted(label, counter, start..end, body)));
         Ok(Tree::UNIT)
     }
 

@@ -1,6 +1,6 @@
 //! Makes room for compound values, and reads and writes them scalar by scalar.
 
-use wavelaunch_ir::{Access, Memory, Op, Private, Scalar, Stmt, Table, Value};
+use wavelaunch_ir::{Access, Loop, Memory, Op, Private, Scalar, Stmt, Table, Value};
 
 use crate::place::{LONGEST_SELECTED, Place, Slot};
 use crate::tree::Tree;
@@ -211,13 +211,8 @@ impl Lowering<'_> {
             self.write(&element, model, first)?;
             let (start, end) = (Value::usize(0), Value::usize(elements.len()));
             let body = self.code.close();
-            self.code.push(Stmt::For {
-                label,
-                counter,
-                start,
-                end,
-                body,
-            });
+            self.code
+                .push(Stmt::Loop(Loop::counted(label, counter, start..end, body)));
             return Ok(());
         }
         for (place, value) in elements.iter().enumerate() {

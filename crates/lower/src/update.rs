@@ -6,7 +6,7 @@
 
 use std::collections::HashSet;
 
-use wavelaunch_ir::passes::breaks_out;
+use wavelaunch_ir::visit::breaks_out;
 use wavelaunch_ir::{Memory, Op, Scalar, Stmt, Var};
 
 use crate::syntax::{Callee, Expr};

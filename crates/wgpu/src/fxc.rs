@@ -55,6 +55,7 @@ mod tests {
             name: "hold".into(),
             exact: false,
             threads: None,
+            max_registers: None,
             buffers: Vec::new(),
             params: Vec::new(),
             params_size: 8,

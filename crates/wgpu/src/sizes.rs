@@ -1,7 +1,7 @@
 //! Refuses programs that are too large for a driver, which would not say so itself.
 
 use wavelaunch_backend::{DeviceKind, Error, Info, Result};
-use wavelaunch_ir::passes::breaks_out;
+use wavelaunch_ir::visit::breaks_out;
 use wavelaunch_ir::{Program, Scalar, Stmt};
 
 use crate::facts::Facts;

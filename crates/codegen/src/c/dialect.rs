@@ -2,10 +2,11 @@
 
 use wavelaunch_ir::{Memory, Program, Scalar, Shuffle, ThreadInput};
 
-use super::unroll;
-
 /// CUDA refuses to compile more shared memory than this; the rest is asked for at launch.
 const CUDA_STATIC_SHARED: u64 = 48 << 10;
+/// The registers of a multiprocessor, and the threads in a group, on all of NVIDIA's GPUs.
+const CUDA_REGISTERS: u32 = 1 << 16;
+const CUDA_MAX_THREADS: u32 = 1024;
 
 /// A language of the C family.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,10 +63,12 @@ impl Dialect {
     /// All of the entry point's declaration that stands before its name.
     pub(super) fn entry_head(self, program: &Program) -> String {
         match (self.is_opencl(), program.threads) {
-            // Left alone, NVIDIA's assembler stays within 32 registers by putting loads off. This
-            // lets it have 64, and rules out no group size.
-            (false, None) if self == Self::Cuda && unroll::is_mostly_overlapping(&program.body) => {
-                "extern \"C\" __global__ void __launch_bounds__(1024, 1)".into()
+            // The limit is said as the size and number of groups that must share the registers.
+            (false, threads) if let (Self::Cuda, Some(each)) = (self, program.max_registers) => {
+                let resident = CUDA_REGISTERS / each;
+                let n = threads.unwrap_or(resident.min(CUDA_MAX_THREADS));
+                let groups = (resident / n).max(1);
+                format!("extern \"C\" __global__ void __launch_bounds__({n}, {groups})")
             }
             (false, None) => "extern \"C\" __global__ void".into(),
             (false, Some(n)) => format!("extern \"C\" __global__ void __launch_bounds__({n})"),

@@ -1,6 +1,6 @@
 //! Operations as expressions. Their operands are names or literals, so precedence never matters.
 
-use wavelaunch_ir::{BinaryOp, CompareOp, Op, Scalar, UnaryOp};
+use wavelaunch_ir::{BinaryOp, Op, Scalar, UnaryOp};
 
 use super::Dialect;
 use super::names::{param_name, type_name};
@@ -13,7 +13,7 @@ impl Writer<'_> {
             Op::Unary(op, a) => self.unary(op, ty, &self.value(a)),
             Op::Binary(op, a, b) => self.binary(op, ty, &self.value(a), &self.value(b)),
             Op::Compare(op, a, b) => {
-                format!("{} {} {}", self.value(a), comparison(op), self.value(b))
+                format!("{} {} {}", self.value(a), op.symbol(), self.value(b))
             }
             Op::Fma(a, b, c) => {
                 let operands = [a, b, c].map(|value| self.value(value)).join(", ");
@@ -37,7 +37,7 @@ impl Writer<'_> {
                 expected,
                 new,
             } => self.compare_exchange(access, expected, new),
-            Op::Param(place) => format!("params.{}", param_name(self.program, place as usize)),
+            Op::Param(index) => format!("params.{}", param_name(self.program, index as usize)),
             Op::Thread(input) => self.dialect.thread(input),
             Op::Shuffle { kind, value, lane } => {
                 (self.dialect).shuffle(kind, &self.value(value), &self.value(lane))
@@ -184,16 +184,5 @@ fn narrowed(ty: Scalar, expr: String) -> String {
         format!("({})({expr})", type_name(ty))
     } else {
         expr
-    }
-}
-
-fn comparison(op: CompareOp) -> &'static str {
-    match op {
-        CompareOp::Eq => "==",
-        CompareOp::Ne => "!=",
-        CompareOp::Lt => "<",
-        CompareOp::Le => "<=",
-        CompareOp::Gt => ">",
-        CompareOp::Ge => ">=",
     }
 }

@@ -15,7 +15,6 @@ mod memory;
 mod names;
 mod stmt;
 mod survey;
-mod unroll;
 mod writer;
 
 use wavelaunch_ir::Program;

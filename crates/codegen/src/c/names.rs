@@ -60,10 +60,10 @@ pub(super) fn memory_name(program: &Program, memory: Memory) -> String {
 }
 
 /// The field that holds one of the program's parameters.
-pub(super) fn param_name(program: &Program, place: usize) -> String {
-    let source = program.params[place].source;
-    if (program.params[..place].iter()).any(|earlier| earlier.source == source) {
-        return format!("param{place}");
+pub(super) fn param_name(program: &Program, index: usize) -> String {
+    let source = program.params[index].source;
+    if (program.params[..index].iter()).any(|earlier| earlier.source == source) {
+        return format!("param{index}");
     }
     match source {
         ParamSource::Input(Input::Argument(id)) => format!("argument{id}"),
@@ -71,7 +71,7 @@ pub(super) fn param_name(program: &Program, place: usize) -> String {
         ParamSource::Input(Input::Start(axis)) => format!("start{axis}"),
         ParamSource::Input(Input::End(axis)) => format!("end{axis}"),
         ParamSource::Input(Input::GroupCount(axis)) => format!("group_count{axis}"),
-        ParamSource::Input(_) => format!("param{place}"),
+        ParamSource::Input(_) => format!("param{index}"),
         ParamSource::Offset { array } => format!("offset{array}"),
         ParamSource::Stride { array, axis } => format!("stride{array}_{axis}"),
         ParamSource::FirstGroup(dimension) => format!("first_group{dimension}"),

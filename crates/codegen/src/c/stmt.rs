@@ -1,9 +1,8 @@
 //! Statements and control flow.
 
-use wavelaunch_ir::{BinaryOp, Label, Scalar, Stmt, Value};
+use wavelaunch_ir::{BinaryOp, Counter, Label, Loop, Scalar, Stmt, Unroll, Value};
 
 use super::names::type_name;
-use super::unroll;
 use super::writer::Writer;
 
 /// The labels that C can leave with a keyword. Any other takes a `goto`.
@@ -65,25 +64,7 @@ impl Writer<'_> {
                 }
                 self.line("}");
             }
-            Stmt::Loop { label, body } => self.repeat("for (;;) {", *label, body, exits),
-            Stmt::For {
-                label,
-                counter,
-                start,
-                end,
-                body,
-            } => {
-                if unroll::wanted(stmt) {
-                    self.line("#pragma unroll");
-                } else if unroll::overlaps_loads(stmt) {
-                    self.line("#pragma unroll 8");
-                }
-                let (ty, id) = (type_name(counter.ty), counter.id);
-                let step = self.step(&format!("t{id}"), counter.ty, *start);
-                let (start, end) = (self.value(*start), self.value(*end));
-                let head = format!("for ({ty} t{id} = {start}; t{id} < {end}; {step}) {{");
-                self.repeat(&head, *label, body, exits);
-            }
+            Stmt::Loop(looped) => self.repeat(looped, exits),
             Stmt::Block { label, body } => {
                 let mut exits = exits.clone();
                 match next {
@@ -118,15 +99,29 @@ impl Writer<'_> {
         format!("{counter} = {next}")
     }
 
-    fn repeat(&mut self, head: &str, label: Label, body: &[Stmt], outer: &Exits) {
+    fn repeat(&mut self, looped: &Loop, outer: &Exits) {
+        match looped.unroll {
+            Unroll::Auto => {}
+            Unroll::Full => self.line("#pragma unroll"),
+            Unroll::By(rounds) => self.line(&format!("#pragma unroll {rounds}")),
+        }
+        if let Some(Counter { temp, start, end }) = looped.counter {
+            let (ty, name) = (type_name(temp.ty), self.value(Value::Temp(temp)));
+            let step = self.step(&name, temp.ty, start);
+            let (start, end) = (self.value(start), self.value(end));
+            self.line(&format!(
+                "for ({ty} {name} = {start}; {name} < {end}; {step}) {{"
+            ));
+        } else {
+            self.line("for (;;) {");
+        }
         let exits = Exits {
-            breaks: Some(label),
+            breaks: Some(looped.label),
             continues: Vec::new(),
             returns: outer.returns.clone(),
         };
-        self.line(head);
-        self.indented(|writer| writer.block(body, &exits, Next::Iteration));
-        self.close(label);
+        self.indented(|writer| writer.block(&looped.body, &exits, Next::Iteration));
+        self.close(looped.label);
     }
 
     fn close(&mut self, label: Label) {

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use wavelaunch_ir::{Access, Memory, Op, Program, Scalar, Stmt, Value, Var};
+use wavelaunch_ir::visit::{access_of, each_operand};
+use wavelaunch_ir::{Memory, Op, Program, Scalar, Stmt, Var};
 
 /// What a program needs that a device may lack, or get wrong.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,8 +44,8 @@ impl Survey {
     fn note(&mut self, stmt: &Stmt) {
         match stmt {
             Stmt::Let(temp, op) => {
-                let mut types = operands(op).into_iter().map(Value::ty).chain([temp.ty]);
-                self.needs.f64 |= types.any(|ty| ty == Scalar::F64);
+                self.needs.f64 |= temp.ty == Scalar::F64;
+                each_operand(op, |value| self.needs.f64 |= value.ty() == Scalar::F64);
                 self.needs.atomics64 |= op.has_effect() && temp.ty.size() == 8;
                 if let Op::Read(var) = op {
                     self.vars.insert(*var);
@@ -57,7 +58,7 @@ impl Survey {
             Stmt::Barrier(_) => self.needs.barriers = true,
             _ => {}
         }
-        if let Some(access) = access(stmt) {
+        if let Some(access) = access_of(stmt) {
             self.needs.f64 |= access.ty == Scalar::F64;
             if access.ty.size() < 4 && matches!(stmt, Stmt::Let(_, op) if op.has_effect()) {
                 self.narrow_atomics.insert(access.memory);
@@ -68,37 +69,5 @@ impl Survey {
                 *known = None;
             }
         }
-    }
-}
-
-/// The place in memory that the statement itself touches.
-pub(super) fn access(stmt: &Stmt) -> Option<&Access> {
-    match stmt {
-        Stmt::Store(access, _)
-        | Stmt::Let(
-            _,
-            Op::Load(access) | Op::Atomic { access, .. } | Op::CompareExchange { access, .. },
-        ) => Some(access),
-        _ => None,
-    }
-}
-
-/// The values that an operation of a program reads.
-pub(super) fn operands(op: &Op) -> Vec<Value> {
-    match *op {
-        Op::Unary(_, a) | Op::Cast(a) | Op::Bitcast(a) => vec![a],
-        Op::Binary(_, a, b) | Op::Compare(_, a, b) => vec![a, b],
-        Op::Fma(a, b, c) | Op::Select(a, b, c) => vec![a, b, c],
-        Op::Load(ref access) => vec![access.offset],
-        Op::Atomic {
-            ref access, value, ..
-        } => vec![access.offset, value],
-        Op::CompareExchange {
-            ref access,
-            expected,
-            new,
-        } => vec![access.offset, expected, new],
-        Op::Shuffle { value, lane, .. } => vec![value, lane],
-        _ => Vec::new(),
     }
 }

@@ -80,9 +80,9 @@ impl<'a> Writer<'a> {
         };
         let mut text = String::from("typedef struct {\n");
         let mut end = 0;
-        for (place, param) in self.program.params.iter().enumerate() {
+        for (index, param) in self.program.params.iter().enumerate() {
             text += &padding(end, param.offset);
-            let name = param_name(self.program, place);
+            let name = param_name(self.program, index);
             text += &format!("    {} {name};\n", type_name(param.ty));
             end = param.offset + param.ty.size();
         }

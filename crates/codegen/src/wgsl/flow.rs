@@ -6,7 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use wavelaunch_ir::{BinaryOp, Body, CompareOp, Label, Stmt, Value};
+use wavelaunch_ir::{BinaryOp, Body, CompareOp, Counter, Label, Stmt, Value};
 
 use super::{Result, Writer};
 
@@ -72,11 +72,11 @@ impl Writer<'_> {
 
     /// `end` is the exit that amounts to reaching the end of `block`, if there is one.
     fn block(&mut self, block: &[Stmt], end: Option<Exit>) -> Result<()> {
-        for (place, stmt) in block.iter().enumerate() {
-            self.statement(stmt, end.filter(|_| place + 1 == block.len()))?;
+        for (index, stmt) in block.iter().enumerate() {
+            self.statement(stmt, end.filter(|_| index + 1 == block.len()))?;
             if matches!(stmt, Stmt::Break(_)) {
                 // WGSL refuses statements that cannot be reached; their barriers still count.
-                for skipped in &block[place + 1..] {
+                for skipped in &block[index + 1..] {
                     skipped.walk(&mut |stmt| {
                         self.flow.barriers += usize::from(matches!(stmt, Stmt::Barrier(_)));
                     });
@@ -108,20 +108,17 @@ impl Writer<'_> {
                 }
                 self.close();
             }
-            Stmt::Loop { label, body } => self.repeat("loop", *label, body, true)?,
-            Stmt::For {
-                label,
-                counter,
-                start,
-                end,
-                body,
-            } => {
-                let (ty, name) = (counter.ty, self.value(Value::Temp(*counter)));
-                let more = self.compare_ints(CompareOp::Lt, ty, &name, &self.value(*end));
-                let next = self.binary(BinaryOp::Add, ty, &name, &self.value(Value::int(ty, 1)))?;
-                let start = self.value(*start);
-                let head = format!("for (var {name} = {start}; {more}; {name} = {next})");
-                self.repeat(&head, *label, body, true)?;
+            Stmt::Loop(looped) => {
+                let head = looped
+                    .counter
+                    .map(|counter| self.for_head(counter))
+                    .transpose()?;
+                self.repeat(
+                    head.as_deref().unwrap_or("loop"),
+                    looped.label,
+                    &looped.body,
+                    true,
+                )?;
             }
             Stmt::Block { label, body } => {
                 if end.is_none() && self.flow.targets.contains(label) {
@@ -143,6 +140,16 @@ impl Writer<'_> {
             Stmt::Print { .. } | Stmt::Shared { .. } => unreachable!("a program has no {stmt:?}"),
         }
         Ok(())
+    }
+
+    fn for_head(&mut self, Counter { temp, start, end }: Counter) -> Result<String> {
+        let (ty, name) = (temp.ty, self.value(Value::Temp(temp)));
+        let more = self.compare_ints(CompareOp::Lt, ty, &name, &self.value(end));
+        let next = self.binary(BinaryOp::Add, ty, &name, &self.value(Value::int(ty, 1)))?;
+        let start = self.value(start);
+        Ok(format!(
+            "for (var {name} = {start}; {more}; {name} = {next})"
+        ))
     }
 
     /// Writes a loop, which stands for a block unless it `repeats`.

@@ -10,7 +10,7 @@ use super::Target;
 
 /// How a buffer or shared block is declared.
 #[derive(Clone, Copy)]
-pub(super) struct Layout {
+pub(super) struct WordLayout {
     /// `U16`, or a number of 4 or 8 bytes.
     pub word: Scalar,
     /// Whether the words are atomic, and so every access is.
@@ -22,9 +22,9 @@ pub(super) struct Layout {
 }
 
 /// The layouts of one program.
-pub(super) struct Layouts {
+pub(super) struct WordLayouts {
     /// For each buffer and shared block that is accessed.
-    pub memories: BTreeMap<Memory, Layout>,
+    pub memories: BTreeMap<Memory, WordLayout>,
     /// For each barrier in the order of the text, whether it must order accesses to buffers, which
     /// costs much more than ordering shared memory.
     pub orders_buffers: Vec<bool>,
@@ -47,7 +47,7 @@ struct Use<'a> {
     after: Range<usize>,
 }
 
-impl Layouts {
+impl WordLayouts {
     pub(super) fn of(program: &Program, target: &Target) -> Self {
         let (mut uses, mut barriers) = (Vec::new(), 0);
         collect(&program.body.block, &mut uses, &mut barriers);
@@ -104,7 +104,7 @@ fn collect<'a>(block: &'a [Stmt], uses: &mut Vec<Use<'a>>, barriers: &mut usize)
                 for inner in stmt.blocks() {
                     collect(inner, uses, barriers);
                 }
-                if matches!(stmt, Stmt::Loop { .. } | Stmt::For { .. }) {
+                if matches!(stmt, Stmt::Loop(_)) {
                     for one in &mut uses[first_use..] {
                         one.after = first_barrier..*barriers;
                     }
@@ -120,7 +120,7 @@ fn collect<'a>(block: &'a [Stmt], uses: &mut Vec<Use<'a>>, barriers: &mut usize)
     }
 }
 
-fn choose(uses: &[Use<'_>], is_buffer: bool, writable: bool, target: &Target) -> Layout {
+fn choose(uses: &[Use<'_>], is_buffer: bool, writable: bool, target: &Target) -> WordLayout {
     let all_of_size = |size| uses.iter().all(|one| one.access.ty.size() == size);
     let mut updates = uses
         .iter()
@@ -152,7 +152,7 @@ fn choose(uses: &[Use<'_>], is_buffer: bool, writable: bool, target: &Target) ->
     atomic |= uses
         .iter()
         .any(|one| one.kind == Kind::Store && one.access.ty.size() < word.size());
-    Layout {
+    WordLayout {
         word,
         atomic,
         coherent: false,

@@ -2,7 +2,7 @@
 
 use wavelaunch_ir::{Access, AtomicOp, BinaryOp, Constant, Memory, Scalar, Temp, Value};
 
-use super::layout::Layout;
+use super::layout::WordLayout;
 use super::{READ_ONLY, READ_WRITE, Result, Writer};
 
 /// WGSL can list only this many values at once, so a longer table is cut into rows.
@@ -11,7 +11,7 @@ const TABLE_ROW: usize = 1024;
 
 /// The word that holds a scalar, or half of one.
 struct Place {
-    layout: Layout,
+    layout: WordLayout,
     /// The word, as something that can be assigned.
     word: String,
     /// The scalar's type.

@@ -8,7 +8,7 @@
 //!   accesses it (`layout`). Scalars are cut from words, or joined from two (`memory`).
 //! - Drivers rewrite float expressions as if they were real numbers. Every dispatch passes a word
 //!   that is always zero, which no compiler can know, and a value that is combined with it is one
-//!   that the compiler must compute and can assume nothing about (`hiding`). That also gives
+//!   that the compiler must compute and can assume nothing about (`opaque_operands`). That also gives
 //!   infinities and NaNs, which have no literals.
 //! - Functions that WGSL lacks, or allows to be rough, are written in WGSL (`library`).
 //!
@@ -20,18 +20,18 @@
 
 mod casts;
 mod flow;
-mod hiding;
 mod layout;
 mod library;
 mod memory;
+mod opaque_operands;
 mod ops;
 mod values;
 
 use wavelaunch_ir::{Memory, Op, Program, Stmt, ThreadInput};
 
 use flow::Flow;
-use hiding::Origins;
-use layout::Layouts;
+use layout::WordLayouts;
+use opaque_operands::Origins;
 
 /// The names of the overrides that give the group's size along each dimension.
 pub const GROUP_SIZE: [&str; 3] = ["size_x", "size_y", "size_z"];
@@ -87,7 +87,7 @@ pub fn params_size(program: &Program) -> u32 {
 
 /// For each of the program's buffers, the bytes that a binding must have at least: 4 or 8.
 pub fn word_sizes(program: &Program, target: &Target) -> Vec<u32> {
-    let memories = Layouts::of(program, target).memories;
+    let memories = WordLayouts::of(program, target).memories;
     let layouts = (0..program.buffers.len() as u32).map(|id| memories.get(&Memory::Global(id)));
     layouts
         .map(|layout| layout.map_or(4, |layout| layout.word.size().max(4)))
@@ -99,7 +99,7 @@ pub fn write(program: &Program, target: &Target) -> Result<String> {
     let mut writer = Writer {
         program,
         target,
-        layouts: Layouts::of(program, target),
+        layouts: WordLayouts::of(program, target),
         flow: Flow::of(&program.body),
         origins: Origins::default(),
         has_f64: false,
@@ -137,7 +137,7 @@ pub fn with_writable_buffers(source: &str, buffers: &[u32]) -> String {
 struct Writer<'a> {
     program: &'a Program,
     target: &'a Target,
-    layouts: Layouts,
+    layouts: WordLayouts,
     flow: Flow,
     origins: Origins,
     has_f64: bool,
@@ -261,8 +261,8 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn param(&self, place: u32) -> String {
-        let param = self.program.params[place as usize];
+    fn param(&self, index: u32) -> String {
+        let param = self.program.params[index as usize];
         let low = format!("params.at{}", param.offset);
         if param.ty.size() == 8 {
             let pair = format!("vec2({low}, params.at{})", param.offset + 4);

@@ -38,7 +38,7 @@ impl Writer<'_> {
                 expected,
                 new,
             } => self.compare_exchange(temp, access, expected, new),
-            Op::Param(place) => self.param(place),
+            Op::Param(index) => self.param(index),
             Op::Thread(input) => thread(input),
             Op::Shuffle { kind, value, lane } => {
                 let name = match kind {
@@ -190,11 +190,12 @@ impl Writer<'_> {
             Value::Temp(_) => (self.hidden(a), self.value(b)),
         };
         // wgpu's `!=` is false for a NaN, so it is written as the opposite of `==`.
-        let symbol = symbol(if op == CompareOp::Ne {
+        let symbol = if op == CompareOp::Ne {
             CompareOp::Eq
         } else {
             op
-        });
+        }
+        .symbol();
         let mut holds = format!("({a} {symbol} {b})");
         if !self.target.nan_comparisons {
             holds = format!("({holds} & !is_nan_{ty}({a}) & !is_nan_{ty}({b}))");
@@ -207,7 +208,7 @@ impl Writer<'_> {
 
     pub(super) fn compare_ints(&self, op: CompareOp, ty: Scalar, a: &str, b: &str) -> String {
         if !self.is_pair(ty) {
-            return format!("({a} {} {b})", symbol(op));
+            return format!("({a} {} {b})", op.symbol());
         }
         let name = pair_name(ty);
         match op {
@@ -218,16 +219,5 @@ impl Writer<'_> {
             CompareOp::Le => format!("!{name}_less({b}, {a})"),
             CompareOp::Ge => format!("!{name}_less({a}, {b})"),
         }
-    }
-}
-
-fn symbol(op: CompareOp) -> &'static str {
-    match op {
-        CompareOp::Eq => "==",
-        CompareOp::Ne => "!=",
-        CompareOp::Lt => "<",
-        CompareOp::Le => "<=",
-        CompareOp::Gt => ">",
-        CompareOp::Ge => ">=",
     }
 }

@@ -68,7 +68,7 @@ pub(crate) unsafe fn launch(
 ) -> Result<()> {
     let kernel = &instance.kernel;
     request.span.check(kernel.rank).map_err(Error::launcher)?;
-    let group = match kernel.grouped || request.group.is_some() {
+    let group = match kernel.sees_group || request.group.is_some() {
         true => instance
             .planner
             .native_group(request)
@@ -92,7 +92,7 @@ pub(crate) unsafe fn launch(
                 count[axis].checked_mul(group[axis]).ok_or_else(too_many)?,
             ),
         };
-        job.counts[axis] = if kernel.grouped {
+        job.counts[axis] = if kernel.sees_group {
             job.extents[axis].div_ceil(group[axis])
         } else {
             job.extents[axis]

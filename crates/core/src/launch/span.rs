@@ -21,7 +21,7 @@ pub enum Extent<'a> {
 pub(super) fn span(instance: &Instance, arguments: &Arguments, extent: Extent<'_>) -> Result<Span> {
     let axes = match extent {
         Extent::Items(axes) => axes,
-        Extent::Groups(count) if instance.kernel.grouped => return Ok(Span::Groups(count)),
+        Extent::Groups(count) if instance.kernel.sees_group => return Ok(Span::Groups(count)),
         Extent::Groups(_) => {
             return Err(Error::invalid(
                 "`launch_groups` is for kernels that take a `GroupItem`; use `launch`",

@@ -138,7 +138,7 @@ impl<'a> BoundLaunch<'a> {
 
     /// Whether the kernel can see a group size that it does not declare.
     fn sees_outside_group(&self) -> bool {
-        self.default.kernel.grouped && self.default.options.group_size.is_none()
+        self.default.kernel.sees_group && self.default.options.group_size.is_none()
     }
 
     /// The group size that the caller gave, if the kernel can see it and declares none.
@@ -250,7 +250,7 @@ impl<'a> BoundLaunch<'a> {
         if self.fingerprint(instance).ok()? != winner.fingerprint {
             return None;
         }
-        let is_free = !instance.kernel.grouped && instance.options.group_size.is_none();
+        let is_free = !instance.kernel.sees_group && instance.options.group_size.is_none();
         let choice = Choice {
             instance,
             shape: Shape::of(self.rank(), value).filter(|_| is_free),
@@ -278,7 +278,9 @@ impl<'a> BoundLaunch<'a> {
     }
 
     fn strides(&self, options: Options) -> Vec<Stride> {
-        let sides = options.group_size.filter(|_| self.default.kernel.grouped);
+        let sides = options
+            .group_size
+            .filter(|_| self.default.kernel.sees_group);
         let stride = |axis: usize| {
             let [each, side] = [options.per_item, sides].map(|sizes| sizes.map_or(1, |s| s[axis]));
             let all = each.saturating_mul(side);

@@ -46,14 +46,14 @@ impl<'a> KernelSubject<'a> {
     pub fn new(launch: BoundLaunch<'a>, automatic: bool) -> Result<Self> {
         let default = launch.default;
         let is_compiled = matches!(launch.device.hardware().engine(), Engine::Compiled(_));
-        let is_sized = default.kernel.grouped
+        let is_sized = default.kernel.sees_group
             || default.options.group_size.is_some()
             || launch.group.is_some();
         Ok(Self {
             launch,
             plan: launch.plan(default, None)?,
             is_free: is_compiled && !is_sized,
-            keeps_group: automatic && default.kernel.grouped,
+            keeps_group: automatic && default.kernel.sees_group,
             instances: Mutex::default(),
         })
     }
@@ -347,7 +347,9 @@ impl Candidate for Variant {
     fn has_open_loop(&self) -> bool {
         let mut found = false;
         let body = &self.instance.kernel.body;
-        body.walk(|stmt| found |= matches!(stmt, wavelaunch_ir::Stmt::Loop { .. }));
+        body.walk(|stmt| {
+            found |= matches!(stmt, wavelaunch_ir::Stmt::Loop(it) if it.counter.is_none())
+        });
         found
     }
 }

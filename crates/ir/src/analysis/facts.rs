@@ -1,54 +1,21 @@
 //! What the launcher's model needs to know of a kernel.
 
-use super::SiteSet;
-use super::slope::{Slope, Slopes};
-use super::waiting::may_wait;
-use crate::passes::forward::forward;
-use crate::passes::operands::{Definitions, breaks_out, contains, is_atomic, trips};
-use crate::passes::structure::structure;
-use crate::passes::{Given, access_of, simplify_given};
-use crate::{
-    Access, BinaryOp, Body, Input, Kernel, MAX_RANK, Memory, Op, Private, Stmt, UnaryOp, Value,
-};
+use super::independence::{is_mergeable, own_arrays};
+use super::stride::{Step, Stride, Strides};
+use crate::simplify::simplify_keeping_dead_code;
+use crate::simplify::{Given, without_checks};
+use crate::visit::{access_of, breaks_out, contains, is_atomic};
+use crate::{Access, BinaryOp, Counter, Kernel, Loop, MAX_RANK, Memory, Op, Stmt, UnaryOp};
 
-/// The most elements by which an adjacent access moves.
-const ADJACENT: u64 = 4;
 /// A nest of loops is long if it runs more often than this.
 pub(super) const SHORT_LOOP: u64 = 32;
 /// How often a loop is taken to run if that is not a constant.
 const ASSUMED_TRIPS: u64 = 64;
 
-/// How an access moves from one item to the next along an axis of the range.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Step {
-    /// Not at all.
-    Same,
-    /// By a few elements along the array's last axis.
-    Adjacent,
-    /// Regularly, but further.
-    Strided,
-    /// In a way that depends on data, or is too involved to tell: a gather or a scatter.
-    Unknown,
-}
-
-impl Step {
-    pub(super) fn of(access: &Access, slopes: &Slopes) -> Self {
-        let axes = access.index.iter().rev().enumerate();
-        let steps = axes.map(|(from_last, value)| match slopes.of(*value) {
-            Slope::Flat => Self::Same,
-            Slope::Slow => Self::Adjacent,
-            Slope::By(..=ADJACENT) if from_last == 0 => Self::Adjacent,
-            Slope::By(_) | Slope::Far => Self::Strided,
-            Slope::Unknown => Self::Unknown,
-        });
-        steps.max().unwrap_or(Self::Same)
-    }
-}
-
 /// One place where a kernel reads or writes one of its arrays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct AccessPattern {
-    /// Its place in [`Kernel::arrays`].
+    /// Its index in [`Kernel::arrays`].
     pub array: u32,
     /// The bytes of the scalar.
     pub size: u32,
@@ -95,16 +62,14 @@ impl Facts {
             }
         });
         // Unused loads stay in here, since native code still does them.
-        let mut body = kernel.body.clone();
-        structure(&mut body.block, &[]);
-        let body = forward(&body, Given::default());
+        let body = simplify_keeping_dead_code(kernel.body.clone(), Given::default());
         let own = own_arrays(kernel, &body);
 
         let body = without_checks(body);
         let mut survey = Survey {
             kernel,
-            slopes: (0..kernel.rank as u8)
-                .map(|axis| Slopes::along(&body, axis))
+            strides: (0..kernel.rank as u8)
+                .map(|axis| Strides::along(&body, axis))
                 .collect(),
             facts: Self {
                 own_index: kernel
@@ -123,7 +88,7 @@ impl Facts {
         };
         survey.block(
             &body.block,
-            Place {
+            Nest {
                 depth: 0,
                 runs: 1,
                 jammed: [true; MAX_RANK],
@@ -133,58 +98,9 @@ impl Facts {
     }
 }
 
-/// `body` simplified, as if no check could fail.
-pub(super) fn without_checks(body: Body) -> Body {
-    let checks = SiteSet::checks_of(&body);
-    let given = Given {
-        proved: Some(&checks),
-        ..Given::default()
-    };
-    simplify_given(body, given)
-}
-
-/// Items that wait for each other need their own threads, and prints should not interleave. Each of
-/// a thread's items has its own private arrays, which must not add up to more than a device has.
-pub(crate) fn is_mergeable(kernel: &Kernel) -> bool {
-    const MOST_PRIVATE_WORDS: u32 = 128;
-    let words = |private: Private| {
-        private
-            .len
-            .saturating_mul(1 + u32::from(private.ty.size() > 4))
-    };
-    let privates = kernel.body.privates_in_use().map(words);
-    !kernel.grouped
-        && privates.fold(0, u32::saturating_add) <= MOST_PRIVATE_WORDS
-        && !contains(&kernel.body.block, &|stmt| {
-            matches!(stmt, Stmt::Print { .. })
-        })
-        && !may_wait(kernel)
-}
-
-/// For each array, whether `body` accesses it only at the item's own index, and never atomically.
-pub(crate) fn own_arrays(kernel: &Kernel, body: &Body) -> Vec<bool> {
-    let definitions = Definitions::of(body);
-    let mut own = vec![true; kernel.arrays.len()];
-    body.walk(|stmt| {
-        if let Some(Access {
-            memory: Memory::Global(id),
-            index,
-            ..
-        }) = access_of(stmt)
-        {
-            let is_own = |(axis, value): (u8, &Value)| {
-                definitions.get(*value) == Some(&Op::Input(Input::Index(axis)))
-            };
-            own[*id as usize] &=
-                !is_atomic(stmt) && index.len() == kernel.rank && (0..).zip(index).all(is_own);
-        }
-    });
-    own
-}
-
 /// The loops around a statement.
 #[derive(Clone, Copy)]
-struct Place {
+struct Nest {
     depth: u32,
     runs: u64,
     /// For each axis, whether items that are merged along it go through them together.
@@ -193,37 +109,38 @@ struct Place {
 
 struct Survey<'a> {
     kernel: &'a Kernel,
-    slopes: Vec<Slopes>,
+    strides: Vec<Strides>,
     facts: Facts,
 }
 
 impl Survey<'_> {
-    fn block(&mut self, block: &[Stmt], place: Place) {
+    fn block(&mut self, block: &[Stmt], nest: Nest) {
         for stmt in block {
             self.facts.work = self
                 .facts
                 .work
-                .saturating_add(cost(stmt).saturating_mul(place.runs));
+                .saturating_add(cost(stmt).saturating_mul(nest.runs));
             if let Some(access) = access_of(stmt) {
-                self.access(access, !matches!(stmt, Stmt::Let(_, Op::Load(_))), place);
+                self.access(access, !matches!(stmt, Stmt::Let(_, Op::Load(_))), nest);
             }
-            let mut inner = place;
-            if let Stmt::Loop { body, .. } | Stmt::For { body, .. } = stmt {
+            let mut inner = nest;
+            if let Stmt::Loop(looped) = stmt {
                 inner.depth += 1;
-                inner.runs = place
+                inner.runs = nest
                     .runs
-                    .saturating_mul(trips(stmt).unwrap_or(ASSUMED_TRIPS));
+                    .saturating_mul(looped.trips().unwrap_or(ASSUMED_TRIPS));
                 self.facts.has_long_loop |= inner.runs > SHORT_LOOP;
                 self.facts.has_divergent_loop |= self
-                    .slopes
+                    .strides
                     .iter()
-                    .any(|slopes| is_divergent(stmt, body, slopes));
+                    .any(|strides| is_divergent(looped, strides));
             }
-            for (jammed, slopes) in inner.jammed.iter_mut().zip(&self.slopes) {
+            for (jammed, strides) in inner.jammed.iter_mut().zip(&self.strides) {
                 *jammed &= match stmt {
-                    Stmt::For {
-                        start, end, body, ..
-                    } => slopes.of(*start).max(slopes.of(*end)) == Slope::Flat && !breaks_out(body),
+                    Stmt::Loop(looped) if let Some(Counter { start, end, .. }) = looped.counter => {
+                        strides.of(start).max(strides.of(end)) == Stride::Flat
+                            && !breaks_out(&looped.body)
+                    }
                     _ => matches!(stmt, Stmt::If { .. }),
                 };
             }
@@ -231,34 +148,35 @@ impl Survey<'_> {
         }
     }
 
-    fn access(&mut self, access: &Access, is_store: bool, place: Place) {
+    fn access(&mut self, access: &Access, is_store: bool, nest: Nest) {
         let Memory::Global(array) = access.memory else {
             return;
         };
         let mut steps = [Step::Same; MAX_RANK];
-        for (axis, slopes) in self.slopes.iter().enumerate() {
-            steps[axis] = Step::of(access, slopes);
+        for (axis, strides) in self.strides.iter().enumerate() {
+            steps[axis] = Step::of(access, strides);
             let is_shared =
-                !is_store && place.depth > 0 && place.jammed[axis] && steps[axis] == Step::Same;
-            self.facts.shares_loads[axis] |= is_shared && !self.kernel.grouped;
+                !is_store && nest.depth > 0 && nest.jammed[axis] && steps[axis] == Step::Same;
+            self.facts.shares_loads[axis] |= is_shared && !self.kernel.sees_group;
         }
         self.facts.accesses.push(AccessPattern {
             array,
             size: access.ty.size(),
             is_store,
-            loop_depth: place.depth,
+            loop_depth: nest.depth,
             steps,
         });
     }
 }
 
-fn is_divergent(stmt: &Stmt, body: &[Stmt], slopes: &Slopes) -> bool {
-    let has_ragged_bounds = matches!(stmt, Stmt::For { start, end, .. }
-        if slopes.of(*start) != slopes.of(*end) || slopes.of(*end) == Slope::Unknown);
+fn is_divergent(Loop { counter, body, .. }: &Loop, strides: &Strides) -> bool {
+    let has_ragged_bounds = counter.is_some_and(|Counter { start, end, .. }| {
+        strides.of(start) != strides.of(end) || strides.of(end) == Stride::Unknown
+    });
     has_ragged_bounds
         || (breaks_out(body)
             && contains(body, &|stmt| {
-                matches!(stmt, Stmt::If { condition, .. } if slopes.of(*condition) != Slope::Flat)
+                matches!(stmt, Stmt::If { condition, .. } if strides.of(*condition) != Stride::Flat)
                     && stmt.blocks().any(|side| breaks_out(side))
             }))
 }

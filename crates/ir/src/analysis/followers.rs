@@ -5,15 +5,14 @@
 //! `x[bin[i]]` do not. Where no index does, as in a transpose by `i / w` and `i % w`, those that any
 //! arithmetic makes of the item's stand in, if there are two arrays to bear each other out.
 
-use super::facts::without_checks;
-use crate::passes::operands::is_atomic;
-use crate::passes::{access_of, each_operand};
+use crate::simplify::without_checks;
+use crate::visit::{access_of, each_operand, is_atomic};
 use crate::{BinaryOp, Body, Input, Kernel, Memory, Op, Stmt, Value};
 
 /// An axis of an array, on which the index follows the item's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Follower {
-    /// Its place in [`Kernel::arrays`].
+    /// Its index in [`Kernel::arrays`].
     pub array: usize,
     /// The array's own axis.
     pub axis: usize,
@@ -78,7 +77,7 @@ fn following(body: &Body, axis: u8, loosely: bool) -> Vec<bool> {
                 Stmt::Assign(var, value) if has(value) => {
                     return changed |= !std::mem::replace(&mut vars[var.id as usize], true);
                 }
-                Stmt::For { counter, start, .. } => (counter, has(start)),
+                _ if let Some(counter) = stmt.counter() => (counter.temp, has(counter.start)),
                 Stmt::Let(temp, Op::Input(Input::Index(along) | Input::Local(along))) => {
                     (temp, along == axis)
                 }

@@ -201,7 +201,7 @@ mod tests {
             let (ty, to) = (pick(), pick());
             let ((left, a), (right, b)) = (sample(rng, ty), sample(rng, ty));
             let assert_covers = |interval: Interval, ty, op| {
-                let result = crate::fold::fold(ty, &op).and_then(Value::as_int);
+                let result = crate::builder::fold(ty, &op).and_then(Value::as_int);
                 let is_covered =
                     result.is_none_or(|result| interval.covers(Interval::exactly(result)));
                 assert!(

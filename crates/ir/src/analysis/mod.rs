@@ -2,23 +2,22 @@
 
 mod facts;
 mod followers;
+mod independence;
 pub(crate) mod interval;
 mod prover;
 mod serial;
 pub(crate) mod shared;
-mod sites;
-mod slope;
+mod stride;
 pub(crate) mod termination;
 pub(crate) mod uniformity;
 mod updates;
-mod waiting;
 
-pub use facts::{AccessPattern, Facts, Step};
-pub(crate) use facts::{is_mergeable, own_arrays};
+pub use facts::{AccessPattern, Facts};
 pub use followers::{Follower, followers};
+pub(crate) use independence::{is_mergeable, own_arrays};
 pub use prover::{Bounds, Prover};
 pub use serial::{Jump, serial_jumps};
 pub use shared::shared_bytes;
-pub use sites::SiteSet;
+pub use stride::Step;
 pub use uniformity::check_barriers;
 pub use updates::Updates;

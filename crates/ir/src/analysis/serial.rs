@@ -3,11 +3,10 @@
 //! There an item's own loop matters more than its neighbours do. `a[[i, k]]` in a loop over `k` reads
 //! memory in order, though on a GPU neighbouring threads would be a row apart.
 
-use super::Step;
-use super::facts::{SHORT_LOOP, without_checks};
-use super::slope::Slopes;
-use crate::passes::access_of;
-use crate::passes::operands::trips;
+use super::facts::SHORT_LOOP;
+use super::stride::{Step, Strides};
+use crate::simplify::without_checks;
+use crate::visit::access_of;
 use crate::{Body, Kernel, Memory, Stmt};
 
 /// Between what an access jumps.
@@ -24,7 +23,7 @@ pub fn serial_jumps(kernel: &Kernel) -> Vec<(u32, Jump)> {
     let body = without_checks(kernel.body.clone());
     let mut walk = Walk {
         body: &body,
-        items: Slopes::along(&body, kernel.rank as u8 - 1),
+        items: Strides::along(&body, kernel.rank as u8 - 1),
         loops: Vec::new(),
         found: Vec::new(),
     };
@@ -36,9 +35,9 @@ pub fn serial_jumps(kernel: &Kernel) -> Vec<(u32, Jump)> {
 
 struct Walk<'a> {
     body: &'a Body,
-    items: Slopes,
-    /// For each enclosing `for`, its slopes and whether it is long.
-    loops: Vec<(Slopes, bool)>,
+    items: Strides,
+    /// For each enclosing `for`, its strides and whether it is long.
+    loops: Vec<(Strides, bool)>,
     found: Vec<(u32, Jump)>,
 }
 
@@ -46,12 +45,14 @@ impl Walk<'_> {
     fn block(&mut self, block: &[Stmt]) {
         for stmt in block {
             match stmt {
-                // Nothing is known of how its rounds move, so nothing is said.
-                Stmt::Loop { .. } => {}
-                Stmt::For { counter, body, .. } => {
-                    let is_long = trips(stmt).is_none_or(|trips| trips > SHORT_LOOP);
-                    (self.loops).push((Slopes::in_loop(self.body, *counter), is_long));
-                    self.block(body);
+                Stmt::Loop(looped) => {
+                    // Nothing is known of how an open loop's rounds move, so nothing is said.
+                    let Some(counter) = looped.counter else {
+                        continue;
+                    };
+                    let is_long = looped.trips().is_none_or(|trips| trips > SHORT_LOOP);
+                    (self.loops).push((Strides::in_loop(self.body, counter.temp), is_long));
+                    self.block(&looped.body);
                     self.loops.pop();
                 }
                 _ => {
@@ -67,8 +68,8 @@ impl Walk<'_> {
         let Memory::Global(array) = access.memory else {
             return None;
         };
-        for (slopes, is_long) in self.loops.iter().rev() {
-            match Step::of(access, slopes) {
+        for (strides, is_long) in self.loops.iter().rev() {
+            match Step::of(access, strides) {
                 Step::Strided if *is_long => return Some((array, Jump::Rounds)),
                 // The cache keeps up with a few rows at once.
                 Step::Same | Step::Strided => {}

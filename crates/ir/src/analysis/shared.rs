@@ -1,6 +1,6 @@
 //! The shapes and sizes of shared arrays.
 
-use crate::passes::{Given, simplify_given};
+use crate::simplify::{Given, simplify_given};
 use crate::{Body, Error, Kernel, Stmt};
 
 /// The bytes that the kernel's own shared arrays take in a group of that size, each aligned to 16.

@@ -5,9 +5,8 @@
 
 use std::collections::HashMap;
 
-use crate::fold::fold;
-use crate::passes::map_operands;
-use crate::passes::operands::{Definitions, contains, count};
+use crate::builder::fold;
+use crate::visit::{Definitions, contains, count, map_operands};
 use crate::{BinaryOp, CompareOp, Constant, Op, Scalar, Stmt, UnaryOp, Value, Var};
 
 /// Enough to double a number until it overflows.

@@ -1,7 +1,8 @@
 //! Finds the code that all the items of a group reach together.
 
 use super::shared::check_places;
-use crate::passes::{each_operand, each_use, simplify};
+use crate::simplify::simplify;
+use crate::visit::{each_operand, each_use};
 use crate::{
     Body, Collective, Error, Input, Kernel, Label, Location, Memory, Op, Stmt, ThreadInput, Value,
 };
@@ -9,7 +10,7 @@ use crate::{
 /// Checks that the whole group reaches each barrier and collective, whatever its size, and that
 /// shared arrays are made outside loops and branches.
 pub fn check_barriers(kernel: &Kernel) -> Result<(), Error> {
-    if !kernel.grouped {
+    if !kernel.cooperates {
         return Ok(());
     }
     check_places(kernel, &kernel.body.block, false)?;
@@ -156,16 +157,12 @@ impl Walk<'_> {
                 join(&mut self.state, &state);
                 escaped.into_iter().for_each(|label| self.escape(label));
             }
-            Stmt::Loop { label, body } => self.repeat(*label, body, split),
-            Stmt::For {
-                label,
-                counter,
-                body,
-                ..
-            } => {
-                self.temps[counter.id as usize] = varies;
-                self.ragged[label.0 as usize] |= varies;
-                self.repeat(*label, body, split);
+            Stmt::Loop(looped) => {
+                if let Some(counter) = looped.counter {
+                    self.temps[counter.temp.id as usize] = varies;
+                    self.ragged[looped.label.0 as usize] |= varies;
+                }
+                self.repeat(looped.label, &looped.body, split);
             }
             Stmt::Block { label, body } => {
                 self.block(body, split);

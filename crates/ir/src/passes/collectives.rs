@@ -3,8 +3,8 @@
 //! Each takes two barriers, and uses a scratch array in the same three steps: write the front;
 //! read the front and write the back; read the back. So one can follow another straight away.
 
-use super::emit::{Emit, flat};
-use super::{Pass, Rewriter};
+use crate::builder::flat;
+use crate::rewrite::{Pass, Rewriter};
 use crate::{
     BinaryOp, Body, Builder, Collective, CompareOp, Location, Memory, Op, Scalar, Shuffle, Stmt,
     ThreadInput, Value,
@@ -165,8 +165,8 @@ impl Group {
             // Runs are interleaved, so that neighbouring threads read different banks.
             let (whole, spare) = (self.threads / runs, self.threads % runs);
             let total = self.combine(out, op, self.thread, runs, whole);
-            let place = out.add(self.thread, Value::u32(back(self.threads)));
-            self.store(out, place, total);
+            let index = out.add(self.thread, Value::u32(back(self.threads)));
+            self.store(out, index, total);
             let has_spare = if spare == 0 {
                 Value::bool(false)
             } else {
@@ -176,7 +176,7 @@ impl Group {
                 let last = out.add(self.thread, Value::u32(whole * runs));
                 let last = self.load(out, last);
                 let total = out.binary(op, total, last);
-                self.store(out, place, total);
+                self.store(out, index, total);
             });
         });
         out.barrier(self.location);
@@ -207,12 +207,12 @@ impl Group {
 
     fn prefix_sum(&self, out: &mut Builder, value: Value) -> Value {
         let (length, back) = (run_length(self.threads), Value::u32(back(self.threads)));
-        let (run, place) = self.divide(out, length);
+        let (run, index) = self.divide(out, length);
         self.store(out, self.thread, value);
         out.barrier(self.location);
-        let first = out.binary(BinaryOp::Sub, self.thread, place);
+        let first = out.binary(BinaryOp::Sub, self.thread, index);
         let in_run = self.sum(out, first, self.thread);
-        let (is_last, slot) = (out.equal(place, Value::u32(length - 1)), out.add(run, back));
+        let (is_last, slot) = (out.equal(index, Value::u32(length - 1)), out.add(run, back));
         out.when(is_last, |out| {
             let total = out.add(in_run, value);
             self.store(out, slot, total);
@@ -241,8 +241,8 @@ impl Group {
     ) -> Value {
         let load = |out: &mut Builder, number| {
             let distance = out.mul(number, Value::u32(step));
-            let place = out.add(first, distance);
-            self.load(out, place)
+            let index = out.add(first, distance);
+            self.load(out, index)
         };
         if count > MAX_UNROLLED {
             let initial = load(out, Value::u32(0));
@@ -270,16 +270,16 @@ impl Group {
             Value::zero(self.ty),
             start,
             end,
-            |out, place| self.load(out, place),
+            |out, index| self.load(out, index),
         )
     }
 
-    fn load(&self, out: &mut Builder, place: Value) -> Value {
-        out.load(flat(self.scratch, self.ty, place))
+    fn load(&self, out: &mut Builder, index: Value) -> Value {
+        out.load(flat(self.scratch, self.ty, index))
     }
 
-    fn store(&self, out: &mut Builder, place: Value, value: Value) {
-        out.store(flat(self.scratch, self.ty, place), value);
+    fn store(&self, out: &mut Builder, index: Value, value: Value) {
+        out.store(flat(self.scratch, self.ty, index), value);
     }
 }
 

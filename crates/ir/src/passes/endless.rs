@@ -26,10 +26,10 @@
 
 use std::collections::HashMap;
 
-use super::emit::{Emit, flat};
-use super::operands::{Definitions, contains};
-use super::{Pass, Rewriter};
 use crate::analysis::termination::always_ends;
+use crate::builder::flat;
+use crate::rewrite::{Pass, Rewriter};
+use crate::visit::{Definitions, contains, is_loop};
 use crate::{
     Body, CompareOp, Constant, Kernel, Label, Memory, Op, Scalar, SiteId, SiteKind, Stmt, Value,
     Var,
@@ -42,9 +42,7 @@ pub(super) fn mark_loops(kernel: &Kernel) -> Body {
 
     impl Pass for Mark {
         fn stmt(&mut self, r: &mut Rewriter<'_>, stmt: &Stmt) {
-            if let Stmt::Loop { label, .. } = stmt
-                && let Some(&site) = self.0.get(label)
-            {
+            if let Some(&site) = stmt.label().and_then(|label| self.0.get(&label)) {
                 r.out.op(Scalar::Bool, check(site, Value::bool(false)));
             }
             r.copy(self, stmt);
@@ -89,7 +87,7 @@ fn check(site: SiteId, holds: Value) -> Op {
 }
 
 fn is_open_loop(stmt: &Stmt) -> bool {
-    matches!(stmt, Stmt::Loop { .. })
+    is_loop(stmt) && stmt.counter().is_none()
 }
 
 /// An item that faults leaves `let a = loop { .. break [x, y] }` without having written `a`. A
@@ -138,11 +136,11 @@ impl Pass for Bound<'_> {
             }
             Stmt::Assign(var, Value::Constant(value)) => drop(self.constants.insert(*var, *value)),
             Stmt::Assign(var, _) => drop(self.constants.remove(var)),
-            Stmt::Loop { label, body } => {
+            Stmt::Loop(looped) if looped.counter.is_none() => {
                 if let Some(site) = self.site.take()
-                    && !always_ends(body, &self.definitions, &self.constants)
+                    && !always_ends(&looped.body, &self.definitions, &self.constants)
                 {
-                    return self.count_rounds(r, stmt, *label, site);
+                    return self.count_rounds(r, stmt, looped.label, site);
                 }
             }
             _ => {}

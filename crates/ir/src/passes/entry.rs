@@ -2,17 +2,18 @@
 //!
 //! From here on, the details of each check start with the index of the item that makes it.
 
-use super::emit::Emit;
-use super::merge::merge;
-use super::operands::Definitions;
-use super::params::{Params, widen};
-use super::{Pass, Rewriter, Variant};
+use super::params::{ParamTable, widen};
+use super::variant::Variant;
+use crate::rewrite::{Pass, Rewriter};
+use crate::transform::coarsen::coarsen;
+use crate::visit::Definitions;
 use crate::{
-    BinaryOp, Body, Builder, Input, Kernel, Op, ParamSource, Scalar, Stmt, ThreadInput, Value, Var,
+    BinaryOp, Body, Builder, Input, Kernel, Loop, Op, ParamSource, Scalar, Stmt, ThreadInput,
+    Value, Var,
 };
 
 /// Where a thread is along one axis of the range. Values have the parameters' size type.
-pub(super) struct Axis {
+struct Axis {
     local: Value,
     group: Value,
     /// The index of its first item, and the distance to the next.
@@ -41,7 +42,7 @@ impl Axis {
 }
 
 /// Copies a kernel's statements for one item.
-pub(super) struct Item<'a> {
+struct Item<'a> {
     axes: &'a [Axis],
     definitions: &'a Definitions<'a>,
     index: Vec<Value>,
@@ -84,14 +85,7 @@ impl Pass for Item<'_> {
             Op::Binary(BinaryOp::Sub, a, b) if self.is_past_start(*a, *b) => {
                 let (least, greatest) = (Value::usize(0), r.value(*a));
                 let value = r.out.binary(BinaryOp::Sub, greatest, r.value(*b));
-                r.out.op(
-                    Scalar::Usize,
-                    Op::Within {
-                        value,
-                        least,
-                        greatest,
-                    },
-                )
+                r.out.within(value, least, greatest)
             }
             _ => return r.copy(self, stmt),
         };
@@ -99,15 +93,20 @@ impl Pass for Item<'_> {
     }
 }
 
-pub(super) fn entry(kernel: &Kernel, variant: &Variant, body: &Body, params: &mut Params) -> Body {
+pub(super) fn entry(
+    kernel: &Kernel,
+    variant: &Variant,
+    body: &Body,
+    params: &mut ParamTable,
+) -> Body {
     let (mut r, definitions) = (Rewriter::new(body), Definitions::of(body));
     let axes = locate(&mut r.out, kernel.rank, variant, params);
     let item = |out: &mut Builder, number: Value| {
-        let places = places(out, &axes, variant, number);
+        let indices = indices(out, &axes, variant, number);
         let index = axes
             .iter()
-            .zip(places)
-            .map(|(axis, place)| axis.index(out, place))
+            .zip(indices)
+            .map(|(axis, item)| axis.index(out, item))
             .collect();
         Item {
             axes: &axes,
@@ -116,18 +115,19 @@ pub(super) fn entry(kernel: &Kernel, variant: &Variant, body: &Body, params: &mu
         }
     };
     let is_in_range = |out: &mut Builder, number: Value| {
-        let places = places(out, &axes, variant, number);
+        let indices = indices(out, &axes, variant, number);
         axes.iter()
-            .zip(places)
-            .fold(Value::bool(true), |all, (axis, place)| {
-                let inside = axis.is_in_range(out, place);
+            .zip(indices)
+            .fold(Value::bool(true), |all, (axis, item)| {
+                let inside = axis.is_in_range(out, item);
                 out.and(all, inside)
             })
     };
     let count: u32 = axes.iter().map(|axis| axis.items).product();
 
-    // If the last item is in range, all are.
-    let is_full = if kernel.grouped {
+    // Threads that cooperate all run, since each must reach the barriers. Otherwise, if the last
+    // item is in range, all are.
+    let is_full = if kernel.cooperates {
         Value::bool(true)
     } else {
         is_in_range(&mut r.out, Value::u32(count - 1))
@@ -136,7 +136,7 @@ pub(super) fn entry(kernel: &Kernel, variant: &Variant, body: &Body, params: &mu
     let items = (0..count)
         .map(|number| item(&mut r.out, Value::u32(number)))
         .collect();
-    merge(&mut r, items);
+    coarsen(&mut r, items);
     let then = r.out.close();
 
     r.out.open();
@@ -154,55 +154,41 @@ pub(super) fn entry(kernel: &Kernel, variant: &Variant, body: &Body, params: &mu
         let mut item = item(&mut r.out, Value::Temp(counter));
         r.inline(&mut item, &body.block);
         let then = r.out.close();
-        r.out.push(Stmt::If {
-            condition,
-            then,
-            otherwise: Vec::new(),
-        });
-        let body = r.out.close();
-        r.out.push(Stmt::For {
-            label,
-            counter,
-            start: Value::u32(0),
-            end,
-            body,
-        });
+        r.out.branch(condition, then, Vec::new());
+        let rest = Loop::counted(label, counter, Value::u32(0)..end, r.out.close());
+        r.out.push(Stmt::Loop(rest));
     }
     let otherwise = r.out.close();
-    r.out.push(Stmt::If {
-        condition: is_full,
-        then,
-        otherwise,
-    });
+    r.out.branch(is_full, then, otherwise);
     r.out.finish()
 }
 
 /// Which of a thread's items along each axis the one with this number is.
-fn places(out: &mut Builder, axes: &[Axis], variant: &Variant, number: Value) -> Vec<Value> {
+fn indices(out: &mut Builder, axes: &[Axis], variant: &Variant, number: Value) -> Vec<Value> {
     let counts: Vec<_> = axes.iter().map(|axis| Value::u32(axis.items)).collect();
     unravel(out, number, &variant.schedule.order[..axes.len()], &counts)
 }
 
-/// Splits `number` into a place along each axis in `order`, the fastest first. `counts` and the
+/// Splits `number` into an index along each axis in `order`, the fastest first. `counts` and the
 /// result are by axis, and other axes get 0.
 fn unravel(out: &mut Builder, mut number: Value, order: &[usize], counts: &[Value]) -> Vec<Value> {
-    let mut places = vec![Value::zero(number.ty()); counts.len()];
+    let mut indices = vec![Value::zero(number.ty()); counts.len()];
     let mut axes = order
         .iter()
         .copied()
         .filter(|axis| counts[*axis].as_int() != Some(1))
         .peekable();
     while let Some(axis) = axes.next() {
-        places[axis] = number;
+        indices[axis] = number;
         if axes.peek().is_some() {
-            places[axis] = out.binary(BinaryOp::Rem, number, counts[axis]);
+            indices[axis] = out.binary(BinaryOp::Rem, number, counts[axis]);
             number = out.binary(BinaryOp::Div, number, counts[axis]);
         }
     }
-    places
+    indices
 }
 
-fn locate(out: &mut Builder, rank: usize, variant: &Variant, params: &mut Params) -> Vec<Axis> {
+fn locate(out: &mut Builder, rank: usize, variant: &Variant, params: &mut ParamTable) -> Vec<Axis> {
     let (order, ty) = (&variant.schedule.order[..rank], params.size_type);
     let mut sides = vec![Value::u32(1); rank];
     let mut locals = vec![Value::u32(0); rank];

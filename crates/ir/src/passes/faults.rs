@@ -5,17 +5,14 @@
 
 use std::collections::HashMap;
 
-use super::emit::Emit;
-use super::operands::{
-    Definitions, contains, each_operand, is_barrier, is_check, is_loop, map_operands, trips,
-};
-use super::params::Params;
+use super::params::ParamTable;
 use super::report::Report;
-use super::{Pass, Rewriter};
 use crate::analysis::uniformity::Uniformity;
+use crate::rewrite::{Pass, Rewriter};
+use crate::visit::{Definitions, contains, each_operand, is_barrier, is_check, map_operands};
 use crate::{
-    BinaryOp, Body, Builder, Collective, CompareOp, Kernel, Label, Location, Memory, Op,
-    ParamSource, Scalar, SiteId, Stmt, Temp, Value, Var,
+    BinaryOp, Body, Builder, Collective, CompareOp, Counter, Kernel, Label, Location, Loop, Memory,
+    Op, ParamSource, Scalar, SiteId, Stmt, Unroll, Value, Var,
 };
 
 /// A loop that runs at most this often needs no way out.
@@ -25,7 +22,7 @@ const VOTE_EVERY: u32 = 1024;
 /// The most operations that are done again to report a detail, instead of keeping it.
 const MAX_RECOMPUTED: u32 = 64;
 
-pub(super) fn faults(kernel: &Kernel, body: Body, params: &mut Params) -> Body {
+pub(super) fn faults(kernel: &Kernel, body: Body, params: &mut ParamTable) -> Body {
     if !contains(&body.block, &|stmt| {
         is_check(stmt) || matches!(stmt, Stmt::Print { .. })
     }) {
@@ -37,7 +34,7 @@ pub(super) fn faults(kernel: &Kernel, body: Body, params: &mut Params) -> Body {
             memory: Memory::Global(kernel.arrays.len() as u32),
             slot: params.get(&mut r.out, ParamSource::Slot, Scalar::U32),
         },
-        uniformity: kernel.grouped.then(|| Uniformity::of(kernel, &body)),
+        uniformity: kernel.cooperates.then(|| Uniformity::of(kernel, &body)),
         costs: recompute_costs(&body),
         // Cutting short a loop that fills a private array would leave some of it unwritten.
         short_loop: body
@@ -74,11 +71,11 @@ struct Check {
 
 struct Faults {
     report: Report,
-    /// For a group kernel.
+    /// For a kernel whose threads cooperate.
     uniformity: Option<Uniformity>,
     costs: Vec<u32>,
     short_loop: u64,
-    /// 0, or one more than the first fault's place in `checks`.
+    /// 0, or one more than the first fault's index in `checks`.
     fault: Var,
     /// Counts the iterations of loops that the whole group runs.
     iterations: Var,
@@ -113,7 +110,7 @@ impl Pass for Faults {
                 r.out
                     .when(is_sound, |out| self.report.print(out, *site, &values));
             }
-            _ if is_loop(stmt) => self.repeat(r, stmt),
+            Stmt::Loop(looped) => self.repeat(r, stmt, looped),
             _ => r.copy_with(stmt, |r, block| self.scope(r, block)),
         }
     }
@@ -134,11 +131,11 @@ impl Faults {
         out.equal(fault, Value::u32(0))
     }
 
-    fn word(&mut self, out: &mut Builder, place: usize) -> Var {
-        while self.words.len() <= place {
+    fn word(&mut self, out: &mut Builder, index: usize) -> Var {
+        while self.words.len() <= index {
             self.words.push(out.var(Scalar::U32));
         }
-        self.words[place]
+        self.words[index]
     }
 
     fn check(&mut self, r: &mut Rewriter<'_>, site: SiteId, holds: Value, details: &[Value]) {
@@ -157,19 +154,19 @@ impl Faults {
                 .map(|value| Some(*value).filter(is_cheap))
                 .collect(),
         };
-        for (place, detail) in details
+        for (index, detail) in details
             .iter()
             .enumerate()
-            .filter(|(place, _)| check.details[*place].is_none())
+            .filter(|(index, _)| check.details[*index].is_none())
         {
             for (half, word) in r.out.split(r.value(*detail)).into_iter().enumerate() {
                 if word != Value::u32(0) {
-                    let var = self.word(&mut r.out, 2 * place + half);
+                    let var = self.word(&mut r.out, 2 * index + half);
                     keep(&mut r.out, var, word);
                 }
             }
         }
-        let place = self
+        let index = self
             .checks
             .iter()
             .position(|other| *other == check)
@@ -177,26 +174,26 @@ impl Faults {
                 self.checks.push(check);
                 self.checks.len() - 1
             });
-        keep(&mut r.out, self.fault, Value::u32(place as u32 + 1));
+        keep(&mut r.out, self.fault, Value::u32(index as u32 + 1));
         self.may_have_faulted = true;
     }
 
-    fn repeat(&mut self, r: &mut Rewriter<'_>, stmt: &Stmt) {
-        let (Stmt::Loop { label, body } | Stmt::For { label, body, .. }) = stmt else {
-            return;
-        };
+    /// Gives a faulted thread a way out of `looped`, which is `stmt`, if it could run for long.
+    fn repeat(&mut self, r: &mut Rewriter<'_>, stmt: &Stmt, looped: &Loop) {
+        let Loop { label, body, .. } = looped;
         let has_check = contains(body, &is_check);
         self.may_have_faulted |= has_check;
-        if !self.may_have_faulted || trips(stmt).is_some_and(|trips| trips <= self.short_loop) {
+        if !self.may_have_faulted || looped.trips().is_some_and(|trips| trips <= self.short_loop) {
             return r.copy_with(stmt, |r, body| self.scope(r, body));
         }
         let is_uniform = self
             .uniformity
             .as_ref()
             .is_some_and(|it| it.is_uniform(*label) || contains(body, &is_barrier));
-        match (is_uniform, has_check, stmt) {
-            (true, false, Stmt::For { start, end, .. }) => {
-                let (start, end) = (r.value(*start), r.value(*end));
+        match (is_uniform, has_check, looped.counter) {
+            // No thread can fault inside, so one vote before the loop is enough.
+            (true, false, Some(counter)) => {
+                let (start, end) = (r.value(counter.start), r.value(counter.end));
                 let trips = r.out.binary(BinaryOp::Sub, end, start);
                 let trips = r.out.cast(trips, start.ty().unsigned());
                 let trips = r.out.cast(
@@ -220,17 +217,8 @@ impl Faults {
                 r.out.when(is_due, |out| self.vote(out));
                 self.scope(r, body);
             }),
-            (
-                false,
-                true,
-                Stmt::For {
-                    counter,
-                    start,
-                    end,
-                    ..
-                },
-            ) if counter.ty.size() > 1 => {
-                self.in_runs(r, *label, *counter, [*start, *end], body);
+            (false, true, Some(counter)) if counter.temp.ty.size() > 1 => {
+                self.in_runs(r, looped, counter);
             }
             (false, true, _) => r.copy_with(stmt, |r, body| {
                 let is_sound = self.is_sound(&mut r.out);
@@ -243,27 +231,20 @@ impl Faults {
                 r.out.open();
                 r.copy_with(stmt, |r, body| self.scope(r, body));
                 let then = r.out.close();
-                r.out.push(Stmt::If {
-                    condition,
-                    then,
-                    otherwise: Vec::new(),
-                });
+                r.out.branch(condition, then, Vec::new());
             }
         }
     }
 
     /// Looks for a fault only between runs of iterations, since compilers do not unroll a loop that
     /// has a second way out.
-    fn in_runs(
-        &mut self,
-        r: &mut Rewriter<'_>,
-        label: Label,
-        counter: Temp,
-        range: [Value; 2],
-        body: &[Stmt],
-    ) {
-        let (ty, [least, greatest]) = (counter.ty, range.map(|value| r.value(value)));
-        let (label, next) = (r.define(label), r.out.var(ty));
+    fn in_runs(&mut self, r: &mut Rewriter<'_>, looped: &Loop, counter: Counter) {
+        let (ty, least, greatest) = (
+            counter.temp.ty,
+            r.value(counter.start),
+            r.value(counter.end),
+        );
+        let (label, next) = (r.define(looped.label), r.out.var(ty));
         r.out.assign(next, least);
         r.out.open();
         let (from, is_sound) = (r.out.read(next), self.is_sound(&mut r.out));
@@ -282,30 +263,18 @@ impl Faults {
         let run = r.out.cast(run, ty);
         let to = r.out.add(from, run);
         r.out.assign(next, to);
-        let [start, end] = [from, to].map(|value| {
-            r.out.op(
-                ty,
-                Op::Within {
-                    value,
-                    least,
-                    greatest,
-                },
-            )
-        });
+        let [start, end] = [from, to].map(|value| r.out.within(value, least, greatest));
         let (inner, new) = (r.out.label(), r.out.temp(ty));
-        r.bind(counter, Value::Temp(new));
+        r.bind(counter.temp, Value::Temp(new));
         r.out.open();
-        self.scope(r, body);
-        let body = r.out.close();
-        r.out.push(Stmt::For {
-            label: inner,
-            counter: new,
-            start,
-            end,
-            body,
-        });
-        let body = r.out.close();
-        r.out.push(Stmt::Loop { label, body });
+        self.scope(r, &looped.body);
+        let mut run = Loop::counted(inner, new, start..end, r.out.close());
+        if let Unroll::By(_) = looped.unroll {
+            run.unroll = looped.unroll;
+        }
+        r.out.push(Stmt::Loop(run));
+        let runs = Loop::open(label, r.out.close());
+        r.out.push(Stmt::Loop(runs));
     }
 
     /// If any item has faulted, the whole group stops. One alone would strand the rest at a barrier.

@@ -1,10 +1,10 @@
 //! Turns indices into offsets and inputs into parameters, and zeroes shared arrays.
 
-use super::emit::{Emit, flat};
-use super::operands::{Definitions, access_of};
-use super::params::{Params, widen};
-use super::{Pass, Rewriter};
+use super::params::{ParamTable, widen};
 use crate::analysis::shared::Shape;
+use crate::builder::flat;
+use crate::rewrite::{Pass, Rewriter};
+use crate::visit::{Definitions, access_of};
 use crate::{
     Access, Body, Builder, Input, Kernel, Location, Memory, Op, ParamSource, Scalar, Stmt,
     ThreadInput, Value,
@@ -15,12 +15,12 @@ pub(super) fn layout(
     body: &Body,
     shapes: &[Shape],
     threads: u32,
-    params: &mut Params,
+    params: &mut ParamTable,
 ) -> Body {
     let mut r = Rewriter::new(body);
     zero_shared(&mut r.out, body, shapes, threads);
     r.inline(
-        &mut Layout {
+        &mut Flatten {
             kernel,
             definitions: Definitions::of(body),
             shapes,
@@ -31,14 +31,14 @@ pub(super) fn layout(
     r.out.finish()
 }
 
-struct Layout<'a> {
+struct Flatten<'a> {
     kernel: &'a Kernel,
     definitions: Definitions<'a>,
     shapes: &'a [Shape],
-    params: &'a mut Params,
+    params: &'a mut ParamTable,
 }
 
-impl Pass for Layout<'_> {
+impl Pass for Flatten<'_> {
     fn stmt(&mut self, r: &mut Rewriter<'_>, stmt: &Stmt) {
         // An offset in 64 bits lets a compiler step a pointer and fold constants into addresses. A
         // last index that was widened is most likely gathered, and then 32 bits are cheaper.
@@ -74,7 +74,7 @@ impl Pass for Layout<'_> {
     }
 }
 
-impl Layout<'_> {
+impl Flatten<'_> {
     fn input(&mut self, out: &mut Builder, input: Input, ty: Scalar) -> Value {
         let source = ParamSource::Input(input);
         match input {
@@ -163,8 +163,8 @@ fn zero_shared(out: &mut Builder, body: &Body, shapes: &[Shape], threads: u32) {
             let len = shape.bytes as u32 / ty.size();
             let zero = |out: &mut Builder, turn| {
                 let first = out.mul(turn, Value::u32(threads));
-                let place = out.add(first, thread);
-                out.store(flat(Memory::Shared(id), ty, place), Value::zero(ty));
+                let index = out.add(first, thread);
+                out.store(flat(Memory::Shared(id), ty, index), Value::zero(ty));
             };
             match len / threads {
                 1 => zero(out, Value::u32(0)),

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::operands::{access_of, access_of_mut, walk_mut};
-use super::params::Params;
+use super::params::ParamTable;
+use crate::visit::{access_of, access_of_mut, walk_mut};
 use crate::{
     Body, BufferParam, BufferSource, Kernel, Memory, Op, Param, Program, SharedBlock, Stmt,
 };
@@ -14,7 +14,7 @@ pub(super) fn link(
     kernel: &Kernel,
     mut body: Body,
     threads: Option<u32>,
-    params: &Params,
+    params: &ParamTable,
     shared: &[u64],
 ) -> Program {
     let (mut used_params, mut used_buffers, mut used_shared) =
@@ -76,6 +76,7 @@ pub(super) fn link(
         name: kernel.name.clone(),
         exact: kernel.exact,
         threads,
+        max_registers: None,
         buffers: used_buffers.into_iter().map(buffer).collect(),
         params,
         params_size: size.max(1).next_multiple_of(8),

@@ -14,32 +14,19 @@
 //! | `shrink` | Counts and divides in 32 bits where that is enough |
 //! | `link` | Keeps the buffers and parameters that are used |
 
-mod algebra;
 mod collectives;
 mod compile;
-mod emit;
+mod contract;
 mod endless;
 mod entry;
 mod faults;
-pub(crate) mod forward;
-mod fuse;
 mod layout;
 mod link;
-mod merge;
-pub(crate) mod operands;
+mod narrow;
 mod params;
 mod races;
 mod report;
-mod rewrite;
-mod scalarize;
-mod shrink;
-mod simplify;
-pub(crate) mod structure;
-pub(crate) mod sweep;
+mod variant;
 
-pub use compile::{Variant, compile};
-pub use operands::{access_of, breaks_out, each_operand, each_use, map_operands};
-pub use rewrite::{Pass, Rewriter};
-pub use scalarize::scalarize;
-pub use simplify::simplify;
-pub(crate) use simplify::{Given, simplify_given};
+pub use compile::compile;
+pub use variant::Variant;

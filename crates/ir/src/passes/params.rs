@@ -6,13 +6,13 @@ use crate::{Builder, Op, ParamSource, Scalar, Value};
 const NARROW_MAX: usize = (1 << 31) - 1;
 
 /// The parameters that have been asked for, by their number in [`Op::Param`].
-pub(super) struct Params {
+pub(super) struct ParamTable {
     pub list: Vec<(ParamSource, Scalar)>,
     /// The type in which indices, extents and counts arrive: `U32` or `Usize`.
     pub size_type: Scalar,
 }
 
-impl Params {
+impl ParamTable {
     pub fn new(wide: bool) -> Self {
         Self {
             list: Vec::new(),
@@ -21,7 +21,7 @@ impl Params {
     }
 
     pub fn get(&mut self, out: &mut Builder, source: ParamSource, ty: Scalar) -> Value {
-        let place = self
+        let index = self
             .list
             .iter()
             .position(|(other, _)| *other == source)
@@ -29,7 +29,7 @@ impl Params {
                 self.list.push((source, ty));
                 self.list.len() - 1
             });
-        out.op(ty, Op::Param(place as u32))
+        out.op(ty, Op::Param(index as u32))
     }
 
     /// A parameter of [`size_type`](Self::size_type).
@@ -44,12 +44,5 @@ pub(super) fn widen(out: &mut Builder, size: Value) -> Value {
         return size;
     }
     let value = out.cast(size, Scalar::Usize);
-    out.op(
-        Scalar::Usize,
-        Op::Within {
-            value,
-            least: Value::usize(0),
-            greatest: Value::usize(NARROW_MAX),
-        },
-    )
+    out.within(value, Value::usize(0), Value::usize(NARROW_MAX))
 }

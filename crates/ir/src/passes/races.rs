@@ -4,8 +4,8 @@
 //! keeping it. If another item has changed it meanwhile, an index that was checked is not the one
 //! that is used.
 
-use super::operands::{access_of, access_of_mut, contains, each_operand, each_use, walk_mut};
 use crate::analysis::own_arrays;
+use crate::visit::{access_of, access_of_mut, contains, each_operand, each_use, walk_mut};
 use crate::{BinaryOp, Body, Kernel, Memory, Op, Stmt, Value};
 
 pub(super) fn mark_once(kernel: &Kernel, body: &mut Body) {
@@ -75,8 +75,8 @@ fn mark_sources(stmt: &Stmt, vital: &mut Marks) {
     }
     if vital.has_result(stmt) {
         each_use(stmt, |value| vital.add(value));
-        if let Some(place) = vital.source(stmt) {
-            vital.set(place);
+        if let Some(index) = vital.source(stmt) {
+            vital.set(index);
         }
     }
 }
@@ -86,15 +86,15 @@ fn mark_sources(stmt: &Stmt, vital: &mut Marks) {
 fn mark_compared(stmt: &Stmt, vital: &mut Marks, related: &mut Marks) {
     let mut is_related = related
         .source(stmt)
-        .is_some_and(|place| related.marks[place]);
+        .is_some_and(|index| related.marks[index]);
     // What is loaded says nothing of where it was loaded from.
     if !matches!(stmt, Stmt::Let(..)) || access_of(stmt).is_none() {
         each_use(stmt, |value| {
             is_related |= vital.has(value) || related.has(value)
         });
     }
-    if is_related && let Some(place) = related.result(stmt) {
-        related.set(place);
+    if is_related && let Some(index) = related.result(stmt) {
+        related.set(index);
     }
     // Proofs never reason about floats.
     if is_related
@@ -125,8 +125,8 @@ impl Marks {
         }
     }
 
-    fn set(&mut self, place: usize) {
-        self.changed |= !std::mem::replace(&mut self.marks[place], true);
+    fn set(&mut self, index: usize) {
+        self.changed |= !std::mem::replace(&mut self.marks[index], true);
     }
 
     fn add(&mut self, value: Value) {
@@ -140,20 +140,21 @@ impl Marks {
     }
 
     fn has_result(&self, stmt: &Stmt) -> bool {
-        self.result(stmt).is_some_and(|place| self.marks[place])
+        self.result(stmt).is_some_and(|index| self.marks[index])
     }
 
-    /// The place of what `stmt` sets.
+    /// The index of what `stmt` sets.
     fn result(&self, stmt: &Stmt) -> Option<usize> {
         match stmt {
-            Stmt::Let(temp, _) | Stmt::For { counter: temp, .. } => Some(temp.id as usize),
+            Stmt::Let(temp, _) => Some(temp.id as usize),
+            Stmt::Loop(looped) => Some(looped.counter?.temp.id as usize),
             Stmt::Assign(var, _) => Some(self.first_var + var.id as usize),
             Stmt::Store(access, _) => self.private(access.memory),
             _ => None,
         }
     }
 
-    /// The place of the variable or private array that `stmt` reads.
+    /// The index of the variable or private array that `stmt` reads.
     fn source(&self, stmt: &Stmt) -> Option<usize> {
         match stmt {
             Stmt::Let(_, Op::Read(var)) => Some(self.first_var + var.id as usize),

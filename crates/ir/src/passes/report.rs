@@ -1,6 +1,6 @@
 //! Writes faults and prints into the record buffer.
 
-use super::emit::{Emit, flat};
+use crate::builder::flat;
 use crate::records::word;
 use crate::{Access, AtomicOp, Builder, CompareOp, Memory, Op, Scalar, SiteId, Value};
 
@@ -44,10 +44,10 @@ impl Report {
         let seen = self.peek(out, Value::u32(word::CURSOR));
         let seems_free = out.less(seen, Value::u32(word::PRINT_ROOM));
         let append = |out: &mut Builder| {
-            let place = self.update(out, AtomicOp::Add, Value::u32(word::CURSOR), len);
-            let fits = out.compare(CompareOp::Le, place, Value::u32(word::PRINT_ROOM - len));
+            let index = self.update(out, AtomicOp::Add, Value::u32(word::CURSOR), len);
+            let fits = out.compare(CompareOp::Le, index, Value::u32(word::PRINT_ROOM - len));
             let write = |out: &mut Builder| {
-                let first = out.add(place, Value::u32(word::PRINTS));
+                let first = out.add(index, Value::u32(word::PRINTS));
                 self.write(out, first, words.iter());
             };
             out.either(fits, write, lose);
@@ -55,15 +55,15 @@ impl Report {
         out.either(seems_free, append, lose);
     }
 
-    fn peek(self, out: &mut Builder, place: Value) -> Value {
+    fn peek(self, out: &mut Builder, index: Value) -> Value {
         out.load(Access {
             once: true,
-            ..flat(self.memory, Scalar::U32, place)
+            ..flat(self.memory, Scalar::U32, index)
         })
     }
 
-    fn update(self, out: &mut Builder, op: AtomicOp, place: Value, value: u32) -> Value {
-        let access = flat(self.memory, Scalar::U32, place);
+    fn update(self, out: &mut Builder, op: AtomicOp, index: Value, value: u32) -> Value {
+        let access = flat(self.memory, Scalar::U32, index);
         out.op(
             Scalar::U32,
             Op::Atomic {
@@ -77,8 +77,8 @@ impl Report {
     /// The buffer starts zeroed, so zeros need no store.
     fn write<'a>(self, out: &mut Builder, first: Value, words: impl Iterator<Item = &'a Value>) {
         for (offset, word) in (0..).zip(words).filter(|(_, word)| **word != Value::u32(0)) {
-            let place = out.add(first, Value::u32(offset));
-            out.store(flat(self.memory, Scalar::U32, place), *word);
+            let index = out.add(first, Value::u32(offset));
+            out.store(flat(self.memory, Scalar::U32, index), *word);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Proofs run as launches are made, so they must not allocate.
 
-use wavelaunch_ir::MAX_RANK;
-use wavelaunch_ir::analysis::{Bounds, Prover, SiteSet};
+use wavelaunch_ir::analysis::{Bounds, Prover};
+use wavelaunch_ir::{MAX_RANK, SiteSet};
 use wavelaunch_tests_allocator::allocations;
 
 use crate::facts::matmul;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use wavelaunch_ir::Schedule;
-use wavelaunch_ir::analysis::{Bounds, Prover, SiteSet};
+use wavelaunch_ir::analysis::{Bounds, Prover};
 use wavelaunch_ir::passes::{Variant, compile};
 use wavelaunch_ir::records::{self, Head, Record};
 use wavelaunch_ir::*;
@@ -176,7 +176,7 @@ impl Launch {
             counts: self.counts(|axis| sides[axis]),
             sides,
             group: Vec::new(),
-            patience: (!kernel.grouped).then_some((patience, fastrand::Rng::with_seed(1))),
+            patience: (!kernel.cooperates).then_some((patience, fastrand::Rng::with_seed(1))),
             result: Expected {
                 arrays: self.arrays.clone(),
                 ..Expected::default()
@@ -295,7 +295,7 @@ impl Launch {
         let mut expected_prints = expected.prints.clone();
         prints.sort();
         expected_prints.sort();
-        if expected.faults.is_empty() || !kernel.grouped {
+        if expected.faults.is_empty() || !kernel.cooperates {
             assert_eq!(prints, expected_prints, "{variant:?}");
         }
         arrays

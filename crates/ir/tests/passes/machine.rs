@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use wavelaunch_ir::passes::map_operands;
+use wavelaunch_ir::visit::map_operands;
 use wavelaunch_ir::*;
 
 /// What differs between running a kernel and running a program.
@@ -75,34 +75,36 @@ impl<'a> Code<'a> {
                     self.list[here] = Instruction::JumpUnless(*condition, middle + 1);
                     self.list[middle] = Instruction::Jump(self.list.len());
                 }
-                Stmt::Loop { label, body } => {
+                Stmt::Loop(Loop {
+                    label,
+                    counter: None,
+                    body,
+                    ..
+                }) => {
                     self.list.push(Instruction::Head(*label, None));
                     self.block(body);
                     self.list.push(Instruction::Jump(here));
                 }
-                Stmt::For {
+                Stmt::Loop(Loop {
                     label,
-                    counter,
-                    start,
-                    end,
+                    counter: Some(counter),
                     body,
-                } => {
+                    ..
+                }) => {
                     self.list.extend([
-                        Instruction::Set(*counter, *start),
-                        Instruction::Head(*label, Some((*counter, *end))),
+                        Instruction::Set(counter.temp, counter.start),
+                        Instruction::Head(*label, Some((counter.temp, counter.end))),
                     ]);
                     self.block(body);
                     self.list.extend([
-                        Instruction::Increment(*counter),
+                        Instruction::Increment(counter.temp),
                         Instruction::Jump(here + 1),
                     ]);
                 }
                 Stmt::Block { body, .. } => self.block(body),
                 _ => self.list.push(Instruction::Run(stmt)),
             }
-            if let Stmt::Loop { label, .. } | Stmt::For { label, .. } | Stmt::Block { label, .. } =
-                stmt
-            {
+            if let Some(label) = stmt.label() {
                 self.ends[label.0 as usize] = self.list.len();
             }
         }

@@ -1,8 +1,8 @@
 //! The shape of the code that comes out, and its records.
 
-use wavelaunch_ir::analysis::SiteSet;
-use wavelaunch_ir::passes::{Variant, access_of, compile};
-use wavelaunch_ir::{Scalar::*, *};
+use wavelaunch_ir::passes::{Variant, compile};
+use wavelaunch_ir::visit::access_of;
+use wavelaunch_ir::{Scalar::*, SiteSet, *};
 
 use crate::facts::matmul;
 use crate::launch::{Array, Launch, padded};
@@ -42,10 +42,9 @@ fn merged_matmul_shares_one_32_bit_loop_and_its_loads() {
     let program = compile(&kernel, &merged(&kernel, &[4, 2])).unwrap();
     let tile = full_tile(&program);
     assert_eq!(
-        count(
-            tile,
-            |stmt| matches!(stmt, Stmt::For { counter, .. } if counter.ty == U32)
-        ),
+        count(tile, |stmt| stmt
+            .counter()
+            .is_some_and(|it| it.temp.ty == U32)),
         1
     );
     assert_eq!(count(tile, is_load), 6);
@@ -278,10 +277,9 @@ fn a_loop_over_the_ranges_extent_counts_in_32_bits() {
         1
     );
     assert_eq!(
-        count(
-            &block,
-            |stmt| matches!(stmt, Stmt::For { counter, .. } if counter.ty == U32)
-        ),
+        count(&block, |stmt| stmt
+            .counter()
+            .is_some_and(|it| it.temp.ty == U32)),
         1
     );
 }

@@ -1,7 +1,7 @@
 //! Common kernels have all their checks proved, and lose them when a size is off by one.
 
-use wavelaunch_ir::analysis::{Prover, SiteSet};
-use wavelaunch_ir::{Scalar::*, *};
+use wavelaunch_ir::analysis::Prover;
+use wavelaunch_ir::{Scalar::*, SiteSet, *};
 
 use crate::launch::{Array, Launch};
 use crate::sketch::{Sketch, group_kernel, item_kernel};

@@ -3,8 +3,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
-use wavelaunch_ir::Kernel;
-use wavelaunch_ir::analysis::{Facts, SiteSet, check_barriers};
+use wavelaunch_ir::analysis::{Facts, check_barriers};
+use wavelaunch_ir::{Kernel, SiteSet};
 
 use crate::launch::Launch;
 use crate::random;

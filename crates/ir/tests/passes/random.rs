@@ -69,7 +69,7 @@ pub fn variant(rng: &mut Rng, kernel: &Kernel, launch: &Launch, mergeable: bool)
         subgroup: rng.bool().then(|| 2 << rng.u32(..2)),
         ..launch.plain()
     };
-    if !kernel.grouped {
+    if !kernel.sees_group {
         rng.shuffle(&mut variant.schedule.order[..kernel.rank]);
         let sides: Vec<_> = (0..kernel.rank).map(|_| rng.usize(1..=3)).collect();
         variant.constant_group = rng.bool();

@@ -42,7 +42,8 @@ pub fn sketch(rank: usize, grouped: bool, write: impl FnOnce(&mut Sketch)) -> Ke
     let kernel = Kernel {
         name: "sketch".to_owned(),
         rank,
-        grouped,
+        sees_group: grouped,
+        cooperates: grouped,
         exact: false,
         arguments: Vec::new(),
         arrays: Vec::new(),
@@ -344,19 +345,18 @@ impl Sketch {
     ) {
         let (label, counter) = (self.label(), self.temp(end.ty()));
         let body = self.nested(|s| write(s, Value::Temp(counter), label));
-        self.push(Stmt::For {
+        self.push(Stmt::Loop(Loop::counted(
             label,
             counter,
-            start: start.value(end.ty()),
-            end,
+            start.value(end.ty())..end,
             body,
-        });
+        )));
     }
 
     pub fn repeat(&mut self, write: impl FnOnce(&mut Self, Label)) {
         let label = self.label();
         let body = self.nested(|s| write(s, label));
-        self.push(Stmt::Loop { label, body });
+        self.push(Stmt::Loop(Loop::open(label, body)));
     }
 
     /// `while test(var) { write(var) }`, where `write` gives the variable's next value.

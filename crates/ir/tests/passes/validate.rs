@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use wavelaunch_ir::passes::{access_of, each_use};
+use wavelaunch_ir::visit::{access_of, each_use};
 use wavelaunch_ir::*;
 
 pub fn validate(program: &Program) {
@@ -88,17 +88,17 @@ impl Validator<'_> {
                 self.block(otherwise, None, None);
                 condition.ty() == Scalar::Bool
             }
-            Stmt::For {
-                label,
-                counter,
-                start,
-                end,
-                body,
-            } => {
-                self.block(body, Some(*label), Some(*counter));
-                counter.ty.is_int() && [start.ty(), end.ty()] == [counter.ty; 2]
+            Stmt::Loop(looped) => {
+                self.block(
+                    &looped.body,
+                    Some(looped.label),
+                    looped.counter.map(|it| it.temp),
+                );
+                (looped.counter).is_none_or(|it| {
+                    it.temp.ty.is_int() && [it.start.ty(), it.end.ty()] == [it.temp.ty; 2]
+                })
             }
-            Stmt::Loop { label, body } | Stmt::Block { label, body } => {
+            Stmt::Block { label, body } => {
                 self.block(body, Some(*label), None);
                 true
             }

@@ -108,7 +108,7 @@ impl Model {
         };
         let mut ranking: Axes<u8> = std::array::from_fn(|axis| axis as u8);
         ranking[..rank].reverse();
-        if !kernel.grouped {
+        if !kernel.sees_group {
             let axes = (0..rank).rev().filter(|&axis| contiguous(axis));
             if let Some(first) = axes.min_by_key(|&axis| traffic(axis)) {
                 ranking[..rank].sort_by_key(|&axis| {

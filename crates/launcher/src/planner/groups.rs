@@ -1,7 +1,7 @@
 //! Group sizes that can be seen: the user's own, and those of group kernels.
 
-use wavelaunch_ir::MAX_RANK;
-use wavelaunch_ir::analysis::{self, SiteSet};
+use wavelaunch_ir::analysis;
+use wavelaunch_ir::{MAX_RANK, SiteSet};
 
 use super::{Planner, Resolved, cell};
 use crate::class::SizeClass;
@@ -57,7 +57,7 @@ impl Planner {
     /// The tiling with these sides and one item a thread.
     pub(super) fn unmerged(&self, request: &Request<'_>, sides: Axes) -> Tiling {
         let order = match request.span {
-            _ if self.target.kernel.grouped => self.model.row_major(),
+            _ if self.target.kernel.sees_group => self.model.row_major(),
             Span::Items { .. } => self.model.order(&request.span.extents(self.model.rank)),
             Span::Groups(_) => self.model.order(&[usize::MAX; MAX_RANK]),
         };

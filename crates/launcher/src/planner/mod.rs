@@ -11,8 +11,8 @@ use std::sync::Arc;
 use dashmap::DashSet;
 use once_cell::sync::OnceCell;
 use wavelaunch_backend::{Engine, Hardware};
-use wavelaunch_ir::analysis::{self, Bounds, Facts, Prover, SiteSet};
-use wavelaunch_ir::{Kernel, MAX_RANK};
+use wavelaunch_ir::analysis::{self, Bounds, Facts, Prover};
+use wavelaunch_ir::{Kernel, MAX_RANK, SiteSet};
 
 use crate::builds::{Build, Builds, Layout, Target};
 use crate::class::SizeClass;
@@ -207,7 +207,7 @@ impl Planner {
         };
         let kernel = &self.target.kernel;
         let grid = Grid::new(&request.span, &self.unmerged(request, sides), kernel.rank)?;
-        check.run(kernel, request, &grid, kernel.grouped.then_some(sides))
+        check.run(kernel, request, &grid, kernel.sees_group.then_some(sides))
     }
 
     /// Proves what can be proved of a launch, and finds the build for it. Compiles nothing.
@@ -217,7 +217,7 @@ impl Planner {
         }
         let grid = Grid::new(&request.span, &tiling, self.model.rank)?;
         let (layout, threads) = self.layout(&tiling, grid.is_wide(request.arrays));
-        let group = self.target.kernel.grouped.then_some(tiling.sides);
+        let group = self.target.kernel.cooperates.then_some(tiling.sides);
         let prover = self.prover(group)?;
         let find = |(shapes, proved): &mut (Vec<Axes>, SiteSet)| {
             shapes.clear();
@@ -247,7 +247,7 @@ impl Planner {
     /// The layout that a tiling needs, and its threads along the hardware's dimensions.
     fn layout(&self, tiling: &Tiling, wide: bool) -> (Layout, [u32; 3]) {
         let sides = hardware_sides(tiling, &self.model.limits);
-        let sides = sides.filter(|_| !self.target.kernel.grouped);
+        let sides = sides.filter(|_| !self.target.kernel.cooperates);
         let layout = Layout {
             order: tiling.order,
             items: tiling.items,
@@ -320,7 +320,7 @@ impl Planner {
     fn is_free(&self, request: &Request<'_>) -> bool {
         request.group.is_none()
             && request.items.is_none()
-            && !self.target.kernel.grouped
+            && !self.target.kernel.sees_group
             && matches!(request.span, Span::Items { .. })
     }
 

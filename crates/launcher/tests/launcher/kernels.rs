@@ -27,7 +27,8 @@ impl Draft {
         let kernel = Kernel {
             name: name.into(),
             rank,
-            grouped: false,
+            sees_group: false,
+            cooperates: false,
             exact: false,
             arguments: vec![Scalar::F32],
             arrays: vec![array("x", false), array("y", true)],
@@ -133,7 +134,7 @@ pub fn long_loop() -> Kernel {
 /// A group kernel with that many bytes of shared memory for each item along the last axis.
 pub fn sharing(rank: usize, bytes: usize) -> Kernel {
     let mut draft = Draft::new("sharing", rank);
-    draft.kernel.grouped = true;
+    (draft.kernel.sees_group, draft.kernel.cooperates) = (true, true);
     draft.kernel.shared.push(SharedArray {
         name: "tile".into(),
         element: F32,

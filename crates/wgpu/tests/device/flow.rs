@@ -1,7 +1,7 @@
 //! Random nests of loops, blocks and breaks, against the same nests walked on the host.
 
 use wavelaunch_ir::Scalar::U32;
-use wavelaunch_ir::{BinaryOp, Builder, CompareOp, Constant, Label, Stmt, Value, Var};
+use wavelaunch_ir::{BinaryOp, Builder, CompareOp, Constant, Label, Loop, Stmt, Value, Var};
 
 use crate::rig::{Formula, Random, Rig, affine};
 
@@ -74,13 +74,12 @@ fn build(b: &mut Builder, steps: &[Step], labels: &[Label], var: Var) {
                 label,
                 body: b.block(|b| build(b, body, &inner, var)),
             },
-            Step::Thrice(body) => Stmt::For {
+            Step::Thrice(body) => Stmt::Loop(Loop::counted(
                 label,
-                counter: b.temp(U32),
-                start: Value::u32(0),
-                end: Value::u32(3),
-                body: b.block(|b| build(b, body, &inner, var)),
-            },
+                b.temp(U32),
+                Value::u32(0)..Value::u32(3),
+                b.block(|b| build(b, body, &inner, var)),
+            )),
         };
         b.push(stmt);
     }

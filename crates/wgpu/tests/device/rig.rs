@@ -156,6 +156,7 @@ pub fn program(writable: &[bool], write: impl FnOnce(&mut Builder)) -> Program {
         name: "größe\n".to_owned(),
         exact: false,
         threads: None,
+        max_registers: None,
         buffers: buffers.collect(),
         params: Vec::new(),
         params_size: 8,

@@ -50,6 +50,7 @@ pub fn program(name: &str, write: impl FnOnce(&mut Builder, Value)) -> Program {
         name: name.into(),
         exact: true,
         threads: Some(THREADS),
+        max_registers: None,
         buffers: vec![buffer("input", 0, false), buffer("größe.x", 1, true)],
         params: Vec::new(),
         params_size: 8,

@@ -2,8 +2,8 @@
 
 use wavelaunch_ir::Memory;
 use wavelaunch_ir::{
-    BinaryOp, Builder, CompareOp, Label, Location, Op, Private, Program, Scalar::U32, Scalar::U64,
-    SharedBlock, Stmt, Value, Var,
+    BinaryOp, Builder, CompareOp, Label, Location, Loop, Op, Private, Program, Scalar::U32,
+    Scalar::U64, SharedBlock, Stmt, Value, Var,
 };
 
 use crate::case::{Case, OUTPUT, THREADS, at, program, scaled};
@@ -59,20 +59,20 @@ fn exits() -> Case {
                     mix(b, hash, place);
                     break_if(b, new, Value::u32(6), inner);
                 });
-                b.push(Stmt::Loop { label: inner, body });
+                b.push(Stmt::Loop(Loop::open(inner, body)));
                 break_if(b, Value::Temp(i), thread, next);
                 mix(b, hash, Value::u32(1));
             });
-            b.push(Stmt::For {
-                label: outer,
-                counter: i,
-                start: Value::u32(0),
-                end: Value::u32(5),
-                body: vec![Stmt::Block {
-                    label: next,
-                    body: step,
-                }],
-            });
+            let body = vec![Stmt::Block {
+                label: next,
+                body: step,
+            }];
+            b.push(Stmt::Loop(Loop::counted(
+                outer,
+                i,
+                Value::u32(0)..Value::u32(5),
+                body,
+            )));
             let hash = mix(b, hash, Value::u32(2));
             store(b, thread, hash);
         });

@@ -1,8 +1,8 @@
 //! Follows branches and loops, with an interval for each variable.
 
 use super::values::Values;
-use super::{Bounds, Interval, Prover, Scratch, SiteSet};
-use crate::{Label, Op, Scalar, Stmt, Value};
+use super::{Bounds, Interval, Prover, Scratch};
+use crate::{Counter, Label, Loop, Op, Scalar, SiteSet, Stmt, Value};
 
 /// After this many passes over loops, the rest are taken in one pass each, knowing nothing of the
 /// variables. Otherwise a deep nest would take exponential time.
@@ -10,18 +10,18 @@ const MAX_PASSES: u32 = 500;
 
 /// What is known of a variable.
 #[derive(Clone, Copy)]
-struct Slot {
+struct Known {
     interval: Interval,
     /// A value that it equals, which conditions may have narrowed since.
     equals: Option<Value>,
 }
 
-/// Where a copy of all the variables starts in [`Store::slots`]. The present state is at 0.
+/// Where a copy of all the variables starts in [`Store::vars`]. The present state is at 0.
 type Frame = usize;
 
 #[derive(Default)]
 pub(super) struct Store {
-    slots: Vec<Slot>,
+    vars: Vec<Known>,
     /// By label: the state at its end, and whether any break has got there.
     exits: Vec<(Frame, bool)>,
 }
@@ -35,10 +35,10 @@ pub(super) fn run(
 ) -> Scratch {
     let mut store = scratch.flow;
     let vars = &prover.body.vars;
-    store.slots.clear();
-    store.slots.resize(
+    store.vars.clear();
+    store.vars.resize(
         vars.len(),
-        Slot {
+        Known {
             interval: Interval::exactly(0),
             equals: None,
         },
@@ -78,13 +78,13 @@ impl Flow<'_> {
     }
 
     fn stmt(&mut self, stmt: &Stmt) -> bool {
-        let top = self.store.slots.len();
+        let top = self.store.vars.len();
         let mut ends = true;
         match stmt {
             Stmt::Let(temp, Op::Read(var)) => {
                 let interval = self.var(var.id as usize);
                 self.values.set(*temp, interval);
-                self.store.slots[var.id as usize] = Slot {
+                self.store.vars[var.id as usize] = Known {
                     interval,
                     equals: Some(Value::Temp(*temp)),
                 };
@@ -99,7 +99,7 @@ impl Flow<'_> {
                 }
             }
             Stmt::Assign(var, value) => {
-                self.store.slots[var.id as usize] = Slot {
+                self.store.vars[var.id as usize] = Known {
                     interval: self.values.get(*value),
                     equals: Some(*value),
                 };
@@ -109,27 +109,10 @@ impl Flow<'_> {
                 then,
                 otherwise,
             } => ends = self.branch(*condition, then, otherwise),
-            Stmt::Loop { label, body } => self.repeat(*label, body),
-            Stmt::For {
-                label,
-                counter,
-                start,
-                end,
-                body,
-            } => {
-                let counts = Interval::new(
-                    self.values.refresh(*start).low,
-                    self.values.refresh(*end).high - 1,
-                );
-                let mark = self.values.mark();
-                if counts.low <= counts.high && self.values.assume_less(*start, *end) {
-                    self.values.set(*counter, counts);
-                    self.values.note_gap(*start, Value::Temp(*counter), 0);
-                    self.values.note_gap(Value::Temp(*counter), *end, 1);
-                    self.repeat(*label, body);
-                }
-                self.values.undo(mark);
-            }
+            Stmt::Loop(looped) => match looped.counter {
+                Some(counter) => self.count(looped, counter),
+                None => self.repeat(looped),
+            },
             Stmt::Block { label, body } => {
                 let exit = self.open(*label);
                 ends = self.pass(body, exit) || self.store.exits[label.0 as usize].1;
@@ -144,13 +127,13 @@ impl Flow<'_> {
             }
             Stmt::Store(..) | Stmt::Barrier(_) | Stmt::Print { .. } | Stmt::Shared { .. } => {}
         }
-        self.store.slots.truncate(top);
+        self.store.vars.truncate(top);
         ends
     }
 
     fn branch(&mut self, condition: Value, then: &[Stmt], otherwise: &[Stmt]) -> bool {
-        let before = self.store.slots.len();
-        self.store.slots.extend_from_within(..self.vars.len());
+        let before = self.store.vars.len();
+        self.store.vars.extend_from_within(..self.vars.len());
         let (after, mark) = (self.frame(), self.values.mark());
         let first = self.values.assume(condition, true) && self.pass(then, after);
         self.values.undo(mark);
@@ -167,8 +150,21 @@ impl Flow<'_> {
         second || self.values.assume(condition, true)
     }
 
+    fn count(&mut self, looped: &Loop, Counter { temp, start, end }: Counter) {
+        let (least, limit) = (self.values.refresh(start), self.values.refresh(end));
+        let (counts, mark) = (Interval::new(least.low, limit.high - 1), self.values.mark());
+        if counts.low <= counts.high && self.values.assume_less(start, end) {
+            self.values.set(temp, counts);
+            self.values.note_gap(start, Value::Temp(temp), 0);
+            self.values.note_gap(Value::Temp(temp), end, 1);
+            self.repeat(looped);
+        }
+        self.values.undo(mark);
+    }
+
     /// A loop can be left from the start of any iteration, so each such state reaches its end.
-    fn repeat(&mut self, label: Label, body: &[Stmt]) {
+    fn repeat(&mut self, looped: &Loop) {
+        let (label, body) = (looped.label, &looped.body);
         let exit = self.open(label);
         let head = self.frame();
         self.join_into(exit);
@@ -190,7 +186,7 @@ impl Flow<'_> {
         loop {
             if self.passes >= MAX_PASSES {
                 for (id, ty) in self.vars.iter().enumerate() {
-                    self.store.slots[head + id].interval = Interval::of(*ty);
+                    self.store.vars[head + id].interval = Interval::of(*ty);
                 }
                 break;
             }
@@ -199,14 +195,14 @@ impl Flow<'_> {
             self.pass(body, seen);
             let mut grew = false;
             for (id, ty) in self.vars.iter().enumerate() {
-                let new = self.store.slots[seen + id].interval;
-                let old = &mut self.store.slots[head + id].interval;
+                let new = self.store.vars[seen + id].interval;
+                let old = &mut self.store.vars[head + id].interval;
                 grew |= !old.covers(new);
                 *old = widen(*old, new, *ty);
             }
             if !grew {
                 self.store
-                    .slots
+                    .vars
                     .copy_within(seen..seen + self.vars.len(), head);
                 break;
             }
@@ -226,7 +222,7 @@ impl Flow<'_> {
     }
 
     fn var(&self, id: usize) -> Interval {
-        let Slot { interval, equals } = self.store.slots[id];
+        let Known { interval, equals } = self.store.vars[id];
         equals
             .and_then(|value| self.values.get(value).meet(interval))
             .unwrap_or(interval)
@@ -234,10 +230,10 @@ impl Flow<'_> {
 
     /// A state that nothing has reached yet.
     fn frame(&mut self) -> Frame {
-        let frame = self.store.slots.len();
-        self.store.slots.resize(
+        let frame = self.store.vars.len();
+        self.store.vars.resize(
             frame + self.vars.len(),
-            Slot {
+            Known {
                 interval: Interval::EMPTY,
                 equals: None,
             },
@@ -253,14 +249,14 @@ impl Flow<'_> {
 
     fn join_into(&mut self, frame: Frame) {
         for id in 0..self.vars.len() {
-            let interval = self.var(id).join(self.store.slots[frame + id].interval);
-            self.store.slots[frame + id].interval = interval;
+            let interval = self.var(id).join(self.store.vars[frame + id].interval);
+            self.store.vars[frame + id].interval = interval;
         }
     }
 
     fn restore(&mut self, frame: Frame) {
         self.store
-            .slots
+            .vars
             .copy_within(frame..frame + self.vars.len(), 0);
     }
 }

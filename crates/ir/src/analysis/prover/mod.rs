@@ -9,13 +9,15 @@ mod values;
 
 use std::cell::Cell;
 
-use super::SiteSet;
 use super::interval::Interval;
 use super::shared::shapes;
-use crate::passes::operands::{contains, walk_mut};
-use crate::passes::sweep::{Goal, sweep};
-use crate::passes::{Given, each_operand, simplify_given};
-use crate::{Body, Constant, Error, Input, Kernel, MAX_RANK, Memory, Op, Scalar, Stmt, Temp};
+use crate::simplify::dead_code::{Goal, remove_dead_code};
+use crate::simplify::{Given, simplify_given};
+use crate::visit::{contains, each_operand, walk_mut};
+use crate::{
+    Body, Constant, Counter, Error, Input, Kernel, MAX_RANK, Memory, Op, Scalar, SiteSet, Stmt,
+    Temp,
+};
 
 /// What is known of one launch.
 #[derive(Clone, Copy, Debug)]
@@ -24,7 +26,7 @@ pub struct Bounds<'a> {
     pub start: [usize; MAX_RANK],
     /// Where it ends, exclusive, before any padding to whole groups.
     pub end: [usize; MAX_RANK],
-    /// The group's size, for a group kernel.
+    /// The group's size, for a kernel that [cooperates](Kernel::cooperates).
     pub group: Option<[usize; MAX_RANK]>,
     /// The shape of each array.
     pub shapes: &'a [[usize; MAX_RANK]],
@@ -40,7 +42,7 @@ pub struct Prover {
     definitions: Vec<Definition>,
     /// By label: whether the loop assigns a variable.
     carries: Vec<bool>,
-    grouped: bool,
+    cooperates: bool,
     group: Option<Vec<usize>>,
     checks: SiteSet,
     relevant: Vec<u32>,
@@ -58,7 +60,7 @@ impl Prover {
     /// Prepares proofs for `kernel`. If a group kernel's size is given, they hold only for that
     /// size; if not, it is taken from each [`Bounds`].
     pub fn new(kernel: &Kernel, group: Option<&[usize]>) -> Result<Self, Error> {
-        let group = group.filter(|_| kernel.grouped);
+        let group = group.filter(|_| kernel.cooperates);
         let mut body = simplify_given(
             kernel.body.clone(),
             Given {
@@ -69,7 +71,7 @@ impl Prover {
         if group.is_some() {
             shapes(kernel, &body)?;
         }
-        sweep(&mut body, Goal::Checks(is_followed));
+        remove_dead_code(&mut body, Goal::Checks(is_followed));
         renumber_vars(&mut body);
 
         let mut definitions =
@@ -79,20 +81,18 @@ impl Prover {
         body.walk(|stmt| match stmt {
             Stmt::Let(temp, op) => {
                 definitions[temp.id as usize] = define(&body, *temp, op);
-                if let Op::Input(Input::Argument(place)) = op {
-                    relevant.push(*place);
+                if let Op::Input(Input::Argument(index)) = op {
+                    relevant.push(*index);
                 }
             }
-            Stmt::For { counter, .. } => {
-                definitions[counter.id as usize] = Definition::Any(Interval::of(counter.ty))
+            Stmt::Loop(looped) => {
+                carries[looped.label.0 as usize] =
+                    contains(&looped.body, &|stmt| matches!(stmt, Stmt::Assign(..)));
+                if let Some(Counter { temp, .. }) = looped.counter {
+                    definitions[temp.id as usize] = Definition::Any(Interval::of(temp.ty));
+                }
             }
             _ => {}
-        });
-        body.walk(|stmt| {
-            if let Stmt::Loop { label, body } | Stmt::For { label, body, .. } = stmt {
-                carries[label.0 as usize] =
-                    contains(body, &|stmt| matches!(stmt, Stmt::Assign(..)));
-            }
         });
         relevant.sort_unstable();
         relevant.dedup();
@@ -100,7 +100,7 @@ impl Prover {
             body,
             definitions,
             carries,
-            grouped: kernel.grouped,
+            cooperates: kernel.cooperates,
             group: group.map(<[usize]>::to_vec),
             checks: SiteSet::checks_of(&kernel.body),
             relevant,
@@ -132,9 +132,9 @@ impl Prover {
 
     fn input(&self, bounds: &Bounds<'_>, ty: Scalar, input: Input) -> Interval {
         let axis = match input {
-            Input::Argument(place) => {
+            Input::Argument(index) => {
                 return Interval::exactly(
-                    Constant::from_bits(ty, bounds.arguments[place as usize]).as_int(),
+                    Constant::from_bits(ty, bounds.arguments[index as usize]).as_int(),
                 );
             }
             Input::Shape { array, axis } => {
@@ -150,7 +150,7 @@ impl Prover {
         };
         let (start, end) = (bounds.start[axis] as i128, bounds.end[axis] as i128);
         let side = match (&self.group, bounds.group) {
-            _ if !self.grouped => Some(1),
+            _ if !self.cooperates => Some(1),
             (Some(group), _) => Some(group[axis]),
             (None, group) => group.map(|group| group[axis]),
         };

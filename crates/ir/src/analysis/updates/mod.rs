@@ -10,13 +10,13 @@ mod trace;
 
 use std::collections::{HashMap, HashSet};
 
-use super::waiting::waits_on_an_atomic;
-use super::{Bounds, SiteSet};
-use crate::passes::operands::Definitions;
-use crate::passes::{Given, each_operand, simplify_given};
+use super::Bounds;
+use super::independence::waits_on_an_atomic;
+use crate::simplify::{Given, simplify_given};
+use crate::visit::{Definitions, each_operand};
 use crate::{
-    Access, BinaryOp, Body, Error, Input, Kernel, MAX_RANK, Memory, Op, SiteKind, Stmt, Temp,
-    Value, Var,
+    Access, BinaryOp, Body, Error, Input, Kernel, MAX_RANK, Memory, Op, SiteKind, SiteSet, Stmt,
+    Temp, Value, Var,
 };
 use trace::{Touch, trace};
 
@@ -91,8 +91,8 @@ impl Updates {
                 distances.extend(&bounds.shapes[id as usize][..access.index.len()]);
             }
         }
-        let on_axes = |place: &dyn Fn(usize) -> usize| -> Index {
-            std::array::from_fn(|axis| if axis < kernel.rank { place(axis) } else { 0 })
+        let on_axes = |index: &dyn Fn(usize) -> usize| -> Index {
+            std::array::from_fn(|axis| if axis < kernel.rank { index(axis) } else { 0 })
         };
         let middle = on_axes(&|axis| groups(axis) / 2 * sides[axis]);
         let last = on_axes(&|axis| bounds.end[axis] - bounds.start[axis] - 1);
@@ -100,13 +100,13 @@ impl Updates {
         for base in [[0; MAX_RANK], middle, last] {
             samples.push(base);
             for axis in 0..kernel.rank {
-                let places = distances.iter().flat_map(|&distance| {
+                let indices = distances.iter().flat_map(|&distance| {
                     [usize::checked_add, usize::checked_sub].map(|step| step(base[axis], distance))
                 });
-                for place in places.flatten() {
+                for index in indices.flatten() {
                     let mut item: Index = base;
-                    item[axis] = place;
-                    if place / sides[axis] < groups(axis) {
+                    item[axis] = index;
+                    if index / sides[axis] < groups(axis) {
                         samples.push(item);
                     }
                 }

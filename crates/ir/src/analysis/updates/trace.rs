@@ -5,12 +5,11 @@
 
 use super::{Index, Updates, name_of};
 use crate::analysis::Bounds;
-use crate::fold::fold;
-use crate::passes::map_operands;
-use crate::passes::operands::is_barrier;
+use crate::builder::fold;
+use crate::visit::{is_barrier, map_operands};
 use crate::{
-    Access, Constant, Input, Kernel, Label, Location, MAX_RANK, Memory, Op, Scalar, SiteKind, Stmt,
-    Temp, Value,
+    Access, Constant, Counter, Input, Kernel, Label, Location, Loop, MAX_RANK, Memory, Op, Scalar,
+    SiteKind, Stmt, Value,
 };
 
 const ROUNDS: usize = 2;
@@ -122,36 +121,26 @@ impl Tracer<'_> {
                 let outcome = self.block(body);
                 self.end(*label, outcome)?;
             }
-            Stmt::Loop { label, body } => {
-                let outcome = self.repeat(stmt, body, None);
-                self.end(*label, outcome)?;
+            Stmt::Loop(looped) => {
+                let outcome = self.repeat(stmt, looped);
+                self.end(looped.label, outcome)?;
             }
-            Stmt::For {
-                label,
-                counter,
-                start,
-                end,
-                body,
-            } => match self.value(*start).zip(self.value(*end)) {
-                Some((start, end)) => {
-                    let range = (*counter, start.as_int()..end.as_int());
-                    let outcome = self.repeat(stmt, body, Some(range));
-                    self.end(*label, outcome)?;
-                }
-                None => self.skip(stmt),
-            },
             Stmt::Break(label) => return Err(Exit::Break(*label)),
             Stmt::Barrier(_) | Stmt::Print { .. } | Stmt::Shared { .. } => {}
         }
         Ok(())
     }
 
-    fn repeat(
-        &mut self,
-        stmt: &Stmt,
-        body: &[Stmt],
-        mut range: Option<(Temp, std::ops::Range<i128>)>,
-    ) -> Result<(), Exit> {
+    /// Runs the first rounds of `looped`, which is `stmt`.
+    fn repeat(&mut self, stmt: &Stmt, looped: &Loop) -> Result<(), Exit> {
+        let mut range = None;
+        if let Some(Counter { temp, start, end }) = looped.counter {
+            let Some((start, end)) = self.value(start).zip(self.value(end)) else {
+                self.skip(stmt);
+                return Ok(());
+            };
+            range = Some((temp, start.as_int()..end.as_int()));
+        }
         for round in 0.. {
             if let Some((counter, values)) = &mut range {
                 let Some(value) = values.next() else { break };
@@ -162,7 +151,7 @@ impl Tracer<'_> {
                 break;
             }
             self.rounds += 1;
-            self.block(body)?;
+            self.block(&looped.body)?;
         }
         Ok(())
     }
@@ -180,9 +169,7 @@ impl Tracer<'_> {
         let mut inside = Vec::new();
         stmt.walk(&mut |stmt| match stmt {
             Stmt::Assign(var, _) => self.vars[var.id as usize] = None,
-            Stmt::Loop { label, .. } | Stmt::For { label, .. } | Stmt::Block { label, .. } => {
-                inside.push(*label);
-            }
+            _ if let Some(label) = stmt.label() => inside.push(label),
             Stmt::Break(label) if !inside.contains(label) => self.escaped.push(*label),
             _ => self.phase += usize::from(is_barrier(stmt)),
         });
@@ -224,12 +211,12 @@ impl Tracer<'_> {
     fn input(&self, input: Input) -> u64 {
         let Bounds { start, end, .. } = self.bounds;
         let number = match input {
-            Input::Argument(place) => return self.bounds.arguments[place as usize],
+            Input::Argument(index) => return self.bounds.arguments[index as usize],
             Input::Shape { array, axis } => self.bounds.shapes[array as usize][axis as usize],
             Input::Start(axis) => start[axis as usize],
             Input::End(axis) => end[axis as usize],
             Input::Index(axis) => self.item[axis as usize],
-            Input::Local(axis) => self.place(axis.into()) % self.sides[axis as usize],
+            Input::Local(axis) => self.offset(axis.into()) % self.sides[axis as usize],
             Input::Group(axis) => self.group()[axis as usize],
             Input::GroupSize(axis) => self.sides[axis as usize],
             Input::GroupCount(axis) => {
@@ -240,13 +227,13 @@ impl Tracer<'_> {
     }
 
     /// How far the item is from the start of the range.
-    fn place(&self, axis: usize) -> usize {
+    fn offset(&self, axis: usize) -> usize {
         self.item[axis].wrapping_sub(self.bounds.start[axis])
     }
 
     /// An independent item is a group by itself.
     fn group(&self) -> Index {
-        std::array::from_fn(|axis| self.place(axis) / self.sides[axis].max(1))
+        std::array::from_fn(|axis| self.offset(axis) / self.sides[axis].max(1))
     }
 
     fn touch(&self, access: &Access) -> Option<Touch> {

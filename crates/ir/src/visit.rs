@@ -1,6 +1,9 @@
-//! Reaches the operands of any operation or statement.
+//! Walks over statements and their operands, and the questions that many passes ask of them.
+//!
+//! The matches over operands name every operation and statement, so the compiler points here when
+//! one is added.
 
-use crate::{Access, Block, Body, Collective, Label, Op, Stmt, Value};
+use crate::{Access, Block, Body, Collective, Label, Op, Stmt, Value, Var};
 
 /// Calls `$visit` on a reference to each operand. It serves `&Op` and `&mut Op` alike.
 macro_rules! operands {
@@ -83,11 +86,13 @@ pub fn each_use(stmt: &Stmt, mut visit: impl FnMut(Value)) {
                 .copied()
                 .for_each(visit);
         }
-        Stmt::For { start, end, .. } => [*start, *end].into_iter().for_each(visit),
+        Stmt::Loop(looped) => (looped.counter.iter())
+            .flat_map(|it| [it.start, it.end])
+            .for_each(visit),
         Stmt::Print { values, .. } | Stmt::Shared { shape: values, .. } => {
             values.iter().copied().for_each(visit);
         }
-        Stmt::Loop { .. } | Stmt::Block { .. } | Stmt::Break(_) | Stmt::Barrier(_) => {}
+        Stmt::Block { .. } | Stmt::Break(_) | Stmt::Barrier(_) => {}
     }
 }
 
@@ -119,18 +124,7 @@ pub(crate) fn access_of_mut(stmt: &mut Stmt) -> Option<&mut Access> {
 pub(crate) fn walk_mut(block: &mut Block, visit: &mut impl FnMut(&mut Stmt)) {
     for stmt in block {
         visit(stmt);
-        match stmt {
-            Stmt::If {
-                then, otherwise, ..
-            } => {
-                walk_mut(then, visit);
-                walk_mut(otherwise, visit);
-            }
-            Stmt::Loop { body, .. } | Stmt::For { body, .. } | Stmt::Block { body, .. } => {
-                walk_mut(body, visit)
-            }
-            _ => {}
-        }
+        stmt.blocks_mut().for_each(|inner| walk_mut(inner, visit));
     }
 }
 
@@ -163,18 +157,28 @@ pub fn breaks_out(block: &[Stmt]) -> bool {
     let (mut inside, mut found) = (Vec::new(), false);
     for stmt in block {
         stmt.walk(&mut |stmt| match stmt {
-            Stmt::Loop { label, .. } | Stmt::For { label, .. } | Stmt::Block { label, .. } => {
-                inside.push(*label)
-            }
             Stmt::Break(label) => found |= !inside.contains(label),
-            _ => {}
+            _ => inside.extend(stmt.label()),
         });
     }
     found
 }
 
+/// The variables that are assigned anywhere in `stmt`, in rising order.
+pub(crate) fn assigned(stmt: &Stmt) -> Vec<Var> {
+    let mut vars = Vec::new();
+    stmt.walk(&mut |stmt| {
+        if let Stmt::Assign(var, _) = stmt {
+            vars.push(*var);
+        }
+    });
+    vars.sort_unstable();
+    vars.dedup();
+    vars
+}
+
 pub(crate) fn is_loop(stmt: &Stmt) -> bool {
-    matches!(stmt, Stmt::Loop { .. } | Stmt::For { .. })
+    matches!(stmt, Stmt::Loop(_))
 }
 
 pub(crate) fn is_check(stmt: &Stmt) -> bool {
@@ -190,14 +194,6 @@ pub(crate) fn is_atomic(stmt: &Stmt) -> bool {
 
 pub(crate) fn is_barrier(stmt: &Stmt) -> bool {
     matches!(stmt, Stmt::Barrier(_) | Stmt::Let(_, Op::Collective { .. }))
-}
-
-/// How often a loop runs at most, if that is a constant.
-pub(crate) fn trips(stmt: &Stmt) -> Option<u64> {
-    match stmt {
-        Stmt::For { start, end, .. } => Some((end.as_int()? - start.as_int()?).max(0) as u64),
-        _ => None,
-    }
 }
 
 /// The operation behind each temporary. A loop's counter has none.

@@ -1,25 +1,25 @@
 //! Does in 32 bits what is slow in 64 and known to fit: counting, comparing, dividing and converting.
 
-use super::{Pass, Rewriter};
 use crate::analysis::interval::Interval;
-use crate::{BinaryOp, Body, Op, Scalar, Stmt, Temp, Value};
+use crate::rewrite::{Pass, Rewriter};
+use crate::{BinaryOp, Body, Counter, Loop, Op, Scalar, Stmt, Temp, Value};
 
 /// Also removes each [`Op::Within`], once it has told what it knows.
-pub(super) fn shrink(body: &Body) -> Body {
+pub(super) fn narrow(body: &Body) -> Body {
     Rewriter::run(
         body,
-        &mut Shrink {
+        &mut Narrow {
             intervals: vec![None; body.temps as usize],
         },
     )
 }
 
-struct Shrink {
+struct Narrow {
     /// For the old temporaries.
     intervals: Vec<Option<Interval>>,
 }
 
-impl Shrink {
+impl Narrow {
     fn interval(&self, value: Value) -> Interval {
         match value {
             Value::Constant(constant) => Interval::exactly(constant.as_int()),
@@ -75,7 +75,7 @@ impl Shrink {
     }
 }
 
-impl Pass for Shrink {
+impl Pass for Narrow {
     fn stmt(&mut self, r: &mut Rewriter<'_>, stmt: &Stmt) {
         match stmt {
             Stmt::Let(temp, op) => {
@@ -84,31 +84,19 @@ impl Pass for Shrink {
                     return r.bind(*temp, value);
                 }
             }
-            Stmt::For {
-                label,
-                counter,
-                start,
-                end,
-                body,
-            } => {
-                let counts = Interval::at_least(self.interval(*start).low)
-                    .meet(Interval::at_most(self.interval(*end).high - 1));
-                self.intervals[counter.id as usize] = counts;
-                if let Some(ty) = self.small_type(&[*start, *end]) {
-                    let [start, end] = [*start, *end].map(|value| r.out.cast(r.value(value), ty));
-                    let (label, small) = (r.define(*label), r.out.temp(ty));
+            Stmt::Loop(looped) if let Some(Counter { temp, start, end }) = looped.counter => {
+                self.intervals[temp.id as usize] = Interval::at_least(self.interval(start).low)
+                    .meet(Interval::at_most(self.interval(end).high - 1));
+                if let Some(ty) = self.small_type(&[start, end]) {
+                    let [start, end] = [start, end].map(|value| r.out.cast(r.value(value), ty));
+                    let (label, small) = (r.define(looped.label), r.out.temp(ty));
                     r.out.open();
-                    let wide = r.out.cast(Value::Temp(small), counter.ty);
-                    r.bind(*counter, wide);
-                    r.inline(self, body);
-                    let body = r.out.close();
-                    return r.out.push(Stmt::For {
-                        label,
-                        counter: small,
-                        start,
-                        end,
-                        body,
-                    });
+                    let wide = r.out.cast(Value::Temp(small), temp.ty);
+                    r.bind(temp, wide);
+                    r.inline(self, &looped.body);
+                    let mut narrowed = Loop::counted(label, small, start..end, r.out.close());
+                    narrowed.unroll = looped.unroll;
+                    return r.out.push(Stmt::Loop(narrowed));
                 }
             }
             _ => {}

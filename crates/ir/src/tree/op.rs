@@ -65,7 +65,7 @@ pub enum Op {
         location: Location,
     },
 
-    /// Programs only: the value of [`Program::params`](crate::Program::params) at this place.
+    /// Programs only: the value of [`Program::params`](crate::Program::params) at this index.
     Param(u32),
     /// Programs only: a `U32` from the hardware.
     Thread(ThreadInput),
@@ -238,7 +238,7 @@ pub enum Collective {
     Reduce(BinaryOp),
     /// Each gets the sum of the values before its own.
     PrefixSum,
-    /// All get the value of the item at this `Usize` place in the order. It is in range, and must
+    /// All get the value of the item at this `Usize` index in the order. It is in range, and must
     /// be the same for the whole group.
     Broadcast(Value),
 }
@@ -256,7 +256,7 @@ pub enum Shuffle {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum Input {
-    /// The scalar at this place in [`Kernel::arguments`](crate::Kernel::arguments).
+    /// The scalar at this index in [`Kernel::arguments`](crate::Kernel::arguments).
     Argument(u32),
     /// An extent of one of [`Kernel::arrays`](crate::Kernel::arrays).
     Shape {
@@ -270,9 +270,9 @@ pub enum Input {
     /// The item's index. In a group kernel it is `Start + Group * GroupSize + Local`, and can pass
     /// `End`.
     Index(u8),
-    /// Group kernels only, as are all below: the item's place in its group.
+    /// Group kernels only, as are all below: the item's index in its group.
     Local(u8),
-    /// The group's place among all, from 0.
+    /// The group's index among all, from 0.
     Group(u8),
     GroupSize(u8),
     GroupCount(u8),
@@ -281,9 +281,9 @@ pub enum Input {
 /// What the hardware tells a thread, along its dimension 0 (the fastest), 1 or 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ThreadInput {
-    /// The thread's place in its group.
+    /// The thread's index in its group.
     Local(u8),
-    /// The group's place in the dispatch.
+    /// The group's index in the dispatch.
     Group(u8),
     /// The group's size.
     GroupSize(u8),

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::builder::fold;
 use crate::{BinaryOp, Builder, Op, Scalar, UnaryOp, Value};
 
 /// Writes operations, and remembers them.
@@ -24,7 +25,7 @@ impl Algebra {
         if !is_looked_into {
             return out.op(ty, op);
         }
-        if let Some(value) = crate::fold::fold(ty, &op) {
+        if let Some(value) = fold(ty, &op) {
             return value;
         }
         let value = out.op(ty, op.clone());

@@ -1,12 +1,12 @@
 //! Shorthands for the code that passes write themselves.
 
 use crate::{
-    Access, BinaryOp, Builder, CompareOp, Location, Memory, Op, Scalar, Stmt, ThreadInput, UnaryOp,
-    Value,
+    Access, BinaryOp, Block, Builder, CompareOp, Location, Memory, Op, Scalar, Stmt, ThreadInput,
+    UnaryOp, Value,
 };
 
 /// The scalar at `offset` from the start of `memory`.
-pub(super) fn flat(memory: Memory, ty: Scalar, offset: Value) -> Access {
+pub(crate) fn flat(memory: Memory, ty: Scalar, offset: Value) -> Access {
     Access {
         memory,
         index: Vec::new(),
@@ -16,77 +16,58 @@ pub(super) fn flat(memory: Memory, ty: Scalar, offset: Value) -> Access {
     }
 }
 
-pub(super) trait Emit {
-    fn add(&mut self, a: Value, b: Value) -> Value;
-    fn mul(&mut self, a: Value, b: Value) -> Value;
-    fn and(&mut self, a: Value, b: Value) -> Value;
-    fn not(&mut self, a: Value) -> Value;
-    fn less(&mut self, a: Value, b: Value) -> Value;
-    fn equal(&mut self, a: Value, b: Value) -> Value;
-    fn thread(&mut self, input: ThreadInput) -> Value;
-    fn load(&mut self, access: Access) -> Value;
-    fn store(&mut self, access: Access, value: Value);
-    fn barrier(&mut self, location: Location);
-    fn either(
-        &mut self,
-        condition: Value,
-        then: impl FnOnce(&mut Self),
-        otherwise: impl FnOnce(&mut Self),
-    );
-    /// The bits of any scalar, extended with zeros: the low `U32` and the high one.
-    fn split(&mut self, value: Value) -> [Value; 2];
-    /// Undoes [`split`](Self::split).
-    fn unsplit(&mut self, words: [Value; 2], ty: Scalar) -> Value;
-}
-
-impl Emit for Builder {
-    fn add(&mut self, a: Value, b: Value) -> Value {
+impl Builder {
+    pub(crate) fn add(&mut self, a: Value, b: Value) -> Value {
         self.binary(BinaryOp::Add, a, b)
     }
 
-    fn mul(&mut self, a: Value, b: Value) -> Value {
+    pub(crate) fn mul(&mut self, a: Value, b: Value) -> Value {
         self.binary(BinaryOp::Mul, a, b)
     }
 
-    fn and(&mut self, a: Value, b: Value) -> Value {
+    pub(crate) fn and(&mut self, a: Value, b: Value) -> Value {
         self.binary(BinaryOp::And, a, b)
     }
 
-    fn not(&mut self, a: Value) -> Value {
+    pub(crate) fn not(&mut self, a: Value) -> Value {
         self.unary(UnaryOp::Not, a)
     }
 
-    fn less(&mut self, a: Value, b: Value) -> Value {
+    pub(crate) fn less(&mut self, a: Value, b: Value) -> Value {
         self.compare(CompareOp::Lt, a, b)
     }
 
-    fn equal(&mut self, a: Value, b: Value) -> Value {
+    pub(crate) fn equal(&mut self, a: Value, b: Value) -> Value {
         self.compare(CompareOp::Eq, a, b)
     }
 
-    fn thread(&mut self, input: ThreadInput) -> Value {
+    pub(crate) fn thread(&mut self, input: ThreadInput) -> Value {
         self.op(Scalar::U32, Op::Thread(input))
     }
 
-    fn load(&mut self, access: Access) -> Value {
+    pub(crate) fn load(&mut self, access: Access) -> Value {
         self.op(access.ty, Op::Load(access))
     }
 
-    fn store(&mut self, access: Access, value: Value) {
+    pub(crate) fn store(&mut self, access: Access, value: Value) {
         self.push(Stmt::Store(access, value));
     }
 
-    fn barrier(&mut self, location: Location) {
+    pub(crate) fn barrier(&mut self, location: Location) {
         self.push(Stmt::Barrier(location));
     }
 
-    fn either(
+    pub(crate) fn either(
         &mut self,
         condition: Value,
         then: impl FnOnce(&mut Self),
         otherwise: impl FnOnce(&mut Self),
     ) {
         let (then, otherwise) = (self.block(then), self.block(otherwise));
+        self.branch(condition, then, otherwise);
+    }
+
+    pub(crate) fn branch(&mut self, condition: Value, then: Block, otherwise: Block) {
         self.push(Stmt::If {
             condition,
             then,
@@ -94,7 +75,19 @@ impl Emit for Builder {
         });
     }
 
-    fn split(&mut self, value: Value) -> [Value; 2] {
+    pub(crate) fn within(&mut self, value: Value, least: Value, greatest: Value) -> Value {
+        self.op(
+            value.ty(),
+            Op::Within {
+                value,
+                least,
+                greatest,
+            },
+        )
+    }
+
+    /// The bits of any scalar, extended with zeros: the low `U32` and the high one.
+    pub(crate) fn split(&mut self, value: Value) -> [Value; 2] {
         let ty = value.ty();
         let bits = if ty == Scalar::Bool {
             value
@@ -109,7 +102,8 @@ impl Emit for Builder {
         [low, self.cast(high, Scalar::U32)]
     }
 
-    fn unsplit(&mut self, [low, high]: [Value; 2], ty: Scalar) -> Value {
+    /// Undoes [`split`](Self::split).
+    pub(crate) fn unsplit(&mut self, [low, high]: [Value; 2], ty: Scalar) -> Value {
         if ty == Scalar::Bool {
             return self.compare(CompareOp::Ne, low, Value::u32(0));
         }

@@ -3,15 +3,19 @@
 use std::collections::HashMap;
 
 use super::algebra::Algebra;
-use super::{Given, Rewriter};
-use crate::{Access, BinaryOp, Body, Input, Memory, Op, Scalar, Stmt, UnaryOp, Value, Var};
+use crate::rewrite::Rewriter;
+use crate::simplify::Given;
+use crate::visit::{assigned, is_loop};
+use crate::{
+    Access, BinaryOp, Body, Counter, Input, Memory, Op, Scalar, Stmt, UnaryOp, Value, Var,
+};
 
 /// The most operations that are run for nothing to save a branch.
 const MAX_SPECULATED: usize = 12;
 
-pub(crate) fn forward(body: &Body, given: Given<'_>) -> Body {
+pub(super) fn propagate(body: &Body, given: Given<'_>) -> Body {
     let mut rewriter = Rewriter::new(body);
-    let mut pass = Forward {
+    let mut pass = Propagate {
         given,
         algebra: Algebra::default(),
         held: body.vars.iter().map(|ty| Some(Value::zero(*ty))).collect(),
@@ -26,7 +30,7 @@ pub(crate) fn forward(body: &Body, given: Given<'_>) -> Body {
 /// For each old variable, the new value that it is known to hold.
 type Held = Vec<Option<Value>>;
 
-struct Forward<'a> {
+struct Propagate<'a> {
     given: Given<'a>,
     algebra: Algebra,
     held: Held,
@@ -38,7 +42,7 @@ struct Forward<'a> {
     speculating: bool,
 }
 
-impl Forward<'_> {
+impl Propagate<'_> {
     /// Writes `block`, and tells whether its end can be reached.
     fn block(&mut self, r: &mut Rewriter<'_>, block: &[Stmt]) -> bool {
         block.iter().all(|stmt| self.stmt(r, stmt))
@@ -79,14 +83,13 @@ impl Forward<'_> {
                     None => self.branch(r, condition, then, otherwise, &assigned(stmt)),
                 };
             }
-            Stmt::For { start, end, .. } if matches!((r.value(*start).as_int(), r.value(*end).as_int()), (Some(a), Some(b)) if a >= b) =>
-                {}
-            Stmt::Loop { .. } | Stmt::For { .. } | Stmt::Block { .. } => {
+            Stmt::Loop(looped) if looped.counter.is_some_and(|it| is_empty(r, it)) => {}
+            Stmt::Loop(_) | Stmt::Block { .. } => {
                 let mut after = self.held.clone();
                 for var in assigned(stmt) {
                     after[var.id as usize] = None;
                 }
-                if !matches!(stmt, Stmt::Block { .. }) {
+                if is_loop(stmt) {
                     self.held.clone_from(&after);
                 }
                 r.copy_with(stmt, |r, body| {
@@ -199,11 +202,7 @@ impl Forward<'_> {
                 self.decided.pop();
                 (r.out.close(), ends.then(|| self.held.clone()))
             });
-        r.out.push(Stmt::If {
-            condition,
-            then,
-            otherwise,
-        });
+        r.out.branch(condition, then, otherwise);
         match (first, second) {
             (None, None) => return false,
             (Some(held), None) | (None, Some(held)) => self.held = held,
@@ -234,17 +233,10 @@ impl Forward<'_> {
     }
 }
 
-/// The variables that are assigned anywhere in `stmt`.
-fn assigned(stmt: &Stmt) -> Vec<Var> {
-    let mut vars = Vec::new();
-    stmt.walk(&mut |stmt| {
-        if let Stmt::Assign(var, _) = stmt {
-            vars.push(*var);
-        }
-    });
-    vars.sort_unstable();
-    vars.dedup();
-    vars
+/// Whether a loop is known to have no round.
+fn is_empty(r: &Rewriter<'_>, counter: Counter) -> bool {
+    let [start, end] = [counter.start, counter.end].map(|value| r.value(value).as_int());
+    start.zip(end).is_some_and(|(start, end)| start >= end)
 }
 
 /// The operations in `stmt`, if all are cheap and harmless whatever their operands.

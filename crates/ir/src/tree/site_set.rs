@@ -23,7 +23,7 @@ impl SiteSet {
 
     /// Adds a site.
     pub fn insert(&mut self, site: SiteId) {
-        let (word, bit) = place(site);
+        let (word, bit) = word_and_bit(site);
         if word >= self.words.len() {
             self.words.resize(word + 1, 0);
         }
@@ -32,7 +32,7 @@ impl SiteSet {
 
     /// Takes a site out.
     pub fn remove(&mut self, site: SiteId) {
-        let (word, bit) = place(site);
+        let (word, bit) = word_and_bit(site);
         if let Some(word) = self.words.get_mut(word) {
             *word &= !bit;
         }
@@ -41,7 +41,7 @@ impl SiteSet {
 
     /// Whether `site` is in the set.
     pub fn contains(&self, site: SiteId) -> bool {
-        let (word, bit) = place(site);
+        let (word, bit) = word_and_bit(site);
         self.words.get(word).is_some_and(|word| word & bit != 0)
     }
 
@@ -97,6 +97,6 @@ impl FromIterator<SiteId> for SiteSet {
     }
 }
 
-fn place(site: SiteId) -> (usize, u64) {
+fn word_and_bit(site: SiteId) -> (usize, u64) {
     (site.0 as usize / 64, 1 << (site.0 % 64))
 }

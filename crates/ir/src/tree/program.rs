@@ -15,6 +15,9 @@ pub struct Program {
     /// The group's size, if the code relies on it. Those threads all lie along dimension 0.
     /// Otherwise each dispatch gives a size along three dimensions.
     pub threads: Option<u32>,
+    /// How many registers a thread may take, if that is not left to the device's compiler. It never
+    /// changes the meaning, and a writer whose language cannot say it leaves it out.
+    pub max_registers: Option<u32>,
     /// What [`Memory::Global`](crate::Memory::Global) names.
     pub buffers: Vec<BufferParam>,
     /// What [`Op::Param`](crate::Op::Param) names, in rising order of offset.
@@ -73,7 +76,7 @@ pub struct Param {
     pub source: ParamSource,
     /// A type of 4 or 8 bytes. Smaller ones are passed as `U32`.
     pub ty: Scalar,
-    /// Its place in the dispatch's bytes, a multiple of its size.
+    /// Where it starts in the dispatch's bytes, a multiple of its size.
     pub offset: u32,
 }
 

@@ -1,12 +1,16 @@
 //! Makes a [`Body`], folding constants and sharing equal expressions on the way.
 
+mod emit;
+mod fold;
+
 use std::collections::HashMap;
 
-use crate::fold::fold;
 use crate::{
-    BinaryOp, Block, Body, CompareOp, Label, Memory, Op, Private, Scalar, Stmt, Table, Temp,
+    BinaryOp, Block, Body, CompareOp, Label, Loop, Memory, Op, Private, Scalar, Stmt, Table, Temp,
     UnaryOp, Value, Var,
 };
+pub(crate) use emit::flat;
+pub(crate) use fold::fold;
 
 /// A block that is being written.
 #[derive(Default)]
@@ -70,14 +74,14 @@ impl Builder {
     /// A constant array, which is shared with any equal one.
     pub fn table(&mut self, table: Table) -> Memory {
         let tables = &mut self.body.tables;
-        let place = tables
+        let index = tables
             .iter()
             .position(|other| *other == table)
             .unwrap_or_else(|| {
                 tables.push(table);
                 tables.len() - 1
             });
-        Memory::Table(place as u32)
+        Memory::Table(index as u32)
     }
 
     /// Appends a statement as it is.
@@ -120,11 +124,7 @@ impl Builder {
             Some(_) => write(self),
             None => {
                 let then = self.block(write);
-                self.push(Stmt::If {
-                    condition,
-                    then,
-                    otherwise: Vec::new(),
-                });
+                self.branch(condition, then, Vec::new());
             }
         }
     }
@@ -133,13 +133,7 @@ impl Builder {
     pub fn for_each(&mut self, start: Value, end: Value, write: impl FnOnce(&mut Self, Value)) {
         let (label, counter) = (self.label(), self.temp(start.ty()));
         let body = self.block(|builder| write(builder, Value::Temp(counter)));
-        self.push(Stmt::For {
-            label,
-            counter,
-            start,
-            end,
-            body,
-        });
+        self.push(Stmt::Loop(Loop::counted(label, counter, start..end, body)));
     }
 
     /// The result of `op`, which has type `ty`.

@@ -1,16 +1,16 @@
 //! Fuses multiplies with adds. It runs before variants part ways, so that all round alike.
 
-use super::operands::Definitions;
-use super::{Pass, Rewriter};
+use crate::rewrite::{Pass, Rewriter};
+use crate::visit::Definitions;
 use crate::{BinaryOp, Body, Op, Stmt, UnaryOp, Value};
 
-pub(super) fn fuse(body: &Body) -> Body {
-    Rewriter::run(body, &mut Fuse(Definitions::of(body)))
+pub(super) fn contract(body: &Body) -> Body {
+    Rewriter::run(body, &mut Contract(Definitions::of(body)))
 }
 
-struct Fuse<'a>(Definitions<'a>);
+struct Contract<'a>(Definitions<'a>);
 
-impl Fuse<'_> {
+impl Contract<'_> {
     fn factors(&self, r: &Rewriter<'_>, value: Value) -> Option<(Value, Value)> {
         match self.0.get(value)? {
             Op::Binary(BinaryOp::Mul, a, b) => Some((r.value(*a), r.value(*b))),
@@ -19,7 +19,7 @@ impl Fuse<'_> {
     }
 }
 
-impl Pass for Fuse<'_> {
+impl Pass for Contract<'_> {
     fn stmt(&mut self, r: &mut Rewriter<'_>, stmt: &Stmt) {
         let &Stmt::Let(temp, Op::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), left, right)) = stmt
         else {

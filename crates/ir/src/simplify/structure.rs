@@ -2,22 +2,22 @@
 
 use std::collections::VecDeque;
 
-use super::operands::breaks_to;
+use crate::visit::breaks_to;
 use crate::{Block, Label, Stmt};
 
 /// An exit that is nested this deep stays one. Each that becomes a branch nests all that follows it,
 /// and compilers limit nesting.
 const DEEPEST_BRANCH: usize = 24;
 
-/// Rewrites `block`, whose end is the same place as the end of each of `exits`.
-pub(crate) fn structure(block: &mut Block, exits: &[Label]) {
-    structure_at(block, exits, 0);
+pub(super) fn structure(block: &mut Block) {
+    structure_at(block, &[], 0);
 }
 
+/// Rewrites `block`, whose end is the same place as the end of each of `exits`.
 fn structure_at(block: &mut Block, exits: &[Label], depth: usize) {
-    if let Some(place) = block.iter().position(|stmt| matches!(stmt, Stmt::Break(_))) {
-        let is_idle = breaks_to(&block[place..=place], exits);
-        block.truncate(place + usize::from(!is_idle));
+    if let Some(index) = block.iter().position(|stmt| matches!(stmt, Stmt::Break(_))) {
+        let is_idle = breaks_to(&block[index..=index], exits);
+        block.truncate(index + usize::from(!is_idle));
     }
     let mut rest = VecDeque::from(std::mem::take(block));
     while let Some(mut stmt) = rest.pop_front() {
@@ -50,7 +50,7 @@ fn structure_at(block: &mut Block, exits: &[Label], depth: usize) {
                     continue;
                 }
             }
-            Stmt::Loop { body, .. } | Stmt::For { body, .. } => structure_at(body, &[], depth + 1),
+            Stmt::Loop(looped) => structure_at(&mut looped.body, &[], depth + 1),
             _ => {}
         }
         block.push(stmt);

@@ -1,66 +1,9 @@
-//! A kernel: what one item does.
+//! The places in the user's source where a kernel can fault or print.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-use crate::{Body, Label, Scalar};
-
-/// What one item does, for one choice of generic types and tuned values.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Kernel {
-    /// Its name in Rust. Not always ASCII.
-    pub name: String,
-    /// How many axes its range has.
-    pub rank: usize,
-    /// Whether it takes a `GroupItem`.
-    pub grouped: bool,
-    /// Whether multiplies and adds must stay apart.
-    pub exact: bool,
-    /// The scalars that are passed by value, with structs flattened.
-    pub arguments: Vec<Scalar>,
-    /// The arrays that are passed, with bundles flattened.
-    pub arrays: Vec<ArrayParam>,
-    /// Its shared arrays. Each starts zeroed.
-    pub shared: Vec<SharedArray>,
-    /// The places where it can fault or print.
-    pub sites: Vec<Site>,
-    /// Its code.
-    pub body: Body,
-}
-
-/// How an array's element lies in memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Layout {
-    /// Bytes from one element to the next: a multiple of the size of each scalar in it.
-    pub size: u32,
-    /// The element's type, if it is a single scalar.
-    pub scalar: Option<Scalar>,
-}
-
-/// An array parameter. Its last axis is contiguous; the others may be strided.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct ArrayParam {
-    /// As the user would write it: `x`, or `matrix.values`.
-    pub name: String,
-    /// How many axes it has.
-    pub rank: usize,
-    /// Its elements.
-    pub element: Layout,
-    /// Whether it is borrowed mutably. If so, no other parameter has any of its elements, though
-    /// one may lie in the same buffer.
-    pub writable: bool,
-}
-
-/// A dense row-major array that a group shares. A [`Stmt::Shared`](crate::Stmt::Shared) shapes it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct SharedArray {
-    /// The variable that holds it.
-    pub name: String,
-    /// Its elements.
-    pub element: Layout,
-    /// Where it is made.
-    pub location: Location,
-}
+use crate::Label;
 
 /// A line of the user's source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -85,7 +28,7 @@ impl fmt::Display for Location {
     }
 }
 
-/// A place in [`Kernel::sites`].
+/// An index into [`Kernel::sites`](crate::Kernel::sites).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SiteId(pub u32);
 
@@ -108,7 +51,7 @@ pub enum SiteKind {
     },
     /// A fault with a fixed text and no values, such as a division by zero.
     Fixed(&'static str),
-    /// The `loop` or `while` with this label in [`Kernel::body`] never ends. It has no values, and
+    /// The `loop` or `while` with this label in [`Kernel::body`](crate::Kernel::body) never ends. It has no values, and
     /// the passes add its check.
     Endless(Label),
     /// A failed assertion or a panic.

@@ -1,86 +1,8 @@
-//! Values and the tree of statements.
+//! The tree of statements.
 
-use crate::{Access, Constant, Location, Memory, Op, Scalar, SiteId};
+use std::ops::Range;
 
-/// A name that is set once. It can be used after its definition, in the same block and those
-/// nested in it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Temp {
-    /// Less than [`Body::temps`].
-    pub id: u32,
-    /// Its type.
-    pub ty: Scalar,
-}
-
-/// A scalar that can be assigned. It is in scope in the whole body, and starts as zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Var {
-    /// Its place in [`Body::vars`].
-    pub id: u32,
-    /// Its type.
-    pub ty: Scalar,
-}
-
-/// Names a loop or block for [`Stmt::Break`]. Each is defined once in a body.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Label(pub u32);
-
-/// An operand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Value {
-    /// Known at compile time.
-    Constant(Constant),
-    /// Computed earlier.
-    Temp(Temp),
-}
-
-impl Value {
-    /// An integer constant, wrapped into `ty`.
-    pub const fn int(ty: Scalar, value: i128) -> Self {
-        Self::Constant(Constant::int(ty, value))
-    }
-
-    /// A float constant, rounded to `ty`.
-    pub fn float(ty: Scalar, value: f64) -> Self {
-        Self::Constant(Constant::float(ty, value))
-    }
-
-    /// A `Usize` constant.
-    pub const fn usize(value: usize) -> Self {
-        Self::int(Scalar::Usize, value as i128)
-    }
-
-    /// A `U32` constant.
-    pub const fn u32(value: u32) -> Self {
-        Self::int(Scalar::U32, value as i128)
-    }
-
-    /// A `Bool` constant.
-    pub const fn bool(value: bool) -> Self {
-        Self::int(Scalar::Bool, value as i128)
-    }
-
-    /// The constant of `ty` whose bits are all clear.
-    pub const fn zero(ty: Scalar) -> Self {
-        Self::int(ty, 0)
-    }
-
-    /// Its type.
-    pub const fn ty(self) -> Scalar {
-        match self {
-            Self::Constant(constant) => constant.ty,
-            Self::Temp(temp) => temp.ty,
-        }
-    }
-
-    /// Its value, if it is a constant integer or `Bool`.
-    pub const fn as_int(self) -> Option<i128> {
-        match self {
-            Self::Constant(constant) if !constant.ty.is_float() => Some(constant.as_int()),
-            _ => None,
-        }
-    }
-}
+use crate::{Access, Constant, Label, Location, Memory, Op, Scalar, SiteId, Temp, Value, Var};
 
 /// Statements that run in order.
 pub type Block = Vec<Stmt>;
@@ -101,16 +23,8 @@ pub enum Stmt {
         then: Block,
         otherwise: Block,
     },
-    /// Repeats until it is broken out of.
-    Loop { label: Label, body: Block },
-    /// Runs `body` for each `counter` in `start..end`, which are integers of one type.
-    For {
-        label: Label,
-        counter: Temp,
-        start: Value,
-        end: Value,
-        body: Block,
-    },
+    /// Repeats a block.
+    Loop(Loop),
     /// Runs `body` once.
     Block { label: Label, body: Block },
     /// Goes on after the enclosing loop or block with that label.
@@ -130,12 +44,38 @@ impl Stmt {
             Self::If {
                 then, otherwise, ..
             } => [Some(then), Some(otherwise)],
-            Self::Loop { body, .. } | Self::For { body, .. } | Self::Block { body, .. } => {
-                [Some(body), None]
-            }
+            Self::Loop(Loop { body, .. }) | Self::Block { body, .. } => [Some(body), None],
             _ => [None, None],
         };
         blocks.into_iter().flatten()
+    }
+
+    /// See [`blocks`](Self::blocks).
+    pub(crate) fn blocks_mut(&mut self) -> impl Iterator<Item = &mut Block> {
+        let blocks = match self {
+            Self::If {
+                then, otherwise, ..
+            } => [Some(then), Some(otherwise)],
+            Self::Loop(Loop { body, .. }) | Self::Block { body, .. } => [Some(body), None],
+            _ => [None, None],
+        };
+        blocks.into_iter().flatten()
+    }
+
+    /// The label that it defines, if it is a loop or a block.
+    pub fn label(&self) -> Option<Label> {
+        match self {
+            Self::Loop(Loop { label, .. }) | Self::Block { label, .. } => Some(*label),
+            _ => None,
+        }
+    }
+
+    /// Its counter, if it is a loop that has one.
+    pub fn counter(&self) -> Option<Counter> {
+        match self {
+            Self::Loop(looped) => looped.counter,
+            _ => None,
+        }
     }
 
     /// Calls `visit` on this statement and then on each inside it, in order.
@@ -144,6 +84,70 @@ impl Stmt {
         for inner in self.blocks().flatten() {
             inner.walk(visit);
         }
+    }
+}
+
+/// A block that runs again and again. One run of it is a *round*.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Loop {
+    /// What a break out of it names.
+    pub label: Label,
+    /// With none, the loop is *open*: only a break ends it.
+    pub counter: Option<Counter>,
+    /// What the device's compiler is asked to do. It never changes the meaning.
+    pub unroll: Unroll,
+    /// One round.
+    pub body: Block,
+}
+
+/// Gives a loop one round for each value of `temp` in `start..end`. All have one integer type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub struct Counter {
+    pub temp: Temp,
+    pub start: Value,
+    pub end: Value,
+}
+
+/// How many rounds of a loop are written out in a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unroll {
+    /// As many as the device's compiler sees fit.
+    Auto,
+    /// All of them. The loop has constant bounds.
+    Full,
+    /// This many. The loop has a counter.
+    By(u32),
+}
+
+impl Loop {
+    /// `'label: loop { body }`
+    pub fn open(label: Label, body: Block) -> Self {
+        Self {
+            label,
+            counter: None,
+            unroll: Unroll::Auto,
+            body,
+        }
+    }
+
+    /// `'label: for temp in start..end { body }`
+    pub fn counted(
+        label: Label,
+        temp: Temp,
+        Range { start, end }: Range<Value>,
+        body: Block,
+    ) -> Self {
+        Self {
+            counter: Some(Counter { temp, start, end }),
+            ..Self::open(label, body)
+        }
+    }
+
+    /// How many rounds it has at most, if that is a constant.
+    pub fn trips(&self) -> Option<u64> {
+        let Counter { start, end, .. } = self.counter?;
+        Some((end.as_int()? - start.as_int()?).max(0) as u64)
     }
 }
 

@@ -1,7 +1,9 @@
 //! Copies a body through a [`Builder`], letting a pass replace any statement on the way.
 
-use super::operands::map_operands;
-use crate::{Access, Block, Body, Builder, Label, Memory, Op, Stmt, Temp, Value, Var};
+use crate::visit::map_operands;
+use crate::{
+    Access, Block, Body, Builder, Counter, Label, Loop, Memory, Op, Stmt, Temp, Value, Var,
+};
 
 /// Decides what becomes of each statement.
 pub trait Pass: Sized {
@@ -83,6 +85,17 @@ impl<'a> Rewriter<'a> {
     /// A label, where it is defined. Each call gives another, so that code can be copied twice.
     pub fn define(&mut self, label: Label) -> Label {
         *self.names.labels[label.0 as usize].insert(self.out.label())
+    }
+
+    /// A loop's counter, where it is defined.
+    fn counter(&mut self, old: Counter) -> Counter {
+        let (temp, start, end) = (
+            self.out.temp(old.temp.ty),
+            self.value(old.start),
+            self.value(old.end),
+        );
+        self.bind(old.temp, Value::Temp(temp));
+        Counter { temp, start, end }
     }
 
     /// A label, where it is broken to.
@@ -167,27 +180,12 @@ impl<'a> Rewriter<'a> {
                 then: nested(self, then),
                 otherwise: nested(self, otherwise),
             },
-            Stmt::Loop { label, body } => Stmt::Loop {
-                label: self.define(*label),
-                body: nested(self, body),
-            },
-            Stmt::For {
-                label,
-                counter,
-                start,
-                end,
-                body,
-            } => {
-                let new = self.out.temp(counter.ty);
-                self.bind(*counter, Value::Temp(new));
-                Stmt::For {
-                    label: self.define(*label),
-                    counter: new,
-                    start: self.value(*start),
-                    end: self.value(*end),
-                    body: nested(self, body),
-                }
-            }
+            Stmt::Loop(looped) => Stmt::Loop(Loop {
+                label: self.define(looped.label),
+                counter: looped.counter.map(|counter| self.counter(counter)),
+                unroll: looped.unroll,
+                body: nested(self, &looped.body),
+            }),
             Stmt::Block { label, body } => Stmt::Block {
                 label: self.define(*label),
                 body: nested(self, body),

@@ -1,6 +1,6 @@
 //! Removes the statements that nothing needs.
 
-use super::operands::each_use;
+use crate::visit::each_use;
 use crate::{Block, Body, Memory, Op, Stmt, Temp, Value};
 
 /// What must be kept.
@@ -13,7 +13,7 @@ pub(crate) enum Goal {
     Checks(fn(Temp, &Op) -> bool),
 }
 
-pub(crate) fn sweep(body: &mut Body, goal: Goal) {
+pub(crate) fn remove_dead_code(body: &mut Body, goal: Goal) {
     let mut needs = Needs {
         goal,
         temps: vec![false; body.temps as usize],
@@ -51,10 +51,10 @@ impl Needs {
                 _ => effects,
             },
             Stmt::Break(label) => self.labels[label.0 as usize],
-            Stmt::If { .. } | Stmt::For { .. } | Stmt::Block { .. } => false,
-            Stmt::Loop { .. } | Stmt::Barrier(_) | Stmt::Print { .. } | Stmt::Shared { .. } => {
-                effects
-            }
+            Stmt::If { .. } | Stmt::Block { .. } => false,
+            // An open loop may never end, which can be observed.
+            Stmt::Loop(looped) => effects && looped.counter.is_none(),
+            Stmt::Barrier(_) | Stmt::Print { .. } | Stmt::Shared { .. } => effects,
         }
     }
 
@@ -91,9 +91,7 @@ impl Needs {
                 Memory::Private(id) => &mut self.privates[id as usize],
                 _ => return,
             },
-            Stmt::Loop { label, .. } | Stmt::For { label, .. } | Stmt::Block { label, .. } => {
-                &mut self.labels[label.0 as usize]
-            }
+            _ if let Some(label) = stmt.label() => &mut self.labels[label.0 as usize],
             _ => return,
         };
         self.changed |= !std::mem::replace(flag, true);
@@ -101,18 +99,7 @@ impl Needs {
 
     fn retain(&self, block: &mut Block) {
         block.retain_mut(|stmt| {
-            match stmt {
-                Stmt::If {
-                    then, otherwise, ..
-                } => {
-                    self.retain(then);
-                    self.retain(otherwise);
-                }
-                Stmt::Loop { body, .. } | Stmt::For { body, .. } | Stmt::Block { body, .. } => {
-                    self.retain(body)
-                }
-                _ => {}
-            }
+            stmt.blocks_mut().for_each(|inner| self.retain(inner));
             self.is_needed(stmt) || stmt.blocks().any(|inner| !inner.is_empty())
         });
     }

@@ -3,37 +3,30 @@
 //! Items are independent, so any interleaving is right. This one puts all their loads before their
 //! stores, and lets them share loops, loads and equal expressions.
 
-use super::emit::Emit;
-use super::entry::Item;
-use super::operands::{access_of, breaks_out, contains, count, is_loop};
-use super::rewrite::Names;
-use super::{Pass, Rewriter};
-use crate::{Access, Block, Op, Stmt, Value};
+use crate::rewrite::{Names, Pass, Rewriter};
+use crate::visit::{access_of, breaks_out, contains, count, is_loop};
+use crate::{Access, Block, Counter, Loop, Op, Stmt, Value};
 
 /// How many nested branches may be written twice: for items that agree, and for those that do not.
 const MAX_SPLITS: u32 = 2;
 
-/// Writes the rewriter's whole source for all of `items`.
-pub(super) fn merge(r: &mut Rewriter<'_>, items: Vec<Item<'_>>) {
+/// Writes the rewriter's whole source for all of `items`, each of which copies a statement for one.
+pub(crate) fn coarsen(r: &mut Rewriter<'_>, items: Vec<impl Pass>) {
     let source = r.source;
     let copies = items
         .into_iter()
         .map(|item| (item, Names::new(source)))
         .collect();
-    Merge { copies }.block(r, &source.block, 0);
+    Coarsen { copies }.block(r, &source.block, 0);
 }
 
-struct Merge<'a> {
-    copies: Vec<(Item<'a>, Names)>,
+struct Coarsen<Item> {
+    copies: Vec<(Item, Names)>,
 }
 
-impl<'a> Merge<'a> {
+impl<Item: Pass> Coarsen<Item> {
     /// Calls `write` for each item, with the rewriter set to its names.
-    fn each(
-        &mut self,
-        r: &mut Rewriter<'_>,
-        mut write: impl FnMut(&mut Rewriter<'_>, &mut Item<'a>),
-    ) {
+    fn each(&mut self, r: &mut Rewriter<'_>, mut write: impl FnMut(&mut Rewriter<'_>, &mut Item)) {
         for (item, names) in &mut self.copies {
             std::mem::swap(&mut r.names, names);
             write(r, item);
@@ -85,63 +78,43 @@ impl<'a> Merge<'a> {
                     r.bind(*temp, value);
                 });
             }
-            Stmt::For {
-                counter,
-                start,
-                end,
-                body,
-                ..
-            } if !breaks_out(body) => {
-                let (start, end) = (self.common(r, *start)?, self.common(r, *end)?);
-                let (label, shared) = (r.out.label(), r.out.temp(counter.ty));
-                self.each(r, |r, _| r.bind(*counter, Value::Temp(shared)));
-                let body = self.nested(r, body, splits);
-                r.out.push(Stmt::For {
-                    label,
-                    counter: shared,
-                    start,
-                    end,
-                    body,
-                });
+            Stmt::Loop(looped) if !breaks_out(&looped.body) => {
+                let Counter { temp, start, end } = looped.counter?;
+                let (start, end) = (self.common(r, start)?, self.common(r, end)?);
+                let (label, shared) = (r.out.label(), r.out.temp(temp.ty));
+                self.each(r, |r, _| r.bind(temp, Value::Temp(shared)));
+                let body = self.nested(r, &looped.body, splits);
+                let mut jammed = Loop::counted(label, shared, start..end, body);
+                jammed.unroll = looped.unroll;
+                r.out.push(Stmt::Loop(jammed));
             }
             Stmt::If {
                 condition,
                 then,
                 otherwise,
             } => {
-                let stmt = if let Some(condition) = self.common(r, *condition) {
-                    Stmt::If {
-                        condition,
-                        then: self.nested(r, then, splits),
-                        otherwise: self.nested(r, otherwise, splits),
-                    }
-                } else {
-                    let truth = count(then, |_| true) >= count(otherwise, |_| true);
-                    let side = if truth { then } else { otherwise };
-                    if splits == MAX_SPLITS || !gains_from_merging(side) {
-                        return None;
-                    }
-                    let all = self.values(r, *condition).into_iter().fold(
-                        Value::bool(true),
-                        |all, condition| {
-                            let takes_side = if truth {
-                                condition
-                            } else {
-                                r.out.not(condition)
-                            };
-                            r.out.and(all, takes_side)
-                        },
-                    );
-                    let then = self.nested(r, side, splits + 1);
-                    r.out.open();
-                    self.each(r, |r, item| item.stmt(r, stmt));
-                    Stmt::If {
-                        condition: all,
-                        then,
-                        otherwise: r.out.close(),
-                    }
-                };
-                r.out.push(stmt);
+                if let Some(condition) = self.common(r, *condition) {
+                    let [then, otherwise] =
+                        [then, otherwise].map(|side| self.nested(r, side, splits));
+                    r.out.branch(condition, then, otherwise);
+                    return Some(());
+                }
+                // The larger side is written once more, for a thread whose items all take it.
+                let truth = count(then, |_| true) >= count(otherwise, |_| true);
+                let side = if truth { then } else { otherwise };
+                if splits == MAX_SPLITS || !gains_from_coarsening(side) {
+                    return None;
+                }
+                let mut all = Value::bool(true);
+                for holds in self.values(r, *condition) {
+                    let takes_side = if truth { holds } else { r.out.not(holds) };
+                    all = r.out.and(all, takes_side);
+                }
+                let together = self.nested(r, side, splits + 1);
+                r.out.open();
+                self.each(r, |r, item| item.stmt(r, stmt));
+                let apart = r.out.close();
+                r.out.branch(all, together, apart);
             }
             _ => return None,
         }
@@ -150,7 +123,7 @@ impl<'a> Merge<'a> {
 }
 
 /// A lone guarded access is as good as merged, since compilers predicate it.
-fn gains_from_merging(block: &[Stmt]) -> bool {
+fn gains_from_coarsening(block: &[Stmt]) -> bool {
     let accesses = count(block, |stmt| access_of(stmt).is_some());
     accesses > 1 || (accesses == 1 && contains(block, &is_loop))
 }

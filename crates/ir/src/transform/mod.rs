@@ -1,0 +1,4 @@
+//! Transforms.
+
+pub(crate) mod coarsen;
+pub(crate) mod unroll;

@@ -1,0 +1,115 @@
+//! Which loops are unrolled, and how far.
+//!
+//! A private array stays in registers only if every index into it is a constant, and compilers
+//! give up on unrolling sooner than that pays. They also stop at four turns of a loop over an array,
+//! which keeps too few loads in flight. All other loops are left to their judgement.
+
+use std::collections::HashSet;
+
+use crate::visit::{access_of, assigned, contains, each_use};
+use crate::{Block, Body, Loop, Memory, Op, Stmt, Unroll, Value};
+
+/// A longer loop walks an array that would not fit in registers anyway.
+const MOST_TRIPS: u64 = 128;
+/// Keeps compile times and the instruction cache in bounds.
+const MOST_STATEMENTS: u64 = 8192;
+/// Compilers unroll a shorter body far enough, and a longer one has loads enough of its own.
+const MIDDLING: std::ops::RangeInclusive<u64> = 20..=48;
+/// The rounds of such a body whose loads are kept in flight together.
+const OVERLAPPED_ROUNDS: u32 = 8;
+/// Left alone, NVIDIA's assembler stays within 32 registers by putting loads off. This many still
+/// rule out no group size.
+const OVERLAPPING_REGISTERS: u32 = 64;
+
+/// Marks the loops that gain from unrolling, among those that have no mark yet.
+pub(crate) fn mark_unrolled(block: &mut Block) {
+    for stmt in block {
+        // Inner loops go first, since their marks decide the outer one's size.
+        stmt.blocks_mut().for_each(mark_unrolled);
+        let unroll = match &*stmt {
+            Stmt::Loop(looped) if looped.unroll != Unroll::Auto => continue,
+            Stmt::Loop(looped) if is_short(looped) && steps_through_private(stmt) => Unroll::Full,
+            Stmt::Loop(looped) if overlaps_loads(looped) => Unroll::By(OVERLAPPED_ROUNDS),
+            _ => continue,
+        };
+        if let Stmt::Loop(looped) = stmt {
+            looped.unroll = unroll;
+        }
+    }
+}
+
+/// The registers to allow a marked body that overlaps loads, and has little else to spend them on.
+pub(crate) fn max_registers(body: &Body) -> Option<u32> {
+    let overlaps = |stmt: &Stmt| {
+        matches!(
+            stmt,
+            Stmt::Loop(Loop {
+                unroll: Unroll::By(_),
+                ..
+            })
+        )
+    };
+    (contains(&body.block, &overlaps) && size(&body.block) <= 3 * MIDDLING.end())
+        .then_some(OVERLAPPING_REGISTERS)
+}
+
+/// Whether a loop has constant bounds, and is small enough to be written out in full.
+fn is_short(looped: &Loop) -> bool {
+    (looped.trips())
+        .is_some_and(|trips| trips <= MOST_TRIPS && trips * size(&looped.body) <= MOST_STATEMENTS)
+}
+
+/// Whether this is a straight loop of middling size that reads an array, from a constant to a
+/// bound that is known only at run time. A loop over one row of a sparse matrix, which is often
+/// short, starts elsewhere.
+fn overlaps_loads(looped: &Loop) -> bool {
+    let loads = |stmt: &Stmt| {
+        access_of(stmt).is_some_and(|access| matches!(access.memory, Memory::Global(_)))
+    };
+    let is_straight = |stmt: &Stmt| match stmt {
+        Stmt::Let(_, op) => !op.has_effect(),
+        _ => matches!(stmt, Stmt::Assign(..) | Stmt::If { .. }),
+    };
+    (looped.counter).is_some_and(|it| it.start.as_int().is_some() && it.end.as_int().is_none())
+        && !contains(&looped.body, &|stmt| !is_straight(stmt))
+        && contains(&looped.body, &loads)
+        && MIDDLING.contains(&(1 + size(&looped.body)))
+}
+
+/// The statements that `block` has once its loops that are marked `Full` are written out.
+fn size(block: &[Stmt]) -> u64 {
+    let of = |stmt: &Stmt| match stmt {
+        Stmt::Loop(looped) if looped.unroll == Unroll::Full => {
+            looped.trips().unwrap_or(1) * size(&looped.body)
+        }
+        _ => 1 + stmt.blocks().map(|inner| size(inner)).sum::<u64>(),
+    };
+    block.iter().map(of).sum()
+}
+
+/// Whether an index into a private array follows from the counter, or from a variable that the
+/// loop assigns.
+fn steps_through_private(stmt: &Stmt) -> bool {
+    let assigned = assigned(stmt);
+    let mut moving: HashSet<_> = (stmt.counter().iter())
+        .map(|it| Value::Temp(it.temp))
+        .collect();
+    let mut found = false;
+    stmt.walk(&mut |inner| {
+        found |= access_of(inner).is_some_and(|access| {
+            matches!(access.memory, Memory::Private(_)) && moving.contains(&access.offset)
+        });
+        let mut moves = false;
+        each_use(inner, |value| moves |= moving.contains(&value));
+        let (temp, moves) = match inner {
+            Stmt::Let(temp, Op::Read(var)) => (*temp, assigned.binary_search(var).is_ok()),
+            Stmt::Let(temp, op) if op.is_pure() => (*temp, moves),
+            _ if let Some(counter) = inner.counter() => (counter.temp, moves),
+            _ => return,
+        };
+        if moves {
+            moving.insert(Value::Temp(temp));
+        }
+    });
+    found
+}
