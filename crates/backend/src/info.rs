@@ -48,6 +48,18 @@ impl Info {
             self.name
         )))
     }
+
+    /// Refuses more shared memory than a group can have. The error ends with `remedy`.
+    pub fn check_shared(&self, bytes: u64, remedy: &str) -> Result<()> {
+        let (name, limit) = (&self.name, self.limits.max_shared);
+        if bytes <= limit.into() {
+            return Ok(());
+        }
+        Err(Error::Unsupported(format!(
+            "{bytes} bytes of shared memory are more than the {limit} that {name} allows a \
+             group{remedy}"
+        )))
+    }
 }
 
 /// What sort of hardware a device is, the most preferred first.

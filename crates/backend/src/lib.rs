@@ -20,7 +20,7 @@ mod source;
 
 use std::any::Any;
 use std::mem::MaybeUninit;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use wavelaunch_ir::Program;
@@ -198,15 +198,26 @@ pub trait Queue: Any + Send + Sync {
     /// Waits for all queued work.
     fn sync(&self) -> Result<()>;
 
-    /// Events the present end of the queue, without waiting.
+    /// Puts an event at the present end of the queue, without waiting.
     fn record_event(&self) -> Result<Box<dyn Event>>;
 
-    /// The device's time between two marks of this queue. It never waits: the answer is `None`
+    /// The device's time between two events of this queue. It never waits: the answer is `None`
     /// until the device has passed `end`, and it is there after a [`sync`](Self::sync).
     fn elapsed(&self, start: &dyn Event, end: &dyn Event) -> Result<Option<Duration>>;
 
-    /// Whether its marks can be believed without first being held to the host's clock.
+    /// Whether its events' times can be used without first comparing them with the host's clock.
     fn is_timer_trusted(&self) -> bool {
         false
     }
+}
+
+/// A backend's own type behind one of the traits.
+#[inline]
+pub fn downcast<T: Any>(object: &dyn Any) -> Result<&T> {
+    (object.downcast_ref()).ok_or_else(|| Error::Driver("that belongs to another backend".into()))
+}
+
+/// Locks a mutex whose contents stay usable if another thread panics while holding it.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

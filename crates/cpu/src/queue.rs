@@ -1,47 +1,18 @@
-//! Memory and time on the host.
+//! A queue that does its work at once, timed by the host's clock.
 
-use std::alloc::{self, Layout};
-use std::any::Any;
 use std::mem::MaybeUninit;
 use std::ptr;
 use std::time::{Duration, Instant};
 
-use wavelaunch_backend::{Buffer, Dispatch, Error, Event, Queue, Result};
+use wavelaunch_backend::{Buffer, Dispatch, Error, Event, Queue, Result, downcast};
 
-/// What [`Buffer::host_pointer`] promises.
-const ALIGN: usize = 256;
+use crate::memory::Memory;
 
 pub(crate) struct CpuQueue;
 
-struct Memory {
-    start: *mut u8,
-    layout: Layout,
-}
+struct CpuEvent(Instant);
 
-// SAFETY: it owns its allocation, and the borrows of the arrays above it order all use of that.
-unsafe impl Send for Memory {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for Memory {}
-
-impl Buffer for Memory {
-    fn host_pointer(&self) -> Option<*mut u8> {
-        Some(
-            self.start
-                .map_addr(|address| address.next_multiple_of(ALIGN)),
-        )
-    }
-}
-
-impl Drop for Memory {
-    fn drop(&mut self) {
-        // SAFETY: `start` was allocated with this layout.
-        unsafe { alloc::dealloc(self.start, self.layout) }
-    }
-}
-
-struct Moment(Instant);
-
-impl Event for Moment {}
+impl Event for CpuEvent {}
 
 fn address(buffer: &dyn Buffer, offset: u64) -> Result<*mut u8> {
     let start = buffer.host_pointer().ok_or_else(|| foreign("buffer"))?;
@@ -54,20 +25,7 @@ fn foreign(what: &str) -> Error {
 
 impl Queue for CpuQueue {
     fn allocate(&self, size: u64) -> Result<Box<dyn Buffer>> {
-        let refused = || Error::OutOfMemory(format!("the system refused {size} bytes"));
-        // With a small alignment, the system hands out zero pages that nothing has to touch.
-        let padded = usize::try_from(size)
-            .ok()
-            .and_then(|size| size.checked_add(ALIGN));
-        let layout = padded
-            .and_then(|size| Layout::from_size_align(size, 8).ok())
-            .ok_or_else(refused)?;
-        // SAFETY: the size is not 0.
-        let start = unsafe { alloc::alloc_zeroed(layout) };
-        if start.is_null() {
-            return Err(refused());
-        }
-        Ok(Box::new(Memory { start, layout }))
+        Ok(Box::new(Memory::zeroed(size)?))
     }
 
     unsafe fn write(&self, to: &dyn Buffer, offset: u64, data: &[MaybeUninit<u8>]) -> Result<()> {
@@ -115,18 +73,12 @@ impl Queue for CpuQueue {
     }
 
     fn record_event(&self) -> Result<Box<dyn Event>> {
-        Ok(Box::new(Moment(Instant::now())))
+        Ok(Box::new(CpuEvent(Instant::now())))
     }
 
     fn elapsed(&self, start: &dyn Event, end: &dyn Event) -> Result<Option<Duration>> {
-        let instant = |mark: &dyn Any| {
-            mark.downcast_ref()
-                .map(|Moment(at)| *at)
-                .ok_or_else(|| foreign("mark"))
-        };
-        Ok(Some(
-            instant(end)?.saturating_duration_since(instant(start)?),
-        ))
+        let (CpuEvent(start), CpuEvent(end)) = (downcast(start)?, downcast(end)?);
+        Ok(Some(end.saturating_duration_since(*start)))
     }
 
     fn is_timer_trusted(&self) -> bool {

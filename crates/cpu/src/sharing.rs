@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Condvar, LazyLock, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use wavelaunch_backend::Process;
+use wavelaunch_backend::{Process, lock};
 
 /// The last tasks mostly end sooner than a thread could go to sleep and wake again.
 const SPIN: Duration = Duration::from_micros(200);
@@ -70,7 +70,7 @@ pub fn share(count: usize, task: &Task<'_>) {
     while !is_over() && began.elapsed() < SPIN {
         std::thread::yield_now();
     }
-    let panic = shared.panic.lock().unwrap_or_else(PoisonError::into_inner);
+    let panic = lock(&shared.panic);
     let panic = shared.all_finished.wait_while(panic, |_| !is_over());
     let payload = panic.unwrap_or_else(PoisonError::into_inner).take();
     if let Some(payload) = payload {
@@ -102,7 +102,7 @@ impl Shared {
             // SAFETY: this task is not yet counted as finished, so `share` is still waiting.
             let run = || !self.stopped.load(Relaxed) && unsafe { (*self.task)(number) };
             let goes_on = panic::catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|payload| {
-                let mut first = self.panic.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut first = lock(&self.panic);
                 first.get_or_insert(payload);
                 false
             });

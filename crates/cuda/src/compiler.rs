@@ -1,8 +1,8 @@
-//! Finds NVRTC, and sets it up for a device.
+//! Opens NVRTC, and sets it up for a device.
 
 use std::env;
 use std::ffi::c_int;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use wavelaunch_backend::{Error, Result};
@@ -10,32 +10,10 @@ use wavelaunch_codegen::c::Dialect;
 use wavelaunch_driver::{Compiled, Rtc, Toolchain, load_library, symbol};
 
 use crate::copies::Copies;
+use crate::library::{headers, nvrtc_candidates};
 
 /// Names the library's file. If it is set, no other is tried.
 const VARIABLE: &str = "WAVELAUNCH_NVRTC";
-
-/// The library's names, the newest first.
-const NAMES: &[&str] = if cfg!(windows) {
-    &[
-        "nvrtc64_130_0.dll",
-        "nvrtc64_120_0.dll",
-        "nvrtc64_112_0.dll",
-    ]
-} else {
-    &[
-        "libnvrtc.so.13",
-        "libnvrtc.so.12",
-        "libnvrtc.so.11.2",
-        "libnvrtc.so",
-    ]
-};
-
-/// Where a toolkit or a conda environment keeps it.
-const FOLDERS: &[&str] = if cfg!(windows) {
-    &["bin/x64", "bin", "Library/bin"]
-} else {
-    &["lib64", "lib"]
-};
 
 /// The first architecture with an atomic addition of `f64`.
 const OLDEST: c_int = 60;
@@ -94,7 +72,7 @@ impl Nvrtc {
             });
         }
         let mut problem = None;
-        for path in candidates() {
+        for path in nvrtc_candidates() {
             match open(&path) {
                 Ok(nvrtc) => return Ok(nvrtc),
                 Err(reason) if path.is_file() || reason.starts_with("it ") => {
@@ -184,35 +162,6 @@ fn number_of(architecture: &str) -> Option<c_int> {
     architecture.strip_prefix("sm_")?.parse().ok()
 }
 
-/// The files that may be NVRTC, the most wanted first.
-fn candidates() -> Vec<PathBuf> {
-    let inside = |root: PathBuf| FOLDERS.iter().map(move |folder| root.join(folder));
-    let chosen = ["CUDA_PATH", "CUDA_HOME"]
-        .into_iter()
-        .filter_map(env::var_os);
-    let usual = env::var_os("CONDA_PREFIX")
-        .into_iter()
-        .chain(["/usr/local/cuda".into()]);
-    // A relative folder would let the working directory supply a library.
-    let roots =
-        |root: std::ffi::OsString| Some(PathBuf::from(root)).filter(|root| root.is_absolute());
-    (chosen.filter_map(roots).flat_map(inside))
-        .chain([PathBuf::new()])
-        .chain(usual.filter_map(roots).flat_map(inside))
-        .flat_map(|folder| NAMES.iter().map(move |name| folder.join(name)))
-        .collect()
-}
-
-/// Where a toolkit keeps such headers as `cuda_fp16.h`, which NVRTC does not look for.
-fn headers() -> Option<PathBuf> {
-    let chosen = ["CUDA_PATH", "CUDA_HOME"]
-        .into_iter()
-        .filter_map(env::var_os);
-    (chosen.chain(["/usr/local/cuda".into()]))
-        .map(|root| Path::new(&root).join("include"))
-        .find(|folder| folder.is_absolute() && folder.is_dir())
-}
-
 /// The device's own architecture, or for a device that is newer than NVRTC, the newest PTX. The
 /// driver compiles that further.
 fn target(known: &[c_int], architecture: &str) -> Option<String> {
@@ -244,10 +193,8 @@ impl Toolchain for Target {
     }
 
     fn compile(&self, source: &str) -> Result<Vec<u8>> {
-        Ok(self
-            .nvrtc
-            .compile(source, &self.target, Nvrtc::OPTIONS)?
-            .binary)
+        let compiled = self.nvrtc.compile(source, &self.target, Nvrtc::OPTIONS)?;
+        Ok(compiled.binary)
     }
 
     fn compile_entry(

@@ -4,8 +4,9 @@
 //! only three or four cores busy. A copy that is loaded from another file has its own lock. Each takes
 //! about 100 MB for the rest of the process, so they are made only when compiles queue up.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
+use wavelaunch_backend::lock;
 use wavelaunch_driver::Rtc;
 
 /// The compiles that one copy runs at once before another is worth having.
@@ -30,8 +31,7 @@ struct State {
 impl Copies {
     /// Runs `compile` with the least busy of `original` and its copies, which give `code`.
     pub fn with<T>(&self, original: &Rtc, code: &str, compile: impl FnOnce(&Rtc) -> T) -> T {
-        let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut state = lock();
+        let mut state = lock(&self.0);
         state.compiles += 1;
         let own = Arc::strong_count(&state.original) - 1;
         let idlest = state
@@ -43,7 +43,7 @@ impl Copies {
             .filter(|(busy, _)| *busy < own);
         let (busy, mut chosen) =
             idlest.map_or((own, None), |(busy, copy)| (busy, Some(copy.clone())));
-        // Those that are being made will take their share.
+        // A copy that another thread is still loading will soon take some of the compiles.
         if busy >= EACH + 2 * (state.tried - state.copies.len())
             && state.compiles > WORTHWHILE
             && state.tried < MOST_COPIES
@@ -51,7 +51,7 @@ impl Copies {
             state.tried += 1;
             drop(state);
             let new = copy_of(original, code).map(Arc::new);
-            state = lock();
+            state = lock(&self.0);
             state.copies.extend(new.clone());
             chosen = new.or(chosen);
         }

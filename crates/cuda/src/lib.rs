@@ -6,21 +6,22 @@
 //! Hand-written CUDA runs in four steps: [`gpus`], [`Nvrtc::compile`], [`Gpu::function`], and
 //! [`GpuQueue::launch`] on a [`Gpu::queue`].
 
-mod calls;
+mod api;
 mod compiler;
 mod copies;
 #[cfg(test)]
-mod declared;
+mod declarations;
+mod interop;
+mod library;
 mod numbers;
-mod streams;
 
 use std::sync::Arc;
 
 use wavelaunch_backend::{Hardware, Result};
 
-pub use calls::Cuda;
+pub use api::Cuda;
 pub use compiler::Nvrtc;
-pub use streams::queue_on;
+pub use interop::queue_on;
 pub use wavelaunch_driver::{Allocation, Compiled, Function, Gpu, GpuQueue};
 
 /// Finds the CUDA devices, or says why there are none. It makes no context.

@@ -20,7 +20,7 @@ impl Handle {
     pub const NULL: Self = Self(std::ptr::null_mut());
 }
 
-/// A place in a device's memory.
+/// An address in a device's memory.
 pub type Address = u64;
 
 /// What a call returns. The codes that we act on are the same for both vendors.
@@ -75,6 +75,67 @@ pub struct PoolProperties {
     pub more_reserved: [u8; 64],
 }
 
+/// The calls that both drivers have with the same arguments: the method of [`Api`], and then the
+/// function's name in CUDA and in HIP.
+///
+/// `common_calls!(then { more })` expands to `then! { common { the table } more }`. So one table
+/// declares the methods here, and implements them in each vendor's crate.
+#[macro_export]
+macro_rules! common_calls {
+    ($then:ident { $($more:tt)* }) => { $then! { common {
+        device_count(count: *mut c_int) = cuDeviceGetCount, hipGetDeviceCount;
+        device_get(device: *mut c_int, ordinal: c_int) = cuDeviceGet, hipDeviceGet;
+        device_name(name: *mut c_char, len: c_int, device: c_int) = cuDeviceGetName, hipDeviceGetName;
+        device_memory(bytes: *mut usize, device: c_int) = cuDeviceTotalMem_v2, hipDeviceTotalMem;
+        device_sync() = cuCtxSynchronize, hipDeviceSynchronize;
+
+        stream_create(stream: *mut Handle, flags: c_uint) = cuStreamCreate, hipStreamCreateWithFlags;
+        stream_destroy(stream: Handle) = cuStreamDestroy_v2, hipStreamDestroy;
+        stream_query(stream: Handle) = cuStreamQuery, hipStreamQuery;
+        stream_sync(stream: Handle) = cuStreamSynchronize, hipStreamSynchronize;
+
+        event_create(event: *mut Handle, flags: c_uint) = cuEventCreate, hipEventCreateWithFlags;
+        event_destroy(event: Handle) = cuEventDestroy_v2, hipEventDestroy;
+        event_record(event: Handle, stream: Handle) = cuEventRecord, hipEventRecord;
+        event_query(event: Handle) = cuEventQuery, hipEventQuery;
+        event_elapsed(milliseconds: *mut f32, start: Handle, end: Handle)
+            = cuEventElapsedTime, hipEventElapsedTime;
+
+        allocate(address: *mut Address, size: usize) = cuMemAlloc_v2, hipMalloc;
+        free(address: Address) = cuMemFree_v2, hipFree;
+        fill(to: Address, byte: u8, size: usize, stream: Handle) = cuMemsetD8Async, hipMemsetD8Async;
+        upload(to: Address, from: *const c_void, size: usize, stream: Handle)
+            = cuMemcpyHtoDAsync_v2, hipMemcpyHtoDAsync;
+        download(to: *mut c_void, from: Address, size: usize, stream: Handle)
+            = cuMemcpyDtoHAsync_v2, hipMemcpyDtoHAsync;
+        copy(to: Address, from: Address, size: usize, stream: Handle)
+            = cuMemcpyDtoDAsync_v2, hipMemcpyDtoDAsync;
+
+        module_load(module: *mut Handle, image: *const c_void) = cuModuleLoadData, hipModuleLoadData;
+        module_unload(module: Handle) = cuModuleUnload, hipModuleUnload;
+        module_function(function: *mut Handle, module: Handle, name: *const c_char)
+            = cuModuleGetFunction, hipModuleGetFunction;
+        module_global(address: *mut Address, size: *mut usize, module: Handle, name: *const c_char)
+            = cuModuleGetGlobal_v2, hipModuleGetGlobal;
+
+        function_attribute(value: *mut c_int, which: c_int, function: Handle)
+            = cuFuncGetAttribute, hipFuncGetAttribute;
+        resident_groups(groups: *mut c_int, function: Handle, threads: c_int, shared: usize)
+            = cuOccupancyMaxActiveBlocksPerMultiprocessor,
+              hipModuleOccupancyMaxActiveBlocksPerMultiprocessor;
+        launch(function: Handle, groups_x: c_uint, groups_y: c_uint, groups_z: c_uint,
+               threads_x: c_uint, threads_y: c_uint, threads_z: c_uint, shared: c_uint,
+               stream: Handle, arguments: *mut *mut c_void, extra: *mut *mut c_void)
+            = cuLaunchKernel, hipModuleLaunchKernel;
+    } $($more)* } };
+}
+
+macro_rules! declare {
+    (common { $($method:ident($($name:ident: $ty:ty),*) = $cuda:ident, $hip:ident;)* }) => {
+        $(unsafe fn $method(&self, $($name: $ty),*) -> Status;)*
+    };
+}
+
 /// A vendor's driver. Each `unsafe` method is one foreign call, with that call's arguments in that
 /// call's order, and has its contract: see
 /// [CUDA's](https://docs.nvidia.com/cuda/cuda-driver-api/) function of the like name.
@@ -106,12 +167,6 @@ pub trait Api: Send + Sync + 'static {
     /// Lets a function have more dynamic shared memory than is usual.
     unsafe fn allow_shared(&self, function: Handle, bytes: c_int) -> Status;
 
-    unsafe fn function_attribute(
-        &self,
-        value: *mut c_int,
-        which: c_int,
-        function: Handle,
-    ) -> Status;
     unsafe fn suggested_threads(
         &self,
         groups: *mut c_int,
@@ -120,26 +175,6 @@ pub trait Api: Send + Sync + 'static {
         shared: usize,
         limit: c_int,
     ) -> Status;
-
-    unsafe fn device_count(&self, count: *mut c_int) -> Status;
-    unsafe fn device_get(&self, device: *mut c_int, ordinal: c_int) -> Status;
-    unsafe fn device_name(&self, name: *mut c_char, len: c_int, device: c_int) -> Status;
-    unsafe fn device_memory(&self, bytes: *mut usize, device: c_int) -> Status;
-    unsafe fn device_sync(&self) -> Status;
-
-    unsafe fn stream_create(&self, stream: *mut Handle, flags: c_uint) -> Status;
-    unsafe fn stream_destroy(&self, stream: Handle) -> Status;
-    unsafe fn stream_query(&self, stream: Handle) -> Status;
-    unsafe fn stream_sync(&self, stream: Handle) -> Status;
-
-    unsafe fn event_create(&self, event: *mut Handle, flags: c_uint) -> Status;
-    unsafe fn event_destroy(&self, event: Handle) -> Status;
-    unsafe fn event_record(&self, event: Handle, stream: Handle) -> Status;
-    unsafe fn event_query(&self, event: Handle) -> Status;
-    unsafe fn event_elapsed(&self, milliseconds: *mut f32, start: Handle, end: Handle) -> Status;
-
-    unsafe fn allocate(&self, address: *mut Address, size: usize) -> Status;
-    unsafe fn free(&self, address: Address) -> Status;
 
     // These are called only if the device has `Attribute::MemoryPools`.
     unsafe fn pool_create(&self, _pool: *mut Handle, _: *const PoolProperties) -> Status {
@@ -164,59 +199,7 @@ pub trait Api: Send + Sync + 'static {
         Status::NOT_SUPPORTED
     }
 
-    unsafe fn fill(&self, to: Address, byte: u8, size: usize, stream: Handle) -> Status;
-    unsafe fn upload(
-        &self,
-        to: Address,
-        from: *const c_void,
-        size: usize,
-        stream: Handle,
-    ) -> Status;
-    unsafe fn download(
-        &self,
-        to: *mut c_void,
-        from: Address,
-        size: usize,
-        stream: Handle,
-    ) -> Status;
-    unsafe fn copy(&self, to: Address, from: Address, size: usize, stream: Handle) -> Status;
-
-    unsafe fn module_load(&self, module: *mut Handle, image: *const c_void) -> Status;
-    unsafe fn module_unload(&self, module: Handle) -> Status;
-    unsafe fn module_function(
-        &self,
-        function: *mut Handle,
-        module: Handle,
-        name: *const c_char,
-    ) -> Status;
-    unsafe fn module_global(
-        &self,
-        address: *mut Address,
-        size: *mut usize,
-        module: Handle,
-        name: *const c_char,
-    ) -> Status;
-    unsafe fn resident_groups(
-        &self,
-        groups: *mut c_int,
-        function: Handle,
-        threads: c_int,
-        shared: usize,
-    ) -> Status;
-    unsafe fn launch(
-        &self,
-        function: Handle,
-        groups_x: c_uint,
-        groups_y: c_uint,
-        groups_z: c_uint,
-        threads_x: c_uint,
-        threads_y: c_uint,
-        threads_z: c_uint,
-        shared: c_uint,
-        stream: Handle,
-        arguments: *mut *mut c_void,
-        extra: *mut *mut c_void,
-    ) -> Status;
+    common_calls!(declare {});
 }
 
 impl dyn Api {

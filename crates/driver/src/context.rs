@@ -1,12 +1,24 @@
-//! A device that is in use, and its streams.
+//! A device that is in use, and its memory pool.
 
 use std::ffi::c_int;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use wavelaunch_backend::Result;
 
-use crate::api::{EVENT_TIMED, STREAM_NON_BLOCKING};
-use crate::{Api, Handle, Status, memory};
+use crate::api::{Api, Attribute, Handle, PoolProperties, Status};
+
+/// `CU_MEM_ALLOCATION_TYPE_PINNED`.
+const POOL_PINNED: c_int = 1;
+/// `CU_MEM_LOCATION_TYPE_DEVICE`.
+const POOL_ON_DEVICE: c_int = 1;
+/// `CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES`, an `int`.
+const POOL_MAY_MAKE_STREAMS_WAIT: c_int = 3;
+/// `CU_MEMPOOL_ATTR_RELEASE_THRESHOLD`, a `cuuint64_t`.
+const POOL_RELEASE_THRESHOLD: c_int = 4;
+
+/// A pool keeps up to one part in this many of the device's memory for reuse. It gives the rest
+/// back at the next sync, for other libraries and processes.
+const KEPT_SHARE: u64 = 4;
 
 /// A device's primary context, which CUDA's runtime and other libraries share with us.
 pub(crate) struct Context {
@@ -30,7 +42,7 @@ impl Context {
             memory,
             pool: None,
         };
-        context.pool = memory::create_pool(context.bind()?, device, memory);
+        context.pool = create_pool(context.bind()?, device, memory);
         Ok(context)
     }
 
@@ -45,100 +57,32 @@ impl Context {
     }
 }
 
-/// A stream that waits for no other. It lives as long as any of its buffers and marks.
-pub(crate) struct Stream {
-    pub context: Arc<Context>,
-    pub handle: Handle,
-    /// Whether it is someone else's, who may destroy it while marks remain.
-    is_borrowed: bool,
-    /// Events that no mark is using.
-    spare_events: Mutex<Vec<Handle>>,
-}
-
-impl Stream {
-    pub fn new(context: Arc<Context>) -> Result<Self> {
-        let api = context.bind()?;
-        let mut handle = Handle::NULL;
-        // SAFETY: the context is current.
-        let status = unsafe { api.stream_create(&mut handle, STREAM_NON_BLOCKING) };
-        api.check(status, "create a stream")?;
-        Ok(Self {
-            context,
-            handle,
-            is_borrowed: false,
-            spare_events: Mutex::default(),
-        })
+/// A pool of our own, so that the settings of the device's default pool stay as they are.
+fn create_pool(api: &dyn Api, device: c_int, memory: u64) -> Option<Handle> {
+    let mut supported = 0;
+    let status = api.attribute(&mut supported, Attribute::MemoryPools, device);
+    if status != Status::SUCCESS || supported == 0 {
+        return None;
     }
-
-    /// Leaves the context current.
-    pub fn borrowed(context: Arc<Context>, handle: Handle) -> Result<Self> {
-        context.bind()?;
-        Ok(Self {
-            context,
-            handle,
-            is_borrowed: true,
-            spare_events: Mutex::default(),
-        })
-    }
-
-    pub fn sync(&self) -> Result<()> {
-        let api = self.context.bind()?;
-        // SAFETY: the stream is alive.
-        api.check(unsafe { api.stream_sync(self.handle) }, "finish its work")
-    }
-
-    /// Waits for a copy from or to the host's memory, whose call gave `status`. A driver makes a
-    /// large copy in pieces, so one that failed may still have some in flight.
-    pub fn finish_copy(&self, status: Status, task: &str) -> Result<()> {
-        let finished = self.sync();
-        self.context.api.check(status, task).and(finished)
-    }
-
-    /// An event, to be handed to [`recycle`](Self::recycle) in the end.
-    pub fn event(&self) -> Result<Handle> {
-        let spare = (self
-            .spare_events
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner))
-        .pop();
-        if let Some(event) = spare {
-            return Ok(event);
+    let properties = PoolProperties {
+        allocation_type: POOL_PINNED,
+        handle_types: 0,
+        location_type: POOL_ON_DEVICE,
+        location_id: device,
+        reserved: [0],
+        more_reserved: [0; 64],
+    };
+    let mut pool = Handle::NULL;
+    let (mut kept, mut may_wait): (u64, c_int) = (memory / KEPT_SHARE, 0);
+    // SAFETY: each attribute gets a value of its own type.
+    unsafe {
+        if api.pool_create(&mut pool, &properties) != Status::SUCCESS {
+            return None;
         }
-        let api = self.context.bind()?;
-        let mut event = Handle::NULL;
-        // SAFETY: the context is current.
-        let status = unsafe { api.event_create(&mut event, EVENT_TIMED) };
-        api.check(status, "create an event").map(|()| event)
+        // A pool that refuses these is only slower.
+        let _ = api.pool_set_attribute(pool, POOL_RELEASE_THRESHOLD, (&raw mut kept).cast());
+        let _ =
+            api.pool_set_attribute(pool, POOL_MAY_MAKE_STREAMS_WAIT, (&raw mut may_wait).cast());
     }
-
-    pub fn recycle(&self, event: Handle) {
-        (self
-            .spare_events
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner))
-        .push(event);
-    }
-}
-
-impl Drop for Stream {
-    fn drop(&mut self) {
-        let Ok(api) = self.context.bind() else { return };
-        let events = self
-            .spare_events
-            .get_mut()
-            .unwrap_or_else(PoisonError::into_inner);
-        // SAFETY: nothing else holds these handles. A failure leaves nothing to be done.
-        unsafe {
-            if !self.is_borrowed {
-                // This is also when the pool gives back what it has too much of.
-                let _ = api.stream_sync(self.handle);
-            }
-            for event in events.drain(..) {
-                let _ = api.event_destroy(event);
-            }
-            if !self.is_borrowed {
-                let _ = api.stream_destroy(self.handle);
-            }
-        }
-    }
+    Some(pool)
 }

@@ -7,19 +7,23 @@
 //! Any thread may make any call: each makes the device's context current first.
 
 mod api;
+mod compiler;
 mod context;
-mod function;
-mod gpu;
+mod device;
+mod event;
+mod info;
 mod library;
 mod memory;
+mod module;
 mod queue;
 mod rtc;
 mod source;
+mod stream;
 
 pub use api::{Address, Api, Attribute, CONSTANTS, Handle, PoolProperties, Status};
-pub use function::Function;
-pub use gpu::{Gpu, Toolchain};
-pub use library::{load_library, symbol};
+pub use device::Gpu;
+pub use library::{error_name, load_library, symbol};
 pub use memory::Allocation;
+pub use module::Function;
 pub use queue::GpuQueue;
-pub use rtc::{Compiled, Rtc};
+pub use rtc::{Compiled, Rtc, Toolchain};

@@ -1,6 +1,7 @@
 //! Opens vendors' libraries at run time.
 
 use std::error::Error as _;
+use std::ffi::{CStr, c_char, c_int};
 use std::path::Path;
 
 use libloading::Library;
@@ -26,4 +27,18 @@ pub unsafe fn symbol<F: Copy>(library: &'static Library, name: &str) -> Result<F
     // SAFETY: the caller's promise; and the library is never unloaded.
     let found = unsafe { library.get::<F>(name) };
     found.map(|f| *f).map_err(|_| format!("it has no `{name}`"))
+}
+
+/// The name that a library gave for an error's `code`, or else the number.
+///
+/// # Safety
+/// `name` is null, or a string that ends in a NUL.
+pub unsafe fn error_name(name: *const c_char, code: c_int) -> String {
+    if name.is_null() {
+        return format!("error {code}");
+    }
+    // SAFETY: the caller's promise.
+    unsafe { CStr::from_ptr(name) }
+        .to_string_lossy()
+        .into_owned()
 }

@@ -1,55 +1,11 @@
 //! Device memory. With a pool, allocating and freeing are steps of a stream, and never wait.
 
-use std::ffi::c_int;
 use std::sync::Arc;
 
-use wavelaunch_backend::{Buffer, Error, Result};
+use wavelaunch_backend::{Buffer, Error, Result, downcast};
 
-use crate::context::Stream;
-use crate::{Address, Api, Attribute, Handle, PoolProperties, Status};
-
-/// `CU_MEM_ALLOCATION_TYPE_PINNED`.
-const POOL_PINNED: c_int = 1;
-/// `CU_MEM_LOCATION_TYPE_DEVICE`.
-const POOL_ON_DEVICE: c_int = 1;
-/// `CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES`, an `int`.
-const POOL_MAY_MAKE_STREAMS_WAIT: c_int = 3;
-/// `CU_MEMPOOL_ATTR_RELEASE_THRESHOLD`, a `cuuint64_t`.
-const POOL_RELEASE_THRESHOLD: c_int = 4;
-
-/// A pool keeps up to one part in this many of the device's memory for reuse. It gives the rest
-/// back at the next sync, for other libraries and processes.
-const KEPT_SHARE: u64 = 4;
-
-/// A pool of our own, so that the settings of the device's default pool stay as they are.
-pub(crate) fn create_pool(api: &dyn Api, device: c_int, memory: u64) -> Option<Handle> {
-    let mut supported = 0;
-    let status = api.attribute(&mut supported, Attribute::MemoryPools, device);
-    if status != Status::SUCCESS || supported == 0 {
-        return None;
-    }
-    let properties = PoolProperties {
-        allocation_type: POOL_PINNED,
-        handle_types: 0,
-        location_type: POOL_ON_DEVICE,
-        location_id: device,
-        reserved: [0],
-        more_reserved: [0; 64],
-    };
-    let mut pool = Handle::NULL;
-    let (mut kept, mut may_wait): (u64, c_int) = (memory / KEPT_SHARE, 0);
-    // SAFETY: each attribute gets a value of its own type.
-    unsafe {
-        if api.pool_create(&mut pool, &properties) != Status::SUCCESS {
-            return None;
-        }
-        // A pool that refuses these is only slower.
-        let _ = api.pool_set_attribute(pool, POOL_RELEASE_THRESHOLD, (&raw mut kept).cast());
-        let _ =
-            api.pool_set_attribute(pool, POOL_MAY_MAKE_STREAMS_WAIT, (&raw mut may_wait).cast());
-    }
-    Some(pool)
-}
+use crate::api::{Address, Status};
+use crate::stream::Stream;
 
 /// A buffer of a [`GpuQueue`](crate::GpuQueue).
 pub struct Allocation {
@@ -67,6 +23,10 @@ enum Origin {
 
 impl Buffer for Allocation {}
 
+pub(crate) fn address(buffer: &dyn Buffer, offset: u64) -> Result<Address> {
+    Ok(downcast::<Allocation>(buffer)?.address + offset)
+}
+
 impl Allocation {
     /// Where it starts on the device.
     pub fn address(&self) -> Address {
@@ -81,7 +41,7 @@ impl Allocation {
         }
     }
 
-    /// Takes it from the pool if it `may_pool`, and there is one.
+    /// The memory comes from the pool if `may_pool` is set and the device has one.
     pub(crate) fn zeroed(stream: &Arc<Stream>, bytes: u64, may_pool: bool) -> Result<Self> {
         let context = &stream.context;
         let too_large = || {

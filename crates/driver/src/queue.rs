@@ -1,16 +1,19 @@
 //! A queue: one stream.
 
-use std::any::Any;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 use std::time::Duration;
 
 use smallvec::SmallVec;
-use wavelaunch_backend::{Buffer, Dispatch, Error, Event, Queue, Result, SourceDispatch};
+use wavelaunch_backend::{Buffer, Dispatch, Event, Queue, Result, SourceDispatch, downcast};
 
-use crate::context::Stream;
-use crate::{Address, Allocation, Function, Handle, Status};
+use crate::api::{Address, Handle};
+use crate::event::GpuEvent;
+use crate::memory::{Allocation, address};
+use crate::module::Function;
+use crate::source::with_arguments;
+use crate::stream::Stream;
 
 /// A dispatch with more arguments than this puts their list on the heap.
 const USUAL_ARGUMENTS: usize = 64;
@@ -18,29 +21,6 @@ const USUAL_ARGUMENTS: usize = 64;
 /// A queue of a [`Gpu`](crate::Gpu).
 pub struct GpuQueue {
     pub(crate) stream: Arc<Stream>,
-}
-
-struct GpuEvent {
-    stream: Arc<Stream>,
-    handle: Handle,
-}
-
-impl Event for GpuEvent {}
-
-impl Drop for GpuEvent {
-    fn drop(&mut self) {
-        self.stream.recycle(self.handle);
-    }
-}
-
-/// Our own type behind one of the backend traits.
-#[inline]
-pub(crate) fn ours<T: Any>(object: &dyn Any) -> Result<&T> {
-    (object.downcast_ref()).ok_or_else(|| Error::Driver("that belongs to another backend".into()))
-}
-
-pub(crate) fn address(buffer: &dyn Buffer, offset: u64) -> Result<Address> {
-    Ok(ours::<Allocation>(buffer)?.address + offset)
 }
 
 impl GpuQueue {
@@ -94,18 +74,6 @@ impl GpuQueue {
         };
         api.check(status, "launch a kernel")
     }
-
-    /// Makes an answer of a query's status.
-    fn is_ready(&self, status: Status) -> Result<bool> {
-        if status == Status::NOT_READY {
-            return Ok(false);
-        }
-        self.stream
-            .context
-            .api
-            .check(status, "run its work")
-            .map(|()| true)
-    }
 }
 
 impl Queue for GpuQueue {
@@ -128,15 +96,9 @@ impl Queue for GpuQueue {
         data: &mut [MaybeUninit<u8>],
     ) -> Result<()> {
         let (api, from) = (self.stream.context.bind()?, address(from, offset)?);
+        let (to, size) = (data.as_mut_ptr().cast(), data.len());
         // SAFETY: the span is inside the buffer, and `data` stays borrowed until the copy is over.
-        let status = unsafe {
-            api.download(
-                data.as_mut_ptr().cast(),
-                from,
-                data.len(),
-                self.stream.handle,
-            )
-        };
+        let status = unsafe { api.download(to, from, size, self.stream.handle) };
         self.stream.finish_copy(status, "copy from the device")
     }
 
@@ -158,27 +120,30 @@ impl Queue for GpuQueue {
     unsafe fn dispatch(&self, dispatch: &Dispatch<'_>) -> Result<()> {
         let mut arguments = SmallVec::<[*mut c_void; USUAL_ARGUMENTS]>::new();
         for &buffer in dispatch.buffers {
-            let address = &raw const ours::<Allocation>(buffer)?.address;
+            let address = &raw const downcast::<Allocation>(buffer)?.address;
             arguments.push(address.cast_mut().cast());
         }
         arguments.push(dispatch.params.as_ptr().cast_mut().cast());
-        let function = ours(dispatch.module)?;
+        let function = downcast(dispatch.module)?;
         // SAFETY: generated code takes the buffers and then the parameters, which the caller
         // vouches for. The driver only reads through these pointers.
         unsafe { self.launch(function, dispatch.groups, dispatch.threads, &mut arguments) }
     }
 
     unsafe fn dispatch_source(&self, dispatch: &SourceDispatch<'_>) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { self.launch_source(dispatch) }
+        let function = downcast(dispatch.module)?;
+        // SAFETY: the caller vouches for the kernel. The driver only reads through these pointers.
+        with_arguments(dispatch.operands, |arguments| unsafe {
+            self.launch(function, dispatch.groups, dispatch.threads, arguments)
+        })
     }
 
     fn flush(&self) -> Result<()> {
         // Drivers that batch work, as on Windows, submit it when asked about it.
         let api = self.stream.context.bind()?;
         // SAFETY: the stream is alive.
-        self.is_ready(unsafe { api.stream_query(self.stream.handle) })
-            .map(drop)
+        let status = unsafe { api.stream_query(self.stream.handle) };
+        self.stream.is_ready(status).map(drop)
     }
 
     fn sync(&self) -> Result<()> {
@@ -186,34 +151,14 @@ impl Queue for GpuQueue {
     }
 
     fn record_event(&self) -> Result<Box<dyn Event>> {
-        let event = Box::new(GpuEvent {
-            handle: self.stream.event()?,
-            stream: self.stream.clone(),
-        });
-        let api = self.stream.context.bind()?;
-        // SAFETY: the event and the stream are of the current context.
-        let status = unsafe { api.event_record(event.handle, self.stream.handle) };
-        api.check(status, "record an event")?;
-        Ok(event)
+        Ok(Box::new(GpuEvent::record(&self.stream)?))
     }
 
     fn elapsed(&self, start: &dyn Event, end: &dyn Event) -> Result<Option<Duration>> {
-        let (start, end) = (
-            ours::<GpuEvent>(start)?.handle,
-            ours::<GpuEvent>(end)?.handle,
-        );
-        let api = self.stream.context.bind()?;
-        let mut milliseconds = 0.0;
-        // SAFETY: the marks keep their events alive.
-        let ready = unsafe {
-            self.is_ready(api.event_query(end))?
-                && self.is_ready(api.event_elapsed(&mut milliseconds, start, end))?
-        };
-        let seconds = f64::from(milliseconds) / 1e3;
-        Ok(ready.then(|| Duration::try_from_secs_f64(seconds).unwrap_or_default()))
+        downcast::<GpuEvent>(end)?.since(downcast(start)?)
     }
 
-    /// CUDA has one driver, whose events are right. HIP is also built on top of OpenCL.
+    /// CUDA has one driver, whose times are right. HIP can also run on top of OpenCL, whose may not be.
     fn is_timer_trusted(&self) -> bool {
         self.stream.context.api.backend() == "cuda"
     }

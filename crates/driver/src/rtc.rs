@@ -1,12 +1,34 @@
-//! NVRTC and hiprtc, whose calls differ only in their names.
+//! The vendors' run-time compilers, NVRTC and hiprtc, whose calls differ only in their names.
 
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::ptr;
 
 use libloading::Library;
 use wavelaunch_backend::{Error, Result};
+use wavelaunch_codegen::c::Dialect;
 
-use crate::{Handle, symbol};
+use crate::api::Handle;
+use crate::library::{error_name, symbol};
+
+/// A compiler that is set up for one architecture.
+pub trait Toolchain: Send + Sync {
+    /// The language that it takes.
+    fn dialect(&self) -> Dialect;
+
+    /// Its name and version.
+    fn version(&self) -> String;
+
+    /// Compiles generated source, keeping multiplies and adds apart.
+    fn compile(&self, source: &str) -> Result<Vec<u8>>;
+
+    /// Compiles a user's own source, and also gives the mangled name of the kernel `entry`.
+    fn compile_entry(
+        &self,
+        source: &str,
+        entry: &str,
+        options: &[&str],
+    ) -> Result<(Compiled, String)>;
+}
 
 type Texts = *const *const c_char;
 
@@ -89,7 +111,7 @@ impl Rtc {
         self.version
     }
 
-    /// A place in the library's code.
+    /// An address in the library's code.
     pub fn address(&self) -> usize {
         self.compile as usize
     }
@@ -176,12 +198,7 @@ impl Rtc {
             return Ok(());
         }
         // SAFETY: the call takes any code, and gives a static string or null.
-        let name = unsafe {
-            let name = (self.describe)(status);
-            (!name.is_null()).then(|| CStr::from_ptr(name).to_string_lossy())
-        };
-        Err(Error::Compile(
-            name.map_or_else(|| format!("error {status}"), Into::into),
-        ))
+        let name = unsafe { error_name((self.describe)(status), status) };
+        Err(Error::Compile(name))
     }
 }

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use wavelaunch_backend::{Error, Module, Queue, Result};
 use wavelaunch_codegen::c::Dialect;
 use wavelaunch_driver::{
-    Address, Api, Attribute, Gpu, GpuQueue, Handle, PoolProperties, Status, Toolchain,
+    Address, Api, Attribute, Compiled, Gpu, GpuQueue, Handle, PoolProperties, Status, Toolchain,
 };
 
 const MEMORY: u64 = 1000;
@@ -210,6 +210,10 @@ impl Toolchain for NoCompiler {
     fn compile(&self, _: &str) -> Result<Vec<u8>> {
         Err(Error::Compile("there is no compiler".into()))
     }
+
+    fn compile_entry(&self, _: &str, _: &str, _: &[&str]) -> Result<(Compiled, String)> {
+        Err(Error::Compile("there is no compiler".into()))
+    }
 }
 
 fn driver(lacks: Option<Attribute>) -> Arc<Accountant> {
@@ -261,13 +265,13 @@ fn dropped_memory_comes_back_before_an_allocation_fails() {
 }
 
 #[test]
-fn events_are_reused_and_the_stream_outlives_its_marks() {
+fn events_are_reused_and_the_stream_outlives_its_events() {
     let (api, queue) = open(true);
     drop(queue.record_event().unwrap());
-    let mark = queue.record_event().unwrap();
+    let event = queue.record_event().unwrap();
     drop(queue);
     assert_eq!(api.calls(), ["event_create"]);
-    drop(mark);
+    drop(event);
     assert_eq!(
         api.calls(),
         ["stream_sync", "event_destroy", "stream_destroy"]

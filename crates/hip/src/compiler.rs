@@ -14,7 +14,7 @@ pub struct Hiprtc(Rtc);
 impl Hiprtc {
     /// What generated source is compiled with. Memory of structs is accessed with several types,
     /// and in Rust a loop need not end.
-    pub const OPTIONS: &[&str] = &[
+    const OPTIONS: &[&str] = &[
         "-O3",
         "-ffp-contract=off",
         "-fno-strict-aliasing",
@@ -31,26 +31,20 @@ impl Hiprtc {
             .map_err(|reason| unavailable(&format!("hiprtc is too old: {reason}")))
     }
 
-    /// Compiles any source for an architecture such as `gfx1100`. It must be one that this
-    /// release knows: hiprtc ends the process on any other.
-    pub fn compile(&self, source: &str, architecture: &str, options: &[&str]) -> Result<Compiled> {
-        let target = format!("--offload-arch={architecture}");
-        self.0
-            .compile(source, &[&[target.as_str()], options].concat())
-    }
-
-    /// Compiles generated source for a device of that architecture.
+    /// Sets it up for an architecture such as `gfx1100`. That must be one that this release knows:
+    /// hiprtc ends the process on any other.
     pub fn toolchain(self: &Arc<Self>, architecture: &str) -> Box<dyn Toolchain> {
         Box::new(Target {
             hiprtc: self.clone(),
-            architecture: architecture.into(),
+            option: format!("--offload-arch={architecture}"),
         })
     }
 }
 
 struct Target {
     hiprtc: Arc<Hiprtc>,
-    architecture: String,
+    /// The option that names the architecture.
+    option: String,
 }
 
 impl Toolchain for Target {
@@ -64,10 +58,8 @@ impl Toolchain for Target {
     }
 
     fn compile(&self, source: &str) -> Result<Vec<u8>> {
-        Ok(self
-            .hiprtc
-            .compile(source, &self.architecture, Hiprtc::OPTIONS)?
-            .binary)
+        let options = [&[self.option.as_str()], Hiprtc::OPTIONS].concat();
+        Ok(self.hiprtc.0.compile(source, &options)?.binary)
     }
 
     fn compile_entry(
@@ -76,8 +68,7 @@ impl Toolchain for Target {
         entry: &str,
         options: &[&str],
     ) -> Result<(Compiled, String)> {
-        let target = format!("--offload-arch={}", self.architecture);
-        let options = [&[target.as_str(), "-O3"], options].concat();
+        let options = [&[self.option.as_str(), "-O3"], options].concat();
         self.hiprtc.0.compile_entry(source, Some(entry), &options)
     }
 }

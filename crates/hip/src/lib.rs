@@ -3,10 +3,11 @@
 //! Only the foreign calls are here. Queues, memory and modules are in `wavelaunch-driver`, which
 //! CUDA shares. These calls are checked against AMD's headers, but have not run on an AMD GPU.
 
-mod calls;
+mod api;
 mod compiler;
+mod declarations;
 mod library;
-mod signature;
+mod numbers;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -14,8 +15,9 @@ use std::sync::Arc;
 use wavelaunch_backend::{Error, Hardware, Result};
 use wavelaunch_driver::Gpu;
 
-pub use calls::{ATTRIBUTES, signatures};
+pub use api::signatures;
 pub use compiler::Hiprtc;
+pub use numbers::ATTRIBUTES;
 
 /// Finds the HIP devices, or says why there are none. It makes no context.
 pub fn probe() -> Result<Vec<Arc<dyn Hardware>>> {
@@ -36,7 +38,7 @@ pub fn probe() -> Result<Vec<Arc<dyn Hardware>>> {
 
 /// As [`probe`], but it asks the runtime whether or not there is a driver.
 pub fn probe_runtime() -> Result<Vec<Arc<dyn Hardware>>> {
-    let hip = calls::Hip::load()?;
+    let hip = api::Hip::load()?;
     let hiprtc = Arc::new(Hiprtc::load()?);
     let gpus = Gpu::all(Arc::new(hip), |architecture| {
         Ok(hiprtc.toolchain(architecture))

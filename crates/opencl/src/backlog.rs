@@ -3,20 +3,21 @@
 //! A driver accepts any number of commands, and keeps each one's memory until it has run, with the
 //! buffers that it uses. So a loop that never waits would fill the machine.
 
-use std::ptr::null;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
 
-use cl3::command_queue::{enqueue_marker_with_wait_list, finish, flush};
-use cl3::event::{release_event, wait_for_events};
-use opencl3::types::cl_int;
+use cl3::command_queue::{finish, flush};
+use cl3::event::wait_for_events;
+use wavelaunch_backend::lock;
 
-use crate::object::Object;
+use crate::event::marker;
+use crate::object::{ClResult, Object};
 
-/// After each this many commands, the host waits for those before them. The device still has these.
+/// Commands are counted in stretches of this many. At the end of one, the host waits for the one
+/// before it, so the device always has a stretch left to run.
 const STRETCH: u64 = 1024;
-/// Before it takes more memory, a queue waits for its work if that may hold this many bytes that
-/// nothing else does.
+/// Queued work keeps dropped buffers alive. Once those come to this many bytes, a queue waits for
+/// its work before it allocates more.
 const MOST_RETIRED: u64 = 128 << 20;
 
 /// What a queue shares with its buffers, which may outlive it.
@@ -31,22 +32,18 @@ pub(crate) struct Backlog {
 
 impl Backlog {
     /// Comes before each command that does not wait.
-    pub fn admit(&self, queue: &Object) -> Result<(), cl_int> {
+    pub fn admit(&self, queue: &Object) -> ClResult<()> {
         if !(self.commands.fetch_add(1, Relaxed) + 1).is_multiple_of(STRETCH) {
             return Ok(());
         }
-        // SAFETY: the queue is alive, and the event is new.
-        let marker = unsafe {
-            let event = enqueue_marker_with_wait_list(queue.raw, 0, null())?;
-            Object::new(event, release_event)
-        };
+        let marker = marker(queue)?;
         flush(queue.raw)?;
-        let mut last = self.marker.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = lock(&self.marker);
         (last.replace(marker)).map_or(Ok(()), |earlier| wait_for_events(&[earlier.raw]))
     }
 
     /// Comes before each allocation.
-    pub fn make_room(&self, queue: &Object) -> Result<(), cl_int> {
+    pub fn make_room(&self, queue: &Object) -> ClResult<()> {
         match self.retired.load(Relaxed) {
             ..MOST_RETIRED => self.admit(queue),
             _ => self.finish(queue),
@@ -54,7 +51,7 @@ impl Backlog {
     }
 
     /// Waits for all of the queue's work.
-    pub fn finish(&self, queue: &Object) -> Result<(), cl_int> {
+    pub fn finish(&self, queue: &Object) -> ClResult<()> {
         self.retired.store(0, Relaxed);
         finish(queue.raw)
     }

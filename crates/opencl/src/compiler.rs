@@ -10,7 +10,7 @@ use cl3::program::{
 };
 use opencl3::error_codes::CL_BUILD_PROGRAM_FAILURE;
 use opencl3::types::cl_program;
-use wavelaunch_backend::{Compiler, Error, Module, Result};
+use wavelaunch_backend::{Compiler, Error, Language, Module, Result, SourceCompiler, Unit};
 use wavelaunch_codegen::c::{self, Dialect, Needs};
 use wavelaunch_ir::Program;
 
@@ -22,17 +22,13 @@ use crate::object::{Object, failed};
 impl Compiler for ClDevice {
     fn write(&self, program: &Program) -> Result<String> {
         let (info, needs) = (&self.facts.info, Needs::of(program));
-        let (name, shared, limit) = (&info.name, program.shared_bytes(), info.limits.max_shared);
+        let name = &info.name;
         let refusal = if needs.f64 && !info.f64 {
             format!("{name} has no `f64` on OpenCL; use `f32`, or another device")
         } else if needs.atomics64 && !info.atomics64 {
             format!("{name} has no 64-bit atomics on OpenCL; use a 32-bit type, or another device")
-        } else if shared > limit.into() {
-            format!(
-                "{shared} bytes of shared memory are more than the {limit} that {name} allows a \
-                 group; use smaller shared arrays"
-            )
         } else {
+            info.check_shared(program.shared_bytes(), "; use smaller shared arrays")?;
             let ptx = self.facts.nvidia_registers.is_some();
             return Ok(c::write(program, Dialect::OpenCl { ptx }));
         };
@@ -46,12 +42,44 @@ impl Compiler for ClDevice {
     unsafe fn load(&self, program: &Program, binary: &[u8]) -> Result<Box<dyn Module>> {
         // SAFETY: the caller got `binary` from `compile`.
         let (built, figures) = unsafe { self.rebuild(binary, &self.own_options(program))? };
-        Ok(Box::new(ClModule::new(self, program, built, figures)?))
+        Ok(Box::new(ClModule::new(
+            &self.facts,
+            program,
+            built,
+            figures,
+        )?))
     }
 
-    /// PoCL does.
+    /// Only PoCL does.
     fn compiles_each_group_size(&self) -> bool {
         self.facts.is_pocl
+    }
+}
+
+impl SourceCompiler for ClDevice {
+    fn language(&self) -> Language {
+        Language::OpenCl
+    }
+
+    fn compile_unit(&self, unit: &Unit<'_>) -> Result<Vec<u8>> {
+        self.binary(unit.source, &unit.options.join(" "), unit.entry)
+    }
+
+    unsafe fn load_unit(&self, unit: &Unit<'_>, binary: &[u8]) -> Result<Box<dyn Module>> {
+        if let Some((name, _)) = unit.constants.first() {
+            return Err(Error::Unsupported(format!(
+                "OpenCL cannot set the constant `{name}` by name; pass an array as a `__constant` \
+                 argument"
+            )));
+        }
+        // SAFETY: the caller got `binary` from `compile_unit`.
+        let (built, figures) = unsafe { self.rebuild(binary, &unit.options.join(" "))? };
+        Ok(Box::new(ClModule::of_source(
+            &self.facts,
+            unit,
+            built,
+            figures,
+        )?))
     }
 }
 
@@ -71,8 +99,8 @@ impl ClDevice {
     }
 
     /// Compiles source, and adds the figures of the kernel `entry`, or else of the first.
-    pub fn binary(&self, source: &str, options: &str, entry: &str) -> Result<Vec<u8>> {
-        let raw = create_program_with_source(self.context()?, &[source]);
+    fn binary(&self, source: &str, options: &str, entry: &str) -> Result<Vec<u8>> {
+        let raw = create_program_with_source(self.context()?.raw, &[source]);
         // SAFETY: it is a new program.
         let (program, log) = unsafe { self.build(raw.map_err(failed("take source"))?, options)? };
         let binaries = get_program_info(program.raw, CL_PROGRAM_BINARIES);
@@ -90,12 +118,12 @@ impl ClDevice {
 
     /// # Safety
     /// `binary` is what [`binary`](Self::binary) gave.
-    pub unsafe fn rebuild(&self, binary: &[u8], options: &str) -> Result<(Object, Figures)> {
+    unsafe fn rebuild(&self, binary: &[u8], options: &str) -> Result<(Object, Figures)> {
         let short = || Error::Driver("the compiled code is cut short".into());
         let (binary, figures) = binary.split_last_chunk().ok_or_else(short)?;
         // SAFETY: the caller got `binary` from this driver, and the program is new.
         let (built, _) = unsafe {
-            let raw = create_program_with_binary(self.context()?, &[self.id()], &[binary]);
+            let raw = create_program_with_binary(self.context()?.raw, &[self.id()], &[binary]);
             self.build(raw.map_err(failed("load compiled code"))?, options)?
         };
         Ok((built, Figures::from_bytes(*figures)))

@@ -6,15 +6,14 @@ use cl3::context::{CL_CONTEXT_PLATFORM, create_context, release_context};
 use once_cell::sync::OnceCell;
 use opencl3::device::Device;
 use opencl3::error_codes::ClError;
-use opencl3::types::{cl_context, cl_device_id};
+use opencl3::types::cl_device_id;
 use wavelaunch_backend::{Engine, Hardware, Info, Queue, Result, SourceCompiler};
 
-use crate::facts::Facts;
+use crate::info::Facts;
 use crate::object::{Object, failed};
 use crate::queue::ClQueue;
 
 pub(crate) struct ClDevice {
-    device: Device,
     pub facts: Facts,
     /// Shared by all of its queues, so that they share compiled code.
     context: OnceCell<Object>,
@@ -24,25 +23,24 @@ impl ClDevice {
     pub fn new(device: Device) -> Result<Self> {
         Ok(Self {
             facts: Facts::of(&device)?,
-            device,
             context: OnceCell::new(),
         })
     }
 
     pub fn id(&self) -> cl_device_id {
-        self.device.id()
+        self.facts.device.id()
     }
 
-    pub fn context(&self) -> Result<cl_context> {
+    pub fn context(&self) -> Result<&Object> {
         let context = self.context.get_or_try_init(|| {
             // Which platform serves a context that names none is up to the loader.
-            let platform = self.device.platform().map_err(|ClError(code)| code)?;
+            let platform = self.facts.device.platform().map_err(|ClError(code)| code)?;
             let properties = [CL_CONTEXT_PLATFORM, platform as isize, 0];
             let raw = create_context(&[self.id()], properties.as_ptr(), None, ptr::null_mut());
             // SAFETY: it is a new context.
             raw.map(|raw| unsafe { Object::new(raw, release_context) })
         });
-        Ok(context.map_err(failed("open the device"))?.raw)
+        context.map_err(failed("open the device"))
     }
 }
 
@@ -52,7 +50,7 @@ impl Hardware for ClDevice {
     }
 
     fn open(&self) -> Result<Box<dyn Queue>> {
-        Ok(Box::new(ClQueue::new(self)?))
+        Ok(Box::new(ClQueue::new(self.context()?, &self.facts)?))
     }
 
     fn engine(&self) -> Engine<'_> {

@@ -6,8 +6,10 @@
 mod backlog;
 mod compiler;
 mod device;
-mod facts;
+mod event;
 mod figures;
+mod info;
+mod memory;
 mod module;
 mod object;
 mod queue;
@@ -31,8 +33,8 @@ pub fn probe() -> Result<Vec<Arc<dyn Hardware>>> {
     let mut reason = "the OpenCL loader finds no platform".to_owned();
     let mut devices: Vec<Arc<dyn Hardware>> = Vec::new();
     // A loader with no platform gives an error.
-    for (place, platform) in get_platforms().unwrap_or_default().into_iter().enumerate() {
-        if place == 0 {
+    for (index, platform) in get_platforms().unwrap_or_default().into_iter().enumerate() {
+        if index == 0 {
             reason = "no OpenCL platform has a device".into();
         }
         for id in platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default() {

@@ -9,12 +9,12 @@ use cl3::kernel::{
     create_kernel, get_kernel_work_group_info, release_kernel,
 };
 use opencl3::error_codes::CL_INVALID_KERNEL_NAME;
-use wavelaunch_backend::{DeviceKind, Error, Limits, Module, Result, Unit, Usage};
+use wavelaunch_backend::{DeviceKind, Error, Module, Result, Unit, Usage};
 use wavelaunch_codegen::c;
 use wavelaunch_ir::Program;
 
-use crate::device::ClDevice;
 use crate::figures::Figures;
+use crate::info::Facts;
 use crate::object::{Object, failed};
 
 /// About as many groups as a GPU's multiprocessor can keep track of.
@@ -31,7 +31,7 @@ pub(crate) struct ClModule {
     pub dynamic_shared: u32,
     declared_threads: Option<[u32; 3]>,
     usage: Usage,
-    limits: Limits,
+    subgroup: u32,
     /// Threads that a multiprocessor has room and registers for.
     resident_threads: u32,
     /// Groups that it has slots and shared memory for.
@@ -40,16 +40,11 @@ pub(crate) struct ClModule {
 }
 
 impl ClModule {
-    pub fn new(
-        device: &ClDevice,
-        program: &Program,
-        built: Object,
-        figures: Figures,
-    ) -> Result<Self> {
+    pub fn new(facts: &Facts, program: &Program, built: Object, figures: Figures) -> Result<Self> {
         let kernel = find(&built, &c::entry_point(program))?;
         let shared = program.shared_bytes();
-        let mut module = Self::describe(device, kernel, built, figures, program.threads, shared)?;
-        if device.facts.info.kind == DeviceKind::Emulated {
+        let mut module = Self::describe(facts, kernel, built, figures, program.threads, shared)?;
+        if facts.info.kind == DeviceKind::Emulated {
             let fitting = (EMULATED_STACK / program.private_bytes().max(1)).max(1) as u32;
             module.usage.max_threads = module.usage.max_threads.min(fitting);
         }
@@ -58,50 +53,43 @@ impl ClModule {
 
     /// A user's own kernel.
     pub fn of_source(
-        device: &ClDevice,
+        facts: &Facts,
         unit: &Unit<'_>,
         built: Object,
         figures: Figures,
     ) -> Result<Self> {
         let kernel = find(&built, unit.entry)?;
         let fact = |which| {
-            get_kernel_work_group_info(kernel.raw, device.id(), which)
+            get_kernel_work_group_info(kernel.raw, facts.device.id(), which)
                 .map_err(failed("describe a kernel"))
         };
-        let declared_threads = match Vec::<usize>::from(fact(CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?)[..]
-        {
+        let declared = Vec::<usize>::from(fact(CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?);
+        let declared_threads = match declared[..] {
             [x, y, z] if x > 0 => Some([x, y, z].map(|side| side as u32)),
             _ => None,
         };
         let shared = u64::from(fact(CL_KERNEL_LOCAL_MEM_SIZE)?) + u64::from(unit.shared);
-        let info = &device.facts.info;
-        if shared > info.limits.max_shared.into() {
-            return Err(Error::Unsupported(format!(
-                "{shared} bytes of shared memory are more than the {} that {} allows a group",
-                info.limits.max_shared, info.name
-            )));
-        }
+        facts.info.check_shared(shared, "")?;
         // Where NVIDIA tells nothing, a launch that is too large is left to fail.
         let threads = figures.registers.is_none().then_some(u32::MAX);
         Ok(Self {
             dynamic_shared: unit.shared,
             declared_threads,
-            ..Self::describe(device, kernel, built, figures, threads, shared)?
+            ..Self::describe(facts, kernel, built, figures, threads, shared)?
         })
     }
 
     /// `threads` is a group size that the kernel is known to allow.
     fn describe(
-        device: &ClDevice,
+        facts: &Facts,
         kernel: Object,
         built: Object,
         figures: Figures,
         threads: Option<u32>,
         shared: u64,
     ) -> Result<Self> {
-        let (raw, facts, limits) = (kernel.raw, &device.facts, device.facts.info.limits);
-
-        let reported = get_kernel_work_group_info(raw, device.id(), CL_KERNEL_WORK_GROUP_SIZE);
+        let (raw, id, limits) = (kernel.raw, facts.device.id(), facts.info.limits);
+        let reported = get_kernel_work_group_info(raw, id, CL_KERNEL_WORK_GROUP_SIZE);
         let mut max_threads = match reported.map_err(failed("describe a kernel"))? {
             InfoType::Size(size) => u32::try_from(size).unwrap_or(u32::MAX),
             _ => 1,
@@ -131,12 +119,21 @@ impl ClModule {
             dynamic_shared: 0,
             declared_threads: None,
             usage,
-            limits,
+            subgroup: limits.subgroup,
             resident_threads,
             resident_groups,
             _program: built,
         })
     }
+}
+
+/// A dispatch's size as OpenCL takes it: all the threads along each dimension, and a group's.
+pub(crate) fn work_sizes(groups: [u32; 3], threads: [u32; 3]) -> [[usize; 3]; 2] {
+    let local = threads.map(|threads| threads as usize);
+    [
+        std::array::from_fn(|d| local[d] * groups[d] as usize),
+        local,
+    ]
 }
 
 fn find(program: &Object, name: &str) -> Result<Object> {
@@ -163,7 +160,7 @@ impl Module for ClModule {
         if threads == 0 || threads > self.usage.max_threads {
             return Ok(0);
         }
-        let by_threads = self.resident_threads / threads.next_multiple_of(self.limits.subgroup);
+        let by_threads = self.resident_threads / threads.next_multiple_of(self.subgroup);
         Ok(by_threads.min(self.resident_groups).max(1))
     }
 }

@@ -1,13 +1,15 @@
 //! The driver's objects and error codes.
 
-use std::any::Any;
 use std::ffi::c_void;
 
 use opencl3::error_codes::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, error_text};
 use opencl3::types::cl_int;
-use wavelaunch_backend::{Error, Result};
+use wavelaunch_backend::Error;
 
-type Release = unsafe fn(*mut c_void) -> std::result::Result<(), cl_int>;
+/// What one of the driver's calls gives: a value, or an error's code.
+pub(crate) type ClResult<T> = Result<T, cl_int>;
+
+type Release = unsafe fn(*mut c_void) -> ClResult<()>;
 
 /// Our reference to one of the driver's objects. Queued work holds its own.
 pub(crate) struct Object {
@@ -45,9 +47,4 @@ pub(crate) fn failed(task: &'static str) -> impl Fn(cl_int) -> Error {
             _ => Error::Driver(text),
         }
     }
-}
-
-/// Our own type behind one of the backend traits.
-pub(crate) fn ours<T: Any>(object: &dyn Any) -> Result<&T> {
-    (object.downcast_ref()).ok_or_else(|| Error::Driver("that belongs to another backend".into()))
 }

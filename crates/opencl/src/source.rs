@@ -1,49 +1,24 @@
-//! Users' own OpenCL C.
+//! Passes arguments to users' own OpenCL C.
 
 use std::ptr::{null, null_mut};
-use std::sync::PoisonError;
 
 use cl3::command_queue::enqueue_nd_range_kernel;
 use cl3::kernel::{CL_KERNEL_NUM_ARGS, get_kernel_info, set_kernel_arg};
 use cl3::memory::{CL_BUFFER_CREATE_TYPE_REGION, create_sub_buffer, release_mem_object};
 use opencl3::error_codes::{CL_INVALID_ARG_SIZE, CL_MISALIGNED_SUB_BUFFER_OFFSET};
 use opencl3::types::{cl_command_queue, cl_kernel, cl_mem};
-use wavelaunch_backend::{
-    Error, Language, Module, Operand, Result, SourceCompiler, SourceDispatch, Unit,
-};
+use wavelaunch_backend::{Error, Operand, Result, SourceDispatch, downcast, lock};
 
-use crate::device::ClDevice;
-use crate::module::ClModule;
-use crate::object::{Object, failed, ours};
-use crate::queue::{memory, queued};
-
-impl SourceCompiler for ClDevice {
-    fn language(&self) -> Language {
-        Language::OpenCl
-    }
-
-    fn compile_unit(&self, unit: &Unit<'_>) -> Result<Vec<u8>> {
-        self.binary(unit.source, &unit.options.join(" "), unit.entry)
-    }
-
-    unsafe fn load_unit(&self, unit: &Unit<'_>, binary: &[u8]) -> Result<Box<dyn Module>> {
-        if let Some((name, _)) = unit.constants.first() {
-            return Err(Error::Unsupported(format!(
-                "OpenCL cannot set the constant `{name}` by name; pass an array as a `__constant` \
-                 argument"
-            )));
-        }
-        // SAFETY: the caller got `binary` from `compile_unit`.
-        let (built, figures) = unsafe { self.rebuild(binary, &unit.options.join(" "))? };
-        Ok(Box::new(ClModule::of_source(self, unit, built, figures)?))
-    }
-}
+use crate::event::queued;
+use crate::memory::memory;
+use crate::module::{ClModule, work_sizes};
+use crate::object::{Object, failed};
 
 /// # Safety
 /// As for [`Queue::dispatch_source`](wavelaunch_backend::Queue::dispatch_source).
 pub(crate) unsafe fn launch(queue: cl_command_queue, dispatch: &SourceDispatch<'_>) -> Result<()> {
-    let module = ours::<ClModule>(dispatch.module)?;
-    let kernel = module.kernel.lock().unwrap_or_else(PoisonError::into_inner);
+    let module = downcast::<ClModule>(dispatch.module)?;
+    let kernel = lock(&module.kernel);
     let wanted = get_kernel_info(kernel.raw, CL_KERNEL_NUM_ARGS);
     let wanted = u32::from(wanted.map_err(failed("describe a kernel"))?) as usize;
     let (given, local) = (dispatch.operands.len(), module.dynamic_shared);
@@ -56,15 +31,14 @@ pub(crate) unsafe fn launch(queue: cl_command_queue, dispatch: &SourceDispatch<'
             "it takes {wanted} arguments, but {given} were bound{and}"
         )));
     }
-    let threads = dispatch.threads.map(|threads| threads as usize);
-    let global: [usize; 3] = std::array::from_fn(|d| threads[d] * dispatch.groups[d] as usize);
+    let [global, threads] = work_sizes(dispatch.groups, dispatch.threads);
     // SAFETY: the caller vouches for the kernel and its arguments. The lock keeps them as they are,
     // and `parts` keeps them alive, until the kernel is queued.
     unsafe {
         let mut parts = Vec::new();
-        for (place, operand) in (0..).zip(dispatch.operands) {
+        for (index, operand) in (0..).zip(dispatch.operands) {
             let sharers = (dispatch.operands.iter()).filter(|other| share_buffer(operand, other));
-            parts.extend(pass(kernel.raw, place, operand, sharers.count() > 1)?);
+            parts.extend(pass(kernel.raw, index, operand, sharers.count() > 1)?);
         }
         if local > 0 {
             set_kernel_arg(kernel.raw, given as u32, local as usize, null())
@@ -82,22 +56,22 @@ fn share_buffer(one: &Operand<'_>, other: &Operand<'_>) -> bool {
         if std::ptr::addr_eq(*one, *other))
 }
 
-/// Sets one argument, and gives the part of a buffer that had to be made for it. If another argument
-/// `shares` the buffer, each gets a part: to use one beside its whole buffer is undefined.
+/// Sets one argument, and gives the sub-buffer that had to be made for it, if any. Using a sub-buffer
+/// and its whole buffer at once is undefined, so if another argument `shares` it, each gets one.
 ///
 /// # Safety
 /// No other thread is using the kernel.
 unsafe fn pass(
     kernel: cl_kernel,
-    place: u32,
+    index: u32,
     operand: &Operand<'_>,
     shares: bool,
 ) -> Result<Option<Object>> {
     let set = |size: usize, value: *const u8| {
         // SAFETY: each caller below passes `size` readable bytes.
-        unsafe { set_kernel_arg(kernel, place, size, value.cast()) }.map_err(|code| match code {
+        unsafe { set_kernel_arg(kernel, index, size, value.cast()) }.map_err(|code| match code {
             CL_INVALID_ARG_SIZE => Error::Unsupported(format!(
-                "argument {place} has {size} bytes, which is not the size that it declares; \
+                "argument {index} has {size} bytes, which is not the size that it declares; \
                  cast the value to the kernel's type"
             )),
             code => failed("pass an argument")(code),
@@ -121,7 +95,7 @@ unsafe fn pass(
             raw = create_sub_buffer(raw, 0, CL_BUFFER_CREATE_TYPE_REGION, region.as_ptr().cast())
                 .map_err(|code| match code {
                 CL_MISALIGNED_SUB_BUFFER_OFFSET => Error::Unsupported(format!(
-                    "argument {place} is a view that starts {offset} bytes into its array, which \
+                    "argument {index} is a view that starts {offset} bytes into its array, which \
                      OpenCL cannot pass; copy it to a new array, or pass the offset as a number"
                 )),
                 code => failed("pass a view")(code),

@@ -3,17 +3,16 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use wavelaunch_backend::{Dispatch, Error, Result};
+use wavelaunch_backend::{Dispatch, Error, Result, downcast};
 use wgpu::BufferUsages;
 
-use crate::bindings::{self, Bindings};
-use crate::context::Context;
-use crate::event::{Event, Events};
-use crate::module::{Module, Shader};
-use crate::own;
+use crate::bindings;
+use crate::context::{Context, span_entry};
+use crate::event::{Events, WgpuEvent};
+use crate::group_cache::GroupCache;
+use crate::info::MAX_PARAMS;
+use crate::module::{Shader, WgpuModule};
 
-/// The most bytes of parameters that a shader can take.
-pub(crate) const MAX_PARAMS: u32 = 4096;
 /// A batch is submitted once it has this many commands.
 const MAX_COMMANDS: u32 = 512;
 /// Or this many threads, so that long work starts soon and no submission looks like a hang.
@@ -26,9 +25,9 @@ const MAX_IN_FLIGHT: usize = 64;
 /// What the open pass has bound, so that a repeated launch sets only what changed.
 #[derive(Default)]
 struct Bound {
-    /// Of the bind group.
+    /// The bind group's key in the cache.
     key: Vec<u64>,
-    /// The one that takes the bind group.
+    /// The shader that takes that bind group.
     shader: Option<Arc<Shader>>,
     /// The shader's id, and the group size.
     pipeline: Option<(u64, [u32; 3])>,
@@ -51,7 +50,7 @@ pub(crate) struct Batch {
     /// Room for a dispatch's key.
     key: Vec<u64>,
     uniforms: Option<Uniforms>,
-    pub marks: Events,
+    pub events: Events,
     commands: u32,
     threads: u64,
     /// The latest submissions, oldest first.
@@ -69,7 +68,7 @@ impl Batch {
             bound: Bound::default(),
             key: Vec::new(),
             uniforms: None,
-            marks: Events::default(),
+            events: Events::default(),
             commands: 0,
             threads: 0,
             submissions: VecDeque::with_capacity(MAX_IN_FLIGHT + 1),
@@ -88,8 +87,8 @@ impl Batch {
         self.count(0)
     }
 
-    pub(crate) fn dispatch(&mut self, bindings: &Bindings, dispatch: &Dispatch<'_>) -> Result<()> {
-        let module = own::<Module>(dispatch.module)?;
+    pub(crate) fn dispatch(&mut self, groups: &GroupCache, dispatch: &Dispatch<'_>) -> Result<()> {
+        let module = downcast::<WgpuModule>(dispatch.module)?;
         if !module.uses_immediates && self.uniforms.is_none() {
             self.uniforms = Some(Uniforms::new(&self.context)?);
         }
@@ -107,12 +106,13 @@ impl Batch {
             }
         };
 
-        // A pass keeps its errors for the submission.
+        // These calls need no `checked`: a pass reports its errors when it is submitted.
         bindings::key(module, dispatch, &mut self.key)?;
         let shader = match &mut bound.shader {
             Some(shader) if self.key == bound.key => shader,
             other => {
-                let group = bindings.group(context, module, dispatch, &self.key)?;
+                let make = || bindings::new_group(context, module, dispatch);
+                let group = groups.get(&self.key, make)?;
                 pass.set_bind_group(0, &group.raw, &[]);
                 std::mem::swap(&mut bound.key, &mut self.key);
                 other.insert(group.shader)
@@ -143,8 +143,8 @@ impl Batch {
         self.count(counts.fold(1, |all: u64, &count| all.saturating_mul(count.into())))
     }
 
-    pub(crate) fn record_event(&mut self) -> Result<Event> {
-        if self.marks.is_full() {
+    pub(crate) fn record_event(&mut self) -> Result<WgpuEvent> {
+        if self.events.is_full() {
             self.flush()?;
         }
         let context = self.context.clone();
@@ -153,16 +153,16 @@ impl Batch {
         // Metal leaves out a pass that has no work, and its timestamp with it.
         let needs_work = !is_inside || context.facts.backend == wgpu::Backend::Metal;
         let idler = needs_work.then(|| context.idler()).transpose()?;
-        let (mark, queries) = self.marks.next(&context)?;
+        let (event, queries) = self.events.next(&context)?;
         match &mut self.pass {
-            Some(pass) if is_inside => pass.write_timestamp(&queries, mark.place),
+            Some(pass) if is_inside => pass.write_timestamp(&queries, event.index),
             _ => self.record(|encoder| {
                 let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
                     label: None,
                     timestamp_writes: Some(wgpu::ComputePassTimestampWrites {
                         query_set: &queries,
                         beginning_of_pass_write_index: None,
-                        end_of_pass_write_index: Some(mark.place),
+                        end_of_pass_write_index: Some(event.index),
                     }),
                 });
                 if let Some(idler) = idler {
@@ -171,7 +171,7 @@ impl Batch {
                 }
             })?,
         }
-        Ok(mark)
+        Ok(event)
     }
 
     /// Notes one more command, and submits the batch if it is large enough.
@@ -197,11 +197,11 @@ impl Batch {
                     queue.write_buffer(&uniforms.buffer, 0, &uniforms.bytes);
                     uniforms.bytes.clear();
                 }
-                self.marks.resolve(&mut encoder);
+                self.events.resolve(&mut encoder);
                 encoder.finish()
             });
             let submission = self.remember(outcome)?;
-            self.marks.submitted(&self.context, submission)?;
+            self.events.submitted(&self.context, submission)?;
             self.submissions.push_back(submission);
             if self.submissions.len() > MAX_IN_FLIGHT
                 && let Some(oldest) = self.submissions.pop_front()
@@ -232,21 +232,9 @@ impl Uniforms {
     fn new(context: &Context) -> Result<Self> {
         let size = MAX_UNIFORMS + MAX_PARAMS as usize;
         let buffer = context.buffer(size as u64, BufferUsages::UNIFORM | BufferUsages::COPY_DST)?;
-        let wanted = wgpu::BindGroupDescriptor {
-            label: Some("parameters"),
-            layout: context.params_layout()?,
-            entries: &[wgpu::BindGroupEntry {
-                binding: 0,
-                resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding {
-                    buffer: &buffer,
-                    offset: 0,
-                    size: wgpu::BufferSize::new(MAX_PARAMS.into()),
-                }),
-            }],
-        };
-        let bind = || context.device.create_bind_group(&wanted);
+        let entry = span_entry(0, &buffer, 0, MAX_PARAMS.into());
         Ok(Self {
-            group: context.checked("bind parameters", bind)?,
+            group: context.bind("bind parameters", context.params_layout()?, &[entry])?,
             buffer,
             bytes: Vec::with_capacity(size),
         })

@@ -1,89 +1,33 @@
-//! A queue's bind groups, which cost more to make than a dispatch does.
+//! Makes the bind group for a dispatch's buffers.
 
-use std::collections::HashMap;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::Ordering;
 
-use wavelaunch_backend::{Dispatch, Error, Result};
+use wavelaunch_backend::{Dispatch, Error, Result, downcast};
 
-use crate::buffer::Buffer;
 use crate::context::Context;
-use crate::module::{Module, Shader};
-use crate::{lock, own};
-
-/// The cache starts again when it has this many groups.
-const MAX_GROUPS: usize = 1024;
-
-/// A dispatch's buffers, ready to bind.
-#[derive(Clone)]
-pub(crate) struct Group {
-    pub raw: wgpu::BindGroup,
-    /// The shader that takes them.
-    pub shader: Arc<Shader>,
-}
-
-/// What a queue shares with its buffers, which may outlive it.
-#[derive(Default)]
-pub(crate) struct Bindings {
-    /// By [`key`].
-    groups: Mutex<HashMap<Box<[u64]>, Group>>,
-    /// The bytes of buffers that were dropped since the queue last waited. Work may still hold them.
-    retired: AtomicU64,
-}
+use crate::group_cache::Group;
+use crate::memory::WgpuBuffer;
+use crate::module::WgpuModule;
 
 /// Fills `key` with the module's id and then each buffer's.
-pub(crate) fn key(module: &Module, dispatch: &Dispatch<'_>, key: &mut Vec<u64>) -> Result<()> {
+pub(crate) fn key(module: &WgpuModule, dispatch: &Dispatch<'_>, key: &mut Vec<u64>) -> Result<()> {
     key.clear();
     key.push(module.id);
     for &buffer in dispatch.buffers {
-        key.push(own::<Buffer>(buffer)?.id);
+        key.push(downcast::<WgpuBuffer>(buffer)?.id);
     }
     Ok(())
 }
 
-impl Bindings {
-    pub(crate) fn group(
-        &self,
-        context: &Context,
-        module: &Module,
-        dispatch: &Dispatch<'_>,
-        key: &[u64],
-    ) -> Result<Group> {
-        if let Some(group) = lock(&self.groups).get(key) {
-            return Ok(group.clone());
-        }
-        let group = new_group(context, module, dispatch)?;
-        let mut groups = lock(&self.groups);
-        if groups.len() >= MAX_GROUPS {
-            groups.clear();
-        }
-        groups.insert(key.into(), group.clone());
-        Ok(group)
-    }
-
-    /// Drops the groups that would keep a buffer's memory.
-    pub(crate) fn forget(&self, buffer: u64) {
-        lock(&self.groups).retain(|key, _| !key.contains(&buffer));
-    }
-
-    pub(crate) fn retire(&self, bytes: u64) {
-        self.retired.fetch_add(bytes, Ordering::Relaxed);
-    }
-
-    pub(crate) fn retired(&self) -> u64 {
-        self.retired.load(Ordering::Relaxed)
-    }
-
-    pub(crate) fn clear_retired(&self) {
-        self.retired.store(0, Ordering::Relaxed);
-    }
-}
-
-fn new_group(context: &Context, module: &Module, dispatch: &Dispatch<'_>) -> Result<Group> {
+pub(crate) fn new_group(
+    context: &Context,
+    module: &WgpuModule,
+    dispatch: &Dispatch<'_>,
+) -> Result<Group> {
     let limit = context.facts.limits.max_storage_buffer_binding_size;
     let mut buffers = Vec::new();
     for (&buffer, param) in dispatch.buffers.iter().zip(&module.buffers) {
-        let buffer = own::<Buffer>(buffer)?;
+        let buffer = downcast::<WgpuBuffer>(buffer)?;
         if buffer.raw.size() > limit {
             return Err(Error::Unsupported(format!(
                 "`{}` lies in an array of {} bytes, more than the {limit} that {} can bind to a \
@@ -102,22 +46,18 @@ fn new_group(context: &Context, module: &Module, dispatch: &Dispatch<'_>) -> Res
         binding,
         resource: buffer.as_entire_binding(),
     });
-    let wanted = wgpu::BindGroupDescriptor {
-        label: None,
-        layout: &shader.buffers_layout,
-        entries: &entries.collect::<Vec<_>>(),
-    };
-    let raw = context.checked("bind arrays", || context.device.create_bind_group(&wanted))?;
+    let entries: Vec<_> = entries.collect();
+    let raw = context.bind("bind arrays", &shader.buffers_layout, &entries)?;
     Ok(Group { raw, shader })
 }
 
-/// The places of the read-only buffers that are also bound as writable.
+/// The indices of the read-only buffers that are also bound as writable.
 fn aliased<T: PartialEq>(buffers: &[(T, bool)]) -> Vec<u32> {
     let is_written =
         |buffer| (buffers.iter()).any(|(other, writable)| *writable && other == buffer);
-    let places = (0..).zip(buffers);
-    let aliased = places.filter(|(_, (buffer, writable))| !writable && is_written(buffer));
-    aliased.map(|(place, _)| place).collect()
+    let indexed = (0..).zip(buffers);
+    let aliased = indexed.filter(|(_, (buffer, writable))| !writable && is_written(buffer));
+    aliased.map(|(index, _)| index).collect()
 }
 
 #[cfg(test)]

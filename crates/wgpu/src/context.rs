@@ -8,8 +8,7 @@ use wavelaunch_backend::{Error, Result};
 use wgpu::ErrorFilter;
 use wgpu::wgt::PollType;
 
-use crate::batch::MAX_PARAMS;
-use crate::facts::Facts;
+use crate::info::{Facts, MAX_PARAMS};
 
 /// What all queues and modules of one adapter share.
 pub(crate) struct Context {
@@ -40,7 +39,7 @@ impl Context {
         let lost = Arc::new(OnceLock::new());
         let (on_loss, on_error) = (lost.clone(), lost.clone());
         device.set_device_lost_callback(move |_, why| drop(on_loss.set(why)));
-        // No queue can be blamed for an error outside `checked`, and work may have been skipped.
+        // An error outside `checked` may mean that any queue's work was skipped.
         device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| {
             drop(on_error.set(error.to_string()));
         }));
@@ -68,18 +67,10 @@ impl Context {
 
     /// That of the bind group for parameters that are not immediates.
     pub(crate) fn params_layout(&self) -> Result<&wgpu::BindGroupLayout> {
+        let uniform = wgpu::BufferBindingType::Uniform;
         let wanted = wgpu::BindGroupLayoutDescriptor {
             label: Some("parameters"),
-            entries: &[wgpu::BindGroupLayoutEntry {
-                binding: 0,
-                visibility: wgpu::ShaderStages::COMPUTE,
-                ty: wgpu::BindingType::Buffer {
-                    ty: wgpu::BufferBindingType::Uniform,
-                    has_dynamic_offset: true,
-                    min_binding_size: wgpu::BufferSize::new(MAX_PARAMS.into()),
-                },
-                count: None,
-            }],
+            entries: &[layout_entry(0, uniform, true, MAX_PARAMS)],
         };
         let create = || self.device.create_bind_group_layout(&wanted);
         (self.params_layout).get_or_try_init(|| self.checked("lay out parameters", create))
@@ -195,4 +186,55 @@ impl Context {
             })
         })
     }
+
+    /// A bind group. `doing` is as for [`checked`](Self::checked).
+    pub(crate) fn bind(
+        &self,
+        doing: &str,
+        layout: &wgpu::BindGroupLayout,
+        entries: &[wgpu::BindGroupEntry<'_>],
+    ) -> Result<wgpu::BindGroup> {
+        let wanted = wgpu::BindGroupDescriptor {
+            label: None,
+            layout,
+            entries,
+        };
+        self.checked(doing, || self.device.create_bind_group(&wanted))
+    }
+}
+
+/// Declares a buffer of at least `min_size` bytes. wgpu then checks that size as it makes a bind
+/// group. Otherwise it would check at each dispatch, and a failure would lose the whole batch.
+pub(crate) fn layout_entry(
+    binding: u32,
+    ty: wgpu::BufferBindingType,
+    has_dynamic_offset: bool,
+    min_size: u32,
+) -> wgpu::BindGroupLayoutEntry {
+    wgpu::BindGroupLayoutEntry {
+        binding,
+        visibility: wgpu::ShaderStages::COMPUTE,
+        ty: wgpu::BindingType::Buffer {
+            ty,
+            has_dynamic_offset,
+            min_binding_size: wgpu::BufferSize::new(min_size.into()),
+        },
+        count: None,
+    }
+}
+
+/// Binds `size` bytes of a buffer, from `offset`.
+pub(crate) fn span_entry(
+    binding: u32,
+    buffer: &wgpu::Buffer,
+    offset: u64,
+    size: u64,
+) -> wgpu::BindGroupEntry<'_> {
+    let size = wgpu::BufferSize::new(size);
+    let resource = wgpu::BindingResource::Buffer(wgpu::BufferBinding {
+        buffer,
+        offset,
+        size,
+    });
+    wgpu::BindGroupEntry { binding, resource }
 }

@@ -4,36 +4,37 @@ use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use wavelaunch_backend::{self as backend, Error, Result};
+use wavelaunch_backend::{Error, Event, Result};
 use wgpu::BufferUsages;
 
 use crate::context::Context;
-use crate::transfer::Mapping;
+use crate::memory::Mapping;
 
-/// The most marks in a batch.
+/// The most events in a batch.
 const CAPACITY: u32 = 256;
 
-/// The clock's value at each mark of a batch, once the device has run it.
+/// The clock's value at each event of a batch, once the device has run it.
 type Ticks = Arc<OnceLock<Vec<u64>>>;
 
-pub(crate) struct Event {
+pub(crate) struct WgpuEvent {
     ticks: Ticks,
-    pub place: u32,
+    pub index: u32,
 }
 
-impl backend::Event for Event {}
+impl Event for WgpuEvent {}
 
-impl Event {
+impl WgpuEvent {
     /// The time since `start`, if both have been read back.
     pub(crate) fn since(&self, start: &Self, context: &Context) -> Option<Duration> {
-        let [start, end] = [start, self].map(|mark| Some(mark.ticks.get()?[mark.place as usize]));
+        let [start, end] =
+            [start, self].map(|event| Some(event.ticks.get()?[event.index as usize]));
         let period = f64::from(context.queue.get_timestamp_period());
         let nanoseconds = end?.saturating_sub(start?) as f64 * period;
         Some(Duration::from_nanos(nanoseconds as u64))
     }
 }
 
-/// The queries of one batch, and their way to the host.
+/// The queries of one batch of commands, and the buffers that bring their results to the host.
 struct QueryBatch {
     queries: wgpu::QuerySet,
     resolved: wgpu::Buffer,
@@ -53,47 +54,47 @@ pub(crate) struct Events {
 
 impl Events {
     pub(crate) fn is_full(&self) -> bool {
-        (self.current.as_ref()).is_some_and(|sheet| sheet.used == CAPACITY)
+        (self.current.as_ref()).is_some_and(|batch| batch.used == CAPACITY)
     }
 
     pub(crate) fn has_submitted(&self) -> bool {
         !self.submitted.is_empty()
     }
 
-    /// A new mark, and the set into which the caller must have its time written.
-    pub(crate) fn next(&mut self, context: &Context) -> Result<(Event, wgpu::QuerySet)> {
-        let sheet = match self.current.take().or_else(|| self.spare.pop()) {
-            Some(sheet) => sheet,
+    /// A new event, and the set into which the caller must have its time written.
+    pub(crate) fn next(&mut self, context: &Context) -> Result<(WgpuEvent, wgpu::QuerySet)> {
+        let batch = match self.current.take().or_else(|| self.spare.pop()) {
+            Some(batch) => batch,
             None => QueryBatch::new(context)?,
         };
-        let sheet = self.current.insert(sheet);
-        sheet.used += 1;
-        let mark = Event {
-            ticks: sheet.ticks.clone(),
-            place: sheet.used - 1,
+        let batch = self.current.insert(batch);
+        batch.used += 1;
+        let event = WgpuEvent {
+            ticks: batch.ticks.clone(),
+            index: batch.used - 1,
         };
-        Ok((mark, sheet.queries.clone()))
+        Ok((event, batch.queries.clone()))
     }
 
     /// Records, at the end of a batch, the copies that bring its times to the host.
     pub(crate) fn resolve(&self, encoder: &mut wgpu::CommandEncoder) {
-        if let Some(sheet) = &self.current {
-            encoder.resolve_query_set(&sheet.queries, 0..sheet.used, &sheet.resolved, 0);
-            encoder.copy_buffer_to_buffer(&sheet.resolved, 0, &sheet.readable, 0, sheet.bytes());
+        if let Some(batch) = &self.current {
+            encoder.resolve_query_set(&batch.queries, 0..batch.used, &batch.resolved, 0);
+            encoder.copy_buffer_to_buffer(&batch.resolved, 0, &batch.readable, 0, batch.bytes());
         }
     }
 
     pub(crate) fn submitted(&mut self, context: &Context, submission: u64) -> Result<()> {
-        if let Some(sheet) = self.current.take() {
-            let mapping = Mapping::start(context, &sheet.readable, sheet.bytes())?;
-            self.submitted.push_back((submission, sheet, mapping));
+        if let Some(batch) = self.current.take() {
+            let mapping = Mapping::start(context, &batch.readable, batch.bytes())?;
+            self.submitted.push_back((submission, batch, mapping));
         }
         self.collect(context, None)
     }
 
     /// Reads the times that have arrived, and all those up to a submission that has `finished`.
     pub(crate) fn collect(&mut self, context: &Context, finished: Option<u64>) -> Result<()> {
-        while let Some((_, mut sheet, mapping)) =
+        while let Some((_, mut batch, mapping)) =
             self.submitted.pop_front_if(|(submission, _, mapping)| {
                 mapping.is_done() || Some(*submission) <= finished
             })
@@ -102,9 +103,9 @@ impl Events {
                 let (words, _) = bytes.as_chunks();
                 words.iter().copied().map(u64::from_le_bytes).collect()
             })?;
-            std::mem::take(&mut sheet.ticks).get_or_init(|| ticks);
-            sheet.used = 0;
-            self.spare.push(sheet);
+            std::mem::take(&mut batch.ticks).get_or_init(|| ticks);
+            batch.used = 0;
+            self.spare.push(batch);
         }
         Ok(())
     }
@@ -121,7 +122,7 @@ impl QueryBatch {
             )));
         }
         let wanted = wgpu::QuerySetDescriptor {
-            label: Some("marks"),
+            label: Some("events"),
             ty: wgpu::QueryType::Timestamp,
             count: CAPACITY,
         };

@@ -43,7 +43,7 @@ mod tests {
     use wgpu::{AdapterInfo, Backend, DeviceType};
 
     use super::*;
-    use crate::facts::{Facts, Features};
+    use crate::info::{Facts, Features};
 
     /// A program with a fixed array and a constant one, each of that length.
     fn holding(len: u32) -> Program {

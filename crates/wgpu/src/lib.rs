@@ -7,59 +7,39 @@
 //! - wgpu reports errors to the device and panics by default. Every call that can fail runs inside
 //!   `Context::checked`, which turns them into results.
 
-mod adapter;
 mod batch;
 mod bindings;
-mod buffer;
+mod compiler;
 mod context;
+mod device;
 mod event;
-mod facts;
 mod fxc;
+mod group_cache;
+mod info;
 mod interop;
+mod memory;
 mod module;
 mod queue;
 mod sizes;
 mod source;
 mod transfer;
-#[cfg(any(
-    windows,
-    target_os = "linux",
-    target_os = "android",
-    target_os = "freebsd"
-))]
+#[cfg_attr(
+    not(any(
+        windows,
+        target_os = "linux",
+        target_os = "android",
+        target_os = "freebsd"
+    )),
+    path = "no_vulkan.rs"
+)]
 mod vulkan;
 
-/// wgpu has no Vulkan on this platform.
-#[cfg(not(any(
-    windows,
-    target_os = "linux",
-    target_os = "android",
-    target_os = "freebsd"
-)))]
-mod vulkan {
-    pub(crate) fn reported(_: &wgpu::Adapter) -> crate::facts::Reported {
-        crate::facts::Reported::default()
-    }
-
-    pub(crate) fn reported_by(_: &wgpu::Device) -> crate::facts::Reported {
-        crate::facts::Reported::default()
-    }
-
-    pub(crate) fn open(
-        _: &wgpu::Adapter,
-        _: &wgpu::DeviceDescriptor<'_>,
-    ) -> Option<(wgpu::Device, wgpu::Queue)> {
-        None
-    }
-}
-
-use std::any::Any;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use wavelaunch_backend::{Error, Hardware, Result};
 
-use adapter::Adapter;
-pub use facts::Features;
+use device::Adapter;
+pub use info::Features;
 pub use interop::{adopt, borrow, raw_buffer};
 pub use wgpu;
 
@@ -92,7 +72,7 @@ pub fn probe_with(features: Features) -> Result<Vec<Arc<dyn Hardware>>> {
             other.backend != info.backend
                 && (other.vendor, other.device) == (info.vendor, info.device)
         });
-        if let Some(why) = facts::unfit(&info) {
+        if let Some(why) = info::unfit(&info) {
             reason = why;
         } else if !is_repeat {
             let adapter = Adapter::new(adapter, features);
@@ -119,15 +99,3 @@ const NO_DRIVER: &str = if cfg!(target_vendor = "apple") {
     "Vulkan shows no device; install the Vulkan loader (libvulkan1) and your GPU's Vulkan driver \
      (mesa-vulkan-drivers for AMD and Intel)"
 };
-
-/// A panic elsewhere leaves all that is locked here usable.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// This backend's own type behind one of the traits.
-fn own<T: Any>(value: &dyn Any) -> Result<&T> {
-    value
-        .downcast_ref()
-        .ok_or_else(|| Error::Driver("wgpu was given an object of another backend".to_owned()))
-}

@@ -4,20 +4,17 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use once_cell::sync::OnceCell;
-use wavelaunch_backend::{self as backend, Error, Result, Usage};
+use wavelaunch_backend::{Error, Module, Result, Usage, lock};
 use wavelaunch_codegen::wgsl;
 use wavelaunch_ir::{BufferParam, Program};
 
-use crate::context::Context;
-use crate::{fxc, lock};
-
-/// The most groups that a multiprocessor is taken to hold.
-pub(crate) const RESIDENT_GROUPS: u32 = 32;
+use crate::context::{Context, layout_entry};
+use crate::fxc;
 
 /// Pipelines that a shader keeps. Ranges of changing sizes can ask for thousands of group sizes.
 const MAX_PIPELINES: usize = 512;
 
-pub(crate) struct Module {
+pub(crate) struct WgpuModule {
     context: Arc<Context>,
     pub id: u64,
     name: String,
@@ -48,7 +45,7 @@ pub(crate) struct Shader {
     pipelines: Mutex<HashMap<[u32; 3], Arc<OnceCell<wgpu::ComputePipeline>>>>,
 }
 
-impl Module {
+impl WgpuModule {
     /// # Safety
     /// `source` is what the writer gave for `program`, so that it stays within its buffers.
     pub(crate) unsafe fn new(
@@ -78,8 +75,7 @@ impl Module {
     }
 
     fn fits(&self, threads: u32) -> bool {
-        let limits = &self.context.facts.info.limits;
-        (1..=limits.max_threads).contains(&threads) && self.shared_bytes <= limits.max_shared.into()
+        (self.context.facts).resident_groups(threads, self.shared_bytes) > 0
     }
 
     /// wgpu refuses a dispatch that binds one buffer both as read-only and as writable, so the
@@ -134,19 +130,8 @@ impl Module {
         let (device, label) = (&self.context.device, Some(self.name.as_str()));
         let entries = (0..).zip(&self.buffers).map(|(binding, buffer)| {
             let read_only = !(buffer.writable || aliased.contains(&binding));
-            wgpu::BindGroupLayoutEntry {
-                binding,
-                visibility: wgpu::ShaderStages::COMPUTE,
-                ty: wgpu::BindingType::Buffer {
-                    ty: wgpu::BufferBindingType::Storage { read_only },
-                    has_dynamic_offset: false,
-                    // Known now, it need not be checked at each dispatch.
-                    min_binding_size: wgpu::BufferSize::new(
-                        self.word_sizes[binding as usize].into(),
-                    ),
-                },
-                count: None,
-            }
+            let ty = wgpu::BufferBindingType::Storage { read_only };
+            layout_entry(binding, ty, false, self.word_sizes[binding as usize])
         });
         let buffers_layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
             label,
@@ -231,14 +216,9 @@ fn bounded_entry<T: Default>(map: &mut HashMap<[u32; 3], T>, threads: [u32; 3]) 
     map.entry(threads).or_default()
 }
 
-impl backend::Module for Module {
+impl Module for WgpuModule {
     fn usage(&self) -> Usage {
-        Usage {
-            max_threads: self.context.facts.info.limits.max_threads,
-            suggested_threads: None,
-            registers: None,
-            spilled_bytes: None,
-        }
+        self.context.facts.usage()
     }
 
     fn is_prepared(&self, threads: [u32; 3]) -> bool {
@@ -255,17 +235,9 @@ impl backend::Module for Module {
         self.pipeline(&shader, threads).map(drop)
     }
 
-    /// wgpu has no occupancy call, so this is from the limits alone. A multiprocessor is taken to
-    /// hold twice the shared memory that one group may have.
     fn resident_groups(&self, threads: u32) -> Result<u32> {
-        if !self.fits(threads) {
-            return Ok(0);
-        }
-        let limits = &self.context.facts.info.limits;
-        let by_threads = limits.resident_threads / threads.next_multiple_of(limits.subgroup);
-        let by_shared = 2 * u64::from(limits.max_shared) / self.shared_bytes.max(1);
-        let by_shared = by_shared.min(RESIDENT_GROUPS.into()) as u32;
-        Ok(by_threads.min(by_shared).max(1))
+        let facts = &self.context.facts;
+        Ok(facts.resident_groups(threads, self.shared_bytes))
     }
 }
 

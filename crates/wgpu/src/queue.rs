@@ -5,54 +5,54 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use wavelaunch_backend::{self as backend, Dispatch, Error, Result, SourceDispatch};
+use wavelaunch_backend::{
+    Buffer, Dispatch, Error, Event, Queue, Result, SourceDispatch, downcast, lock,
+};
 use wgpu::BufferUsages;
 
 use crate::batch::Batch;
-use crate::bindings::Bindings;
-use crate::buffer::Buffer;
 use crate::context::Context;
-use crate::event::Event;
-use crate::interop::require;
+use crate::event::WgpuEvent;
+use crate::group_cache::GroupCache;
+use crate::memory::{Mapping, WgpuBuffer, require, stage};
 use crate::source::SourceModule;
-use crate::transfer::{self, At, Mapping, PIECE};
-use crate::{lock, own};
+use crate::transfer::{self, At, PIECE};
 
-/// Before it takes more memory, a queue waits for its work if that may hold this many bytes that
-/// nothing else does.
+/// Queued work keeps dropped buffers alive. Once those come to this many bytes, a queue waits for
+/// its work before it allocates more.
 const MAX_RETIRED: u64 = 256 << 20;
 
-pub(crate) struct Queue {
+pub(crate) struct WgpuQueue {
     context: Arc<Context>,
     batch: Mutex<Batch>,
-    bindings: Arc<Bindings>,
+    groups: Arc<GroupCache>,
     /// The buffer that the last read went through.
     readable: Mutex<Option<wgpu::Buffer>>,
 }
 
-impl Queue {
+impl WgpuQueue {
     pub(crate) fn new(context: Arc<Context>) -> Self {
         Self {
             batch: Mutex::new(Batch::new(context.clone())),
             context,
-            bindings: Arc::default(),
+            groups: Arc::default(),
             readable: Mutex::default(),
         }
     }
 
-    pub(crate) fn wrap(&self, raw: wgpu::Buffer, is_borrowed: bool) -> Buffer {
-        Buffer {
+    pub(crate) fn wrap(&self, raw: wgpu::Buffer, is_borrowed: bool) -> WgpuBuffer {
+        WgpuBuffer {
             raw,
             id: self.context.new_id(),
             is_bound: AtomicBool::new(false),
             is_borrowed,
-            bindings: self.bindings.clone(),
+            groups: self.groups.clone(),
         }
     }
 
     fn make_room(&self) -> Result<()> {
-        if self.bindings.retired() >= MAX_RETIRED {
-            backend::Queue::sync(self)?;
+        if self.groups.retired() >= MAX_RETIRED {
+            self.sync()?;
         }
         Ok(())
     }
@@ -70,9 +70,9 @@ impl Queue {
         lock(&self.batch).record(|encoder| {
             encoder.copy_buffer_to_buffer(from.buffer, start, &readable, 0, length);
         })?;
-        backend::Queue::flush(self)?;
+        self.flush()?;
         let mapping = Mapping::start(&self.context, &readable, length)?;
-        backend::Queue::sync(self)?;
+        self.sync()?;
         mapping.read(&self.context, |bytes| {
             data.write_copy_of_slice(&bytes[(from.offset - start) as usize..][..data.len()]);
         })?;
@@ -83,33 +83,26 @@ impl Queue {
     /// Copies at most [`PIECE`] bytes, through memory that is freed once the copy has run.
     fn copy_piece(&self, from: At<'_>, to: At<'_>, size: u64) -> Result<()> {
         transfer::copy(&self.context, &mut lock(&self.batch), from, to, size)?;
-        self.bindings.retire(size);
+        self.groups.retire(size);
         self.make_room()
     }
 }
 
-impl Drop for Queue {
+impl Drop for WgpuQueue {
     fn drop(&mut self) {
         // Recorded work may be writing a borrowed buffer, whose owner expects it to run. And a
         // driver's threads may crash if they are still at work when the process ends.
-        let _ = backend::Queue::sync(self);
+        let _ = self.sync();
     }
 }
 
-fn source(buffer: &dyn backend::Buffer, offset: u64) -> Result<At<'_>> {
-    let buffer = &own::<Buffer>(buffer)?.raw;
-    require(buffer, BufferUsages::COPY_SRC, "COPY_SRC")?;
-    Ok(At { buffer, offset })
+fn at(buffer: &dyn Buffer, offset: u64, usage: BufferUsages) -> Result<At<'_>> {
+    let buffer = &downcast::<WgpuBuffer>(buffer)?.raw;
+    require(buffer, usage).map(|()| At { buffer, offset })
 }
 
-fn target(buffer: &dyn backend::Buffer, offset: u64) -> Result<At<'_>> {
-    let buffer = &own::<Buffer>(buffer)?.raw;
-    require(buffer, BufferUsages::COPY_DST, "COPY_DST")?;
-    Ok(At { buffer, offset })
-}
-
-impl backend::Queue for Queue {
-    fn allocate(&self, size: u64) -> Result<Box<dyn backend::Buffer>> {
+impl Queue for WgpuQueue {
+    fn allocate(&self, size: u64) -> Result<Box<dyn Buffer>> {
         let facts = &self.context.facts;
         let memory = facts.info.memory.unwrap_or(facts.limits.max_buffer_size);
         let limit = facts.limits.max_buffer_size.min(memory);
@@ -137,15 +130,10 @@ impl backend::Queue for Queue {
         Ok(Box::new(self.wrap(raw, false)))
     }
 
-    unsafe fn write(
-        &self,
-        to: &dyn backend::Buffer,
-        offset: u64,
-        data: &[MaybeUninit<u8>],
-    ) -> Result<()> {
-        let mut to = target(to, offset)?;
+    unsafe fn write(&self, to: &dyn Buffer, offset: u64, data: &[MaybeUninit<u8>]) -> Result<()> {
+        let mut to = at(to, offset, BufferUsages::COPY_DST)?;
         for piece in data.chunks(PIECE) {
-            let (buffer, size) = (&transfer::stage(&self.context, piece)?, piece.len() as u64);
+            let (buffer, size) = (&stage(&self.context, piece)?, piece.len() as u64);
             self.copy_piece(At { buffer, offset: 0 }, to, size)?;
             to = to.plus(size);
         }
@@ -154,11 +142,11 @@ impl backend::Queue for Queue {
 
     unsafe fn read(
         &self,
-        from: &dyn backend::Buffer,
+        from: &dyn Buffer,
         offset: u64,
         data: &mut [MaybeUninit<u8>],
     ) -> Result<()> {
-        let mut from = source(from, offset)?;
+        let mut from = at(from, offset, BufferUsages::COPY_SRC)?;
         for piece in data.chunks_mut(PIECE) {
             self.read_piece(from, piece)?;
             from = from.plus(piece.len() as u64);
@@ -168,13 +156,14 @@ impl backend::Queue for Queue {
 
     unsafe fn copy(
         &self,
-        from: &dyn backend::Buffer,
+        from: &dyn Buffer,
         from_offset: u64,
-        to: &dyn backend::Buffer,
+        to: &dyn Buffer,
         to_offset: u64,
         size: u64,
     ) -> Result<()> {
-        let (from, to) = (source(from, from_offset)?, target(to, to_offset)?);
+        let from = at(from, from_offset, BufferUsages::COPY_SRC)?;
+        let to = at(to, to_offset, BufferUsages::COPY_DST)?;
         if transfer::is_direct(from, to, size) {
             return transfer::copy(&self.context, &mut lock(&self.batch), from, to, size);
         }
@@ -186,11 +175,11 @@ impl backend::Queue for Queue {
     }
 
     unsafe fn dispatch(&self, dispatch: &Dispatch<'_>) -> Result<()> {
-        lock(&self.batch).dispatch(&self.bindings, dispatch)
+        lock(&self.batch).dispatch(&self.groups, dispatch)
     }
 
     unsafe fn dispatch_source(&self, dispatch: &SourceDispatch<'_>) -> Result<()> {
-        own::<SourceModule>(dispatch.module)?.record(&mut lock(&self.batch), dispatch)
+        downcast::<SourceModule>(dispatch.module)?.record(&mut lock(&self.batch), dispatch)
     }
 
     fn flush(&self) -> Result<()> {
@@ -198,31 +187,27 @@ impl backend::Queue for Queue {
     }
 
     fn sync(&self) -> Result<()> {
-        self.bindings.clear_retired();
+        self.groups.clear_retired();
         // Other threads can launch while this one waits.
         let Some(submission) = lock(&self.batch).flush()? else {
             return self.context.alive();
         };
         self.context.wait(submission)?;
-        let marks = &mut lock(&self.batch).marks;
-        marks.collect(&self.context, Some(submission))
+        let events = &mut lock(&self.batch).events;
+        events.collect(&self.context, Some(submission))
     }
 
-    fn record_event(&self) -> Result<Box<dyn backend::Event>> {
+    fn record_event(&self) -> Result<Box<dyn Event>> {
         Ok(Box::new(lock(&self.batch).record_event()?))
     }
 
-    fn elapsed(
-        &self,
-        start: &dyn backend::Event,
-        end: &dyn backend::Event,
-    ) -> Result<Option<Duration>> {
-        let (start, end) = (own::<Event>(start)?, own::<Event>(end)?);
+    fn elapsed(&self, start: &dyn Event, end: &dyn Event) -> Result<Option<Duration>> {
+        let (start, end) = (downcast::<WgpuEvent>(start)?, downcast::<WgpuEvent>(end)?);
         if end.since(start, &self.context).is_none() {
-            let marks = &mut lock(&self.batch).marks;
-            if marks.has_submitted() {
+            let events = &mut lock(&self.batch).events;
+            if events.has_submitted() {
                 self.context.poll()?;
-                marks.collect(&self.context, None)?;
+                events.collect(&self.context, None)?;
             }
         }
         Ok(end.since(start, &self.context))

@@ -2,10 +2,10 @@
 
 use wavelaunch_backend::{DeviceKind, Error, Info, Result};
 use wavelaunch_ir::visit::breaks_out;
-use wavelaunch_ir::{Program, Scalar, Stmt};
+use wavelaunch_ir::{BufferSource, Program, Scalar, Stmt};
 
-use crate::facts::Facts;
 use crate::fxc;
+use crate::info::Facts;
 
 /// The bytes that WGSL promises for a function's variables, and again for a module's. With 32 KiB,
 /// NVIDIA's driver fails to make the pipeline, and wgpu then gives the device up as lost.
@@ -28,6 +28,7 @@ fn depth(block: &[Stmt]) -> usize {
 }
 
 pub(crate) fn check(program: &Program, facts: &Facts) -> Result<()> {
+    check_bindings(program, facts)?;
     let info = &facts.info;
     let bytes = |len: u64, ty: Scalar| len * u64::from(ty.size().max(4));
     let body = &program.body;
@@ -39,6 +40,26 @@ pub(crate) fn check(program: &Program, facts: &Facts) -> Result<()> {
         fxc::check(program)?;
     }
     check_depth(program, info)
+}
+
+fn check_bindings(program: &Program, facts: &Facts) -> Result<()> {
+    let limits = &facts.limits;
+    let bindings = limits.max_storage_buffers_per_shader_stage.min(
+        // Parameters may need one, and Metal counts all kinds of buffer together.
+        (limits.max_buffers_and_acceleration_structures_per_shader_stage).saturating_sub(1),
+    ) as usize;
+    if program.buffers.len() <= bindings {
+        return Ok(());
+    }
+    let sources = program.buffers.iter().map(|buffer| buffer.source);
+    let own = sources.filter(|&one| one == BufferSource::Records).count();
+    Err(Error::Unsupported(format!(
+        "{} arrays are more than the {} that {} can bind to it through wgpu; merge arrays, \
+             or split the kernel",
+        program.buffers.len() - own,
+        bindings.saturating_sub(own),
+        facts.info.name,
+    )))
 }
 
 fn check_arrays(kind: &str, bytes: u64, info: &Info) -> Result<()> {

@@ -6,13 +6,12 @@
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
-use wavelaunch_backend::{self as backend, Error, Operand, Result, SourceDispatch, Unit, Usage};
+use wavelaunch_backend::{Error, Module, Operand, Result, SourceDispatch, Unit, Usage, downcast};
 use wgpu::{BufferBindingType, BufferUsages, naga};
 
 use crate::batch::Batch;
-use crate::buffer::Buffer;
-use crate::context::Context;
-use crate::{own, transfer};
+use crate::context::{Context, layout_entry, span_entry};
+use crate::memory::{WgpuBuffer, stage};
 
 pub(crate) struct SourceModule {
     context: Arc<Context>,
@@ -50,11 +49,11 @@ fn reflect(unit: &Unit<'_>) -> Result<(Vec<Binding>, [u32; 3])> {
     let size = |ty| module.types[ty].inner.size(module.to_ctx());
     let mut bindings = Vec::new();
     for (_, variable) in module.global_variables.iter() {
-        let Some(place) = &variable.binding else {
+        let Some(resource) = &variable.binding else {
             continue;
         };
         let name = variable.name.clone().unwrap_or_default();
-        let ty = match (place.group, variable.space) {
+        let ty = match (resource.group, variable.space) {
             (0, naga::AddressSpace::Uniform) => BufferBindingType::Uniform,
             (0, naga::AddressSpace::Storage { access }) => BufferBindingType::Storage {
                 read_only: !access.contains(naga::StorageAccess::STORE),
@@ -70,7 +69,7 @@ fn reflect(unit: &Unit<'_>) -> Result<(Vec<Binding>, [u32; 3])> {
             _ => &[],
         };
         bindings.push(Binding {
-            number: place.binding,
+            number: resource.binding,
             name,
             ty,
             size: size(variable.ty),
@@ -92,17 +91,8 @@ impl SourceModule {
             ));
         }
         let (bindings, threads) = reflect(unit)?;
-        let entries = bindings.iter().map(|binding| wgpu::BindGroupLayoutEntry {
-            binding: binding.number,
-            visibility: wgpu::ShaderStages::COMPUTE,
-            ty: wgpu::BindingType::Buffer {
-                ty: binding.ty,
-                has_dynamic_offset: false,
-                // A buffer that is too small then fails its own launch, and not the whole batch.
-                min_binding_size: wgpu::BufferSize::new(binding.size.into()),
-            },
-            count: None,
-        });
+        let entries =
+            (bindings.iter()).map(|one| layout_entry(one.number, one.ty, false, one.size));
         let (device, label) = (&context.device, Some(unit.entry));
         let made = context.checked("compile it", || {
             let source = wgpu::ShaderSource::Wgsl(unit.source.into());
@@ -158,7 +148,7 @@ impl SourceModule {
                     size,
                 }) => {
                     operands = &operands[1..];
-                    (own::<Buffer>(buffer)?.raw.clone(), offset, size)
+                    (downcast::<WgpuBuffer>(buffer)?.raw.clone(), offset, size)
                 }
                 Some(Operand::Value(_)) => {
                     let bytes = binding.pack(&mut operands)?;
@@ -179,24 +169,10 @@ impl SourceModule {
                 operands.len()
             )));
         }
-        let entries = self.bindings.iter().zip(&spans);
-        let entries = entries.map(
-            |(binding, (buffer, offset, size, _))| wgpu::BindGroupEntry {
-                binding: binding.number,
-                resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding {
-                    buffer,
-                    offset: *offset,
-                    size: wgpu::BufferSize::new(*size),
-                }),
-            },
-        );
-        let wanted = wgpu::BindGroupDescriptor {
-            label: None,
-            layout: &self.layout,
-            entries: &entries.collect::<Vec<_>>(),
-        };
-        let bind = || self.context.device.create_bind_group(&wanted);
-        let group = self.context.checked("bind arguments", bind)?;
+        let entries: Vec<_> = (self.bindings.iter().zip(&spans))
+            .map(|(one, (buffer, offset, size, _))| span_entry(one.number, buffer, *offset, *size))
+            .collect();
+        let group = (self.context).bind("bind arguments", &self.layout, &entries)?;
         let [x, y, z] = dispatch.groups;
         batch.record(|encoder| {
             let mut pass = encoder.begin_compute_pass(&Default::default());
@@ -208,7 +184,7 @@ impl SourceModule {
 
     fn upload(&self, batch: &mut Batch, bytes: &[u8]) -> Result<wgpu::Buffer> {
         let bytes: Vec<_> = bytes.iter().copied().map(MaybeUninit::new).collect();
-        let (staged, size) = (transfer::stage(&self.context, &bytes)?, bytes.len() as u64);
+        let (staged, size) = (stage(&self.context, &bytes)?, bytes.len() as u64);
         let usage = BufferUsages::UNIFORM | BufferUsages::STORAGE | BufferUsages::COPY_DST;
         let buffer = self.context.buffer(size, usage)?;
         batch.record(|encoder| encoder.copy_buffer_to_buffer(&staged, 0, &buffer, 0, size))?;
@@ -220,13 +196,13 @@ impl Binding {
     /// Takes one value that is as large as the binding, or else one for each member.
     fn pack(&self, operands: &mut &[Operand<'_>]) -> Result<Vec<u8>> {
         let whole = [(0, self.size)];
-        let places = match operands.first() {
+        let spans = match operands.first() {
             Some(Operand::Value(first)) if first.len() == self.size as usize => &whole[..],
             _ if self.members.is_empty() => &whole,
             _ => &self.members,
         };
         let mut bytes = vec![0; self.size.next_multiple_of(4) as usize];
-        for &(offset, size) in places {
+        for &(offset, size) in spans {
             match operands.split_off_first() {
                 Some(Operand::Value(value)) if value.len() == size as usize => {
                     bytes[offset as usize..][..value.len()].copy_from_slice(value);
@@ -246,24 +222,13 @@ impl Binding {
     }
 }
 
-impl backend::Module for SourceModule {
+impl Module for SourceModule {
     fn usage(&self) -> Usage {
-        Usage {
-            max_threads: self.context.facts.info.limits.max_threads,
-            suggested_threads: None,
-            registers: None,
-            spilled_bytes: None,
-        }
+        self.context.facts.usage()
     }
 
-    /// wgpu has no occupancy call, so this is from the limits alone.
     fn resident_groups(&self, threads: u32) -> Result<u32> {
-        let limits = &self.context.facts.info.limits;
-        if !(1..=limits.max_threads).contains(&threads) {
-            return Ok(0);
-        }
-        let groups = limits.resident_threads / threads.next_multiple_of(limits.subgroup);
-        Ok(groups.clamp(1, crate::module::RESIDENT_GROUPS))
+        Ok(self.context.facts.resident_groups(threads, 0))
     }
 
     fn declared_threads(&self) -> Option<[u32; 3]> {

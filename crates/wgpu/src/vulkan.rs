@@ -3,7 +3,7 @@
 use ash::{amd, ext, nv, vk};
 use wgpu::hal::api::Vulkan;
 
-use crate::facts::Reported;
+use crate::info::Reported;
 
 /// From this version, wgpu writes SPIR-V 1.6, for which Vulkan promises full subgroups.
 const FULL_SUBGROUPS: u32 = vk::API_VERSION_1_3;

@@ -31,7 +31,7 @@ fn example(_: &Device) -> Result<()> {
     Ok(())
 }
 
-/// At an odd address, with enough launches for refinement to leave marks behind.
+/// At an odd address, with enough launches for refinement to leave events behind.
 fn borrows_memory(_: &Device) -> Result<()> {
     let context = CudaContext::new(0).unwrap();
     for stream in [context.new_stream().unwrap(), context.default_stream()] {

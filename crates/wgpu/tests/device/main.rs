@@ -37,7 +37,7 @@ const ANY: &[Test] = &[
     ("one_buffer_as_two_arguments", queue::one_buffer_twice),
     ("long_runs_keep_their_order", queue::long_runs),
     ("limits_are_errors", queue::limits),
-    ("marks", queue::marks),
+    ("events", queue::events),
     ("queues_on_several_threads", queue::several_threads),
 ];
 const WITH_F64: &[Test] = &[

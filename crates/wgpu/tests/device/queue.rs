@@ -1,4 +1,4 @@
-//! Transfers, bindings, batches and marks.
+//! Transfers, bindings, batches and events.
 
 use std::time::{Duration, Instant};
 
@@ -138,18 +138,18 @@ pub fn limits(rig: &Rig) {
     assert_eq!(rig.read(&*small, 0, 4), [1; 4]);
 }
 
-pub fn marks(rig: &Rig) {
+pub fn events(rig: &Rig) {
     let (module, buffer) = (rig.load(&stepper(8)).unwrap(), words(rig));
     let began = Instant::now();
-    let mut marks = vec![rig.queue.record_event().unwrap()];
-    assert_eq!(rig.queue.elapsed(&*marks[0], &*marks[0]), Ok(None));
+    let mut events = vec![rig.queue.record_event().unwrap()];
+    assert_eq!(rig.queue.elapsed(&*events[0], &*events[0]), Ok(None));
     for _ in 0..300 {
         rig.dispatch(&*module, &[&*buffer], &[1; 8], 1).unwrap();
-        marks.push(rig.queue.record_event().unwrap());
+        events.push(rig.queue.record_event().unwrap());
     }
     rig.queue.sync().unwrap();
-    let since_first = |place: usize| rig.queue.elapsed(&*marks[0], &*marks[place]).unwrap();
-    let times: Vec<_> = (0..=300).map(|place| since_first(place).unwrap()).collect();
+    let since_first = |index: usize| rig.queue.elapsed(&*events[0], &*events[index]).unwrap();
+    let times: Vec<_> = (0..=300).map(|index| since_first(index).unwrap()).collect();
     assert!(times.is_sorted());
     assert!(Duration::ZERO < times[300] && times[300] < began.elapsed());
 }

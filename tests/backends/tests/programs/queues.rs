@@ -1,4 +1,4 @@
-//! What the backend traits promise of memory, queues, marks and modules.
+//! What the backend traits promise of memory, queues, events and modules.
 
 use std::mem::MaybeUninit;
 use std::thread;
@@ -17,7 +17,7 @@ pub const TESTS: &[Test] = &[
     ("spans_need_no_alignment", spans_need_no_alignment),
     ("too_much_memory_is_an_error", too_much_memory_is_an_error),
     ("threads_share_a_module", threads_share_a_module),
-    ("marks_time_the_work_between", marks_time_the_work_between),
+    ("events_time_the_work_between", events_time_the_work_between),
     (
         "all_shared_memory_can_be_used",
         all_shared_memory_can_be_used,
@@ -98,7 +98,7 @@ fn threads_share_a_module(hardware: &dyn Hardware) {
     });
 }
 
-fn marks_time_the_work_between(hardware: &dyn Hardware) {
+fn events_time_the_work_between(hardware: &dyn Hardware) {
     let (module, queue) = (load(hardware, &churn(200_000)), hardware.open().unwrap());
     let [unused, words] = [8, THREADS * 8].map(|size| queue.allocate(size.into()).unwrap());
     // The second round reuses the first one's events. It ends with no sync.

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use wavelaunch_backend::{Error, Module, Result, Usage};
 
-use crate::api::{FUNCTION_LOCAL_BYTES, FUNCTION_MAX_THREADS, FUNCTION_REGISTERS};
+use crate::api::{FUNCTION_LOCAL_BYTES, FUNCTION_MAX_THREADS, FUNCTION_REGISTERS, Handle, Status};
 use crate::context::Context;
-use crate::{GpuQueue, Handle, Status};
+use crate::stream::Stream;
 
 /// A module of the driver's, with one entry point.
 pub struct Function {
@@ -85,7 +85,7 @@ impl Function {
     }
 
     /// Sets the start of one of the module's variables, before the function is first launched.
-    pub(crate) fn set_constant(&self, name: &str, bytes: &[u8], queue: &GpuQueue) -> Result<()> {
+    pub(crate) fn set_constant(&self, name: &str, bytes: &[u8], stream: &Stream) -> Result<()> {
         let symbol = CString::new(name).unwrap_or_default();
         let api = self.module.context.bind()?;
         let (mut address, mut size) = (0, 0);
@@ -107,8 +107,8 @@ impl Function {
         }
         // SAFETY: the variable has room, and `bytes` stays borrowed until the copy is over.
         let status =
-            unsafe { api.upload(address, bytes.as_ptr().cast(), bytes.len(), queue.handle()) };
-        queue.stream.finish_copy(status, "copy to constant memory")
+            unsafe { api.upload(address, bytes.as_ptr().cast(), bytes.len(), stream.handle) };
+        stream.finish_copy(status, "copy to constant memory")
     }
 
     /// The driver's `CUfunction` or `hipFunction_t`.

@@ -18,6 +18,7 @@ const MAX_EMULATED_THREADS: usize = 1024;
 
 /// All that we know of a device.
 pub(crate) struct Facts {
+    pub device: Device,
     pub info: Info,
     /// Bytes of the largest buffer.
     pub max_buffer: u64,
@@ -80,6 +81,7 @@ impl Facts {
             limits: limits(device, kind, nvidia, amd)?,
         };
         Ok(Self {
+            device: *device,
             info,
             max_buffer: device.max_mem_alloc_size()?,
             rounds_correctly: device.single_fp_config()? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,

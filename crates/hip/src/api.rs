@@ -4,64 +4,31 @@ use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 
 use libloading::Library;
 use wavelaunch_backend::{Error, Result};
-use wavelaunch_driver::{Address, Api, Attribute, Handle, Status, symbol};
+use wavelaunch_driver::{
+    Address, Api, Attribute, Handle, Status, common_calls, error_name, symbol,
+};
 
+use crate::declarations::Foreign;
 use crate::library::{self, unavailable};
-use crate::signature::Foreign;
-
-/// Each attribute's name and value in `hipDeviceAttribute_t`.
-///
-/// [`Attribute::MemoryPools`] is left out, so that no pool is used. HIP's pools have lost data with no
-/// error as late as ROCm 7.2: <https://github.com/ROCm/rocm-systems/issues/10943>.
-pub const ATTRIBUTES: &[(Attribute, &str, c_int)] = &[
-    (Attribute::Integrated, "hipDeviceAttributeIntegrated", 16),
-    (Attribute::MaxGroupX, "hipDeviceAttributeMaxBlockDimX", 26),
-    (Attribute::MaxGroupY, "hipDeviceAttributeMaxBlockDimY", 27),
-    (Attribute::MaxGroupZ, "hipDeviceAttributeMaxBlockDimZ", 28),
-    (Attribute::MaxGridX, "hipDeviceAttributeMaxGridDimX", 29),
-    (Attribute::MaxGridY, "hipDeviceAttributeMaxGridDimY", 30),
-    (Attribute::MaxGridZ, "hipDeviceAttributeMaxGridDimZ", 31),
-    (
-        Attribute::MaxThreads,
-        "hipDeviceAttributeMaxThreadsPerBlock",
-        56,
-    ),
-    (
-        Attribute::ResidentThreads,
-        "hipDeviceAttributeMaxThreadsPerMultiProcessor",
-        57,
-    ),
-    (
-        Attribute::Multiprocessors,
-        "hipDeviceAttributeMultiprocessorCount",
-        63,
-    ),
-    (Attribute::PciBus, "hipDeviceAttributePciBusId", 67),
-    (Attribute::PciDevice, "hipDeviceAttributePciDeviceId", 68),
-    (Attribute::PciDomain, "hipDeviceAttributePciDomainID", 69),
-    (
-        Attribute::UsualShared,
-        "hipDeviceAttributeMaxSharedMemoryPerBlock",
-        74,
-    ),
-    (
-        Attribute::MaxShared,
-        "hipDeviceAttributeMaxSharedMemoryPerBlock",
-        74,
-    ),
-    (Attribute::Subgroup, "hipDeviceAttributeWarpSize", 87),
-];
+use crate::numbers::ATTRIBUTES;
 
 /// Several times the size of any release's `hipDeviceProp_t`, and aligned for it.
 #[repr(align(16))]
 struct Properties([u8; 8192]);
 
-/// Declares the table of functions, and implements [`Api`] with it. Each `forwarded` method passes
-/// its arguments on as they are.
+/// Declares the table of functions, and implements [`Api`] with it. A `common` or `forwarded` method
+/// passes its arguments on as they are. The `own` functions are for the methods that are written out.
 macro_rules! calls {
     (
+        common { $($method:ident($($name:ident: $ty:ty),*) = $cuda:ident, $function:ident;)* }
+        forwarded { $($forwarded:tt)* }
+        $($more:tt)*
+    ) => {
+        calls!(forwarded { $($forwarded)* $($method($($name: $ty),*) = $function;)* } $($more)*);
+    };
+    (
+        forwarded { $($method:ident($($name:ident: $ty:ty),*) = $function:ident;)* }
         own { $($own:ident($($own_ty:ty),*) -> $result:ty = $own_function:literal;)* }
-        forwarded { $($method:ident($($name:ident: $ty:ty),*) = $function:literal;)* }
         $($item:item)*
     ) => {
         /// AMD's runtime, initialised, and with every call that we make.
@@ -78,7 +45,7 @@ macro_rules! calls {
                 unsafe {
                     Ok(Self {
                         $($own: symbol(library, $own_function)?,)*
-                        $($method: symbol(library, $function)?,)*
+                        $($method: symbol(library, stringify!($function))?,)*
                     })
                 }
             }
@@ -89,7 +56,7 @@ macro_rules! calls {
         pub fn signatures() -> Vec<(&'static str, String)> {
             vec![
                 $(($own_function, [<$result>::describe(), $(<$own_ty>::describe()),*].join(" ")),)*
-                $(($function, [Status::describe(), $(<$ty>::describe()),*].join(" ")),)*
+                $((stringify!($function), [Status::describe(), $(<$ty>::describe()),*].join(" ")),)*
             ]
         }
 
@@ -104,7 +71,12 @@ macro_rules! calls {
     };
 }
 
-calls! {
+common_calls!(calls {
+    forwarded {
+        suggested_threads(groups: *mut c_int, threads: *mut c_int, function: Handle, shared: usize,
+                          limit: c_int) = hipModuleOccupancyMaxPotentialBlockSize;
+    }
+
     own {
         init(c_uint) -> Status = "hipInit";
         runtime_version(*mut c_int) -> Status = "hipRuntimeGetVersion";
@@ -112,50 +84,6 @@ calls! {
         device_attribute(*mut c_int, c_int, c_int) -> Status = "hipDeviceGetAttribute";
         device_properties(*mut c_void, c_int) -> Status = "hipGetDeviceProperties";
         set_device(c_int) -> Status = "hipSetDevice";
-    }
-
-    forwarded {
-        function_attribute(value: *mut c_int, which: c_int, function: Handle) = "hipFuncGetAttribute";
-        suggested_threads(groups: *mut c_int, threads: *mut c_int, function: Handle, shared: usize,
-                          limit: c_int) = "hipModuleOccupancyMaxPotentialBlockSize";
-
-        device_count(count: *mut c_int) = "hipGetDeviceCount";
-        device_get(device: *mut c_int, ordinal: c_int) = "hipDeviceGet";
-        device_name(name: *mut c_char, len: c_int, device: c_int) = "hipDeviceGetName";
-        device_memory(bytes: *mut usize, device: c_int) = "hipDeviceTotalMem";
-        device_sync() = "hipDeviceSynchronize";
-
-        stream_create(stream: *mut Handle, flags: c_uint) = "hipStreamCreateWithFlags";
-        stream_destroy(stream: Handle) = "hipStreamDestroy";
-        stream_query(stream: Handle) = "hipStreamQuery";
-        stream_sync(stream: Handle) = "hipStreamSynchronize";
-
-        event_create(event: *mut Handle, flags: c_uint) = "hipEventCreateWithFlags";
-        event_destroy(event: Handle) = "hipEventDestroy";
-        event_record(event: Handle, stream: Handle) = "hipEventRecord";
-        event_query(event: Handle) = "hipEventQuery";
-        event_elapsed(milliseconds: *mut f32, start: Handle, end: Handle) = "hipEventElapsedTime";
-
-        allocate(address: *mut Address, size: usize) = "hipMalloc";
-        free(address: Address) = "hipFree";
-
-        fill(to: Address, byte: u8, size: usize, stream: Handle) = "hipMemsetD8Async";
-        upload(to: Address, from: *const c_void, size: usize, stream: Handle) = "hipMemcpyHtoDAsync";
-        download(to: *mut c_void, from: Address, size: usize, stream: Handle) = "hipMemcpyDtoHAsync";
-        copy(to: Address, from: Address, size: usize, stream: Handle) = "hipMemcpyDtoDAsync";
-
-        module_load(module: *mut Handle, image: *const c_void) = "hipModuleLoadData";
-        module_unload(module: Handle) = "hipModuleUnload";
-        module_function(function: *mut Handle, module: Handle, name: *const c_char)
-            = "hipModuleGetFunction";
-        module_global(address: *mut Address, size: *mut usize, module: Handle, name: *const c_char)
-            = "hipModuleGetGlobal";
-        resident_groups(groups: *mut c_int, function: Handle, threads: c_int, shared: usize)
-            = "hipModuleOccupancyMaxActiveBlocksPerMultiprocessor";
-        launch(function: Handle, groups_x: c_uint, groups_y: c_uint, groups_z: c_uint,
-               threads_x: c_uint, threads_y: c_uint, threads_z: c_uint, shared: c_uint,
-               stream: Handle, arguments: *mut *mut c_void, extra: *mut *mut c_void)
-            = "hipModuleLaunchKernel";
     }
 
     fn backend(&self) -> &'static str {
@@ -176,13 +104,7 @@ calls! {
 
     fn describe(&self, status: Status) -> String {
         // SAFETY: the call takes any code, and gives a static string or null.
-        unsafe {
-            let name = (self.error_name)(status);
-            if name.is_null() {
-                return format!("error {}", status.0);
-            }
-            CStr::from_ptr(name).to_string_lossy().into_owned()
-        }
+        unsafe { error_name((self.error_name)(status), status.0) }
     }
 
     fn architecture(&self, device: c_int) -> Result<String> {
@@ -215,7 +137,7 @@ calls! {
         // All that a group can have comes without asking.
         Status::SUCCESS
     }
-}
+});
 
 impl Hip {
     /// Opens the runtime, or says why it cannot be used.
@@ -236,7 +158,7 @@ impl Hip {
 }
 
 /// The architecture in a `hipDeviceProp_t`, such as `gfx90a:sramecc+:xnack-`. No attribute gives
-/// it, and its place changes between releases; but only the device's name comes before it as text.
+/// it, and its offset changes between releases. But it is the first text after the device's name.
 fn architecture_in(properties: &[u8]) -> Option<String> {
     const NAME_SIZE: usize = 256;
     let fields = properties.get(NAME_SIZE..)?;

@@ -1,10 +1,14 @@
 //! What an adapter can do, in the terms of the launcher and of the WGSL writer.
 
-use wavelaunch_backend::{DeviceKind, Info, Limits};
+use wavelaunch_backend::{DeviceKind, Info, Limits, Usage};
 use wavelaunch_codegen::wgsl::Target;
 use wgpu::{AdapterInfo, Backend, DeviceType};
 
-use crate::batch::MAX_PARAMS;
+/// The most bytes of parameters that a shader can take.
+pub(crate) const MAX_PARAMS: u32 = 4096;
+
+/// The most groups that a multiprocessor is taken to hold.
+const RESIDENT_GROUPS: u32 = 32;
 
 /// Its PCI vendor id.
 const NVIDIA: u32 = 0x10de;
@@ -41,27 +45,6 @@ pub(crate) struct Facts {
 }
 
 impl Facts {
-    pub(crate) fn of(adapter: &wgpu::Adapter, choice: Features) -> Self {
-        let (about, reported) = (adapter.get_info(), crate::vulkan::reported(adapter));
-        Self::new(
-            &about,
-            adapter.features(),
-            adapter.limits(),
-            reported,
-            choice,
-        )
-    }
-
-    /// Of a device that other code has opened.
-    pub(crate) fn of_device(device: &wgpu::Device) -> Self {
-        let (about, reported) = (device.adapter_info(), crate::vulkan::reported_by(device));
-        let (offered, limits) = (device.features(), device.limits());
-        let mut facts = Self::new(&about, offered, limits, reported, Features::All);
-        // Generated code depends on these, and is cached by the driver's name.
-        facts.info.driver += &format!(", opened with {:?}", facts.target);
-        facts
-    }
-
     pub(crate) fn new(
         about: &AdapterInfo,
         offered: wgpu::Features,
@@ -140,6 +123,29 @@ impl Facts {
             features,
             limits,
         }
+    }
+
+    /// That of any shader, since wgpu tells nothing of compiled code.
+    pub(crate) fn usage(&self) -> Usage {
+        Usage {
+            max_threads: self.info.limits.max_threads,
+            suggested_threads: None,
+            registers: None,
+            spilled_bytes: None,
+        }
+    }
+
+    /// wgpu has no occupancy call, so this is from the limits alone. A multiprocessor is taken to
+    /// hold twice the shared memory that one group may have.
+    pub(crate) fn resident_groups(&self, threads: u32, shared_bytes: u64) -> u32 {
+        let limits = &self.info.limits;
+        if !(1..=limits.max_threads).contains(&threads) || shared_bytes > limits.max_shared.into() {
+            return 0;
+        }
+        let by_threads = limits.resident_threads / threads.next_multiple_of(limits.subgroup);
+        let by_shared = 2 * u64::from(limits.max_shared) / shared_bytes.max(1);
+        let by_shared = by_shared.min(RESIDENT_GROUPS.into()) as u32;
+        by_threads.min(by_shared).max(1)
     }
 }
 

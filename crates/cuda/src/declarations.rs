@@ -27,7 +27,7 @@ macro_rules! agrees {
     ($function:ident($($ty:ty),*)) => {
         // SAFETY: nothing can call it.
         const _: fn() -> cudarc::driver::sys::CUresult = || unsafe {
-            cudarc::driver::sys::$function($(crate::declared::theirs::<$ty, _>()),*)
+            cudarc::driver::sys::$function($(crate::declarations::theirs::<$ty, _>()),*)
         };
     };
 }

@@ -1,25 +1,17 @@
 //! The driver's calls.
 
-use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
-use std::path::Path;
+use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::ptr;
-use std::sync::LazyLock;
 
 use libloading::Library;
 use wavelaunch_backend::{Error, Result};
 use wavelaunch_driver::{
-    Address, Api, Attribute, Handle, PoolProperties, Status, load_library, symbol,
+    Address, Api, Attribute, Handle, PoolProperties, Status, common_calls, error_name, symbol,
 };
 
-use crate::numbers;
+use crate::{library, numbers};
 
 const INSTALL: &str = "install NVIDIA's driver for CUDA 11.2 or newer";
-
-/// The driver's file. The name with no version comes last, since the toolkit's stub has it too.
-const FILES: &[&str] = match cfg!(windows) {
-    true => &["nvcuda.dll"],
-    false => &["libcuda.so.1", "libcuda.so"],
-};
 
 type ErrorName = unsafe extern "C" fn(Status, *mut *const c_char) -> Status;
 
@@ -34,15 +26,10 @@ pub struct Cuda {
 impl Cuda {
     /// Opens the driver, or says why it cannot be used.
     pub fn load() -> Result<Self> {
-        static LIBRARY: LazyLock<Option<&Library>> = LazyLock::new(|| {
-            // SAFETY: the file has the name of NVIDIA's driver.
-            let open = |file| unsafe { load_library(Path::new(file)) }.ok();
-            FILES.iter().find_map(open)
-        });
         let unavailable = |reason: &str| Error::Unavailable(format!("{reason}; {INSTALL}"));
         let lacking = |reason| unavailable(&format!("the CUDA driver is too old: {reason}"));
-        let library =
-            LIBRARY.ok_or_else(|| unavailable("the CUDA driver (libcuda) was not found"))?;
+        let library = library::DRIVER
+            .ok_or_else(|| unavailable("the CUDA driver (libcuda) was not found"))?;
         // SAFETY: this calls NVIDIA's driver as `cuda.h` declares.
         unsafe {
             let init: unsafe extern "C" fn(c_uint) -> Status =
@@ -110,23 +97,28 @@ impl Cuda {
     }
 }
 
-fn describe(error_name: ErrorName, status: Status) -> String {
+fn describe(get_name: ErrorName, status: Status) -> String {
     let mut name = ptr::null();
-    // SAFETY: the call takes any code, and gives a static string or null.
+    // SAFETY: the call takes any code, and gives a static string if it succeeds.
     unsafe {
-        if error_name(status, &mut name) != Status::SUCCESS || name.is_null() {
-            return format!("error {}", status.0);
-        }
-        CStr::from_ptr(name).to_string_lossy().into_owned()
+        let is_known = get_name(status, &mut name) == Status::SUCCESS;
+        error_name(if is_known { name } else { ptr::null() }, status.0)
     }
 }
 
-/// Declares the table of functions, and implements [`Api`] with it. Each `forwarded` method passes
-/// its arguments on as they are.
+/// Declares the table of functions, and implements [`Api`] with it. A `common` or `forwarded` method
+/// passes its arguments on as they are. The `own` functions are for the methods that are written out.
 macro_rules! calls {
     (
-        own { $($own:ident($($own_ty:ty),*) = $own_function:ident;)* }
+        common { $($method:ident($($name:ident: $ty:ty),*) = $function:ident, $hip:ident;)* }
+        forwarded { $($forwarded:tt)* }
+        $($more:tt)*
+    ) => {
+        calls!(forwarded { $($forwarded)* $($method($($name: $ty),*) = $function;)* } $($more)*);
+    };
+    (
         forwarded { $($method:ident($($name:ident: $ty:ty),*) = $function:ident;)* }
+        own { $($own:ident($($own_ty:ty),*) = $own_function:ident;)* }
         $($item:item)*
     ) => {
         calls!(@table $($own($($own_ty),*) = $own_function;)* $($method($($ty),*) = $function;)*);
@@ -156,11 +148,20 @@ macro_rules! calls {
             }
         }
 
-        $(#[cfg(test)] crate::declared::agrees!($function($($ty),*));)*
+        $(#[cfg(test)] crate::declarations::agrees!($function($($ty),*));)*
     };
 }
 
-calls! {
+common_calls!(calls {
+    forwarded {
+        pool_set_attribute(pool: Handle, which: c_int, value: *mut c_void) = cuMemPoolSetAttribute;
+        pool_create(pool: *mut Handle, properties: *const PoolProperties) = cuMemPoolCreate;
+        pool_trim(pool: Handle, keep: usize) = cuMemPoolTrimTo;
+        pool_allocate(address: *mut Address, size: usize, pool: Handle, stream: Handle)
+            = cuMemAllocFromPoolAsync;
+        pool_free(address: Address, stream: Handle) = cuMemFreeAsync;
+    }
+
     own {
         driver_version(*mut c_int) = cuDriverGetVersion;
         device_attribute(*mut c_int, c_int, c_int) = cuDeviceGetAttribute;
@@ -171,49 +172,6 @@ calls! {
         set_function_attribute(Handle, c_int, c_int) = cuFuncSetAttribute;
         suggested_threads(*mut c_int, *mut c_int, Handle, Option<unsafe extern "C" fn(c_int) -> usize>,
                           usize, c_int) = cuOccupancyMaxPotentialBlockSize;
-    }
-
-    forwarded {
-        function_attribute(value: *mut c_int, which: c_int, function: Handle) = cuFuncGetAttribute;
-        pool_set_attribute(pool: Handle, which: c_int, value: *mut c_void) = cuMemPoolSetAttribute;
-
-        device_count(count: *mut c_int) = cuDeviceGetCount;
-        device_get(device: *mut c_int, ordinal: c_int) = cuDeviceGet;
-        device_name(name: *mut c_char, len: c_int, device: c_int) = cuDeviceGetName;
-        device_memory(bytes: *mut usize, device: c_int) = cuDeviceTotalMem_v2;
-        device_sync() = cuCtxSynchronize;
-
-        stream_create(stream: *mut Handle, flags: c_uint) = cuStreamCreate;
-        stream_destroy(stream: Handle) = cuStreamDestroy_v2;
-        stream_query(stream: Handle) = cuStreamQuery;
-        stream_sync(stream: Handle) = cuStreamSynchronize;
-
-        event_create(event: *mut Handle, flags: c_uint) = cuEventCreate;
-        event_destroy(event: Handle) = cuEventDestroy_v2;
-        event_record(event: Handle, stream: Handle) = cuEventRecord;
-        event_query(event: Handle) = cuEventQuery;
-        event_elapsed(milliseconds: *mut f32, start: Handle, end: Handle) = cuEventElapsedTime;
-
-        allocate(address: *mut Address, size: usize) = cuMemAlloc_v2;
-        free(address: Address) = cuMemFree_v2;
-        pool_create(pool: *mut Handle, properties: *const PoolProperties) = cuMemPoolCreate;
-        pool_trim(pool: Handle, keep: usize) = cuMemPoolTrimTo;
-        pool_allocate(address: *mut Address, size: usize, pool: Handle, stream: Handle) = cuMemAllocFromPoolAsync;
-        pool_free(address: Address, stream: Handle) = cuMemFreeAsync;
-
-        fill(to: Address, byte: u8, size: usize, stream: Handle) = cuMemsetD8Async;
-        upload(to: Address, from: *const c_void, size: usize, stream: Handle) = cuMemcpyHtoDAsync_v2;
-        download(to: *mut c_void, from: Address, size: usize, stream: Handle) = cuMemcpyDtoHAsync_v2;
-        copy(to: Address, from: Address, size: usize, stream: Handle) = cuMemcpyDtoDAsync_v2;
-
-        module_load(module: *mut Handle, image: *const c_void) = cuModuleLoadData;
-        module_unload(module: Handle) = cuModuleUnload;
-        module_function(function: *mut Handle, module: Handle, name: *const c_char) = cuModuleGetFunction;
-        module_global(address: *mut Address, size: *mut usize, module: Handle, name: *const c_char) = cuModuleGetGlobal_v2;
-        resident_groups(groups: *mut c_int, function: Handle, threads: c_int, shared: usize) = cuOccupancyMaxActiveBlocksPerMultiprocessor;
-        launch(function: Handle, groups_x: c_uint, groups_y: c_uint, groups_z: c_uint,
-               threads_x: c_uint, threads_y: c_uint, threads_z: c_uint, shared: c_uint, stream: Handle,
-               arguments: *mut *mut c_void, extra: *mut *mut c_void) = cuLaunchKernel;
     }
 
     fn backend(&self) -> &'static str {
@@ -277,4 +235,4 @@ calls! {
         // SAFETY: the method has the function's contract, and the callback may be null.
         unsafe { (self.functions.suggested_threads)(groups, threads, function, None, shared, limit) }
     }
-}
+});

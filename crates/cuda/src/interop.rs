@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use wavelaunch_backend::{Error, Result};
 use wavelaunch_driver::{Gpu, GpuQueue, Handle};
 
-use crate::Cuda;
+use crate::api::Cuda;
 
 /// `CU_STREAM_PER_THREAD`.
 const PER_THREAD: usize = 2;

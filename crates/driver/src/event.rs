@@ -1,0 +1,60 @@
+//! Events. The driver's are reused, so that timing a launch does not create any.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use wavelaunch_backend::{Event, Result, lock};
+
+use crate::api::{EVENT_TIMED, Handle};
+use crate::stream::Stream;
+
+pub(crate) struct GpuEvent {
+    stream: Arc<Stream>,
+    handle: Handle,
+}
+
+impl Event for GpuEvent {}
+
+impl GpuEvent {
+    pub fn record(stream: &Arc<Stream>) -> Result<Self> {
+        let spare = lock(&stream.spare_events).pop();
+        let mut handle = spare.unwrap_or(Handle::NULL);
+        if spare.is_none() {
+            let api = stream.context.bind()?;
+            // SAFETY: the context is current.
+            let status = unsafe { api.event_create(&mut handle, EVENT_TIMED) };
+            api.check(status, "create an event")?;
+        }
+        let event = Self {
+            stream: stream.clone(),
+            handle,
+        };
+        let api = stream.context.bind()?;
+        // SAFETY: the event and the stream are of the current context.
+        let status = unsafe { api.event_record(handle, stream.handle) };
+        api.check(status, "record an event").map(|()| event)
+    }
+
+    /// The time since `start`, if the device has passed this event.
+    pub fn since(&self, start: &Self) -> Result<Option<Duration>> {
+        let (stream, mut milliseconds) = (&self.stream, 0.0);
+        let api = stream.context.bind()?;
+        // SAFETY: a handle is alive for as long as its event is.
+        let ready = unsafe {
+            stream.is_ready(api.event_query(self.handle))?
+                && stream.is_ready(api.event_elapsed(
+                    &mut milliseconds,
+                    start.handle,
+                    self.handle,
+                ))?
+        };
+        let seconds = f64::from(milliseconds) / 1e3;
+        Ok(ready.then(|| Duration::try_from_secs_f64(seconds).unwrap_or_default()))
+    }
+}
+
+impl Drop for GpuEvent {
+    fn drop(&mut self) {
+        lock(&self.stream.spare_events).push(self.handle);
+    }
+}

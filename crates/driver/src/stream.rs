@@ -1,0 +1,78 @@
+//! A stream of the driver's, which a queue shares with its buffers and events.
+
+use std::sync::{Arc, Mutex};
+
+use wavelaunch_backend::{Result, lock};
+
+use crate::api::{Handle, STREAM_NON_BLOCKING, Status};
+use crate::context::Context;
+
+/// A stream that waits for no other. It lives as long as any of its buffers and events.
+pub(crate) struct Stream {
+    pub context: Arc<Context>,
+    pub handle: Handle,
+    /// Whether it is someone else's, who may destroy it while our events remain.
+    is_borrowed: bool,
+    /// The driver's events that are free to be recorded again.
+    pub spare_events: Mutex<Vec<Handle>>,
+}
+
+impl Stream {
+    /// Creates a stream, unless one is `borrowed`. Either way it leaves the context current.
+    pub fn open(context: &Arc<Context>, borrowed: Option<Handle>) -> Result<Arc<Self>> {
+        let api = context.bind()?;
+        let mut handle = borrowed.unwrap_or(Handle::NULL);
+        if borrowed.is_none() {
+            // SAFETY: the context is current.
+            let status = unsafe { api.stream_create(&mut handle, STREAM_NON_BLOCKING) };
+            api.check(status, "create a stream")?;
+        }
+        Ok(Arc::new(Self {
+            context: context.clone(),
+            handle,
+            is_borrowed: borrowed.is_some(),
+            spare_events: Mutex::default(),
+        }))
+    }
+
+    pub fn sync(&self) -> Result<()> {
+        let api = self.context.bind()?;
+        // SAFETY: the stream is alive.
+        api.check(unsafe { api.stream_sync(self.handle) }, "finish its work")
+    }
+
+    /// Waits for a copy from or to the host's memory, whose call gave `status`. A driver makes a
+    /// large copy in pieces, so one that failed may still have some in flight.
+    pub fn finish_copy(&self, status: Status, task: &str) -> Result<()> {
+        let finished = self.sync();
+        self.context.api.check(status, task).and(finished)
+    }
+
+    /// Whether the work that a query asked about is done, given the query's `status`.
+    pub fn is_ready(&self, status: Status) -> Result<bool> {
+        if status == Status::NOT_READY {
+            return Ok(false);
+        }
+        let api = &self.context.api;
+        api.check(status, "run its work").map(|()| true)
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        let Ok(api) = self.context.bind() else { return };
+        // SAFETY: nothing else holds these handles. A failure leaves nothing to be done.
+        unsafe {
+            if !self.is_borrowed {
+                // This is also when the pool gives back what it has too much of.
+                let _ = api.stream_sync(self.handle);
+            }
+            for event in lock(&self.spare_events).drain(..) {
+                let _ = api.event_destroy(event);
+            }
+            if !self.is_borrowed {
+                let _ = api.stream_destroy(self.handle);
+            }
+        }
+    }
+}
