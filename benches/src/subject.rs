@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use wavelaunch::Launch;
 use wavelaunch::prelude::*;
-use wavelaunch_core::testing::{force_items, is_settled};
+use wavelaunch_core::testing::{Schedule, is_settled, schedule_of, with_schedule};
 
 use crate::timing::device_seconds;
 use crate::{Result, shape_text};
@@ -18,6 +18,8 @@ pub struct Tiling {
     pub group: Vec<usize>,
     /// Items a thread along each axis.
     pub items: Vec<usize>,
+    /// The axes from the fastest. With `None`, this is what `.group_size(..)` gives.
+    pub order: Option<[usize; 6]>,
 }
 
 impl Tiling {
@@ -26,6 +28,7 @@ impl Tiling {
         Self {
             group: group.to_vec(),
             items: vec![1; group.len()],
+            order: None,
         }
     }
 }
@@ -106,13 +109,16 @@ pub fn bind<I: Send + 'static, T: Number, const M: usize, const N: usize>(
 impl<I, T: Number, const M: usize, const N: usize> Bound<I, T, M, N> {
     fn kernel(&mut self, tiling: Option<&Tiling>) -> Launch<'_, N> {
         let kernel = (self.call)(&self.inputs, &mut self.out);
-        let axes = |sizes: &[usize]| -> [usize; N] { std::array::from_fn(|axis| sizes[axis]) };
-        match tiling {
-            Some(tiling) => {
-                force_items(kernel.group_size(axes(&tiling.group)), axes(&tiling.items))
-            }
-            None => kernel,
-        }
+        let Some(tiling) = tiling else {
+            return kernel;
+        };
+        let Some(order) = tiling.order else {
+            assert_eq!(tiling.items, [1; N], "several items a thread need an order");
+            return kernel.group_size(std::array::from_fn::<_, N, _>(|axis| tiling.group[axis]));
+        };
+        let mut schedule = Schedule::plain(&tiling.group);
+        schedule.items[..N].copy_from_slice(&tiling.items);
+        with_schedule(kernel, Schedule { order, ..schedule })
     }
 }
 
@@ -137,6 +143,7 @@ impl<I: Send, T: Number, const M: usize, const N: usize> Subject for Bound<I, T,
         let tiling = Tiling {
             group: plan.group_size().to_vec(),
             items: plan.items_per_thread().to_vec(),
+            order: Some(schedule_of(&plan).order),
         };
         Ok((tiling, is_settled(&plan)))
     }

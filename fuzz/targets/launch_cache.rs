@@ -98,9 +98,9 @@ fuzz_target!(|bytes: &[u8]| {
     assert!(!plan.to_string().is_empty());
     let mut threads = 1;
     for (axis, &extent) in case.extents.iter().enumerate() {
-        let step = plan.group_size[axis] * plan.items_per_thread[axis];
+        let step = plan.schedule.group[axis] * plan.schedule.items[axis];
         assert_eq!(plan.group_count[axis], extent.div_ceil(step), "{plan}");
-        threads *= plan.group_count[axis] * plan.group_size[axis];
+        threads *= plan.group_count[axis] * plan.schedule.group[axis];
     }
     let dispatches = rig.dispatches(launch);
     let launched: usize = dispatches.iter().map(|seen| seen.all_threads()).sum();

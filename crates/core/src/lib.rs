@@ -39,9 +39,10 @@ type Axes = [usize; wavelaunch_ir::MAX_RANK];
 /// For this project's own tests and benchmarks. The facade does not pass it on.
 pub mod testing {
     pub use crate::host::backends::replace_backend;
-    pub use crate::launch::fingerprint;
-    pub use crate::launch::plan::is_settled;
-    pub use crate::launch::{compiler_input, force_items};
+    pub use crate::launch::plan::{is_settled, schedule_of};
+    pub use crate::launch::{compiler_input, fingerprint, with_schedule};
+    pub use wavelaunch_ir::Schedule;
+    pub use wavelaunch_launcher::wait_for_background;
 }
 
 /// What generated code calls. None of it is stable, and only the macros use it soundly.

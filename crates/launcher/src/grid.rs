@@ -1,9 +1,8 @@
 //! The groups of one launch, laid over the hardware's three dimensions.
 
 use wavelaunch_backend::Limits;
-use wavelaunch_ir::MAX_RANK;
+use wavelaunch_ir::{MAX_RANK, Schedule};
 
-use crate::model::Tiling;
 use crate::{ArrayArg, Axes, Error, Result, Span, sides_text};
 
 /// Sizes below this are passed to a kernel in 32 bits.
@@ -23,11 +22,11 @@ pub(crate) struct Grid {
 }
 
 impl Grid {
-    pub fn new(span: &Span, tiling: &Tiling, rank: usize) -> Result<Self> {
+    pub fn new(span: &Span, schedule: &Schedule, rank: usize) -> Result<Self> {
         span.check(rank)?;
-        Self::checked(span, tiling, rank).ok_or_else(|| {
+        Self::checked(span, schedule, rank).ok_or_else(|| {
             let extents = sides_text(&span.extents(rank)[..rank]);
-            let sides = sides_text(&tiling.sides[..rank]);
+            let sides = sides_text(&schedule.group[..rank]);
             let asked = match span {
                 Span::Items { end, .. } => {
                     format!("a range of {extents} items that ends at {:?}", &end[..rank])
@@ -42,7 +41,7 @@ impl Grid {
         })
     }
 
-    fn checked(span: &Span, tiling: &Tiling, rank: usize) -> Option<Self> {
+    fn checked(span: &Span, schedule: &Schedule, rank: usize) -> Option<Self> {
         let extents = span.extents(rank);
         let mut grid = Self {
             start: [0; MAX_RANK],
@@ -52,9 +51,8 @@ impl Grid {
             narrow: true,
         };
         let mut items = usize::from(!extents.contains(&0));
-        for (place, &axis) in tiling.order[..rank].iter().enumerate() {
-            let axis = usize::from(axis);
-            let step = tiling.sides[axis].checked_mul(tiling.items[axis] as usize)?;
+        for (position, &axis) in schedule.order[..rank].iter().enumerate() {
+            let step = schedule.group[axis].checked_mul(schedule.items[axis])?;
             let (start, extent, count) = match span {
                 Span::Items { start, .. } => {
                     (start[axis], extents[axis], extents[axis].div_ceil(step))
@@ -66,7 +64,7 @@ impl Grid {
             grid.narrow &= start.checked_add(padded)? < NARROW;
             (grid.start[axis], grid.end[axis]) = (start, start + extent);
             grid.counts[axis] = count;
-            let groups = &mut grid.groups[place.min(2)];
+            let groups = &mut grid.groups[position.min(2)];
             *groups = groups.saturating_mul(count);
         }
         grid.narrow &= grid.groups[2] < NARROW;
@@ -92,11 +90,11 @@ impl Grid {
 }
 
 /// A group's sides along the hardware's dimensions, if they fit there.
-pub(crate) fn hardware_sides(tiling: &Tiling, limits: &Limits) -> Option<[u32; 3]> {
-    let sides = tiling.order.map(|axis| tiling.sides[usize::from(axis)]);
-    let fit = (0..MAX_RANK).all(|place| {
-        let most = limits.max_group.get(place).copied().unwrap_or(1);
-        sides[place] <= most as usize
+pub(crate) fn hardware_sides(schedule: &Schedule, limits: &Limits) -> Option<[u32; 3]> {
+    let sides = schedule.order.map(|axis| schedule.group[axis]);
+    let fit = (0..MAX_RANK).all(|position| {
+        let most = limits.max_group.get(position).copied().unwrap_or(1);
+        sides[position] <= most as usize
     });
     fit.then(|| [sides[0] as u32, sides[1] as u32, sides[2] as u32])
 }

@@ -4,45 +4,56 @@
 //! and skips to the last if it repeats a recent one:
 //!
 //! 1. The range is put in a *size class* (`class`).
-//! 2. The class has a *choice*: axis order, items a thread and threads a group. It comes from the
-//!    `model`, is checked by the occupancy query, and may be bettered by timing (`refine`).
-//! 3. The choice is fitted to the actual range, which gives a *tiling* and a `grid`.
+//! 2. The class has a schedule. The model makes each of its `choices`, the `occupancy` query checks
+//!    the group size, and timing may better it (`refine`).
+//! 3. The schedule's group is fitted to the actual range, which gives a `grid`.
 //! 4. The checks that cannot fail in this launch are proved, and a *build* of the kernel that
-//!    drops no others is found, loaded from the disk [`cache`], or compiled (`builds`).
-//! 5. Parameters are packed and the grid is dispatched on a [`Stream`] (`dispatch`).
+//!    drops no others is found (`builds`), loaded from the disk [`cache`], or compiled (`compile`).
+//! 5. The parameters are packed into a `command`.
+//! 6. The command is dispatched on a [`Stream`].
+//!
+//! Users' own [`source`] kernels share the compiling, the cache and the occupancy rule.
 
 mod background;
 mod builds;
 pub mod cache;
+mod choices;
 mod class;
-mod dispatch;
+mod command;
+mod compile;
 mod error;
 mod exit;
 mod explain;
 mod grid;
 mod map;
 mod model;
+mod occupancy;
 mod plan;
 mod planner;
 mod recent;
 mod refine;
 mod request;
 mod settings;
+mod signature;
+pub mod source;
+mod space;
 mod stream;
-mod timed_span;
 mod timer;
 
 use std::sync::{LockResult, PoisonError};
 
+pub use background::wait_for_background;
 pub use error::{Error, Fault, Result};
+pub use map::Map;
 pub use plan::Plan;
 pub use planner::Planner;
-pub use request::{ArrayArg, Request, Span};
+pub use request::{ArrayArg, Fixed, Request, Span};
 pub use settings::{Settings, Tuning};
+pub use space::ScheduleSpace;
 pub use stream::{Concern, Stream};
 
 /// One value for each axis of a range or an array, in the user's order.
-type Axes<T = usize> = [T; wavelaunch_ir::MAX_RANK];
+type Axes = [usize; wavelaunch_ir::MAX_RANK];
 
 /// Takes a lock even if a thread panicked with it. What locks guard here is whole at every point
 /// where foreign code, such as a user's `Display`, can run.

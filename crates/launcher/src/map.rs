@@ -1,28 +1,46 @@
-//! The maps that a launch looks into. Their keys are a few sizes, so a quick hash does.
+//! The maps that launches look into, from any thread.
 
-use std::hash::{BuildHasherDefault, Hasher};
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use dashmap::DashMap;
+use foldhash::fast::FixedState;
 
-pub(crate) type Quick = BuildHasherDefault<WordHasher>;
-pub(crate) type Map<K, V> = DashMap<K, V, Quick>;
+use crate::unpoisoned;
 
-#[derive(Default)]
-pub(crate) struct WordHasher(u64);
+/// Its keys are a few sizes or addresses, so a quick hash does.
+pub struct Map<K, V>(RwLock<HashMap<K, V, FixedState>>);
 
-impl Hasher for WordHasher {
-    #[inline]
-    fn write(&mut self, bytes: &[u8]) {
-        let (words, rest) = bytes.as_chunks();
-        let rest = rest.iter().map(|&byte| u64::from(byte));
-        for word in words.iter().copied().map(u64::from_ne_bytes).chain(rest) {
-            self.0 = (self.0 ^ word)
-                .wrapping_mul(0x9E37_79B9_7F4A_7C15)
-                .rotate_left(26);
-        }
+impl<K, V> Default for Map<K, V> {
+    fn default() -> Self {
+        Self(RwLock::default())
+    }
+}
+
+impl<K: Eq + Hash, V> Map<K, V> {
+    /// Locks it for reading.
+    pub fn read(&self) -> RwLockReadGuard<'_, HashMap<K, V, FixedState>> {
+        unpoisoned(self.0.read())
     }
 
-    fn finish(&self) -> u64 {
-        self.0
+    /// Locks it for writing.
+    pub fn write(&self) -> RwLockWriteGuard<'_, HashMap<K, V, FixedState>> {
+        unpoisoned(self.0.write())
+    }
+
+    /// The value under `key`, which `make` gives if there is none. That runs under the lock, so a
+    /// value that takes a compile should be an empty cell. A map with `most` values starts again.
+    pub fn get_or_make(&self, key: K, most: usize, make: impl FnOnce() -> V) -> V
+    where
+        V: Clone,
+    {
+        let known = self.read().get(&key).cloned();
+        known.unwrap_or_else(|| {
+            let mut map = self.write();
+            if map.len() >= most {
+                map.clear();
+            }
+            map.entry(key).or_insert_with(make).clone()
+        })
     }
 }

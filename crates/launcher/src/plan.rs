@@ -2,22 +2,77 @@
 
 use std::fmt;
 
-use wavelaunch_ir::MAX_RANK;
+use wavelaunch_ir::{MAX_RANK, Schedule};
 
-use crate::explain::Origin;
+use crate::refine::Outcome;
 use crate::sides_text;
+
+/// Where a schedule came from.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Origin {
+    /// The user or the kernel gave the group size.
+    Explicit,
+    /// The model gave a size that the kernel can see.
+    Fixed,
+    /// Many small ranges share it.
+    Common,
+    /// The model, with refinement turned off.
+    Model,
+    /// The model, for a launch that is not worth timing.
+    Brief,
+    /// The model, or a runner-up that has beaten it so far.
+    Refining,
+    Refined(Outcome),
+    /// The disk cache.
+    Saved,
+}
+
+impl Origin {
+    pub(crate) fn text(self) -> String {
+        match self {
+            Self::Explicit => "The group size was given, so it is used as it is.".into(),
+            Self::Fixed => "The launch depends on its group size, so that is a power of two on \
+                            each axis and stays the same for this range."
+                .into(),
+            Self::Common => "Each group size is a compile here, and the kernel has met several \
+                             ranges, so the small ones all share this size."
+                .into(),
+            Self::Model => "Refinement is turned off, so this choice stays.".into(),
+            Self::Refining => "If the kernel gets hot, close alternatives are timed on its own \
+                               launches and the fastest is kept."
+                .into(),
+            Self::Brief | Self::Refined(Outcome { tried: 0, .. }) => {
+                "The model's choice stands: these launches cannot be timed closely enough to \
+                 find a better one."
+                    .into()
+            }
+            Self::Refined(outcome) if !outcome.is_complete => {
+                "Some alternatives could not be compiled or timed. This was the fastest of the \
+                 rest, and the next run tries again."
+                    .into()
+            }
+            Self::Refined(Outcome { tried, ratio, .. }) if ratio >= 1.0 => {
+                format!("Of {tried} choices that were timed, none beat the model's.")
+            }
+            Self::Refined(Outcome { tried, ratio, .. }) => format!(
+                "Of {tried} choices that were timed, this was the fastest, at {:.0}% of the time \
+                 of the model's.",
+                100.0 * ratio
+            ),
+            Self::Saved => "An earlier run timed the alternatives and settled on this.".into(),
+        }
+    }
+}
 
 /// What a launch would use. Axes are in the user's order, and are 1 past the kernel's rank.
 /// `Display` gives the reasons.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Plan {
-    /// Threads in a group along each axis.
-    pub group_size: [usize; MAX_RANK],
+    /// How items are laid over threads.
+    pub schedule: Schedule,
     /// Groups along each axis.
     pub group_count: [usize; MAX_RANK],
-    /// Items that one thread runs along each axis.
-    pub items_per_thread: [usize; MAX_RANK],
     /// The share of a multiprocessor's threads that such groups can fill, from 0 to 1.
     pub occupancy: f64,
     /// Whether refinement is done with this launch, or does not apply to it.
@@ -28,36 +83,6 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The plan of a launch that no planner made. Each thread runs one item.
-    pub fn fixed(
-        heading: String,
-        group_size: [usize; MAX_RANK],
-        group_count: [usize; MAX_RANK],
-        occupancy: f64,
-        reasons: Vec<String>,
-    ) -> Self {
-        Self {
-            group_size,
-            group_count,
-            items_per_thread: [1; MAX_RANK],
-            occupancy,
-            settled: true,
-            heading,
-            reasons,
-            warnings: Vec::new(),
-        }
-    }
-
-    /// What to say in place of the occupancy, of a launch whose `threads` cannot reach that on a
-    /// device with room for `capacity`.
-    pub fn too_few_threads(threads: usize, capacity: usize) -> String {
-        let verdict = match threads < capacity / 10 {
-            true => "leaves the device nearly empty",
-            false => "does not fill the device",
-        };
-        format!("The range {verdict}, with {threads} threads of the {capacity} that it could hold")
-    }
-
     /// Says that it is what a search at these extents found.
     pub fn note_tuned(&mut self, extents: &[usize]) {
         self.reasons

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use wavelaunch_backend::Buffer;
-use wavelaunch_ir::MAX_RANK;
+use wavelaunch_ir::{MAX_RANK, Schedule};
 
 use crate::{Axes, Error, Result, sides_text};
 
@@ -27,7 +27,7 @@ pub struct ArrayArg {
 }
 
 impl ArrayArg {
-    /// The places in the buffer from its first element to past its last. It is empty if the array is.
+    /// The indices in the buffer from its first element to past its last. It is empty if the array is.
     pub(crate) fn elements(&self) -> Range<usize> {
         let axes = (self.shape.iter().zip(&self.strides)).filter(|(_, stride)| **stride > 0);
         let mut last = Some(self.offset);
@@ -82,15 +82,35 @@ impl Span {
     }
 }
 
+/// How much of a launch's schedule is decided before the planner sees it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fixed {
+    /// The planner chooses.
+    Nothing,
+    /// The group size that the user or the kernel gave, with one item a thread.
+    Group([usize; MAX_RANK]),
+    /// All of it, by a search or a test. Native code reads only the group.
+    Schedule(Schedule),
+}
+
+impl Fixed {
+    /// The group size, if that is decided.
+    #[inline]
+    pub fn group(&self) -> Option<[usize; MAX_RANK]> {
+        match self {
+            Self::Nothing => None,
+            Self::Group(group) | Self::Schedule(Schedule { group, .. }) => Some(*group),
+        }
+    }
+}
+
 /// One launch. Axes past the kernel's rank are ignored.
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     /// Which items run.
     pub span: Span,
-    /// The group size, if the user or the kernel gave one.
-    pub group: Option<[usize; MAX_RANK]>,
-    /// Items a thread with that group size, for sweeps and tests. Native code ignores it.
-    pub items: Option<[u32; MAX_RANK]>,
+    /// What the planner must keep to.
+    pub fixed: Fixed,
     /// One for each of the kernel's arrays.
     pub arrays: &'a [&'a ArrayArg],
     /// The bits of each of the kernel's arguments, extended with zeros.

@@ -1,6 +1,7 @@
 //! What the environment can change.
 
 use std::env;
+use std::io::{self, Write};
 
 use once_cell::sync::Lazy;
 
@@ -29,7 +30,7 @@ pub struct Settings {
     pub log: bool,
     /// `WAVELAUNCH_ITEMS`: items a thread along the fastest axis, the next, and so on, in place of
     /// the model's. It lets any program's tests reach the variants that only large ranges would.
-    pub items: Vec<u32>,
+    pub items: Vec<usize>,
 }
 
 impl Settings {
@@ -47,6 +48,15 @@ impl Settings {
             })
         });
         SETTINGS.clone()
+    }
+
+    /// Tells `tracing` something of a kernel, and the user who asked for a log.
+    pub fn log(&self, kernel: &str, text: impl Fn() -> String) {
+        tracing::debug!(kernel, "{}", text());
+        if self.log {
+            // `eprintln!` would panic if nobody reads it.
+            let _ = writeln!(io::stderr(), "wavelaunch: {}", text());
+        }
     }
 }
 
@@ -71,13 +81,13 @@ impl Tuning {
     }
 }
 
-fn parse_items(text: &str) -> Result<Vec<u32>> {
+fn parse_items(text: &str) -> Result<Vec<usize>> {
     let count = |part: &str| {
         part.parse()
             .ok()
             .filter(|count| [1, 2, 4, 8].contains(count))
     };
-    let counts: Option<Vec<u32>> = text.split_terminator(',').map(count).collect();
+    let counts: Option<Vec<usize>> = text.split_terminator(',').map(count).collect();
     counts.filter(|counts| counts.len() <= 3).ok_or_else(|| {
         Error::Launch(format!(
             "WAVELAUNCH_ITEMS is {text:?}; set it to at most three of 1, 2, 4 and 8, \

@@ -4,18 +4,20 @@
 //! 42nd of the time, and Metal can read a timestamp before it is written. A tuner that believed them
 //! would save a winner at random.
 
-use std::any::Any;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use once_cell::sync::OnceCell;
-use wavelaunch_backend::{self as backend, Event, Hardware, Queue};
+use wavelaunch_backend::{self as backend, Event, Hardware};
 use wavelaunch_ir::{
     Access, ArrayParam, BinaryOp, Builder, Input, Kernel, Layout, MAX_RANK, Memory, Op, Scalar,
     Stmt, Value,
 };
 
-use crate::{ArrayArg, Planner, Request, Result, Settings, Span, Stream, Tuning, unpoisoned};
+use crate::stream::HostEvent;
+use crate::{
+    ArrayArg, Fixed, Planner, Request, Result, Settings, Span, Stream, Tuning, unpoisoned,
+};
 
 /// The probe runs for this long, beside which the host's cost of a launch and a sync is small.
 const LONG_ENOUGH: Duration = Duration::from_millis(4);
@@ -26,30 +28,18 @@ const TRIES: usize = 4;
 /// The timer's time over the host's, if it is right.
 const AGREEMENT: std::ops::RangeInclusive<f64> = 0.5..=1.25;
 
-/// A mark that the host made, after waiting for the device.
-struct HostMark(Instant);
-
-impl Event for HostMark {}
-
-pub(crate) fn mark(stream: &Stream) -> Result<Box<dyn Event>> {
-    let queue = stream.queue();
-    if queue.is_timer_trusted()
-        || *verdict(stream.hardware()).get_or_try_init(|| is_right(stream))?
-    {
-        return Ok(queue.record_event()?);
-    }
-    queue.sync()?;
-    Ok(Box::new(HostMark(Instant::now())))
-}
-
-pub(crate) fn elapsed(
-    queue: &dyn Queue,
-    start: &dyn Event,
-    end: &dyn Event,
-) -> backend::Result<Option<Duration>> {
-    match [start, end].map(|mark| (mark as &dyn Any).downcast_ref::<HostMark>()) {
-        [Some(start), Some(end)] => Ok(Some(end.0.saturating_duration_since(start.0))),
-        _ => queue.elapsed(start, end),
+impl Stream {
+    /// Records an event at the present end of the queue. It waits for the device only the first
+    /// time that this hardware is timed, or if its timer is wrong.
+    pub fn record_event(&self) -> Result<Box<dyn Event>> {
+        let queue = self.queue();
+        if queue.is_timer_trusted()
+            || *verdict(self.hardware()).get_or_try_init(|| is_right(self))?
+        {
+            return Ok(queue.record_event()?);
+        }
+        queue.sync()?;
+        Ok(Box::new(HostEvent(Instant::now())))
     }
 }
 
@@ -91,8 +81,7 @@ fn is_right(stream: &Stream) -> Result<bool> {
                 start: [0; MAX_RANK],
                 end: one,
             },
-            group: Some(one),
-            items: None,
+            fixed: Fixed::Group(one),
             arrays: &[&output],
             arguments: &[rounds],
         };

@@ -4,7 +4,7 @@ use std::env;
 use std::ops::Range;
 
 use wavelaunch::{Array, ArrayRef, Device, ErrorKind, Launch, Result};
-use wavelaunch_core::testing::force_items;
+use wavelaunch_core::testing::{Schedule, with_schedule};
 use wavelaunch_tests_harness::Need;
 
 use crate::{Kernel, Rng};
@@ -119,14 +119,19 @@ impl Launcher {
         if let Some(sides) = &self.group_size {
             launch = launch.group_size(axes(sides));
         }
-        if let Some(items) = &self.items {
-            launch = force_items(launch, axes(items));
+        if let (Some(sides), Some(items)) = (&self.group_size, &self.items) {
+            let mut plain = Schedule::plain(sides);
+            // Any order gives the same results, and this varies it from kernel to kernel.
+            plain.order[..N].rotate_left(sides.iter().sum::<usize>() % N);
+            let mut merged = plain;
+            merged.items[..N].copy_from_slice(items);
+            launch = with_schedule(launch, merged);
             // A kernel with an atomic in an open-ended loop cannot be merged.
             if launch
                 .plan(&range)
                 .is_err_and(|error| error.kind() == ErrorKind::Invalid)
             {
-                launch = force_items(launch, [1; N]);
+                launch = with_schedule(launch, plain);
             }
         }
         let plan = launch.plan(&range)?;

@@ -1,6 +1,6 @@
 //! However items are grouped and merged, a kernel gives the same bits.
 
-use wavelaunch_core::testing::force_items;
+use wavelaunch_core::testing::{Schedule, with_schedule};
 
 use crate::check::*;
 
@@ -24,30 +24,37 @@ fn floats<const N: usize>(device: &Device, shape: [usize; N]) -> Result<Array<f3
     Array::from_slice(device, shape, &values)
 }
 
-/// Group sizes and items a thread, by axis.
-type Variant<const N: usize> = Option<([usize; N], [usize; N])>;
+/// A pinned schedule, or the automatic one.
+type Variant = Option<Schedule>;
 
-fn apply<const N: usize>(launch: Launch<'_, N>, variant: Variant<N>) -> Launch<'_, N> {
+fn pinned<const N: usize>(group: [usize; N], items: [usize; N]) -> Schedule {
+    let mut schedule = Schedule::plain(&group);
+    schedule.items[..N].copy_from_slice(&items);
+    schedule
+}
+
+fn apply<const N: usize>(launch: Launch<'_, N>, variant: Variant) -> Launch<'_, N> {
     match variant {
-        Some((group, items)) => force_items(launch.group_size(group), items),
+        Some(schedule) => with_schedule(launch, schedule),
         None => launch,
     }
 }
 
 /// Runs a kernel over a fresh output in every variant: automatic, and each group with 2, 4 and 8
-/// items a thread along each axis, and 2 along all. Each must match one item in a group of one.
+/// items a thread along each axis, and 2 along all, with the last axis fastest and the first. Each must
+/// match one item in a group of one.
 fn assert_alike<const N: usize>(
     device: &Device,
     shape: [usize; N],
     groups: &[[usize; N]],
-    launch: impl Fn(&mut Array<f32, N>, Variant<N>) -> Result<()>,
+    launch: impl Fn(&mut Array<f32, N>, Variant) -> Result<()>,
 ) -> Result<()> {
     let run = |variant| -> Result<Vec<f32>> {
         let mut out = floats(device, shape)?;
         launch(&mut out, variant)?;
         out.to_vec()
     };
-    let plain = run(Some(([1; N], [1; N])))?;
+    let plain = run(Some(pinned([1; N], [1; N])))?;
     assert!(
         plain != floats(device, shape)?.to_vec()?,
         "it writes something"
@@ -60,10 +67,15 @@ fn assert_alike<const N: usize>(
     }
     let forced = groups
         .iter()
-        .flat_map(|&group| merges.iter().map(move |&items| Some((group, items))));
+        .flat_map(|&group| merges.iter().map(move |&items| pinned(group, items)));
+    let turned = groups.iter().filter(|_| N > 1).map(|&group| {
+        let mut schedule = pinned(group, [2; N]);
+        schedule.order[..N].reverse();
+        schedule
+    });
     // A wgpu driver may fuse multiplies and adds as it likes.
     let may_round = device.info().backend == "wgpu";
-    for variant in forced.chain([None]) {
+    for variant in forced.chain(turned).map(Some).chain([None]) {
         for (at, (got, want)) in run(variant)?.iter().zip(&plain).enumerate() {
             let agrees =
                 got.to_bits() == want.to_bits() || (may_round && (got - want).abs() < 1e-4);
@@ -156,7 +168,7 @@ fn four_axes(device: &Device) -> Result<()> {
     assert_alike(device, [5, 2, 3, 2], &[], |x, variant| {
         apply(
             shift(&bias, x),
-            variant.map(|_| ([2, 1, 3, 2], [2, 1, 1, 1])),
+            variant.map(|_| pinned([2, 1, 3, 2], [2, 1, 1, 1])),
         )
         .launch(..)
     })
@@ -172,7 +184,7 @@ fn faults_are_kept(device: &Device) -> Result<()> {
         let mut places = counting(301);
         places[bad] = 301;
         let (places, mut out) = (upload(device, &places)?, Array::zeros(device, 301)?);
-        apply(pick(&places, &mut out), Some(([16], [items]))).launch(..)?;
+        apply(pick(&places, &mut out), Some(pinned([16], [items]))).launch(..)?;
         assert_error(
             device.sync(),
             ErrorKind::Fault,
@@ -220,7 +232,7 @@ fn items_that_wait_are_never_merged(device: &Device) -> Result<()> {
     }
 
     let (mut a, mut b) = (Array::zeros(device, 65)?, Array::zeros(device, 65)?);
-    let merged = |launch: Launch<'_, 1>| apply(launch, Some(([16], [2]))).plan(64).map(drop);
+    let merged = |launch: Launch<'_, 1>| apply(launch, Some(pinned([16], [2]))).plan(64).map(drop);
     merged(tally(&mut a, &mut b))?;
     assert_refused(merged(locked(&mut a, &mut b)), &["`locked`"]);
     assert_refused(merged(tried_once(&mut a, &mut b)), &["`tried_once`"]);

@@ -68,7 +68,7 @@ pub(crate) unsafe fn launch(
 ) -> Result<()> {
     let kernel = &instance.kernel;
     request.span.check(kernel.rank).map_err(Error::launcher)?;
-    let group = match kernel.sees_group || request.group.is_some() {
+    let group = match kernel.sees_group || request.fixed.group().is_some() {
         true => instance
             .planner
             .native_group(request)

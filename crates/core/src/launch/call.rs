@@ -1,61 +1,36 @@
-//! Turns a call of a `#[kernel]` into a request, and runs it.
+//! Turns a call of a `#[kernel]` into a launch: a tuned one if a winner suits it, or else the default.
 
-use wavelaunch_backend::{Engine, Process};
-use wavelaunch_ir::MAX_RANK;
-use wavelaunch_launcher::Request;
+use wavelaunch_backend::Process;
+use wavelaunch_launcher::{Fixed, Plan, Request};
 
+use super::arguments::Arguments;
+use super::instance::{Define, Definition, Instance, Pins};
+use super::prepared::Prepared;
 use super::span::{Extent, span};
+use crate::{Axes, Error, ErrorKind, Result};
 #[cfg(feature = "tune")]
-use crate::host::range::Bounds;
-use crate::launch::arguments::Arguments;
-use crate::launch::instance::{Define, Definition, Instance, Pins};
-#[cfg(feature = "tune")]
-use crate::tuner::bound::BoundLaunch;
-use crate::{Axes, Device, Error, Result, cpu};
+use crate::{host::range::Bounds, tuner::bound::BoundLaunch};
 
 /// All of a launch that does not depend on its rank.
 pub(crate) struct Call {
     pub define: Define,
     pub arguments: Arguments,
-    pub group: Option<Axes>,
-    /// Items a thread, if a sweep or a test forces them.
-    pub items: Option<[u32; MAX_RANK]>,
+    pub fixed: Fixed,
     pub pins: Pins,
     /// What a builder method could not report.
     mistake: Option<Error>,
     instance: Option<&'static Instance>,
 }
 
-/// Deals with a request, which may be tuned: if so, at the extents in the last argument.
-pub(crate) trait Answer<T>:
-    Fn(&Instance, &Device, &Request<'_>, Option<&Axes>) -> Result<T>
-{
+/// Whether the device turned a launch down before anything ran, so that it can be made another way.
+fn is_refusal<T>(result: &Result<T>) -> bool {
+    (result.as_ref())
+        .is_err_and(|error| matches!(error.kind(), ErrorKind::Invalid | ErrorKind::Unsupported))
 }
 
-impl<T, F: Fn(&Instance, &Device, &Request<'_>, Option<&Axes>) -> Result<T>> Answer<T> for F {}
-
-/// # Safety
-/// The request holds the instance's own arguments, which are borrowed as it needs, and every array
-/// is on this device, whose hardware the instance is for.
-#[inline]
-pub(crate) unsafe fn execute(
-    instance: &Instance,
-    device: &Device,
-    request: &Request<'_>,
-) -> Result<()> {
-    // SAFETY: the caller's promise.
-    unsafe {
-        match device.hardware().engine() {
-            Engine::Native(runner) => cpu::launch(runner, instance, device.stream(), request),
-            Engine::Compiled(_) => {
-                (instance.planner.launch(device.stream(), request)).map_err(Error::launcher)
-            }
-        }
-    }
-}
-
-fn about(error: Error, define: Define) -> Error {
-    error.about(format_args!("kernel `{}`", Definition::of(define).name()))
+/// Puts the kernel's name before an error.
+pub(super) fn about(define: Define) -> impl Fn(Error) -> Error {
+    move |error| error.about(format_args!("kernel `{}`", Definition::of(define).name()))
 }
 
 impl Call {
@@ -64,8 +39,7 @@ impl Call {
         Self {
             define,
             arguments: Arguments::default(),
-            group: None,
-            items: None,
+            fixed: Fixed::Nothing,
             pins: Pins::new(),
             mistake: None,
             instance: None,
@@ -76,53 +50,83 @@ impl Call {
         self.instance = None;
         match Definition::of(self.define).pin(name, value) {
             Ok(pin) => match self.pins.binary_search_by_key(&pin.0, |pin| pin.0) {
-                Ok(place) => self.pins[place] = pin,
-                Err(place) => self.pins.insert(place, pin),
+                Ok(index) => self.pins[index] = pin,
+                Err(index) => self.pins.insert(index, pin),
             },
             Err(error) => drop(self.mistake.get_or_insert(error)),
         }
     }
 
-    /// Works out the request, and has `answer` deal with it.
     #[inline]
-    pub fn ask<T>(
-        &mut self,
-        extent: Extent<'_>,
-        #[cfg_attr(not(feature = "tune"), expect(unused_variables))] may_search: bool,
-        answer: impl Answer<T>,
-    ) -> Result<T> {
-        let define = self.define;
+    pub fn launch(&mut self, extent: Extent<'_>) -> Result<()> {
+        let about = about(self.define);
         let mut attempt = || {
-            if let Some(mistake) = &self.mistake {
-                return Err(mistake.clone());
+            let default = self.default()?;
+            // SAFETY: the arguments are this kernel's, on this device, and still borrowed.
+            unsafe {
+                if let Some((tuned, _)) = self.tuned(default, extent, true) {
+                    let result = tuned.run();
+                    if !is_refusal(&result) {
+                        return result;
+                    }
+                }
+                self.untuned(default, extent)?.run()
             }
-            let device = self.arguments.device()?;
-            if device.stream().is_inherited() {
-                return Err(device.failed(Process::inherited_driver()));
+        };
+        attempt().map_err(about)
+    }
+
+    /// The launch that [`launch`](Self::launch) would make, and its plan. It starts no search.
+    pub fn plan(&mut self, extent: Extent<'_>) -> Result<(Prepared<'_>, Plan)> {
+        let about = about(self.define);
+        let default = self.default().map_err(&about)?;
+        if let Some((tuned, range)) = self.tuned(default, extent, false) {
+            let plan = tuned.plan();
+            if !is_refusal(&plan) {
+                let mut plan = plan.map_err(about)?;
+                plan.note_tuned(&range[..default.kernel.rank]);
+                return Ok((tuned, plan));
             }
-            let instance = match self.instance {
-                Some(instance) => instance,
-                None => *self
-                    .instance
-                    .insert(Instance::of(define, device.hardware(), &self.pins)?),
-            };
-            #[cfg(feature = "tune")]
-            if (device.winners().any() || instance.searched.is_some())
-                && let Some(answered) =
-                    self.ask_tuned(instance, device, extent, may_search, &answer)
-            {
-                return answered;
+        }
+        let untuned = self.untuned(default, extent).map_err(&about)?;
+        untuned.plan().map(|plan| (untuned, plan)).map_err(about)
+    }
+
+    /// The instance that runs if nothing is tuned.
+    #[inline]
+    fn default(&mut self) -> Result<&'static Instance> {
+        if let Some(mistake) = &self.mistake {
+            return Err(mistake.clone());
+        }
+        let device = self.arguments.device()?;
+        if device.stream().is_inherited() {
+            return Err(device.failed(Process::inherited_driver()));
+        }
+        Ok(match self.instance {
+            Some(instance) => instance,
+            None => {
+                (self.instance).insert(Instance::of(self.define, device.hardware(), &self.pins)?)
             }
-            let request = Request {
+        })
+    }
+
+    #[inline]
+    fn untuned(&self, instance: &'static Instance, extent: Extent<'_>) -> Result<Prepared<'_>> {
+        Ok(Prepared {
+            instance,
+            device: self.arguments.device()?,
+            request: Request {
                 span: span(instance, &self.arguments, extent)?,
-                group: group(instance, self.group)?,
-                items: self.items,
+                fixed: instance.fixed(&self.fixed)?,
                 arrays: self.arguments.arrays(),
                 arguments: self.arguments.words(),
-            };
-            answer(instance, device, &request, None)
-        };
-        attempt().map_err(|error| about(error, define))
+            },
+        })
+    }
+
+    #[cfg(not(feature = "tune"))]
+    fn tuned(&self, _: &Instance, _: Extent<'_>, _: bool) -> Option<(Prepared<'_>, Axes)> {
+        None
     }
 }
 
@@ -132,78 +136,58 @@ impl Call {
     pub fn bind(&self, axes: &[Bounds]) -> Result<BoundLaunch<'_>> {
         let bound = || {
             self.mistake.clone().map_or(Ok(()), Err)?;
-            let device = self.arguments.device()?;
-            self.bind_on(
-                Instance::of(self.define, device.hardware(), &self.pins)?,
-                device,
-                axes,
-            )
+            let hardware = self.arguments.device()?.hardware();
+            self.bind_to(Instance::of(self.define, hardware, &self.pins)?, axes)
         };
-        bound().map_err(|error| about(error, self.define))
+        bound().map_err(about(self.define))
     }
 
-    /// The answer for a winner of the tuner's, if there is one and the device takes it at this size.
-    #[inline(never)]
-    fn ask_tuned<T>(
+    /// The launch with a winner of the tuner's, and the extents at which that won.
+    #[inline]
+    fn tuned(
         &self,
         default: &'static Instance,
-        device: &Device,
         extent: Extent<'_>,
         may_search: bool,
-        answer: &impl Answer<T>,
-    ) -> Option<Result<T>> {
-        let (Extent::Items(axes), None) = (extent, self.items) else {
-            return None;
-        };
-        let bound = self.bind_on(default, device, axes).ok()?;
-        let choice = bound.tuned(may_search)?;
-        let request = bound.request(choice.instance, choice.shape).ok()?;
-        match answer(choice.instance, device, &request, Some(&choice.range)) {
-            // These come before anything has run.
-            Err(error)
-                if matches!(
-                    error.kind(),
-                    crate::ErrorKind::Invalid | crate::ErrorKind::Unsupported
-                ) =>
-            {
-                None
-            }
-            answered => Some(answered),
+    ) -> Option<(Prepared<'_>, Axes)> {
+        let may_have_one =
+            self.arguments.device().ok()?.winners().any() || default.searched.is_some();
+        match extent {
+            Extent::Items(axes) if may_have_one => self.find_tuned(default, axes, may_search),
+            _ => None,
         }
     }
 
-    fn bind_on<'a>(
-        &'a self,
+    #[inline(never)]
+    fn find_tuned(
+        &self,
         default: &'static Instance,
-        device: &'a Device,
         axes: &[Bounds],
-    ) -> Result<BoundLaunch<'a>> {
+        may_search: bool,
+    ) -> Option<(Prepared<'_>, Axes)> {
+        if let Fixed::Schedule(_) = self.fixed {
+            return None;
+        }
+        let bound = self.bind_to(default, axes).ok()?;
+        let choice = bound.tuned(may_search)?;
+        Some((
+            bound.prepare(choice.instance, choice.schedule).ok()?,
+            choice.range,
+        ))
+    }
+
+    fn bind_to(&self, default: &'static Instance, axes: &[Bounds]) -> Result<BoundLaunch<'_>> {
         let (start, end) = super::span::corners(default, &self.arguments, axes)?;
         Ok(BoundLaunch {
             define: self.define,
             default,
             pins: &self.pins,
-            group: self.group,
-            device,
+            group: self.fixed.group(),
+            device: self.arguments.device()?,
             arrays: self.arguments.arrays(),
             words: self.arguments.words(),
             start,
             end,
         })
-    }
-}
-
-#[inline]
-pub(crate) fn group(instance: &Instance, given: Option<Axes>) -> Result<Option<Axes>> {
-    match (instance.options.group_size, given) {
-        (Some(declared), Some(given)) if declared != given => {
-            let rank = instance.kernel.rank;
-            Err(Error::invalid(format!(
-                "it declares a group size of {:?}, so it cannot run with {:?}; leave out `.group_size(..)`",
-                &declared[..rank],
-                &given[..rank]
-            )))
-        }
-        (declared, given) => Ok(declared.or(given)),
     }
 }

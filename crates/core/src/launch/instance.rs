@@ -1,17 +1,15 @@
 //! A kernel made ready for one piece of hardware: its tuned values, its IR and its planner.
 
 use std::cell::Cell;
-use std::hash::{BuildHasherDefault, Hasher};
 use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, LazyLock};
 
-use dashmap::DashMap;
 use once_cell::sync::OnceCell;
 use smallvec::SmallVec;
 use wavelaunch_backend::Hardware;
 use wavelaunch_ir::Kernel;
 use wavelaunch_ir::analysis::{self, Follower};
-use wavelaunch_launcher::Planner;
+use wavelaunch_launcher::{Fixed, Map, Planner};
 use wavelaunch_lower::{Param, Source, lower};
 
 use crate::cpu::Chunk;
@@ -112,41 +110,14 @@ pub struct Instance {
     followers: OnceCell<Vec<Vec<Follower>>>,
 }
 
-/// The keys are a few addresses, and are hashed at every launch.
-#[derive(Default)]
-struct AddressHasher(u64);
-
-impl Hasher for AddressHasher {
-    fn write(&mut self, bytes: &[u8]) {
-        bytes
-            .iter()
-            .for_each(|byte| self.write_usize((*byte).into()));
-    }
-
-    fn write_usize(&mut self, word: usize) {
-        self.0 = (self.0 ^ word as u64)
-            .wrapping_mul(0x9e37_79b9_7f4a_7c15)
-            .rotate_left(26);
-    }
-
-    fn finish(&self) -> u64 {
-        self.0
-    }
-}
-
 /// Entries are as few as a program's kernels and devices, so they are never freed.
-type Registry<K, V> = LazyLock<DashMap<K, &'static OnceCell<V>, BuildHasherDefault<AddressHasher>>>;
+type Registry<K, V> = LazyLock<Map<K, &'static OnceCell<V>>>;
 
-static DEFINITIONS: Registry<usize, Definition> = LazyLock::new(DashMap::default);
-static INSTANCES: Registry<(usize, usize, Pins), Instance> = LazyLock::new(DashMap::default);
+static DEFINITIONS: Registry<usize, Definition> = LazyLock::new(Map::default);
+static INSTANCES: Registry<(usize, usize, Pins), Instance> = LazyLock::new(Map::default);
 
 fn cell<K: Eq + std::hash::Hash, V>(registry: &Registry<K, V>, key: K) -> &'static OnceCell<V> {
-    let known = registry.get(&key).map(|cell| *cell);
-    known.unwrap_or_else(|| {
-        *registry
-            .entry(key)
-            .or_insert_with(|| Box::leak(Box::default()))
-    })
+    registry.get_or_make(key, usize::MAX, || Box::leak(Box::default()))
 }
 
 impl Definition {
@@ -232,7 +203,7 @@ impl Definition {
                         cost,
                         #[cfg(feature = "tune")]
                         searched: (self.is_searched && wavelaunch_launcher::Tuning::searches())
-                            .then(|| Searched::with_shard_amount(2)),
+                            .then(Searched::default),
                         followers: OnceCell::new(),
                     });
                 }
@@ -255,6 +226,23 @@ impl Definition {
 }
 
 impl Instance {
+    /// What is fixed of a launch, given what the caller has fixed and the kernel's own group size.
+    #[inline]
+    pub(crate) fn fixed(&self, given: &Fixed) -> Result<Fixed> {
+        let Some(declared) = self.options.group_size else {
+            return Ok(*given);
+        };
+        match given.group() {
+            None => Ok(Fixed::Group(declared)),
+            Some(group) if group == declared => Ok(*given),
+            Some(group) => Err(Error::invalid(format!(
+                "it declares a group size of {:?}, so it cannot run with {:?}; leave out `.group_size(..)`",
+                &declared[..self.kernel.rank],
+                &group[..self.kernel.rank]
+            ))),
+        }
+    }
+
     /// A digest of its code, tuned values and options. Saved winners hold it, so it must stay the
     /// same from release to release.
     pub fn fingerprint(&self) -> String {

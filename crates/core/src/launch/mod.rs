@@ -6,13 +6,15 @@ mod call;
 #[allow(missing_docs)]
 pub(crate) mod instance;
 pub(crate) mod plan;
-mod span;
+pub(crate) mod prepared;
+pub(crate) mod span;
 
 use std::fmt;
 use std::marker::PhantomData;
 
-use wavelaunch_ir::Kernel;
 use wavelaunch_ir::passes::Variant;
+use wavelaunch_ir::{Kernel, Schedule};
+use wavelaunch_launcher::Fixed;
 
 use crate::host::range::{leading, padded};
 use crate::launch::arguments::Arguments;
@@ -22,10 +24,8 @@ use crate::tuner::source;
 use crate::{Error, IntoRange, IntoShape, Plan, Result};
 
 use call::Call;
-pub(crate) use call::execute;
+use prepared::Prepared;
 pub(crate) use span::Extent;
-#[cfg(feature = "tune")]
-pub(crate) use {call::group, span::items_span};
 
 /// A kernel with its arguments: what calling a `#[kernel]` gives. It can be launched many times,
 /// and keeps its arrays borrowed until its last use.
@@ -68,13 +68,15 @@ pub unsafe fn launch<'a, const N: usize>(define: Define) -> Launch<'a, N> {
     }
 }
 
-/// Forces the items a thread on a GPU, beside a `group_size`, so that every variant can be reached.
-pub fn force_items<const N: usize>(mut launch: Launch<'_, N>, items: [usize; N]) -> Launch<'_, N> {
-    let items = padded(items).map(|count| count.try_into().unwrap_or(u32::MAX));
+/// Pins the whole schedule, so that a small test can reach what only a large range would.
+pub fn with_schedule<const N: usize>(
+    mut launch: Launch<'_, N>,
+    schedule: Schedule,
+) -> Launch<'_, N> {
     match &mut launch.body {
-        Body::Kernel(call) => call.items = Some(items),
+        Body::Kernel(call) => call.fixed = Fixed::Schedule(schedule),
         #[cfg(feature = "tune")]
-        Body::Source(_) => {}
+        Body::Source(_) => panic!("a source kernel has no schedule"),
     }
     launch
 }
@@ -84,17 +86,23 @@ pub fn compiler_input<const N: usize>(
     mut launch: Launch<'_, N>,
     range: impl IntoRange<N>,
 ) -> Result<(Kernel, Variant)> {
-    let Body::Kernel(call) = &mut launch.body else {
-        return Err(Error::invalid("it is not a `#[kernel]`"));
-    };
-    call.ask(
-        Extent::Items(&range.axes()),
-        false,
-        |instance, _, request, _| {
-            let variant = instance.planner.variant(request).map_err(Error::launcher)?;
+    match &mut launch.body {
+        Body::Kernel(call) => {
+            let (
+                Prepared {
+                    instance, request, ..
+                },
+                _,
+            ) = call.plan(Extent::Items(&range.axes()))?;
+            let variant = instance
+                .planner
+                .variant(&request)
+                .map_err(Error::launcher)?;
             Ok((Kernel::clone(&instance.kernel), variant))
-        },
-    )
+        }
+        #[cfg(feature = "tune")]
+        Body::Source(_) => Err(Error::invalid("it is not a `#[kernel]`")),
+    }
 }
 
 /// # Safety
@@ -147,7 +155,7 @@ impl<const N: usize> Launch<'_, N> {
     pub fn group_size(mut self, shape: impl IntoShape<N>) -> Self {
         let sides = padded(shape.extents());
         match &mut self.body {
-            Body::Kernel(call) => call.group = Some(sides),
+            Body::Kernel(call) => call.fixed = Fixed::Group(sides),
             #[cfg(feature = "tune")]
             Body::Source(kernel) => kernel.group_size(sides),
         }
@@ -171,11 +179,7 @@ impl<const N: usize> Launch<'_, N> {
     pub fn plan(&mut self, range: impl IntoRange<N>) -> Result<Plan<N>> {
         let extent = Extent::Items(&range.axes());
         let plan = match &mut self.body {
-            Body::Kernel(call) => call.ask(extent, false, |instance, _, request, tuned| {
-                let mut plan = instance.planner.plan(request).map_err(Error::launcher)?;
-                tuned.inspect(|extents| plan.note_tuned(&extents[..N]));
-                Ok(plan)
-            }),
+            Body::Kernel(call) => call.plan(extent).map(|(_, plan)| plan),
             #[cfg(feature = "tune")]
             Body::Source(kernel) => kernel.plan(extent),
         };
@@ -187,9 +191,16 @@ impl<const N: usize> Launch<'_, N> {
     pub fn source(&mut self, range: impl IntoRange<N>) -> Result<String> {
         let extent = Extent::Items(&range.axes());
         match &mut self.body {
-            Body::Kernel(call) => call.ask(extent, false, |instance, _, request, _| {
-                instance.planner.source(request).map_err(Error::launcher)
-            }),
+            Body::Kernel(call) => {
+                let about = call::about(call.define);
+                let (
+                    Prepared {
+                        instance, request, ..
+                    },
+                    _,
+                ) = call.plan(extent)?;
+                (instance.planner.source(&request)).map_err(|error| about(Error::launcher(error)))
+            }
             #[cfg(feature = "tune")]
             Body::Source(kernel) => kernel.source(extent),
         }
@@ -202,7 +213,7 @@ impl<const N: usize> fmt::Debug for Launch<'_, N> {
         match &self.body {
             Body::Kernel(call) => fields
                 .field("kernel", &Definition::of(call.define).name())
-                .field("group_size", &call.group.as_ref().map(leading::<N>)),
+                .field("group_size", &call.fixed.group().as_ref().map(leading::<N>)),
             #[cfg(feature = "tune")]
             Body::Source(kernel) => fields.field("kernel", &kernel.name()),
         }
@@ -213,10 +224,7 @@ impl<const N: usize> fmt::Debug for Launch<'_, N> {
 impl Body {
     fn run(&mut self, extent: Extent<'_>) -> Result<()> {
         match self {
-            Self::Kernel(call) => call.ask(extent, true, |instance, device, request, _| {
-                // SAFETY: the arguments are this kernel's, on this device, and still borrowed.
-                unsafe { execute(instance, device, request) }
-            }),
+            Self::Kernel(call) => call.launch(extent),
             #[cfg(feature = "tune")]
             Self::Source(kernel) => kernel.launch(extent),
         }

@@ -25,7 +25,7 @@ pub struct Plan<const N: usize>(pub(crate) wavelaunch_launcher::Plan);
 impl<const N: usize> Plan<N> {
     /// The threads of a group along each axis.
     pub fn group_size(&self) -> [usize; N] {
-        leading(&self.0.group_size)
+        leading(&self.0.schedule.group)
     }
 
     /// The groups along each axis.
@@ -35,13 +35,18 @@ impl<const N: usize> Plan<N> {
 
     /// The items that one thread runs along each axis.
     pub fn items_per_thread(&self) -> [usize; N] {
-        leading(&self.0.items_per_thread)
+        leading(&self.0.schedule.items)
     }
 
     /// The share of a multiprocessor's threads that such groups can fill, from 0 to 1.
     pub fn occupancy(&self) -> f64 {
         self.0.occupancy
     }
+}
+
+/// The schedule that a plan tells of.
+pub fn schedule_of<const N: usize>(plan: &Plan<N>) -> wavelaunch_ir::Schedule {
+    plan.0.schedule
 }
 
 /// Whether refinement is done with the launch.

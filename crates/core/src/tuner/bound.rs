@@ -1,24 +1,26 @@
 //! One launch of a `#[kernel]`, as the tuner sees it.
 
-use dashmap::{DashMap, Entry};
-use wavelaunch_ir::{Constant, MAX_RANK};
-use wavelaunch_launcher::{ArrayArg, Plan, Request};
+use std::collections::hash_map::Entry;
+
+use wavelaunch_ir::{Constant, Schedule};
+use wavelaunch_launcher::{ArrayArg, Fixed, Map, Request};
 use wavelaunch_lower::lower;
 use wavelaunch_tune::winner::{Winner, distance, magnitudes, size_class};
 use wavelaunch_tune::{Reach, Step, Stride};
 
 use super::automatic::search_kernel;
 use crate::launch::instance::{Define, Definition, Instance, Options, Pins};
-use crate::launch::{execute, group, items_span};
-use crate::{Axes, Device, Error, Result};
+use crate::launch::prepared::Prepared;
+use crate::launch::span::items_span;
+use crate::{Axes, Device, Result};
 
-/// A tuned group shape serves ranges of up to this many times its size, or as small a part of it.
+/// A tuned schedule serves ranges of up to this many times its size, or as small a part of it.
 /// Beyond that the model knows better.
-const SHAPE_REACH: f64 = 16.0;
+const SCHEDULE_REACH: f64 = 16.0;
 
 /// What the search at a first launch found, for each size class and given group size. It is `None` while the
 /// search runs: other threads launch untuned, since the search may need the threads of their pool.
-pub(crate) type Searched = DashMap<(Axes, Option<Axes>), Option<Ready>>;
+pub(crate) type Searched = Map<(Axes, Option<Axes>), Option<Ready>>;
 
 /// A kernel with its arguments, which are borrowed as it needs them, and a range.
 #[derive(Clone, Copy)]
@@ -38,38 +40,11 @@ pub struct BoundLaunch<'a> {
     pub(crate) end: Axes,
 }
 
-/// How independent items are laid out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shape {
-    pub group: Axes,
-    pub items: [u32; MAX_RANK],
-}
-
-impl Shape {
-    /// The names under which a search varies an axis's side and its items a thread.
-    pub fn names(axis: usize) -> [String; 2] {
-        [
-            format!("group_size_{axis}"),
-            format!("items_per_thread_{axis}"),
-        ]
-    }
-
-    /// The shape in a configuration, if it has one.
-    pub fn of(rank: usize, value: impl Fn(&str) -> Option<i64>) -> Option<Self> {
-        let (mut group, mut items) = ([1; MAX_RANK], [1; MAX_RANK]);
-        for axis in 0..rank {
-            let [side, count] = Self::names(axis).map(|name| value(&name));
-            (group[axis], items[axis]) = (side?.try_into().ok()?, count?.try_into().ok()?);
-        }
-        Some(Self { group, items })
-    }
-}
-
 /// What a tuned launch runs.
 #[derive(Clone, Copy)]
 pub(crate) struct Choice {
     pub instance: &'static Instance,
-    pub shape: Option<Shape>,
+    pub schedule: Option<Schedule>,
     /// The extents at which it was tuned.
     pub range: Axes,
 }
@@ -101,9 +76,11 @@ impl Ready {
         {
             return None;
         }
-        let is_near = || distance(&choice.range, extents) <= SHAPE_REACH;
-        let shape = choice.shape.filter(|_| launch.group.is_none() && is_near());
-        Some(Choice { shape, ..choice })
+        let is_near = || distance(&choice.range, extents) <= SCHEDULE_REACH;
+        let schedule = choice
+            .schedule
+            .filter(|_| launch.group.is_none() && is_near());
+        Some(Choice { schedule, ..choice })
     }
 }
 
@@ -185,28 +162,26 @@ impl<'a> BoundLaunch<'a> {
         ))
     }
 
-    /// Compiles what a launch needs, and tells how it would be laid out.
-    pub fn plan(&self, instance: &Instance, shape: Option<Shape>) -> Result<Plan> {
-        let request = self.request(instance, shape)?;
-        instance.planner.plan(&request).map_err(Error::launcher)
-    }
-
-    /// # Safety
-    /// The instance is of this kernel and hardware. If `arrays` or `device` were replaced, the arrays
-    /// are of the same types as before, on that device's queue, and those that it writes are in no
-    /// other use.
-    pub unsafe fn launch(&self, instance: &Instance, shape: Option<Shape>) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { execute(instance, self.device, &self.request(instance, shape)?) }
-    }
-
-    pub(crate) fn request(&self, instance: &Instance, shape: Option<Shape>) -> Result<Request<'a>> {
-        Ok(Request {
+    /// The launch with an instance of its kernel, and perhaps a schedule.
+    pub(crate) fn prepare<'i>(
+        &self,
+        instance: &'i Instance,
+        schedule: Option<Schedule>,
+    ) -> Result<Prepared<'i>>
+    where
+        'a: 'i,
+    {
+        let given = self.group.map_or(Fixed::Nothing, Fixed::Group);
+        let request = Request {
             span: items_span(instance, self.start, self.end)?,
-            group: group(instance, shape.map(|shape| shape.group).or(self.group))?,
-            items: shape.map(|shape| shape.items),
+            fixed: instance.fixed(&schedule.map_or(given, Fixed::Schedule))?,
             arrays: self.arrays,
             arguments: self.words,
+        };
+        Ok(Prepared {
+            instance,
+            device: self.device,
+            request,
         })
     }
 
@@ -218,16 +193,19 @@ impl<'a> BoundLaunch<'a> {
         let (searched, extents) = (self.default.searched.as_ref()?, self.extents());
         let extents = &extents[..self.rank()];
         let key = (size_class(extents), self.group);
-        if let Some(known) = searched.get(&key) {
+        if let Some(known) = searched.read().get(&key) {
             return known.as_ref()?.fitted(self);
         }
-        match searched.entry(key) {
-            Entry::Vacant(entry) if may_search && !extents.contains(&0) => drop(entry.insert(None)),
-            _ => return None,
+        if !may_search || extents.contains(&0) {
+            return None;
+        }
+        match searched.write().entry(key) {
+            Entry::Vacant(entry) => drop(entry.insert(None)),
+            Entry::Occupied(_) => return None,
         }
         let found = self.ready(&search_kernel(self)?)?;
         let choice = found.fitted(self);
-        searched.insert(key, Some(found));
+        searched.write().insert(key, Some(found));
         choice
     }
 
@@ -253,7 +231,9 @@ impl<'a> BoundLaunch<'a> {
         let is_free = !instance.kernel.sees_group && instance.options.group_size.is_none();
         let choice = Choice {
             instance,
-            shape: Shape::of(self.rank(), value).filter(|_| is_free),
+            schedule: (instance.planner)
+                .named_schedule(&winner.range, |name| winner.params.get(name)?.parse().ok())
+                .filter(|_| is_free),
             range: std::array::from_fn(|axis| winner.range.get(axis).copied().unwrap_or(0)),
         };
         let seen_group = self.seen_group_of(winner);

@@ -1,59 +1,50 @@
-//! What a search varies in a `#[kernel]`: its tuned values, its group's shape, and its items a thread.
+//! What a search varies in a `#[kernel]`: its tuned values and its schedule.
 
 use std::any::Any;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use once_cell::sync::OnceCell;
-use wavelaunch_backend::Engine;
-use wavelaunch_ir::MAX_RANK;
-use wavelaunch_launcher::{ArrayArg, Plan};
+use wavelaunch_ir::Schedule;
+use wavelaunch_launcher::{ArrayArg, ScheduleSpace};
 use wavelaunch_lower::Param;
 use wavelaunch_search::{Config, MakeParameter, MakeSpace, Parameter, Space, SpaceBuilder, Value};
 use wavelaunch_tune::record::Report;
 use wavelaunch_tune::{ElementType, FailureKind, Params};
 
-use super::bound::{BoundLaunch, Shape};
+use super::bound::BoundLaunch;
 use super::elements::flattened;
 use super::subject::{ArrayFacts, Candidate, Pins, Refusal, Subject};
 use super::{lock, search_error};
 use crate::launch::instance::Instance;
-use crate::{Device, Error, ErrorKind, Result};
-
-/// The most items a thread that a search tries.
-const MOST_ITEMS: usize = 16;
+use crate::{Axes, Device, Error, ErrorKind, Result};
 
 type InstanceCell = Arc<OnceCell<Result<Arc<Instance>>>>;
 
 pub(super) struct KernelSubject<'a> {
     launch: BoundLaunch<'a>,
-    /// What an untuned launch would use.
-    plan: Plan,
-    /// Whether nothing can tell how items are grouped, so that the search may vary that.
-    is_free: bool,
-    /// Whether only configurations with the default's group size may run.
-    keeps_group: bool,
+    /// `None` if the group is given or the kernel can see it.
+    schedules: Option<ScheduleSpace>,
+    /// The default's group size, if only configurations that have it may run.
+    kept_group: Option<Axes>,
     instances: Mutex<HashMap<Vec<i64>, InstanceCell>>,
 }
 
-struct Variant {
+struct KernelCandidate {
     instance: Arc<Instance>,
-    shape: Option<Shape>,
+    schedule: Option<Schedule>,
 }
 
 impl<'a> KernelSubject<'a> {
     /// An `automatic` search must not change a group size that the kernel can see.
     pub fn new(launch: BoundLaunch<'a>, automatic: bool) -> Result<Self> {
-        let default = launch.default;
-        let is_compiled = matches!(launch.device.hardware().engine(), Engine::Compiled(_));
-        let is_sized = default.kernel.sees_group
-            || default.options.group_size.is_some()
-            || launch.group.is_some();
+        let default = launch.prepare(launch.default, None)?;
+        let group = default.plan()?.schedule.group;
+        let schedules = launch.default.planner.schedules(&default.request);
         Ok(Self {
             launch,
-            plan: launch.plan(default, None)?,
-            is_free: is_compiled && !is_sized,
-            keeps_group: automatic && default.kernel.sees_group,
+            schedules: schedules.map_err(Error::launcher)?,
+            kept_group: (automatic && launch.default.kernel.sees_group).then_some(group),
             instances: Mutex::default(),
         })
     }
@@ -76,80 +67,11 @@ impl<'a> KernelSubject<'a> {
             .clone()
     }
 
-    fn shape(&self, config: Config<'_>) -> Option<Shape> {
-        let value = |name: &str| config.get(name)?.as_int();
-        self.is_free.then(|| Shape::of(self.launch.rank(), value))?
-    }
-
-    fn default_shape(&self) -> Shape {
-        Shape {
-            group: self.plan.group_size,
-            items: self.plan.items_per_thread.map(|count| count as u32),
-        }
-    }
-
-    /// The sides and the items a thread to try along each axis.
-    fn shape_parameters(&self) -> Vec<(String, Vec<usize>)> {
-        let (extents, info) = (self.launch.extents(), self.launch.device.info());
-        let merges = self.launch.default.planner.facts().mergeable;
-        let mut parameters = Vec::new();
-        for (axis, &extent) in extents[..self.launch.rank()].iter().enumerate() {
-            let up_to = |most: usize, usual: usize| {
-                let powers = (0..)
-                    .map(|power| 1 << power)
-                    .take_while(|&n: &usize| n <= most && n / 2 < extent);
-                let mut values: Vec<usize> = powers.chain([usual]).collect();
-                values.sort_unstable();
-                values
-            };
-            let [side, items] = Shape::names(axis);
-            parameters.push((
-                side,
-                up_to(info.max_group_size.min(1024), self.plan.group_size[axis]),
-            ));
-            parameters.push((
-                items,
-                up_to(
-                    if merges { MOST_ITEMS } else { 1 },
-                    self.plan.items_per_thread[axis],
-                ),
-            ));
-        }
-        parameters
-    }
-
-    /// Restrictions that leave the default, and groups that fill a subgroup without much padding.
-    fn shape_rules(&self) -> Vec<String> {
-        let (rank, extents, info) = (
-            self.launch.rank(),
-            self.launch.extents(),
-            self.launch.device.info(),
-        );
-        let names: Vec<[String; 2]> = (0..rank).map(Shape::names).collect();
-        let product = |which: usize| {
-            names
-                .iter()
-                .map(|pair| pair[which].as_str())
-                .collect::<Vec<_>>()
-                .join(" * ")
-        };
-        let usual = |sizes: &[usize; MAX_RANK]| sizes[..rank].iter().product::<usize>();
-        let (threads, items) = (
-            usual(&self.plan.group_size),
-            usual(&self.plan.items_per_thread),
-        );
-        let least = info.subgroup_size.max(32).min(threads);
-        let most = info.max_group_size.min(1024).max(threads);
-        let mut rules = vec![
-            format!("{least} <= {} <= {most}", product(0)),
-            format!("{} <= {}", product(1), MOST_ITEMS.max(items)),
-        ];
-        for (axis, [side, items]) in names.iter().enumerate() {
-            let covered = self.plan.group_size[axis] * self.plan.items_per_thread[axis];
-            let room = extents[axis].min(1 << 30).next_power_of_two().max(covered);
-            rules.push(format!("{side} * {items} <= {room}"));
-        }
-        rules
+    /// The schedule of a configuration, whose values come after the tuned ones.
+    fn schedule<'v>(&self, values: impl Iterator<Item = &'v Value>) -> Option<Schedule> {
+        let values = values.skip(self.launch.default.tuned.len());
+        let values = values.filter_map(|value| usize::try_from(value.as_int()?).ok());
+        Some(self.schedules.as_ref()?.schedule(values))
     }
 }
 
@@ -220,23 +142,19 @@ impl Subject for KernelSubject<'_> {
                 None => Parameter::new(tune.name, tune.values.iter().copied()),
             }
         });
-        let (shapes, rules) = match self.is_free {
-            true => (self.shape_parameters(), self.shape_rules()),
-            false => Default::default(),
-        };
-        let shapes = shapes
-            .into_iter()
-            .map(|(name, values)| Parameter::new(&name, values));
+        let choices = self.schedules.iter().flat_map(ScheduleSpace::parameters);
+        let choices = choices.map(|(name, values)| Parameter::new(&name, values.iter().copied()));
         let builder =
-            Space::builder(Parameter::collect(tuned.chain(shapes)).map_err(search_error)?);
-        let builder = rules
-            .iter()
-            .fold(builder, |builder, rule| builder.require(rule));
-        let fixed = launch.group.or(launch
-            .default
-            .options
-            .group_size
-            .filter(|_| self.keeps_group));
+            Space::builder(Parameter::collect(tuned.chain(choices)).map_err(search_error)?);
+        let rules = self.schedules.iter().flat_map(ScheduleSpace::rules);
+        let builder = rules.fold(builder, |builder, rule| builder.require(&rule));
+        let builder = builder.require_with(|config| {
+            let schedule = self.schedule(config.iter().map(|(_, value)| value));
+            (self.schedules.as_ref().zip(schedule)).is_none_or(|(all, one)| all.contains(&one))
+        });
+        let fixed = launch
+            .group
+            .or(self.kept_group.and(launch.default.options.group_size));
         Ok(builder.require_with(move |config| {
             let options = (definition.options)(&self.tuned(config.iter().map(|(_, value)| value)));
             options.is_some_and(|options| {
@@ -262,14 +180,8 @@ impl Subject for KernelSubject<'_> {
         let mut params: Params = names
             .zip(default.tuned.iter().map(|&value| value.into()))
             .collect();
-        let Shape { group, items } = self.default_shape();
-        for axis in (0..self.launch.rank()).filter(|_| self.is_free) {
-            params.extend(
-                Shape::names(axis)
-                    .into_iter()
-                    .zip([group[axis].into(), items[axis].into()]),
-            );
-        }
+        let choices = self.schedules.iter().flat_map(ScheduleSpace::default);
+        params.extend(choices.map(|(name, value)| (name, value.into())));
         Some(params)
     }
 
@@ -278,10 +190,8 @@ impl Subject for KernelSubject<'_> {
             (self.launch.definition().options)(&self.tuned(config.iter().map(|(_, value)| value)))?
                 .group_size
         };
-        let sides = self
-            .shape(config)
-            .map(|shape| shape.group)
-            .or_else(declared)?;
+        let schedule = self.schedule(config.iter().map(|(_, value)| value));
+        let sides = schedule.map(|schedule| schedule.group).or_else(declared)?;
         Some(
             sides[..self.launch.rank()]
                 .iter()
@@ -291,25 +201,32 @@ impl Subject for KernelSubject<'_> {
     }
 
     fn build(&self, params: &Params) -> Result<Box<dyn Candidate>, Refusal> {
-        let value = |name: &str| params.iter().find(|(own, _)| own == name)?.1.as_int();
-        let shape = Shape::of(self.launch.rank(), value).filter(|_| self.is_free);
         let instance = self.instance(params)?;
-        let plan = self
-            .launch
-            .plan(&instance, shape)
-            .map_err(|error| match error.kind() {
-                ErrorKind::Driver => Refusal {
-                    kind: FailureKind::DidNotCompile,
-                    error,
-                },
-                _ => error.into(),
+        // As for a saved winner: a tuned value can change which axis is best.
+        let value = |name: &str| params.iter().find(|(own, _)| own == name)?.1.as_int();
+        let schedule = (self.schedules.as_ref()).and_then(|_| {
+            let extents = &self.launch.extents()[..self.launch.rank()];
+            (instance.planner).named_schedule(extents, |name| value(name)?.try_into().ok())
+        });
+        let plan =
+            (self.launch.prepare(&instance, schedule)?.plan()).map_err(|error| {
+                match error.kind() {
+                    ErrorKind::Driver => Refusal {
+                        kind: FailureKind::DidNotCompile,
+                        error,
+                    },
+                    _ => error.into(),
+                }
             })?;
-        if self.keeps_group && plan.group_size != self.plan.group_size {
+        if self
+            .kept_group
+            .is_some_and(|kept| kept != plan.schedule.group)
+        {
             return Err(
                 Error::invalid("it would change the group size, which the kernel can see").into(),
             );
         }
-        Ok(Box::new(Variant { instance, shape }))
+        Ok(Box::new(KernelCandidate { instance, schedule }))
     }
 
     fn fingerprint(&self, params: &Params) -> String {
@@ -324,19 +241,16 @@ impl Subject for KernelSubject<'_> {
         device: &Device,
         arrays: &[&ArrayArg],
     ) -> Result<()> {
-        let variant: &Variant = (candidate as &dyn Any)
+        let KernelCandidate { instance, schedule } = (candidate as &dyn Any)
             .downcast_ref()
             .expect("`build` made it");
+        let launch = self.launch.on(device, arrays);
         // SAFETY: the instance is of this launch, and the caller vouches for the arrays.
-        unsafe {
-            self.launch
-                .on(device, arrays)
-                .launch(&variant.instance, variant.shape)
-        }
+        unsafe { launch.prepare(instance, *schedule)?.run() }
     }
 }
 
-impl Candidate for Variant {
+impl Candidate for KernelCandidate {
     fn reads(&self, array: usize) -> bool {
         let facts = self.instance.planner.facts();
         let mut accesses = facts.accesses.iter();

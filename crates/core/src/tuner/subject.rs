@@ -21,6 +21,12 @@ impl From<Error> for Refusal {
     }
 }
 
+impl From<wavelaunch_launcher::Error> for Refusal {
+    fn from(error: wavelaunch_launcher::Error) -> Self {
+        Error::launcher(error).into()
+    }
+}
+
 /// What a kernel does with one of its arrays.
 #[derive(Clone, Debug)]
 pub(crate) struct ArrayFacts {

@@ -4,6 +4,7 @@
 use std::mem::MaybeUninit;
 
 use wavelaunch_launcher::ArrayArg;
+use wavelaunch_launcher::source::Work;
 use wavelaunch_tune::record::{Report, Trial};
 use wavelaunch_tune::{
     Comparison, Data, ElementType, Params, Runner, Scalar, Tolerance, Verifier, timing,
@@ -11,7 +12,7 @@ use wavelaunch_tune::{
 
 use super::halted;
 use super::runner::{Bench, Setup};
-use super::source::{Bound, Call, Operand, Source, SourceSubject, Work};
+use super::source::{Bound, Call, Operand, Source, SourceSubject};
 pub use super::source::{JobSource, compiler_input};
 use super::subject::{ArrayFacts, Subject};
 use crate::{Array, Device, Error, Result};
@@ -99,7 +100,7 @@ impl Workbench {
             }
         }
         let call = Box::new(Call::new(source.clone(), range.len(), bound));
-        let subject = SourceSubject::new(call, Work::elements(range)?)?;
+        let subject = SourceSubject::new(call, Work::elements(range).map_err(Error::launcher)?)?;
         let setup = Setup {
             tolerances,
             energy,

@@ -8,7 +8,9 @@
 //! | 4 + n | The device's name, likewise |
 //! | the rest | The payload |
 
-use super::{Key, sha256};
+use sha2::{Digest, Sha256};
+
+use super::Key;
 
 const MAGIC: &[u8; 8] = b"WLCACHE\x01";
 
@@ -27,13 +29,13 @@ impl<'a> Contents<'a> {
             body.extend(text.as_bytes());
         }
         body.extend(self.payload);
-        [&MAGIC[..], &sha256::digest(&[&key.digest, &body]), &body].concat()
+        [&MAGIC[..], &checksum(key, &body), &body].concat()
     }
 
     /// `None` unless `bytes` are a whole entry of this version, written under this key.
     pub fn decode(key: &Key, bytes: &'a [u8]) -> Option<Self> {
-        let (checksum, mut rest) = bytes.strip_prefix(MAGIC)?.split_first_chunk::<32>()?;
-        if *checksum != sha256::digest(&[&key.digest, rest]) {
+        let (stored, mut rest) = bytes.strip_prefix(MAGIC)?.split_first_chunk::<32>()?;
+        if *stored != checksum(key, rest) {
             return None;
         }
         let mut text = || {
@@ -49,4 +51,9 @@ impl<'a> Contents<'a> {
             payload: rest,
         })
     }
+}
+
+fn checksum(key: &Key, body: &[u8]) -> [u8; 32] {
+    let digest = Sha256::new_with_prefix(key.digest).chain_update(body);
+    digest.finalize().into()
 }

@@ -1,19 +1,17 @@
 //! What entries are found by, and the names of their files.
 
-use std::hash::Hash;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::{fmt, process};
+use std::fmt;
+use std::hash::{Hash, Hasher};
 
+use sha2::{Digest, Sha256};
 use wavelaunch_backend::Info;
-
-use super::sha256;
 
 /// What an entry holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Kind {
     /// What a vendor's compiler made of one variant of a kernel.
     Code,
-    /// The launch that refinement settled on, for one size class.
+    /// The schedule that refinement settled on, for one size class.
     Choice,
 }
 
@@ -48,21 +46,14 @@ impl Key {
             &device.driver,
             device.limits.multiprocessors,
         );
-        Self {
-            kind,
-            digest: sha256::digest_of(&(version, kind, device, subject)),
-        }
+        let mut hasher = Digester::default();
+        (version, kind, device, subject).hash(&mut hasher);
+        let digest = hasher.0.finalize().into();
+        Self { kind, digest }
     }
 
     pub(super) fn file_name(&self) -> String {
         format!("{}.{}", hex(&self.digest), self.kind)
-    }
-
-    /// A new name to write the file under.
-    pub(super) fn part_name(&self) -> String {
-        static WRITES: AtomicU64 = AtomicU64::new(0);
-        let serial = WRITES.fetch_add(1, Ordering::Relaxed);
-        format!("{}.{}-{serial}.part", self.file_name(), process::id())
     }
 
     /// The key in the name of a file of ours, and whether that file is still being written.
@@ -71,8 +62,8 @@ impl Key {
         let (kind, unfinished) = match ending.split_once('.') {
             None => (ending, false),
             Some((kind, rest)) => {
-                let (id, serial) = rest.strip_suffix(".part")?.split_once('-')?;
-                id.parse::<u32>().and(serial.parse::<u64>()).ok()?;
+                let (process, _) = rest.strip_suffix(".part")?.split_once('-')?;
+                process.parse::<u32>().ok()?;
                 (kind, true)
             }
         };
@@ -89,15 +80,27 @@ impl Key {
     }
 }
 
-/// A short digest of some text, which is the same on every platform.
-pub fn fingerprint<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
-    let parts: Vec<&[u8]> = parts
-        .into_iter()
-        .flat_map(|part| [part.as_bytes(), &[0]])
-        .collect();
-    hex(&sha256::digest(&parts)[..16])
+/// Digests what a value's [`Hash`] feeds it.
+#[derive(Default)]
+struct Digester(Sha256);
+
+impl Hasher for Digester {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.update(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        let digest = self.0.clone().finalize();
+        u64::from_le_bytes(std::array::from_fn(|index| digest[index]))
+    }
 }
 
-pub(super) fn hex(bytes: &[u8]) -> String {
+/// A short digest of some text, which is the same on every platform.
+pub fn fingerprint<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
+    let add = |digest: Sha256, part| digest.chain_update(part).chain_update([0]);
+    hex(&parts.into_iter().fold(Sha256::new(), add).finalize()[..16])
+}
+
+fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

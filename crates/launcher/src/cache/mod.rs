@@ -1,4 +1,4 @@
-//! The disk cache of compiled code and settled choices.
+//! The disk cache of compiled code and settled schedules.
 //!
 //! Each entry is one file, named by a hash of all that it depends on. A file is written under
 //! another name and then renamed, so no process waits for another. It carries a checksum, so a
@@ -6,13 +6,12 @@
 
 mod entry;
 mod key;
-mod sha256;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
-use std::{env, fs, io};
+use std::{env, fs, io, process};
 
 use entry::Contents;
 pub use key::{Key, Kind, fingerprint};
@@ -185,13 +184,16 @@ impl Cache {
 
     fn write_and_rename(&self, key: &Key, bytes: &[u8]) -> io::Result<()> {
         fs::create_dir_all(&self.folder)?;
-        let part = self.folder.join(key.part_name());
-        // Processes in different containers can have one id, and must not share the file.
-        let mut file = fs::File::create_new(&part)?;
-        let _ = file.try_lock();
-        io::Write::write_all(&mut file, bytes)
-            .and_then(|()| fs::rename(&part, self.folder.join(key.file_name())))
-            .inspect_err(|_| drop(fs::remove_file(&part)))
+        let name = key.file_name();
+        // Unlike the usual temporary file, it gets the permissions that a shared cache needs.
+        let mut part = tempfile::Builder::new()
+            .prefix(&format!("{name}.{}-", process::id()))
+            .suffix(".part")
+            .make_in(&self.folder, |path| fs::File::create_new(path))?;
+        let _ = part.as_file().try_lock();
+        io::Write::write_all(&mut part, bytes)?;
+        part.persist(self.folder.join(name))?;
+        Ok(())
     }
 
     /// Removes abandoned files, and then the entries that were used longest ago until there is room
@@ -239,22 +241,11 @@ impl Cache {
 }
 
 /// What `ulimit -f` allows. A write past that is no error: a signal ends the process.
-#[cfg(unix)]
 fn largest_file() -> u64 {
-    let mut limit = libc::rlimit {
-        rlim_cur: libc::RLIM_INFINITY,
-        rlim_max: libc::RLIM_INFINITY,
-    };
-    // SAFETY: the call only writes `limit`.
-    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
-    // The type differs from one system to the next.
-    #[allow(clippy::useless_conversion)]
-    limit.rlim_cur.try_into().unwrap_or(u64::MAX)
-}
-
-#[cfg(not(unix))]
-fn largest_file() -> u64 {
-    u64::MAX
+    cfg_select! {
+        unix => rustix::process::getrlimit(rustix::process::Resource::Fsize).current.unwrap_or(u64::MAX),
+        _ => u64::MAX,
+    }
 }
 
 /// Where the platform keeps a user's caches.

@@ -1,8 +1,8 @@
 //! Shapes a group to a range. None of this allocates.
 
-use wavelaunch_ir::MAX_RANK;
+use wavelaunch_ir::{MAX_RANK, Schedule};
 
-use super::{Choice, Model, THREADS, Tiling};
+use super::{Model, THREADS};
 use crate::Axes;
 use crate::class::SizeClass;
 
@@ -19,69 +19,65 @@ fn pads_little(extent: usize, side: usize) -> bool {
 }
 
 impl Model {
-    /// The tiling that a choice comes to for a range with these extents.
-    pub fn fit(&self, choice: &Choice, extents: &Axes) -> Tiling {
+    /// A size class's schedule, with its group shaped to a range with these extents. A row of 256
+    /// threads over 1000 x 37 items would be mostly idle, for example, so it becomes 8 x 37.
+    pub fn fit(&self, schedule: &Schedule, extents: &Axes) -> Schedule {
         // Sides that fit the hardware's dimensions can change without a compile.
         let [x, y, z] = self.limits.max_group.map(|side| side as usize);
-        let mut tiling = self.fill(choice, extents, [x, y, z, 1, 1, 1]);
-        if tiling.threads() < choice.threads as usize / 2 {
-            let free = self.fill(choice, extents, [usize::MAX; MAX_RANK]);
-            if free.threads() > tiling.threads() {
-                tiling = free;
+        let mut fitted = self.fill(schedule, extents, [x, y, z, 1, 1, 1]);
+        if fitted.threads() < schedule.threads() / 2 {
+            let free = self.fill(schedule, extents, [usize::MAX; MAX_RANK]);
+            if free.threads() > fitted.threads() {
+                fitted = free;
             }
         }
         // Small ranges then share a few plans, and a subgroup runs whole anyway.
-        let first = usize::from(choice.order[0]);
-        let others = tiling.threads() / tiling.sides[first];
-        let subgroup = self.limits.subgroup.min(choice.threads) as usize;
+        let first = schedule.order[0];
+        let others = fitted.threads() / fitted.group[first];
+        let subgroup = self.subgroup().min(schedule.threads());
         if others == 1 {
-            tiling.sides[first] = tiling.sides[first].next_multiple_of(subgroup);
-        } else if tiling.threads() < subgroup {
-            tiling.sides[first] = subgroup.div_ceil(others);
+            fitted.group[first] = fitted.group[first].next_multiple_of(subgroup);
+        } else if fitted.threads() < subgroup {
+            fitted.group[first] = subgroup.div_ceil(others);
         }
-        tiling
+        fitted
     }
 
-    /// Hands out a group's threads, to the fastest axis first. `caps` go by place in the order.
-    fn fill(&self, choice: &Choice, extents: &Axes, caps: Axes) -> Tiling {
-        // A thread's items already stretch the group along a merged axis, so those come last.
-        let mut places: Axes = std::array::from_fn(|place| place);
-        places[1..self.rank]
-            .sort_by_key(|&place| choice.items[usize::from(choice.order[place])] > 1);
-        let caps = places.map(|place| caps[place]);
-        let axes = places.map(|place| usize::from(choice.order[place]));
-        let needs = axes.map(|axis| extents[axis].div_ceil(choice.items[axis] as usize).max(1));
+    /// Hands out a group's threads, to the fastest axis first. `caps` go by position in the order.
+    fn fill(&self, schedule: &Schedule, extents: &Axes, caps: Axes) -> Schedule {
+        // A thread's items already stretch the group along their axis, so such axes come last.
+        let mut positions: Axes = std::array::from_fn(|position| position);
+        positions[1..self.rank].sort_by_key(|&at| schedule.items[schedule.order[at]] > 1);
+        let caps = positions.map(|at| caps[at]);
+        let axes = positions.map(|at| schedule.order[at]);
+        let needs = axes.map(|axis| extents[axis].div_ceil(schedule.items[axis]).max(1));
         // A side that is no power of two leaves a group short; a third more makes up for that.
-        let mut budget = (choice.threads * 4 / 3).min(self.limits.max_threads) as usize;
-        let mut sides = [1; MAX_RANK];
-        for (place, need) in needs.into_iter().enumerate().take(self.rank) {
-            let later = needs[place + 1..].iter().copied();
+        let mut budget = (schedule.threads() * 4 / 3).min(self.max_threads());
+        let mut group = [1; MAX_RANK];
+        for (turn, need) in needs.into_iter().enumerate().take(self.rank) {
+            let later = needs[turn + 1..].iter().copied();
             let later = later.fold(1, usize::saturating_mul);
-            let mut most = power_within(budget.min(caps[place]));
+            let mut most = power_within(budget.min(caps[turn]));
             // The later axes can make up for a side as short as this.
             let mut least = (power_within(budget) / power_within(later)).clamp(1, most);
-            if place == 0 {
-                most = most.min(least.max(choice.width as usize));
-                least = least.max(most.min(self.limits.subgroup as usize));
+            if turn == 0 {
+                most = most.min(least.max(schedule.group[axes[0]]));
+                least = least.max(most.min(self.subgroup()));
             }
             let mut halves = std::iter::successors(Some(most), |side| Some(side / 2))
                 .take_while(|&side| side >= least);
             let side = if need <= most {
                 need
-            } else if place == 0 && later == 1 {
+            } else if turn == 0 && later == 1 {
                 most
             } else {
                 let even = || need.div_ceil(need.div_ceil(most));
                 (halves.find(|&side| pads_little(need, side))).unwrap_or_else(even)
             };
-            sides[axes[place]] = side;
+            group[axes[turn]] = side;
             budget /= side;
         }
-        Tiling {
-            order: choice.order,
-            items: choice.items,
-            sides,
-        }
+        Schedule { group, ..*schedule }
     }
 
     /// The group sizes for a kernel that can see its group, from the best to the smallest. Each is a
@@ -91,7 +87,7 @@ impl Model {
             true => 64,
             false => 128,
         };
-        let threads = self.threads(THREADS, class.items, least) as usize;
+        let threads = self.threads(THREADS, class.items, least);
         std::iter::successors(Some(threads), |&threads| {
             (threads > 1).then_some(threads / 2)
         })
@@ -99,7 +95,7 @@ impl Model {
     }
 
     fn group_sides(&self, class: &SizeClass, threads: usize) -> Axes {
-        let subgroup = power_within(self.limits.subgroup as usize).min(threads);
+        let subgroup = power_within(self.subgroup()).min(threads);
         let mut sides = [1; MAX_RANK];
         let mut budget = threads;
         for axis in (0..self.rank).rev() {

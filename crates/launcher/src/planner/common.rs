@@ -7,9 +7,9 @@
 use std::sync::Mutex;
 
 use smallvec::SmallVec;
-use wavelaunch_ir::MAX_RANK;
+use wavelaunch_ir::{MAX_RANK, Schedule};
 
-use crate::model::{Choice, Model, Tiling};
+use crate::model::Model;
 use crate::{Axes, unpoisoned};
 
 /// The ranges that are fitted exactly.
@@ -36,34 +36,35 @@ impl FirstRanges {
     }
 }
 
-/// The tiling that small ranges share, unless this one is large, or so thin that it would pad to that.
-pub(super) fn common_tiling(model: &Model, extents: &Axes) -> Option<Tiling> {
+/// The schedule that small ranges share, unless this one is large, or so thin that it would pad to that.
+pub(super) fn common_schedule(model: &Model, extents: &Axes) -> Option<Schedule> {
     let (order, mut sides) = (model.order(&[usize::MAX; MAX_RANK]), [1; MAX_RANK]);
     let axes = &order[..model.rank.min(2)];
     for &axis in axes {
-        sides[usize::from(axis)] = 1 << (THREADS.ilog2() / axes.len() as u32);
+        sides[axis] = 1 << (THREADS.ilog2() / axes.len() as u32);
     }
     let padded = (extents.iter().zip(sides))
         .map(|(extent, side)| extent.div_ceil(side).saturating_mul(side));
-    let fits = THREADS <= model.limits.max_threads as usize;
-    (fits && padded.fold(1, usize::saturating_mul) <= SMALL).then_some(Tiling {
+    let fits = THREADS <= model.max_threads();
+    (fits && padded.fold(1, usize::saturating_mul) <= SMALL).then_some(Schedule {
         order,
         items: [1; MAX_RANK],
-        sides,
+        group: sides,
     })
 }
 
-/// The tiling of a large range: that of the roundest range near it whose groups pad this one little.
-pub(super) fn rounded_tiling(model: &Model, choice: &Choice, extents: &Axes) -> Tiling {
-    let pads_little = |tiling: &Tiling| {
+/// The schedule of a large range: that of the roundest range near it whose groups pad this one little.
+pub(super) fn rounded_schedule(model: &Model, unfitted: &Schedule, extents: &Axes) -> Schedule {
+    let pads_little = |schedule: &Schedule| {
         let each = (0..model.rank).map(|axis| {
-            let threads = extents[axis].div_ceil(tiling.items[axis] as usize).max(1);
-            threads.div_ceil(tiling.sides[axis]) as f64 * tiling.sides[axis] as f64 / threads as f64
+            let threads = extents[axis].div_ceil(schedule.items[axis]).max(1);
+            threads.div_ceil(schedule.group[axis]) as f64 * schedule.group[axis] as f64
+                / threads as f64
         });
         each.product::<f64>() <= 1.0 + PADDING
     };
-    let mut tilings = (1..=5).map(|bits| model.fit(choice, &rounded(extents, bits)));
-    (tilings.find(pads_little)).unwrap_or_else(|| model.fit(choice, extents))
+    let mut schedules = (1..=5).map(|bits| model.fit(unfitted, &rounded(extents, bits)));
+    (schedules.find(pads_little)).unwrap_or_else(|| model.fit(unfitted, extents))
 }
 
 /// Each extent rounded up to that many leading bits.

@@ -1,17 +1,14 @@
 //! Group sizes that can be seen: the user's own, and those of group kernels.
 
-use wavelaunch_ir::analysis;
-use wavelaunch_ir::{MAX_RANK, SiteSet};
+use std::sync::Arc;
 
-use super::{Planner, Resolved, cell};
+use wavelaunch_ir::{MAX_RANK, Schedule, analysis};
+
+use super::{Planner, Resolved};
 use crate::class::SizeClass;
-use crate::explain::Origin;
 use crate::grid::Grid;
-use crate::model::Tiling;
-use crate::{Axes, Error, Request, Result, Span, sides_text};
-
-/// The most items a thread that can be asked for.
-const MOST_MERGED: u32 = 64;
+use crate::plan::Origin;
+use crate::{Axes, Error, Request, Result, Span, choices, sides_text};
 
 impl Planner {
     /// Whether the device can run the kernel at this group size, or at any. Compiles nothing.
@@ -19,13 +16,9 @@ impl Planner {
         let attempt = |sides| {
             let sides = self.check_group(sides)?;
             if !self.is_native() {
-                let tiling = Tiling {
-                    order: self.model.row_major(),
-                    items: [1; MAX_RANK],
-                    sides,
-                };
-                let (layout, _) = self.layout(&tiling, false);
-                (self.target).write(&self.target.variant(&layout, SiteSet::default()))?;
+                let schedule = Schedule::plain(&sides[..self.model.rank]);
+                self.target
+                    .write(&self.checked_variant(&schedule, false).0)?;
             }
             Ok(())
         };
@@ -40,64 +33,46 @@ impl Planner {
     /// Checks or picks the group size on hardware that runs native Rust. Where items are
     /// independent and no size is given, that is 1.
     pub fn native_group(&self, request: &Request<'_>) -> Result<[usize; MAX_RANK]> {
-        let sides = match request.group {
+        let sides = match request.fixed.group() {
             Some(sides) => self.check_group(sides)?,
             None if self.is_free(request) => [1; MAX_RANK],
             None => self.automatic_group(request)?,
         };
-        let tiling = Tiling {
-            order: self.model.row_major(),
-            items: [1; MAX_RANK],
-            sides,
-        };
-        Grid::new(&request.span, &tiling, self.model.rank)?;
+        Grid::new(&request.span, &self.plain(request, sides), self.model.rank)?;
         Ok(sides)
     }
 
-    /// The tiling with these sides and one item a thread.
-    pub(super) fn unmerged(&self, request: &Request<'_>, sides: Axes) -> Tiling {
+    /// The schedule with these sides and one item a thread.
+    pub(super) fn plain(&self, request: &Request<'_>, sides: Axes) -> Schedule {
+        let plain = Schedule::plain(&sides[..self.model.rank]);
         let order = match request.span {
-            _ if self.target.kernel.sees_group => self.model.row_major(),
+            _ if self.target.kernel.sees_group => plain.order,
             Span::Items { .. } => self.model.order(&request.span.extents(self.model.rank)),
             Span::Groups(_) => self.model.order(&[usize::MAX; MAX_RANK]),
         };
-        Tiling {
-            order,
-            items: [1; MAX_RANK],
-            sides,
-        }
+        Schedule { order, ..plain }
     }
 
-    pub(super) fn resolve_explicit(&self, request: &Request<'_>, sides: Axes) -> Result<Resolved> {
-        let mut tiling = self.unmerged(request, self.check_group(sides)?);
-        if let Some(items) = &request.items {
-            let items = &items[..self.model.rank];
-            let merges = self.model.facts.mergeable && matches!(request.span, Span::Items { .. });
-            let most = if merges { MOST_MERGED } else { 1 };
-            if !(1..=most).contains(&items.iter().copied().fold(1, u32::saturating_mul)) {
-                return Err(Error::Launch(format!(
-                    "{} items a thread is outside the 1 to {most} that this launch can have",
-                    sides_text(items)
-                )));
-            }
-            tiling.items[..items.len()].copy_from_slice(items);
-        }
-        self.resolve_exactly(request, tiling)
+    /// Checks a schedule that came from outside against the kernel and the device.
+    pub(super) fn check_schedule(&self, schedule: &Schedule) -> Result<Schedule> {
+        let group = self.check_group(schedule.group)?;
+        choices::check(&self.model, schedule)?;
+        Ok(Schedule { group, ..*schedule })
     }
 
-    /// Compiles a tiling that must not be changed, and asks the occupancy query whether it can run.
+    /// Compiles a schedule that must not be changed, and asks the occupancy query whether it can run.
     pub(super) fn resolve_exactly(
         &self,
         request: &Request<'_>,
-        tiling: Tiling,
+        schedule: Schedule,
     ) -> Result<Resolved> {
-        let resolved = self.resolve(request, tiling)?;
+        let resolved = self.resolve(request, schedule)?;
         let compiled = resolved.build.compiled(&self.target)?;
-        let threads = resolved.tiling.threads() as u32;
+        let threads = resolved.schedule.threads() as u32;
         if compiled.resident_groups(threads)? > 0 {
             return Ok(resolved);
         }
-        let sides = &resolved.tiling.sides;
+        let sides = &resolved.schedule.group;
         if threads > compiled.usage.max_threads {
             return Err(self.too_large(sides, compiled.usage.max_threads));
         }
@@ -117,12 +92,12 @@ impl Planner {
             Span::Groups(_) => SizeClass::unbounded(self.model.rank),
         };
         // None is ever forgotten, since another launch of the class might lead to another size.
-        let cell = cell(&self.group_classes, class, usize::MAX);
+        let cell = (self.group_classes).get_or_make(class, usize::MAX, Arc::default);
         let sides = cell.get_or_try_init(|| {
             self.first_that_works(&class, |sides| {
                 self.check_group(sides)?;
                 if !self.is_native() {
-                    let resolved = self.resolve_exactly(request, self.unmerged(request, sides))?;
+                    let resolved = self.resolve_exactly(request, self.plain(request, sides))?;
                     self.announce(request, &resolved, Origin::Fixed);
                 }
                 Ok(())
@@ -177,7 +152,7 @@ impl Planner {
         if sides.into_iter().fold(1, usize::saturating_mul) > limits.max_threads as usize {
             return Err(self.too_large(&sides, limits.max_threads));
         }
-        if !self.target.kernel.shared.is_empty() && !self.fitting.contains(&sides) {
+        if !self.target.kernel.shared.is_empty() && !self.fitting.read().contains_key(&sides) {
             let bytes = analysis::shared_bytes(&self.target.kernel, &sides[..rank])?;
             if bytes > limits.max_shared.into() {
                 return Err(Error::Launch(format!(
@@ -187,7 +162,7 @@ impl Planner {
                     limits.max_shared
                 )));
             }
-            self.fitting.insert(sides);
+            self.fitting.write().insert(sides, ());
         }
         Ok(sides)
     }

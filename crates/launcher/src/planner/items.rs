@@ -1,265 +1,249 @@
-//! Launches of independent items, which are grouped and merged however is fastest.
+//! Launches of independent items, which get whatever schedule is fastest.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use once_cell::sync::OnceCell;
+use wavelaunch_ir::Schedule;
 
-use super::{Planner, Resolved, cell, common};
+use super::{Planner, Resolved, common};
+use crate::builds::Readiness;
 use crate::cache::{Key, Kind};
-use crate::class::SizeClass;
-use crate::dispatch::Params;
-use crate::explain::Origin;
-use crate::model::{Choice, Tiling};
-use crate::refine::{Candidates, Outcome, Readiness, Refiner, Turn};
-use crate::{Axes, Request, Result, Stream, Tuning, background, unpoisoned};
+use crate::choices::{Problem, with_threads};
+use crate::command::Command;
+use crate::plan::Origin;
+use crate::refine::{Candidates, Outcome, Refiner, Stopwatch, Turn};
+use crate::{Request, Result, ScheduleSpace, Tuning, background, occupancy, unpoisoned};
 
-/// The model's size stands unless another keeps this many times as many threads resident.
-const OCCUPANCY_GAIN: f64 = 1.3;
 /// Size classes that a kernel remembers. Ranges of three or more axes can fall into millions.
 const MOST_CLASSES: usize = 4096;
 
-/// The choice for one size class.
+/// How the schedule of one size class stands.
 pub(super) struct ItemClass {
-    /// The model's.
-    first: Choice,
-    refiner: Mutex<Refiner>,
-    settled: OnceCell<(Choice, Origin)>,
+    /// The model's, or the one that an earlier process saved.
+    first: Schedule,
+    refiner: Arc<Mutex<Refiner>>,
+    settled: OnceCell<(Schedule, Origin)>,
 }
 
 impl Planner {
-    /// # Safety
-    /// As for [`launch`](Self::launch).
-    pub(super) unsafe fn launch_items(&self, stream: &Stream, request: &Request<'_>) -> Result<()> {
-        let trial = Trial::new(self, request);
-        let cell = cell(&self.item_classes, trial.class, MOST_CLASSES);
-        let class = cell.get_or_try_init(|| trial.first_choice())?;
-        // A launch does not wait for another thread's, and is not timed beside it.
-        let mut refiner = match class.settled.get() {
-            Some(_) => None,
-            None => class.refiner.try_lock().ok(),
+    /// The schedules that a search tries for a launch. `None` if the launch has no such choice: its
+    /// group is given or can be seen, or it runs as native Rust.
+    pub fn schedules(&self, request: &Request<'_>) -> Result<Option<ScheduleSpace>> {
+        if self.is_native() || !self.is_free(request) {
+            return Ok(None);
+        }
+        let request = &self.non_empty(request);
+        let default = self.decide(request)?.0.schedule;
+        let launch = ItemLaunch::new(self, request);
+        // Small ranges that share one group are not refined, so need no compile to see where from.
+        let start = match self.common_schedule(request) {
+            Some(_) => launch.problem.pick(),
+            None => launch.modelled()?,
         };
-        let turn = match (class.settled.get(), &mut refiner) {
-            (Some(&(choice, _)), _) => Turn::Plain(choice),
-            (None, Some(refiner)) => refiner.turn(&trial),
-            (None, None) => Turn::Plain(class.first),
+        let fit = |schedule: &Schedule| launch.fit(schedule);
+        Ok(Some(ScheduleSpace::new(
+            &launch.problem,
+            default,
+            start,
+            fit,
+        )))
+    }
+
+    pub(super) fn command_for_items(
+        &self,
+        request: &Request<'_>,
+    ) -> Result<(Command, Option<Stopwatch>)> {
+        let launch = ItemLaunch::new(self, request);
+        let class = launch.class()?;
+        let turn = match class.settled.get() {
+            Some(&(schedule, _)) => Turn::Plain(schedule),
+            // A launch does not wait for another thread's.
+            None => (class.refiner.try_lock()).map_or(Turn::Plain(class.first), |mut refiner| {
+                refiner.turn(&launch)
+            }),
         };
-        let (Turn::Plain(choice) | Turn::Timed(choice) | Turn::Settled(Outcome { choice, .. })) =
-            turn;
+        let (Turn::Plain(schedule) | Turn::Timed(schedule) | Turn::Settled(schedule, _)) = turn;
+        let stopwatch = matches!(turn, Turn::Timed(_))
+            .then(|| Stopwatch::new(&class.refiner, launch.problem.extents.iter().product()));
+        if let Some(stand_in) = launch.stand_in(&schedule, &class.first)? {
+            return Ok((self.finish(request, &stand_in, false)?, None));
+        }
+        let resolved = launch.resolve(schedule)?;
+        if let Turn::Settled(_, outcome) = turn {
+            launch.settle(&class, schedule, outcome, &resolved);
+        }
         // Another thread may have settled on something else since this launch took its turn.
-        let lasting = class
-            .settled
-            .get()
-            .is_some_and(|settled| settled.0 == choice);
-        let (resolved, stands_in) = trial.resolve_or_stand_in(choice, class.first)?;
-        let mut params = Params::new();
-        let job = self.prepare(request, &resolved, &mut params)?;
-        if stands_in {
-            if let Some(mut refiner) = refiner {
-                refiner.postpone();
-            }
-            // SAFETY: the job was just made for this request.
-            return unsafe { job.run(stream, request, &mut params) };
-        }
-        if let Turn::Settled(outcome) = turn {
-            let _ = class.settled.set((choice, Origin::Refined(outcome)));
-            if outcome.tried > 0 {
-                self.announce(request, &resolved, Origin::Refined(outcome));
-                if outcome.is_complete {
-                    trial.save(&choice);
-                }
-            }
-        }
-        if lasting {
-            let relevant = resolved.prover.relevant_arguments();
-            self.recent.keep(request, relevant, &job, &params);
-        }
-        // SAFETY: the job was just made for this request.
-        let mut run = || unsafe { job.run(stream, request, &mut params) };
-        let (Turn::Timed(_), Some(refiner)) = (turn, &mut refiner) else {
-            drop(refiner);
-            return run();
-        };
-        let start = stream.record_event();
-        let result = run();
-        match (start, &result, stream.record_event()) {
-            (Ok(start), Ok(()), Ok(end)) => {
-                refiner.record(stream.lap([start, end]), trial.extents.iter().product());
-            }
-            _ => refiner.abandon(),
-        }
-        result
+        let lasting = (class.settled.get()).is_some_and(|settled| settled.0 == schedule);
+        Ok((self.finish(request, &resolved, lasting)?, stopwatch))
     }
 
     pub(super) fn decide_items(&self, request: &Request<'_>) -> Result<(Resolved, Origin)> {
-        let trial = Trial::new(self, request);
-        let cell = cell(&self.item_classes, trial.class, MOST_CLASSES);
-        let class = cell.get_or_try_init(|| trial.first_choice())?;
-        let (choice, origin) = (class.settled.get().copied())
+        let launch = ItemLaunch::new(self, request);
+        let class = launch.class()?;
+        let (schedule, origin) = (class.settled.get().copied())
             .unwrap_or_else(|| (unpoisoned(class.refiner.lock()).best(), Origin::Refining));
-        Ok((trial.resolve(choice)?, origin))
+        Ok((launch.resolve(schedule)?, origin))
     }
 }
 
-/// One launch, for which choices are being weighed.
-struct Trial<'a> {
+/// One launch, for which schedules are being weighed.
+struct ItemLaunch<'a> {
     planner: &'a Planner,
     request: &'a Request<'a>,
-    extents: Axes,
+    problem: Problem<'a>,
     /// Whether its group size should be one that other ranges have too.
     shares_group: bool,
-    class: SizeClass,
 }
 
-impl<'a> Trial<'a> {
+impl<'a> ItemLaunch<'a> {
     fn new(planner: &'a Planner, request: &'a Request<'a>) -> Self {
         let extents = request.span.extents(planner.model.rank);
         Self {
             planner,
             request,
-            extents,
+            problem: Problem::new(&planner.model, extents),
             shares_group: planner.shares_group(&extents),
-            class: SizeClass::of(&extents),
         }
     }
 
-    /// Fits and compiles a choice, with fewer threads if this launch's build needs that.
-    fn resolve(&self, mut choice: Choice) -> Result<Resolved> {
+    /// Its size class, which begins with the saved schedule or else the model's.
+    fn class(&self) -> Result<Arc<ItemClass>> {
+        let (planner, class) = (self.planner, self.problem.class);
+        let cell = (planner.item_classes).get_or_make(class, MOST_CLASSES, Arc::default);
+        let begin = || {
+            let settings = &planner.target.settings;
+            let refines = settings.tuning != Tuning::Model && settings.items.is_empty();
+            let saved = refines.then(|| self.saved()).flatten();
+            let (first, origin) = match saved.filter(|&saved| self.resolve(saved).is_ok()) {
+                Some(saved) => (saved, Origin::Saved),
+                None if !refines => (self.modelled()?, Origin::Model),
+                None if planner.model.is_brief(&class) => (self.modelled()?, Origin::Brief),
+                None => (self.modelled()?, Origin::Refining),
+            };
+            planner.announce(self.request, &self.resolve(first)?, origin);
+            Ok(Arc::new(ItemClass {
+                first,
+                refiner: Arc::new(Mutex::new(Refiner::new(first))),
+                settled: match origin {
+                    Origin::Refining => OnceCell::new(),
+                    _ => OnceCell::with_value((first, origin)),
+                },
+            }))
+        };
+        cell.get_or_try_init(begin).cloned()
+    }
+
+    /// Fits and compiles a schedule, with fewer threads if this launch's build needs that.
+    fn resolve(&self, mut schedule: Schedule) -> Result<Resolved> {
         loop {
-            let resolved = self.planner.resolve(self.request, self.tiling(&choice))?;
+            let resolved = self.planner.resolve(self.request, self.fit(&schedule))?;
             let usage = resolved.build.compiled(&self.planner.target)?.usage;
-            if resolved.tiling.threads() <= usage.max_threads as usize {
+            if resolved.schedule.threads() <= usage.max_threads as usize {
                 return Ok(resolved);
             }
-            if choice.threads == 1 {
-                return self.planner.resolve_exactly(self.request, resolved.tiling);
+            if schedule.threads() == 1 {
+                return (self.planner).resolve_exactly(self.request, resolved.schedule);
             }
-            choice.threads /= 2;
+            schedule = with_threads(self.problem.model, &schedule, schedule.threads() / 2);
         }
     }
 
-    /// As [`resolve`](Self::resolve). But if this launch needs other checks than a winner was timed
-    /// with, and the `first` choice has them compiled, that stands in while the winner compiles.
-    fn resolve_or_stand_in(&self, choice: Choice, first: Choice) -> Result<(Resolved, bool)> {
-        let fitted = |choice| self.planner.resolve(self.request, self.tiling(choice));
-        if choice != first {
-            let wanted = fitted(&choice)?;
-            if wanted.is_ready() {
-                return Ok((wanted, false));
-            }
-            let stand_in = fitted(&first)?;
-            if stand_in.is_ready()
-                && let Readiness::Compiling | Readiness::Failed =
-                    wanted.readiness(&self.planner.target)
-            {
-                return Ok((stand_in, true));
-            }
+    /// This launch may need other checks than `wanted` was timed with, and so another compile. If
+    /// `first` has them compiled, it stands in while `wanted` compiles in the background.
+    fn stand_in(&self, wanted: &Schedule, first: &Schedule) -> Result<Option<Resolved>> {
+        if wanted == first {
+            return Ok(None);
         }
-        Ok((self.resolve(choice)?, false))
-    }
-
-    /// The choice that an earlier process settled on, or else the model's.
-    fn first_choice(&self) -> Result<ItemClass> {
-        let planner = self.planner;
-        let settings = &planner.target.settings;
-        let refines = settings.tuning != Tuning::Model && settings.items.is_empty();
-        let saved = refines.then(|| self.saved()).flatten();
-        let (choice, origin) = match saved.filter(|&choice| self.resolve(choice).is_ok()) {
-            Some(choice) => (choice, Origin::Saved),
-            None if refines && planner.model.is_brief(&self.class) => {
-                (self.modelled()?, Origin::Brief)
-            }
-            None if refines => (self.modelled()?, Origin::Refining),
-            None => (self.modelled()?, Origin::Model),
+        let fitted = |schedule| self.planner.resolve(self.request, self.fit(schedule));
+        let wanted = fitted(wanted)?;
+        if wanted.is_ready() {
+            return Ok(None);
+        }
+        let is_coming = || {
+            let readiness = wanted.readiness(&self.planner.target);
+            matches!(readiness, Readiness::Compiling | Readiness::Failed)
         };
-        planner.announce(self.request, &self.resolve(choice)?, origin);
-        Ok(ItemClass {
-            first: choice,
-            refiner: Mutex::new(Refiner::new(choice)),
-            settled: match origin {
-                Origin::Refining => OnceCell::new(),
-                _ => OnceCell::with_value((choice, origin)),
-            },
-        })
+        Ok(Some(fitted(first)?).filter(|first| first.is_ready() && is_coming()))
     }
 
-    /// The model's choice, unless the occupancy query rules out its group size.
-    fn modelled(&self) -> Result<Choice> {
-        let model = &self.planner.model;
-        let mut choice = model.choose(&self.class);
+    /// The model's schedule, unless the occupancy query overrules its group size.
+    fn modelled(&self) -> Result<Schedule> {
+        let (model, mut schedule) = (self.problem.model, self.problem.pick());
         let forced = &self.planner.target.settings.items;
         if !forced.is_empty() && model.facts.mergeable {
-            for (place, &axis) in choice.order[..model.rank].iter().enumerate() {
-                choice.items[usize::from(axis)] = forced.get(place).copied().unwrap_or(1);
+            for (position, &axis) in schedule.order[..model.rank].iter().enumerate() {
+                schedule.items[axis] = forced.get(position).copied().unwrap_or(1);
             }
         }
-        let resolved = self.resolve(choice)?;
-        let compiled = resolved.build.compiled(&self.planner.target)?;
-        // Threads that the device would hold, of those that the launch has.
-        let merged: usize = choice.items.iter().map(|&n| n as usize).product();
-        let resident = |threads: u32| -> Result<f64> {
-            let each = compiled.resident_groups(threads)? as usize * threads as usize;
-            let all = each * model.limits.multiprocessors as usize;
-            Ok(all.min(self.class.items.div_ceil(merged)) as f64)
-        };
+        let build = self.resolve(schedule)?.build;
         // Constant sides cannot change without another compile.
-        if !resolved.build.variant.constant_group {
-            let mut needed = resident(choice.threads)? * OCCUPANCY_GAIN;
-            let usual = choice.threads;
-            for threads in [usual / 2, usual * 2, usual / 4] {
-                if threads >= model.limits.subgroup.max(1) && resident(threads)? > needed {
-                    needed = resident(threads)? * OCCUPANCY_GAIN;
-                    choice.threads = threads;
-                }
-            }
+        if build.variant.constant_group {
+            return Ok(schedule);
         }
-        Ok(choice)
+        let (compiled, usual) = (build.compiled(&self.planner.target)?, schedule.threads());
+        let others = [usual / 2, usual * 2, usual / 4].into_iter();
+        let sizes = [usual]
+            .into_iter()
+            .chain(others.filter(|&threads| threads >= model.subgroup().max(1)));
+        let total = (self.problem.class.items).div_ceil(schedule.items_per_thread());
+        let query = |threads| compiled.resident_groups(threads);
+        let threads = occupancy::best_size(sizes, total, &model.limits, query)?;
+        Ok(with_threads(model, &schedule, threads.unwrap_or(usual)))
+    }
+
+    /// Ends refinement for the class, and saves what it found for later processes.
+    fn settle(&self, class: &ItemClass, best: Schedule, outcome: Outcome, resolved: &Resolved) {
+        let origin = Origin::Refined(outcome);
+        if class.settled.set((best, origin)).is_err() || outcome.tried == 0 {
+            return;
+        }
+        self.planner.announce(self.request, resolved, origin);
+        let target = self.planner.target.clone();
+        if let Some(cache) = target
+            .settings
+            .cache
+            .clone()
+            .filter(|_| outcome.is_complete)
+        {
+            let (key, text) = (self.key(), self.problem.encode(&best));
+            background::spawn(move || {
+                cache.store(
+                    &key,
+                    &target.kernel.name,
+                    target.hardware.info(),
+                    text.as_bytes(),
+                );
+            });
+        }
+    }
+
+    fn saved(&self) -> Option<Schedule> {
+        let cache = self.planner.target.settings.cache.as_ref()?;
+        (self.problem).decode(str::from_utf8(&cache.load(&self.key())?).ok()?)
     }
 
     fn key(&self) -> Key {
         let target = &self.planner.target;
-        Key::new(
-            Kind::Choice,
-            target.hardware.info(),
-            &(&target.kernel, self.class),
-        )
-    }
-
-    fn saved(&self) -> Option<Choice> {
-        let bytes = self
-            .planner
-            .target
-            .settings
-            .cache
-            .as_ref()?
-            .load(&self.key())?;
-        self.planner.model.decode(&bytes)
-    }
-
-    fn save(&self, choice: &Choice) {
-        let target = self.planner.target.clone();
-        if let Some(cache) = target.settings.cache.clone() {
-            let (key, bytes) = (self.key(), choice.encode());
-            background::spawn(move || {
-                cache.store(&key, &target.kernel.name, target.hardware.info(), &bytes);
-            });
-        }
+        let subject = (&target.kernel, self.problem.class);
+        Key::new(Kind::Choice, target.hardware.info(), &subject)
     }
 }
 
-impl Candidates for Trial<'_> {
-    fn runners_up(&self, choice: &Choice) -> Vec<Choice> {
-        self.planner.model.runners_up(choice, &self.class)
+impl Candidates for ItemLaunch<'_> {
+    fn neighbours(&self, schedule: &Schedule) -> Vec<Schedule> {
+        self.problem.neighbours(schedule)
     }
 
-    fn tiling(&self, choice: &Choice) -> Tiling {
+    fn fit(&self, schedule: &Schedule) -> Schedule {
+        let Problem { model, extents, .. } = &self.problem;
         match self.shares_group {
-            true => common::rounded_tiling(&self.planner.model, choice, &self.extents),
-            false => self.planner.model.fit(choice, &self.extents),
+            true => common::rounded_schedule(model, schedule, extents),
+            false => model.fit(schedule, extents),
         }
     }
 
-    fn readiness(&self, choice: &Choice) -> Readiness {
-        match self.planner.resolve(self.request, self.tiling(choice)) {
+    fn readiness(&self, schedule: &Schedule) -> Readiness {
+        match self.planner.resolve(self.request, self.fit(schedule)) {
             Ok(resolved) => resolved.readiness(&self.planner.target),
             Err(_) => Readiness::Unusable,
         }

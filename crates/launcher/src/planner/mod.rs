@@ -8,22 +8,25 @@ mod updates;
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use dashmap::DashSet;
 use once_cell::sync::OnceCell;
 use wavelaunch_backend::{Engine, Hardware};
+use wavelaunch_ir::SiteSet;
 use wavelaunch_ir::analysis::{self, Bounds, Facts, Prover};
-use wavelaunch_ir::{Kernel, MAX_RANK, SiteSet};
+use wavelaunch_ir::passes::Variant;
+use wavelaunch_ir::{Kernel, MAX_RANK, Schedule};
 
-use crate::builds::{Build, Builds, Layout, Target};
+use crate::builds::{Build, Builds, Readiness};
+use crate::choices::Problem;
 use crate::class::SizeClass;
-use crate::dispatch::{Job, Params};
-use crate::explain::{Explainer, Origin};
+use crate::command::Command;
+use crate::compile::Target;
+use crate::explain::Explainer;
 use crate::grid::{Grid, hardware_sides};
-use crate::map::{Map, Quick};
-use crate::model::{Model, Tiling};
+use crate::model::Model;
+use crate::plan::Origin;
 use crate::recent::Recent;
-use crate::refine::Readiness;
-use crate::{Axes, Error, Plan, Request, Result, Settings, Span, Stream};
+use crate::refine::Stopwatch;
+use crate::{Axes, Fixed, Map, Plan, Request, Result, Settings, Span, Stream};
 use common::FirstRanges;
 use items::ItemClass;
 use updates::UpdateCheck;
@@ -36,20 +39,20 @@ pub struct Planner {
     recent: Recent,
     /// By group size, which only a group kernel's proofs depend on.
     provers: Map<Option<Axes>, Arc<Prover>>,
-    /// The choices for independent items.
-    item_classes: Map<SizeClass, Arc<OnceCell<ItemClass>>>,
+    /// The schedules for independent items.
+    item_classes: Map<SizeClass, Arc<OnceCell<Arc<ItemClass>>>>,
     /// The automatic group sizes that a kernel can see, which never change.
     group_classes: Map<SizeClass, Arc<OnceCell<Axes>>>,
     /// The group sizes whose shared arrays are known to fit.
-    fitting: DashSet<Axes, Quick>,
+    fitting: Map<Axes, ()>,
     /// Where each group size is a compile, the ranges that have one fitted to them exactly.
     first_ranges: Option<FirstRanges>,
     updates: Option<UpdateCheck>,
 }
 
-/// A launch with its tiling, and the build that it needs.
+/// A launch with its schedule, and the build that it needs.
 struct Resolved {
-    tiling: Tiling,
+    schedule: Schedule,
     grid: Grid,
     threads: [u32; 3],
     prover: Arc<Prover>,
@@ -95,8 +98,12 @@ impl Planner {
             provers: Map::default(),
             item_classes: Map::default(),
             group_classes: Map::default(),
-            fitting: DashSet::default(),
-            target: Arc::new(Target::new(kernel, hardware, settings)),
+            fitting: Map::default(),
+            target: Arc::new(Target {
+                kernel,
+                hardware,
+                settings,
+            }),
         })
     }
 
@@ -109,13 +116,13 @@ impl Planner {
     pub fn plan(&self, request: &Request<'_>) -> Result<Plan> {
         let explainer = self.explainer(request);
         if self.is_native() {
-            let tiling = self.unmerged(request, self.native_group(request)?);
-            let grid = Grid::new(&request.span, &tiling, self.model.rank)?;
-            return Ok(explainer.native(&tiling, &grid));
+            let schedule = self.plain(request, self.native_group(request)?);
+            let grid = Grid::new(&request.span, &schedule, self.model.rank)?;
+            return Ok(explainer.native(&schedule, &grid));
         }
         let (resolved, origin) = self.decide(&self.non_empty(request))?;
-        let grid = Grid::new(&request.span, &resolved.tiling, self.model.rank)?;
-        explainer.compiled(&resolved.tiling, &grid, &resolved.build, origin)
+        let grid = Grid::new(&request.span, &resolved.schedule, self.model.rank)?;
+        explainer.compiled(&resolved.schedule, &grid, &resolved.build, origin)
     }
 
     /// The generated source that a launch would use now.
@@ -124,9 +131,20 @@ impl Planner {
     }
 
     /// The variant that a launch would use now.
-    pub fn variant(&self, request: &Request<'_>) -> Result<wavelaunch_ir::passes::Variant> {
+    pub fn variant(&self, request: &Request<'_>) -> Result<Variant> {
         let (resolved, _) = self.decide(&self.non_empty(request))?;
         Ok(resolved.build.variant.clone())
+    }
+
+    /// The schedule for a range with these extents whose parameters have these values, as a search
+    /// named them. `None` if none has a value.
+    pub fn named_schedule(
+        &self,
+        extents: &[usize],
+        value: impl Fn(&str) -> Option<usize>,
+    ) -> Option<Schedule> {
+        let extents = std::array::from_fn(|axis| extents.get(axis).copied().unwrap_or(1));
+        Problem::new(&self.model, extents).named(value)
     }
 
     /// Queues a launch on hardware that compiles its kernels.
@@ -139,7 +157,7 @@ impl Planner {
     pub unsafe fn launch(&self, stream: &Stream, request: &Request<'_>) -> Result<()> {
         // SAFETY: both calls ask what this one does.
         unsafe {
-            (self.recent.repeat(stream, request))
+            (self.recent.replay(stream, request))
                 .unwrap_or_else(|| self.launch_anew(stream, request))
         }
     }
@@ -149,43 +167,59 @@ impl Planner {
     #[inline(never)]
     unsafe fn launch_anew(&self, stream: &Stream, request: &Request<'_>) -> Result<()> {
         if request.span.extents(self.model.rank).contains(&0) {
-            return (request.group).map_or(Ok(()), |sides| self.check_group(sides).map(drop));
+            let group = request.fixed.group();
+            return group.map_or(Ok(()), |sides| self.check_group(sides).map(drop));
         }
-        if self.is_free(request) && self.common_tiling(request).is_none() {
+        let (command, stopwatch) = self.command(request)?;
+        // SAFETY: the command was just made for this request.
+        let dispatch = || unsafe { command.dispatch(stream, request) };
+        match stopwatch {
+            Some(stopwatch) => stopwatch.time(stream, dispatch),
+            None => dispatch(),
+        }
+    }
+
+    /// The command for the next launch of at least one item, and a stopwatch if refinement wants it
+    /// timed. It counts as a launch, so refinement moves on.
+    fn command(&self, request: &Request<'_>) -> Result<(Command, Option<Stopwatch>)> {
+        if self.is_free(request) && self.common_schedule(request).is_none() {
             self.check_updates(request, [1; MAX_RANK])?;
-            // SAFETY: passed on from the caller.
-            return unsafe { self.launch_items(stream, request) };
+            return self.command_for_items(request);
         }
         let (resolved, _) = self.decide(request)?;
-        self.check_updates(request, resolved.tiling.sides)?;
-        let mut params = Params::new();
-        let job = self.prepare(request, &resolved, &mut params)?;
-        let relevant = resolved.prover.relevant_arguments();
-        self.recent.keep(request, relevant, &job, &params);
-        // SAFETY: the job was just made for this request.
-        unsafe { job.run(stream, request, &mut params) }
+        self.check_updates(request, resolved.schedule.group)?;
+        Ok((self.finish(request, &resolved, true)?, None))
+    }
+
+    /// Compiles a launch and packs its parameters. One that is `lasting` is kept for its repeats.
+    fn finish(&self, request: &Request<'_>, resolved: &Resolved, lasting: bool) -> Result<Command> {
+        let compiled = resolved.build.compiled(&self.target)?.clone();
+        let (threads, limits) = (resolved.threads, &self.model.limits);
+        let command = Command::new(compiled, threads, &resolved.grid, request, limits);
+        if lasting {
+            (self.recent).keep(request, resolved.prover.relevant_arguments(), &command);
+        }
+        Ok(command)
     }
 
     /// Finds and compiles what a launch of at least one item would use now.
     fn decide(&self, request: &Request<'_>) -> Result<(Resolved, Origin)> {
-        if let Some(sides) = request.group {
-            return Ok((self.resolve_explicit(request, sides)?, Origin::Explicit));
-        }
-        if request.items.is_some() {
-            let text = "a number of items a thread needs a group size as well";
-            return Err(Error::Launch(text.into()));
-        }
-        if self.is_free(request) {
-            return match self.common_tiling(request) {
-                Some(tiling) => Ok((self.resolve_exactly(request, tiling)?, Origin::Common)),
-                None => self.decide_items(request),
-            };
-        }
-        let sides = self.automatic_group(request)?;
-        Ok((
-            self.resolve_exactly(request, self.unmerged(request, sides))?,
-            Origin::Fixed,
-        ))
+        let (schedule, origin) = match &request.fixed {
+            Fixed::Group(sides) => (
+                self.plain(request, self.check_group(*sides)?),
+                Origin::Explicit,
+            ),
+            Fixed::Schedule(schedule) => (self.check_schedule(schedule)?, Origin::Explicit),
+            Fixed::Nothing if !self.is_free(request) => (
+                self.plain(request, self.automatic_group(request)?),
+                Origin::Fixed,
+            ),
+            Fixed::Nothing => match self.common_schedule(request) {
+                Some(schedule) => (schedule, Origin::Common),
+                None => return self.decide_items(request),
+            },
+        };
+        Ok((self.resolve_exactly(request, schedule)?, origin))
     }
 
     /// Whether these extents must share their group size with others.
@@ -193,10 +227,10 @@ impl Planner {
         (self.first_ranges.as_ref()).is_some_and(|first| !first.admit(extents))
     }
 
-    /// The tiling of a launch of independent items, if it is one of many small ones that share it.
-    fn common_tiling(&self, request: &Request<'_>) -> Option<Tiling> {
+    /// The schedule of a launch of independent items, if it is one of many small ones that share it.
+    fn common_schedule(&self, request: &Request<'_>) -> Option<Schedule> {
         let extents = request.span.extents(self.model.rank);
-        (self.shares_group(&extents)).then(|| common::common_tiling(&self.model, &extents))?
+        (self.shares_group(&extents)).then(|| common::common_schedule(&self.model, &extents))?
     }
 
     /// An error if two items certainly update one element, in a launch of at least one item whose
@@ -206,18 +240,18 @@ impl Planner {
             return Ok(());
         };
         let kernel = &self.target.kernel;
-        let grid = Grid::new(&request.span, &self.unmerged(request, sides), kernel.rank)?;
+        let grid = Grid::new(&request.span, &self.plain(request, sides), kernel.rank)?;
         check.run(kernel, request, &grid, kernel.sees_group.then_some(sides))
     }
 
     /// Proves what can be proved of a launch, and finds the build for it. Compiles nothing.
-    fn resolve(&self, request: &Request<'_>, tiling: Tiling) -> Result<Resolved> {
+    fn resolve(&self, request: &Request<'_>, schedule: Schedule) -> Result<Resolved> {
         thread_local! {
             static SCRATCH: RefCell<(Vec<Axes>, SiteSet)> = RefCell::default();
         }
-        let grid = Grid::new(&request.span, &tiling, self.model.rank)?;
-        let (layout, threads) = self.layout(&tiling, grid.is_wide(request.arrays));
-        let group = self.target.kernel.cooperates.then_some(tiling.sides);
+        let grid = Grid::new(&request.span, &schedule, self.model.rank)?;
+        let (checked, threads) = self.checked_variant(&schedule, grid.is_wide(request.arrays));
+        let group = self.target.kernel.cooperates.then_some(schedule.group);
         let prover = self.prover(group)?;
         let find = |(shapes, proved): &mut (Vec<Axes>, SiteSet)| {
             shapes.clear();
@@ -230,13 +264,13 @@ impl Planner {
                 arguments: request.arguments,
             };
             prover.prove(&bounds, proved);
-            self.builds.find(&self.target, &layout, proved)
+            self.builds.find(checked.clone(), proved)
         };
         // The scratch is gone if this is a destructor's launch at the end of a thread.
         let build = (SCRATCH.try_with(|scratch| find(&mut scratch.borrow_mut())))
             .unwrap_or_else(|_| find(&mut Default::default()));
         Ok(Resolved {
-            tiling,
+            schedule,
             grid,
             threads,
             prover,
@@ -244,42 +278,32 @@ impl Planner {
         })
     }
 
-    /// The layout that a tiling needs, and its threads along the hardware's dimensions.
-    fn layout(&self, tiling: &Tiling, wide: bool) -> (Layout, [u32; 3]) {
-        let sides = hardware_sides(tiling, &self.model.limits);
-        let sides = sides.filter(|_| !self.target.kernel.cooperates);
-        let layout = Layout {
-            order: tiling.order,
-            items: tiling.items,
-            group: sides.is_none().then_some(tiling.sides),
+    /// The variant that a schedule needs, with every check, and its threads along the hardware's
+    /// dimensions.
+    fn checked_variant(&self, schedule: &Schedule, wide: bool) -> (Variant, [u32; 3]) {
+        let limits = &self.model.limits;
+        let sides = hardware_sides(schedule, limits).filter(|_| !self.target.kernel.cooperates);
+        let variant = Variant {
+            schedule: Schedule {
+                // Groups of every size then share one build.
+                group: sides.map_or(schedule.group, |_| [1; MAX_RANK]),
+                ..*schedule
+            },
+            constant_group: sides.is_none(),
+            proved: SiteSet::default(),
             wide,
+            subgroup: limits.shuffles.then_some(limits.subgroup),
         };
-        (layout, sides.unwrap_or([tiling.threads() as u32, 1, 1]))
+        (variant, sides.unwrap_or([schedule.threads() as u32, 1, 1]))
     }
 
     fn prover(&self, group: Option<Axes>) -> Result<Arc<Prover>> {
-        if let Some(prover) = self.provers.get(&group) {
+        if let Some(prover) = self.provers.read().get(&group) {
             return Ok(prover.clone());
         }
         let sides = group.as_ref().map(|sides| &sides[..self.model.rank]);
         let prover = Arc::new(Prover::new(&self.target.kernel, sides)?);
-        Ok(self.provers.entry(group).or_insert(prover).clone())
-    }
-
-    fn prepare(
-        &self,
-        request: &Request<'_>,
-        resolved: &Resolved,
-        params: &mut Params,
-    ) -> Result<Job> {
-        let compiled = resolved.build.compiled(&self.target)?.clone();
-        (compiled.signature).pack(params, request, &resolved.grid);
-        Ok(Job::new(
-            compiled,
-            resolved.threads,
-            &resolved.grid,
-            &self.model.limits,
-        ))
+        Ok(self.provers.get_or_make(group, usize::MAX, || prover))
     }
 
     fn explainer<'a>(&'a self, request: &'a Request<'a>) -> Explainer<'a> {
@@ -290,11 +314,11 @@ impl Planner {
         }
     }
 
-    /// Logs a choice that was just made.
+    /// Logs a schedule that was just chosen.
     fn announce(&self, request: &Request<'_>, resolved: &Resolved, origin: Origin) {
-        self.target.log(|| {
+        self.target.settings.log(&self.target.kernel.name, || {
             let explainer = self.explainer(request);
-            match explainer.compiled(&resolved.tiling, &resolved.grid, &resolved.build, origin) {
+            match explainer.compiled(&resolved.schedule, &resolved.grid, &resolved.build, origin) {
                 Ok(plan) => plan.to_string(),
                 Err(error) => error.to_string(),
             }
@@ -318,8 +342,7 @@ impl Planner {
 
     /// Whether nothing can tell how this launch's items are grouped.
     fn is_free(&self, request: &Request<'_>) -> bool {
-        request.group.is_none()
-            && request.items.is_none()
+        matches!(request.fixed, Fixed::Nothing)
             && !self.target.kernel.sees_group
             && matches!(request.span, Span::Items { .. })
     }
@@ -327,20 +350,4 @@ impl Planner {
     fn is_native(&self) -> bool {
         matches!(self.target.hardware.engine(), Engine::Native(_))
     }
-}
-
-/// The cell under `class`. It is filled outside the map's lock, since that takes a compile. A map
-/// that has `most` cells starts again.
-fn cell<T>(
-    map: &Map<SizeClass, Arc<OnceCell<T>>>,
-    class: SizeClass,
-    most: usize,
-) -> Arc<OnceCell<T>> {
-    let known = map.get(&class).map(|cell| cell.clone());
-    known.unwrap_or_else(|| {
-        if map.len() >= most {
-            map.clear();
-        }
-        map.entry(class).or_default().clone()
-    })
 }

@@ -3,11 +3,11 @@
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use foldhash::fast::FixedState;
 use wavelaunch_ir::Kernel;
 use wavelaunch_ir::analysis::{Bounds, Prover, Updates};
 
 use crate::grid::Grid;
-use crate::map::Quick;
 use crate::{Axes, Request, Result};
 
 /// Enough for the stages of a transform, or the levels of a multigrid.
@@ -18,7 +18,7 @@ pub(super) struct UpdateCheck {
     updates: Updates,
     /// The arguments that can decide an index, or whether it is reached.
     relevant: Vec<u32>,
-    /// Hashes of launches that have passed, each at the place that it picks.
+    /// Hashes of launches that have passed, each at the index that it picks.
     passed: Box<[AtomicU64; REMEMBERED]>,
 }
 
@@ -43,8 +43,8 @@ impl UpdateCheck {
         group: Option<Axes>,
     ) -> Result<()> {
         let shapes = request.arrays.iter().map(|array| array.shape);
-        let arguments = (self.relevant.iter()).map(|&place| request.arguments[place as usize]);
-        let hasher = Quick::default();
+        let arguments = (self.relevant.iter()).map(|&index| request.arguments[index as usize]);
+        let hasher = FixedState::default();
         let hash = hasher.hash_one((grid.start, grid.end, group));
         let hash = (shapes.clone()).fold(hash, |hash, shape| hasher.hash_one((hash, shape)));
         let hash = arguments.fold(hash, |hash, bits| hasher.hash_one((hash, bits))) | 1;

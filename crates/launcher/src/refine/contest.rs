@@ -1,4 +1,4 @@
-//! Tells from noisy times whether a rival is faster than the best choice so far.
+//! Tells from noisy times whether a rival is faster than the best schedule so far.
 //!
 //! A *round* is four launches in a row: best, rival, rival, best, or the other way about. So both
 //! sides see a drifting clock, and work that alternates from launch to launch, alike. Each side
@@ -15,7 +15,7 @@ const MOST_ROUNDS: usize = 40;
 /// Fewer pairs than this say too little about the noise.
 const FEWEST_PAIRS: usize = 6;
 
-/// How much two times of one choice differ.
+/// How much two times of one schedule differ.
 #[derive(Default)]
 pub(super) struct Noise {
     gaps: Vec<f64>,

@@ -1,22 +1,25 @@
 //! Refinement: trying the model's runners-up on the user's own launches.
 //!
-//! Every launch runs once, with one choice or another; some are timed by marks in the queue, which
+//! Every launch runs once, with one schedule or another; some are timed by events in the queue, which
 //! later launches read if they are ready. Nothing here waits.
 //!
-//! The search climbs: all the rivals of the best choice meet it, the fastest winner takes its
+//! The search climbs: all the rivals of the best schedule meet it, the fastest winner takes its
 //! place, and that one's own runners-up are the next rivals. It has settled when none wins.
 
 mod contest;
 mod round;
+mod stopwatch;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use contest::{Contest, Noise, Verdict};
 use round::{Reading, Round};
+pub(crate) use stopwatch::Stopwatch;
+use wavelaunch_ir::Schedule;
 
-use crate::model::{Choice, Tiling};
-use crate::timed_span::TimedSpan;
+use crate::builds::Readiness;
+use crate::stream::TimedSpan;
 
 /// Launches before the first is timed.
 const WARM_UP: u64 = 8;
@@ -34,70 +37,58 @@ const GREATEST_LOSS: f64 = 50.0;
 const ROUNDS_IN_FLIGHT: usize = 2;
 /// Rivals that one launch looks at, which bounds its cost.
 const OFFERS: usize = 4;
-/// Choices that are ever tried for a size class.
+/// Schedules that are ever tried for a size class.
 const MOST_TRIED: usize = 40;
 /// Rounds that may come to nothing before refinement gives up.
 const MOST_LOST: u32 = 64;
 /// Launches after which unread rounds count as lost: their queue is not being run.
 const PATIENCE: u64 = 20_000;
 
-/// Whether a choice can serve the launch at hand.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Readiness {
-    Ready,
-    Compiling,
-    /// The device can never run it.
-    Unusable,
-    /// It did not compile, for a reason that may pass.
-    Failed,
-}
-
 /// What refinement needs to know of the launch at hand.
 pub(crate) trait Candidates {
-    /// The choices that are near this one, the most promising first.
-    fn runners_up(&self, choice: &Choice) -> Vec<Choice>;
-    /// What a choice comes to.
-    fn tiling(&self, choice: &Choice) -> Tiling;
+    /// The schedules that are near this one, the most promising first.
+    fn neighbours(&self, schedule: &Schedule) -> Vec<Schedule>;
+    /// What a schedule comes to for its range.
+    fn fit(&self, schedule: &Schedule) -> Schedule;
     /// Whether it can run now. If it needs a compile, this starts one in the background.
-    fn readiness(&self, choice: &Choice) -> Readiness;
+    fn readiness(&self, schedule: &Schedule) -> Readiness;
 }
 
 /// What a launch should do.
 #[derive(Clone, Copy)]
 pub(crate) enum Turn {
-    Plain(Choice),
-    /// Launch between two marks, and hand them to [`Refiner::record`].
-    Timed(Choice),
+    Plain(Schedule),
+    /// Launch under a [`Stopwatch`]. Until that is dropped, other launches are plain.
+    Timed(Schedule),
     /// Launch with this from now on.
-    Settled(Outcome),
+    Settled(Schedule, Outcome),
 }
 
 /// How refinement ended.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Outcome {
-    pub choice: Choice,
-    /// How many choices were compared; 0 if none were.
+    /// How many schedules were compared; 0 if none were.
     pub tried: usize,
-    /// The choice's time over that of the model's choice.
+    /// The schedule's time over that of the model's schedule.
     pub ratio: f64,
     /// Whether every rival had its chance. If not, a later process should search again.
     pub is_complete: bool,
 }
 
 struct Rival {
-    choice: Choice,
+    schedule: Schedule,
     contest: Contest,
     in_flight: usize,
 }
 
 /// The search for one size class.
 pub(crate) struct Refiner {
-    best: Choice,
+    best: Schedule,
     ratio: f64,
     rivals: Vec<Rival>,
     /// The rival that was last offered a round.
     cursor: usize,
-    tried: Vec<Tiling>,
+    tried: Vec<Schedule>,
     noise: Noise,
     /// The round that launches are being added to.
     open: Option<Round>,
@@ -113,12 +104,14 @@ pub(crate) struct Refiner {
     lost_rounds: u32,
     /// Whether a rival was left out for a reason that may pass.
     missed_rival: bool,
+    /// Whether a [`Stopwatch`] is out.
+    is_timing: bool,
 }
 
 impl Refiner {
-    pub fn new(choice: Choice) -> Self {
+    pub fn new(schedule: Schedule) -> Self {
         Self {
-            best: choice,
+            best: schedule,
             ratio: 1.0,
             rivals: Vec::new(),
             cursor: 0,
@@ -132,28 +125,40 @@ impl Refiner {
             loss: 0.0,
             lost_rounds: 0,
             missed_rival: false,
+            is_timing: false,
         }
     }
 
-    /// The best choice so far.
-    pub fn best(&self) -> Choice {
+    /// The best schedule so far.
+    pub fn best(&self) -> Schedule {
         self.best
     }
 
     /// Decides what the next launch does.
     pub fn turn(&mut self, candidates: &impl Candidates) -> Turn {
+        if self.is_timing {
+            return Turn::Plain(self.best);
+        }
+        let turn = self.next_turn(candidates);
+        self.is_timing = matches!(turn, Turn::Timed(_));
+        turn
+    }
+
+    fn next_turn(&mut self, candidates: &impl Candidates) -> Turn {
         self.launches += 1;
         if self.open.is_none() {
             self.read_rounds();
             let gives_up = self.lost_rounds >= MOST_LOST;
             if gives_up || !self.advance(candidates) {
                 self.unread.clear();
-                return Turn::Settled(Outcome {
-                    choice: self.best,
-                    tried: self.tried.len(),
-                    ratio: self.ratio,
-                    is_complete: !(gives_up || self.missed_rival),
-                });
+                return Turn::Settled(
+                    self.best,
+                    Outcome {
+                        tried: self.tried.len(),
+                        ratio: self.ratio,
+                        is_complete: !(gives_up || self.missed_rival),
+                    },
+                );
             }
         }
         let Some(round) = &self.open else {
@@ -163,9 +168,9 @@ impl Refiner {
             return Turn::Timed(self.best);
         };
         // This launch may need other checks than the one that opened the round.
-        let choice = self.rivals[rival].choice;
-        match candidates.readiness(&choice) {
-            Readiness::Ready => return Turn::Timed(choice),
+        let schedule = self.rivals[rival].schedule;
+        match candidates.readiness(&schedule) {
+            Readiness::Ready => return Turn::Timed(schedule),
             // Many rounds can go by in one compile, and that is no reason to give up.
             Readiness::Compiling => self.postpone(),
             Readiness::Unusable | Readiness::Failed => self.abandon(),
@@ -173,10 +178,10 @@ impl Refiner {
         Turn::Plain(self.best)
     }
 
-    /// Takes the marks around a [`Turn::Timed`] launch of that many items.
-    pub fn record(&mut self, lap: Arc<TimedSpan>, items: usize) {
+    /// Takes the events around a [`Turn::Timed`] launch of that many items.
+    fn record(&mut self, span: Arc<TimedSpan>, items: usize) {
         if let Some(round) = &mut self.open {
-            round.push(lap, items);
+            round.push(span, items);
         }
         if let Some(round) = self.open.take_if(|round| round.is_full()) {
             self.unread.push_back(round);
@@ -185,14 +190,14 @@ impl Refiner {
     }
 
     /// Gives up the open round, as when a [`Turn::Timed`] launch could not be timed.
-    pub fn abandon(&mut self) {
+    fn abandon(&mut self) {
         if let Some(round) = self.open.take() {
             self.close(&round, Reading::Lost);
         }
     }
 
     /// Gives up the open round, without counting it as lost.
-    pub fn postpone(&mut self) {
+    fn postpone(&mut self) {
         let lost = self.lost_rounds;
         self.abandon();
         self.lost_rounds = lost;
@@ -260,22 +265,22 @@ impl Refiner {
     /// Opens a round for the next rival that wants one, if it is compiled; if not, has it compiled.
     fn offer_round(&mut self, candidates: &impl Candidates) {
         let count = self.rivals.len();
-        let wants_round = |place: &usize| {
-            let rival = &self.rivals[*place];
+        let wants_round = |index: &usize| {
+            let rival = &self.rivals[*index];
             let room = match rival.contest.rounds() {
                 0 => 1,
                 _ => ROUNDS_IN_FLIGHT,
             };
             rival.contest.verdict.is_none() && rival.in_flight < room
         };
-        let mut places = (1..=count).map(|step| (self.cursor + step) % count);
-        let Some(place) = places.find(wants_round) else {
+        let mut indices = (1..=count).map(|step| (self.cursor + step) % count);
+        let Some(index) = indices.find(wants_round) else {
             return;
         };
-        self.cursor = place;
+        self.cursor = index;
         let affordable = self.loss < 2.0 + LOSS_SHARE * self.launches as f64;
-        let rival = &mut self.rivals[place];
-        match candidates.readiness(&rival.choice) {
+        let rival = &mut self.rivals[index];
+        match candidates.readiness(&rival.schedule) {
             Readiness::Unusable => rival.contest.verdict = Some(Verdict::NoFaster),
             Readiness::Failed => {
                 rival.contest.verdict = Some(Verdict::NoFaster);
@@ -285,7 +290,7 @@ impl Refiner {
                 let rival_first = (rival.contest.rounds() + rival.in_flight) % 2 == 1;
                 rival.in_flight += 1;
                 self.loss += PRESUMED_LOSS;
-                self.open = Some(Round::new(Some(place), rival_first));
+                self.open = Some(Round::new(Some(index), rival_first));
             }
             _ => {}
         }
@@ -293,36 +298,37 @@ impl Refiner {
 
     /// Crowns the fastest winner and lines up its rivals. Gives `false` if there are none.
     fn next_rivals(&mut self, candidates: &impl Candidates) -> bool {
-        let mut winners: Vec<(f64, Choice)> = (self.rivals.drain(..))
+        let mut winners: Vec<(f64, Schedule)> = (self.rivals.drain(..))
             .filter_map(|rival| match rival.contest.verdict? {
-                Verdict::Faster(ratio) => Some((ratio, rival.choice)),
+                Verdict::Faster(ratio) => Some((ratio, rival.schedule)),
                 Verdict::NoFaster => None,
             })
             .collect();
         winners.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let mut choices = Vec::new();
+        let mut schedules = Vec::new();
         match winners[..] {
-            [] if self.tried.is_empty() => self.tried.push(candidates.tiling(&self.best)),
+            [] if self.tried.is_empty() => self.tried.push(candidates.fit(&self.best)),
             [] => return false,
             [(ratio, winner), ref others @ ..] => {
                 (self.best, self.ratio) = (winner, self.ratio * ratio);
                 // Their ratios are known only roughly, so those near the winner meet it directly.
                 let near = others.iter().filter(|other| other.0 < ratio * 1.15);
-                choices.extend(near.map(|other| other.1));
+                schedules.extend(near.map(|other| other.1));
             }
         }
-        for choice in candidates.runners_up(&self.best) {
-            let tiling = candidates.tiling(&choice);
-            if self.tried.len() < MOST_TRIED && !self.tried.contains(&tiling) {
-                self.tried.push(tiling);
-                choices.push(choice);
+        for schedule in candidates.neighbours(&self.best) {
+            let fitted = candidates.fit(&schedule);
+            if self.tried.len() < MOST_TRIED && !self.tried.contains(&fitted) {
+                self.tried.push(fitted);
+                schedules.push(schedule);
             }
         }
-        self.rivals.extend(choices.into_iter().map(|choice| Rival {
-            choice,
-            contest: Contest::default(),
-            in_flight: 0,
-        }));
+        self.rivals
+            .extend(schedules.into_iter().map(|schedule| Rival {
+                schedule,
+                contest: Contest::default(),
+                in_flight: 0,
+            }));
         self.cursor = self.rivals.len().saturating_sub(1);
         !self.rivals.is_empty()
     }

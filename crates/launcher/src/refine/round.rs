@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::timed_span::TimedSpan;
+use crate::stream::TimedSpan;
 
 /// One timed launch, and its number of items.
 struct Sample {
-    lap: Arc<TimedSpan>,
+    span: Arc<TimedSpan>,
     items: f64,
 }
 
@@ -45,9 +45,9 @@ impl Round {
         self.rival.filter(|_| outer == self.rival_first)
     }
 
-    pub fn push(&mut self, lap: Arc<TimedSpan>, items: usize) {
+    pub fn push(&mut self, span: Arc<TimedSpan>, items: usize) {
         let items = items as f64;
-        self.samples.push(Sample { lap, items });
+        self.samples.push(Sample { span, items });
     }
 
     pub fn is_full(&self) -> bool {
@@ -59,7 +59,7 @@ impl Round {
         let mut times = [0.0; 4];
         // The last launch is the likeliest to be unfinished.
         for (time, sample) in times.iter_mut().zip(&self.samples).rev() {
-            let seconds = match sample.lap.time() {
+            let seconds = match sample.span.time() {
                 Ok(Some(elapsed)) if !elapsed.is_zero() => elapsed.as_secs_f64(),
                 Ok(None) => return Reading::NotYet,
                 _ => return Reading::Lost,

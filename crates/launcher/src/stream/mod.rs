@@ -1,5 +1,6 @@
 //! An opened device: its queue, its timer, and what its kernels have to report.
 
+mod events;
 mod faults;
 mod inherited;
 mod ledger;
@@ -11,15 +12,16 @@ use std::time::Duration;
 use wavelaunch_backend::{DeviceKind, Engine, Event, Hardware, Process, Queue};
 use wavelaunch_ir::Kernel;
 
-use crate::timed_span::{Laps, TimedSpan};
-use crate::{ArrayArg, Fault, Result, exit, timer};
+use crate::{ArrayArg, Fault, Result, exit};
+use events::TimedSpans;
+pub(crate) use events::{HostEvent, TimedSpan};
 pub use faults::Concern;
-pub(crate) use reports::{Reports, Slot};
+pub(crate) use reports::{Reports, Reservation};
 
 /// One opening of a device, with its own queue and its own faults.
 pub struct Stream {
     reports: Arc<Reports>,
-    laps: Laps,
+    spans: TimedSpans,
     hardware: Arc<dyn Hardware>,
     /// The process that has the driver's threads, unless there is no driver.
     process: Option<Process>,
@@ -46,7 +48,7 @@ impl Stream {
         exit::watch(&reports, info);
         Self {
             reports,
-            laps: Laps::default(),
+            spans: TimedSpans::default(),
             process: matches!(hardware.engine(), Engine::Compiled(_)).then(Process::current),
             is_emulated: info.kind == DeviceKind::Emulated,
             hardware,
@@ -97,14 +99,14 @@ impl Stream {
     }
 
     /// Notes a launch that can fault or print, and gives it a slot of that many words to do so.
-    pub(crate) fn slot(
+    pub(crate) fn reserve(
         &self,
         kernel: &Arc<Kernel>,
         words: u32,
         arrays: &[&ArrayArg],
-    ) -> Result<Slot<'_>> {
+    ) -> Result<Reservation<'_>> {
         self.enlist();
-        self.reports.slot(kernel, words, arrays)
+        self.reports.reserve(kernel, words, arrays)
     }
 
     #[inline]
@@ -124,20 +126,14 @@ impl Stream {
         }
     }
 
-    /// Events the present end of the queue. It waits for the device only the first time that this
-    /// hardware is timed, or if its timer is wrong.
-    pub fn record_event(&self) -> Result<Box<dyn Event>> {
-        timer::mark(self)
-    }
-
-    /// As [`Queue::elapsed`], for the marks that [`mark`](Self::mark) gives.
+    /// As [`Queue::elapsed`], for what [`record_event`](Self::record_event) gives.
     pub fn elapsed(&self, start: &dyn Event, end: &dyn Event) -> Result<Option<Duration>> {
-        Ok(timer::elapsed(self.queue(), start, end)?)
+        Ok(events::elapsed(self.queue(), [start, end])?)
     }
 
-    /// Keeps two of its marks until the lap, or the stream, is dropped.
-    pub(crate) fn lap(&self, marks: [Box<dyn Event>; 2]) -> Arc<TimedSpan> {
-        self.laps.add(self.reports.queue.clone(), marks)
+    /// Keeps two of its events until the span, or the stream, is dropped.
+    pub(crate) fn keep(&self, events: [Box<dyn Event>; 2]) -> Arc<TimedSpan> {
+        self.spans.add(self.reports.queue.clone(), events)
     }
 }
 
@@ -145,7 +141,7 @@ impl Drop for Stream {
     fn drop(&mut self) {
         if self.is_inherited() {
             // Dropping these would call the driver.
-            std::mem::forget((self.reports.clone(), std::mem::take(&mut self.laps)));
+            std::mem::forget((self.reports.clone(), std::mem::take(&mut self.spans)));
         } else if !self.reports.is_quiet() {
             self.reports.last_words().show();
         }

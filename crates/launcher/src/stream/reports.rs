@@ -20,12 +20,12 @@ pub(crate) struct Reports {
 }
 
 /// A launch's place in the records, which are not read while this is held.
-pub(crate) struct Slot<'a> {
+pub(crate) struct Reservation<'a> {
     pub start: u32,
     ledger: MutexGuard<'a, Ledger>,
 }
 
-impl Slot<'_> {
+impl Reservation<'_> {
     pub fn buffer(&self) -> Option<&dyn Buffer> {
         self.ledger.records.as_deref()
     }
@@ -98,7 +98,12 @@ impl Reports {
     }
 
     /// Lists a launch that is about to be queued, and gives it a slot of that many words.
-    pub fn slot(&self, kernel: &Arc<Kernel>, words: u32, arrays: &[&ArrayArg]) -> Result<Slot<'_>> {
+    pub fn reserve(
+        &self,
+        kernel: &Arc<Kernel>,
+        words: u32,
+        arrays: &[&ArrayArg],
+    ) -> Result<Reservation<'_>> {
         let mut ledger = self.with_room(words)?;
         if ledger.records.is_none() {
             ledger.records = Some(self.queue.allocate(records::SIZE as u64)?);
@@ -106,7 +111,7 @@ impl Reports {
         ledger.list(uses(kernel, arrays));
         let start = ledger.assign_slot(kernel, words);
         self.is_quiet.store(false, Ordering::Release);
-        Ok(Slot { start, ledger })
+        Ok(Reservation { start, ledger })
     }
 
     pub fn add(&self, fault: Fault, kernel: &Kernel, arrays: &[&ArrayArg]) -> Result<()> {

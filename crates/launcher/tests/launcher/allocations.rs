@@ -1,5 +1,6 @@
 //! What a cached launch does not do.
 
+use wavelaunch_launcher::Fixed;
 use wavelaunch_tests_allocator::allocations;
 use wavelaunch_tests_fake::Call;
 
@@ -8,15 +9,15 @@ use crate::rig::{Launch, Rig, over};
 
 #[test]
 fn a_cached_launch_neither_allocates_nor_asks_the_driver() {
-    for (kernel, group) in [
-        (scale(1), None),
-        (scale(1), Some([64; 6])),
-        (sharing(1, 4), None),
+    for (kernel, fixed) in [
+        (scale(1), Fixed::Nothing),
+        (scale(1), Fixed::Group([64; 6])),
+        (sharing(1, 4), Fixed::Nothing),
     ] {
         let rig = Rig::refining(kernel);
         rig.script(|_| 2e-6);
         let launch = |size: usize, argument| Launch {
-            group,
+            fixed,
             argument,
             ..over(&[size]).shape(&[1 << 16])
         };

@@ -10,4 +10,5 @@ mod plans;
 mod processes;
 mod refinement;
 mod rig;
+mod schedules;
 mod setbacks;

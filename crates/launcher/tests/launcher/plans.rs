@@ -12,11 +12,11 @@ use crate::kernels::{long_loop, moved, scale, sharing};
 use crate::rig::{Launch, Rig, compiling_each_group_size, h100, over};
 
 fn threads(plan: &Plan) -> usize {
-    plan.group_size.iter().product()
+    plan.schedule.group.iter().product()
 }
 
 fn covered(plan: &Plan, axis: usize) -> usize {
-    plan.group_size[axis] * plan.group_count[axis] * plan.items_per_thread[axis]
+    plan.schedule.group[axis] * plan.group_count[axis] * plan.schedule.items[axis]
 }
 
 #[test]
@@ -56,9 +56,9 @@ proptest! {
         let rig = Rig::new(if grouped { sharing(rank, 4) } else { scale(rank) });
         let plan = rig.plan(over(&range));
         for (axis, &extent) in range.iter().enumerate() {
-            let step = plan.group_size[axis] * plan.items_per_thread[axis];
+            let step = plan.schedule.group[axis] * plan.schedule.items[axis];
             prop_assert_eq!(plan.group_count[axis], extent.div_ceil(step));
-            prop_assert!(!grouped || plan.group_size[axis].is_power_of_two());
+            prop_assert!(!grouped || plan.schedule.group[axis].is_power_of_two());
         }
         prop_assert!((32..=512).contains(&threads(&plan)), "{}", plan);
         let launched: usize = rig.dispatches(over(&range)).iter().map(|d| d.all_threads()).sum();
@@ -74,7 +74,7 @@ fn the_contiguous_axis_is_the_fastest_whichever_way_round_it_is_indexed() {
     let columns = Rig::new(moved(&[1, 0], &[1, 0], 1.0));
     assert_eq!(rows.dispatches(range), columns.dispatches(range));
     let (rows, columns) = (rows.plan(range), columns.plan(range));
-    assert!(rows.group_size[1] >= 32 && columns.group_size[0] >= 32);
+    assert!(rows.schedule.group[1] >= 32 && columns.schedule.group[0] >= 32);
     assert!(!columns.to_string().contains("warning"), "{columns}");
 }
 
@@ -82,19 +82,19 @@ fn the_contiguous_axis_is_the_fastest_whichever_way_round_it_is_indexed() {
 fn a_transpose_gets_tiles_and_a_warning() {
     let rig = Rig::new(moved(&[1, 0], &[0, 1], 1.0));
     let plan = rig.plan(over(&[4096, 4096]));
-    assert!(plan.group_size[..2].iter().all(|&side| side >= 8), "{plan}");
+    assert!(
+        plan.schedule.group[..2].iter().all(|&side| side >= 8),
+        "{plan}"
+    );
     assert!(plan.to_string().contains("strided access to `x`"), "{plan}");
 }
 
 #[test]
 fn light_items_are_merged_only_when_there_are_plenty() {
     let rig = Rig::new(scale(1));
-    assert_eq!(rig.plan(over(&[1 << 26])).items_per_thread[0], 4);
-    assert_eq!(rig.plan(over(&[1 << 16])).items_per_thread[0], 1);
-    assert_eq!(
-        rig.plan(over(&[1 << 26]).group(&[64])).items_per_thread[0],
-        1
-    );
+    assert_eq!(rig.plan(over(&[1 << 26])).schedule.items[0], 4);
+    assert_eq!(rig.plan(over(&[1 << 16])).schedule.items[0], 1);
+    assert_eq!(rig.plan(over(&[1 << 26]).group(&[64])).schedule.items[0], 1);
 }
 
 #[test]
@@ -182,7 +182,7 @@ fn shared_memory_limits_an_automatic_size() {
     let range = over(&[1 << 20]);
     let rig = Rig::new(sharing(1, 256));
     let plan = rig.plan(range);
-    assert_eq!(plan.group_size[0], 128);
+    assert_eq!(plan.schedule.group[0], 128);
     assert!(
         plan.to_string().contains("bytes of shared memory"),
         "{plan}"
@@ -193,7 +193,7 @@ fn shared_memory_limits_an_automatic_size() {
     assert!(rig.planner.fits(Some([512; 6])).is_ok() && rig.planner.fits(Some([1024; 6])).is_err());
 
     // A whole subgroup is worth more than staying within the usual amount.
-    assert_eq!(Rig::new(sharing(1, 4096)).plan(range).group_size[0], 32);
+    assert_eq!(Rig::new(sharing(1, 4096)).plan(range).schedule.group[0], 32);
     assert!(Rig::new(sharing(1, 1 << 20)).planner.fits(None).is_err());
 }
 
@@ -255,7 +255,7 @@ fn large_ranges_share_groups_that_pad_little() {
         let plan = rig.plan(over(&range));
         let padded = covered(&plan, 0) * covered(&plan, 1);
         assert!(padded * 100 < range[0] * range[1] * 115, "{plan}");
-        groups.insert(plan.group_size);
+        groups.insert(plan.schedule.group);
     }
     assert!(groups.len() <= 8, "{groups:?}");
 }

@@ -3,10 +3,11 @@
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, RwLock};
 
+use wavelaunch_ir::Schedule;
 use wavelaunch_tests_fake::Call;
 
 use crate::kernels::{long_loop, moved, scale, sharing};
-use crate::rig::{Launch, Rig, Seen, over};
+use crate::rig::{Rig, Seen, over};
 
 pub const ITEMS: usize = 1 << 26;
 
@@ -25,21 +26,20 @@ pub fn refining() -> Rig {
 /// Compiles every rival of `over(&[ITEMS])` now.
 pub fn compile_rivals(rig: &Rig) {
     for count in [1, 2, 4, 8, 16] {
-        rig.plan(Launch {
-            items: Some([count; 6]),
-            ..over(&[ITEMS]).group(&[256])
-        });
+        let mut schedule = Schedule::plain(&[256]);
+        schedule.items[0] = count;
+        rig.plan(over(&[ITEMS]).schedule(schedule));
     }
 }
 
 /// Threads a group and items a thread.
 pub fn chosen(rig: &Rig) -> (usize, usize) {
     let plan = rig.plan(over(&[ITEMS]));
-    (plan.group_size[0], plan.items_per_thread[0])
+    (plan.schedule.group[0], plan.schedule.items[0])
 }
 
 /// Numbers from 0 to 1.
-fn random(seed: u64) -> impl FnMut() -> f64 {
+pub fn random(seed: u64) -> impl FnMut() -> f64 {
     let mut state = seed;
     move || {
         state = state.wrapping_add(0x9E37_79B9_7F4A_7C15);
@@ -222,7 +222,7 @@ fn every_rank_and_kind_of_kernel_settles_on_a_launch_that_covers_its_range() {
         rig.settle(|_| over(range));
         let plan = rig.plan(over(range));
         for (axis, extent) in range.iter().enumerate() {
-            let step = plan.group_size[axis] * plan.items_per_thread[axis];
+            let step = plan.schedule.group[axis] * plan.schedule.items[axis];
             assert_eq!(plan.group_count[axis], extent.div_ceil(step), "{plan}");
         }
     }

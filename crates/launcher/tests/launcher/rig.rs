@@ -7,13 +7,15 @@ use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 use wavelaunch_backend::{Buffer, Error, Result};
-use wavelaunch_ir::{BufferSource, Kernel, MAX_RANK, ParamSource};
+use wavelaunch_ir::{BufferSource, Kernel, MAX_RANK, ParamSource, Schedule};
 use wavelaunch_launcher::cache::Cache;
-use wavelaunch_launcher::{ArrayArg, Plan, Planner, Request, Settings, Span, Stream, Tuning};
+use wavelaunch_launcher::{
+    ArrayArg, Fixed, Plan, Planner, Request, Settings, Span, Stream, Tuning,
+};
 use wavelaunch_tests_fake::{Call, Fake, Script, Tally, Work};
 
 /// One dispatch.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Seen {
     pub threads: [u32; 3],
     pub groups: [u32; 3],
@@ -139,8 +141,7 @@ impl Buffer for Memory {}
 pub struct Launch {
     pub span: Span,
     pub shape: [usize; MAX_RANK],
-    pub group: Option<[usize; MAX_RANK]>,
-    pub items: Option<[u32; MAX_RANK]>,
+    pub fixed: Fixed,
     pub argument: u64,
 }
 
@@ -156,16 +157,20 @@ pub fn over(extents: &[usize]) -> Launch {
             end: padded(extents),
         },
         shape: padded(extents),
-        group: None,
-        items: None,
+        fixed: Fixed::Nothing,
         argument: 0,
     }
 }
 
 impl Launch {
     pub fn group(self, sides: &[usize]) -> Self {
-        let group = Some(padded(sides));
-        Self { group, ..self }
+        let fixed = Fixed::Group(padded(sides));
+        Self { fixed, ..self }
+    }
+
+    pub fn schedule(self, schedule: Schedule) -> Self {
+        let fixed = Fixed::Schedule(schedule);
+        Self { fixed, ..self }
     }
 
     pub fn shape(self, shape: &[usize]) -> Self {
@@ -205,7 +210,7 @@ impl Rig {
         }
     }
 
-    fn request<T>(&self, launch: Launch, ask: impl FnOnce(&Request<'_>) -> T) -> T {
+    pub fn request<T>(&self, launch: Launch, ask: impl FnOnce(&Request<'_>) -> T) -> T {
         let mut strides = [0; MAX_RANK];
         let mut stride = 1usize;
         for axis in (0..self.kernel.rank).rev() {
@@ -220,8 +225,7 @@ impl Rig {
         };
         ask(&Request {
             span: launch.span,
-            group: launch.group,
-            items: launch.items,
+            fixed: launch.fixed,
             arrays: &[&array; 2][..self.kernel.arrays.len()],
             arguments: &[launch.argument][..self.kernel.arguments.len()],
         })

@@ -5,7 +5,7 @@ use wavelaunch::Result;
 use wavelaunch::prelude::*;
 use wavelaunch_codegen::c::{self, Dialect};
 use wavelaunch_codegen::wgsl;
-use wavelaunch_core::testing::{compiler_input, force_items};
+use wavelaunch_core::testing::{Schedule, compiler_input, with_schedule};
 use wavelaunch_cuda::Nvrtc;
 use wavelaunch_ir::Kernel;
 use wavelaunch_ir::passes::{Variant, compile};
@@ -36,7 +36,13 @@ fn inputs() -> Result<Vec<(Kernel, Variant)>> {
         compiler_input(derived(3, &mut ints, &mut line_out).group_size(64), N)?,
         compiler_input(tally(&words, &mut line_out).group_size(64), N)?,
         compiler_input(
-            force_items(clipped_sums(&plane, &mut line_out).group_size(64), [2]),
+            with_schedule(
+                clipped_sums(&plane, &mut line_out),
+                Schedule {
+                    items: [2, 1, 1, 1, 1, 1],
+                    ..Schedule::plain(&[64])
+                },
+            ),
             N,
         )?,
     ])

@@ -5,12 +5,13 @@ use std::sync::{Arc, Mutex};
 
 use once_cell::sync::OnceCell;
 use wavelaunch_launcher::Tuning;
+use wavelaunch_launcher::source::{Work, x_first};
 use wavelaunch_search::{Expression, Space, Value};
 use wavelaunch_tune::record::Trial;
 use wavelaunch_tune::winner::{Winner, distance, size_class};
 use wavelaunch_tune::{FailureKind, Params, Reach, Step};
 
-use super::ready::{Maker, Modules, Ready, Work, x_first};
+use super::ready::{Maker, Modules, Ready};
 use super::text::BLOCK_SIZE;
 use super::{Call, JobSource, Operand, SourceSubject};
 use crate::Result;

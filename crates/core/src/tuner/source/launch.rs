@@ -2,11 +2,12 @@
 
 use wavelaunch_ir::MAX_RANK;
 use wavelaunch_launcher::Plan;
+use wavelaunch_launcher::source::{Work, x_first};
 use wavelaunch_search::Value;
 use wavelaunch_tune::Params;
 
 use super::choice::Chosen;
-use super::ready::{Maker, Modules, Work, x_first};
+use super::ready::{Maker, Modules};
 use super::{Bound, Source, SourceSubject};
 use crate::host::range::Bounds;
 use crate::launch::Extent;
@@ -55,7 +56,7 @@ impl Call {
         Ok(Work {
             counts_groups: matches!(extent, Extent::Groups(_)),
             threads: self.group.map(|sides| x_first(&sides[..self.rank])),
-            ..Work::elements(&counts)?
+            ..Work::elements(&counts).map_err(Error::launcher)?
         })
     }
 
@@ -89,56 +90,20 @@ impl Call {
             work,
             modules,
         };
-        maker.compiler()?;
+        maker.planner()?;
         Ok(maker)
     }
 
     fn explain(&self, extent: Extent<'_>) -> Result<Plan> {
         let Chosen { ready, tuned_at } = &*self.choose(extent, false)?;
         let maker = self.maker(self.work(extent)?, &self.source.memo.modules)?;
-        let (info, threads) = (maker.hardware.info(), ready.threads.iter().product::<u32>());
-        let resident = ready
-            .module
-            .resident_groups(threads)
-            .map_err(Error::backend)?;
-        let occupancy = (f64::from(resident) * f64::from(threads)
-            / f64::from(info.limits.resident_threads.max(1)))
-        .min(1.0);
-        let [sides, counts] =
-            [ready.threads, ready.groups].map(|sizes| sizes.map(|size| size as usize));
-        let heading = format!(
-            "kernel `{}` on {}: {} groups of {}",
-            ready.text.entry,
-            info.name,
-            maker.text(counts),
-            maker.text(sides)
-        );
-        let mut reasons = vec![ready.reason.to_owned()];
-        if !ready.params.is_empty() {
-            let params: Vec<String> = ready
-                .params
-                .iter()
-                .map(|(name, value)| format!("{name}={value}"))
-                .collect();
-            reasons.push(format!("Its parameters are {}.", params.join(", ")));
-        }
-        reasons.push(format!(
-            "A multiprocessor holds {resident} such groups, which is {:.0}% of its threads.",
-            100.0 * occupancy
-        ));
-        let (groups, limits) = (
-            counts.into_iter().fold(1, usize::saturating_mul),
-            &info.limits,
-        );
-        let multiprocessors = limits.multiprocessors as usize;
-        if groups < resident as usize * multiprocessors {
-            let capacity = limits.resident_threads as usize * multiprocessors;
-            reasons.push(Plan::too_few_threads(groups * threads as usize, capacity) + ".");
-        }
-        let [sides, counts] = [sides, counts].map(|sizes| {
-            std::array::from_fn(|axis| self.rank.checked_sub(axis + 1).map_or(1, |d| sizes[d]))
-        });
-        let mut plan = Plan::fixed(heading, sides, counts, occupancy, reasons);
+        let params = ready
+            .params
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"));
+        let params = params.reduce(|all, next| format!("{all}, {next}"));
+        let plan = (maker.planner()?).plan(&ready.text.entry, &ready.command, ready.reason, params);
+        let mut plan = plan.map_err(Error::launcher)?;
         tuned_at.as_ref().inspect(|range| plan.note_tuned(range));
         Ok(plan)
     }

@@ -28,7 +28,6 @@ use choice::Memo;
 pub use arguments::Arguments;
 pub(crate) use arguments::{Bound, Operand};
 pub(crate) use launch::Call;
-pub(crate) use ready::Work;
 pub(crate) use subject::SourceSubject;
 pub use text::compiler_input;
 

@@ -3,12 +3,13 @@
 use std::any::Any;
 
 use wavelaunch_launcher::ArrayArg;
+use wavelaunch_launcher::source::Work;
 use wavelaunch_search::{Config, SpaceBuilder};
 use wavelaunch_tune::Params;
 use wavelaunch_tune::record::{Report, Trial};
 
 use super::ready::{Modules, Ready};
-use super::{Call, JobSource, Work};
+use super::{Call, JobSource};
 use crate::tuner::subject::{ArrayFacts, Candidate, Pins, Refusal, Subject};
 use crate::{Device, Result};
 

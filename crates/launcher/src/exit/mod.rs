@@ -14,6 +14,8 @@
 //!
 //! Windows ends the other threads before it unloads libraries, which leaves nothing to wait for.
 
+pub(crate) mod jobs;
+
 use std::cell::RefCell;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Once, OnceLock, Weak, mpsc};
@@ -23,7 +25,7 @@ use std::time::{Duration, Instant};
 use wavelaunch_backend::{DeviceKind, Info, Process};
 
 use crate::stream::Reports;
-use crate::{background, unpoisoned};
+use crate::unpoisoned;
 
 /// A compiler or a kernel that hangs must not hang the exit.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -116,7 +118,7 @@ pub(crate) fn add_handler() {
             // The handler is registered many times, and only the first to run has work to do.
             if !IS_FINISHED.swap(true, Relaxed) {
                 let deadline = Instant::now() + PATIENCE;
-                background::stop(deadline);
+                jobs::stop(deadline);
                 finish_all(deadline);
             }
         }
@@ -183,13 +185,13 @@ impl Drop for Thread {
         }
         let deadline = Instant::now() + PATIENCE;
         let Some(id) = self.id else {
-            background::stop(deadline);
+            jobs::stop(deadline);
             finish_all(deadline);
             IS_FINISHED.fetch_or(Instant::now() >= deadline, Relaxed);
             // Any thread can be named `main`, so the process may go on.
-            return background::resume();
+            return jobs::resume();
         };
-        background::wait_for_jobs_of(id, deadline);
+        jobs::wait(deadline, |starter| starter == id);
         if !for_each(self.streams.take(), deadline, |reports, _| reports.wait()).is_empty() {
             add_handler();
         }

@@ -1,0 +1,209 @@
+//! The choices in a [`Schedule`], and the one list of them.
+//!
+//! To add one, give `Schedule` a field, implement [`Choice`] for it in a file here, and name it in
+//! `choices!` below, which does not compile until you do. The model, refinement, the search, the
+//! cache, saved winners and `plan` all go through that list.
+
+mod group;
+mod items;
+mod order;
+
+use std::ops::RangeInclusive;
+
+use wavelaunch_ir::Schedule;
+
+use crate::class::SizeClass;
+use crate::model::Model;
+use crate::{Axes, Result};
+pub(crate) use group::with_threads;
+
+macro_rules! choices {
+    ($($field:ident: $choice:expr),* $(,)?) => {
+        /// The model picks them in this order, so a rule may read the choices before its own.
+        const CHOICES: &[&dyn Choice] = &[$(&$choice),*];
+        const _: fn(Schedule) = |Schedule { $($field: _),* }| ();
+    };
+}
+
+choices! {
+    order: order::Order,
+    group: group::Group,
+    items: items::Items,
+}
+
+/// One field of a [`Schedule`], with all the rules for it.
+///
+/// The model and refinement work on schedules for a whole size class, whose group is that of a
+/// range without end. [`Model::fit`] then shapes it to the range at hand.
+pub(crate) trait Choice: Sync {
+    /// What searches and saved files call it. It is part of their formats.
+    fn name(&self) -> &'static str;
+
+    /// Whether it has a value for each axis, as `NAME_0`, `NAME_1` and so on. If not, `axis` is 0
+    /// in the methods below.
+    fn is_per_axis(&self) -> bool;
+
+    fn get(&self, schedule: &Schedule, axis: usize) -> usize;
+
+    /// Takes any value. One that makes no sense is left for [`check`](Self::check).
+    fn set(&self, schedule: &mut Schedule, axis: usize, value: usize);
+
+    /// An error if the kernel cannot run this way, for schedules from files and tests.
+    fn check(&self, model: &Model, schedule: &Schedule) -> Result<()>;
+
+    /// The model's rule.
+    fn pick(&self, problem: &Problem<'_>, schedule: &mut Schedule);
+
+    /// What refinement times against `schedule`, the most promising first.
+    fn neighbours(&self, problem: &Problem<'_>, schedule: &Schedule) -> Vec<Schedule>;
+
+    /// The values that a search tries, besides all that refinement can reach.
+    fn values(&self, problem: &Problem<'_>, axis: usize) -> Vec<usize>;
+
+    /// Which combinations of those it tries.
+    fn limits(&self, _: &Problem<'_>) -> Vec<Limit> {
+        Vec::new()
+    }
+
+    /// Its reason in a plan.
+    fn explain(&self, problem: &Problem<'_>, schedule: &Schedule) -> Option<String>;
+}
+
+/// One number in a schedule: a choice along one axis.
+#[derive(Clone, Copy)]
+pub(crate) struct Parameter {
+    pub choice: &'static dyn Choice,
+    pub axis: usize,
+}
+
+impl Parameter {
+    /// Those of a kernel of this rank, axis by axis.
+    pub fn all(rank: usize) -> impl Iterator<Item = Self> {
+        let along = |axis| CHOICES.iter().map(move |&choice| Self { choice, axis });
+        let parameters = (0..rank).flat_map(along);
+        parameters.filter(|parameter| parameter.axis == 0 || parameter.choice.is_per_axis())
+    }
+
+    pub fn name(&self) -> String {
+        match self.choice.is_per_axis() {
+            true => format!("{}_{}", self.choice.name(), self.axis),
+            false => self.choice.name().to_owned(),
+        }
+    }
+
+    pub fn get(&self, schedule: &Schedule) -> usize {
+        self.choice.get(schedule, self.axis)
+    }
+
+    pub fn set(&self, schedule: &mut Schedule, value: usize) {
+        self.choice.set(schedule, self.axis, value);
+    }
+}
+
+/// Bounds the product of some parameters, as in `32 <= group_size_0 * group_size_1 <= 1024`.
+#[derive(Clone)]
+pub(crate) struct Limit {
+    pub factors: Vec<Parameter>,
+    pub range: RangeInclusive<usize>,
+}
+
+impl Limit {
+    /// The limit on one choice, over all axes.
+    fn on_all_axes(choice: &'static dyn Choice, rank: usize, range: RangeInclusive<usize>) -> Self {
+        let factors = (0..rank).map(|axis| Parameter { choice, axis }).collect();
+        Self { factors, range }
+    }
+
+    pub fn product(&self, schedule: &Schedule) -> usize {
+        let factors = self.factors.iter().map(|factor| factor.get(schedule));
+        factors.fold(1, usize::saturating_mul)
+    }
+}
+
+/// A kernel of independent items on a device, and the extents that it needs a schedule for.
+#[derive(Clone, Copy)]
+pub(crate) struct Problem<'a> {
+    pub model: &'a Model,
+    pub extents: Axes,
+    pub class: SizeClass,
+}
+
+impl<'a> Problem<'a> {
+    pub fn new(model: &'a Model, extents: Axes) -> Self {
+        let class = SizeClass::of(&extents);
+        Self {
+            model,
+            extents,
+            class,
+        }
+    }
+
+    /// The model's schedule.
+    pub fn pick(&self) -> Schedule {
+        let mut schedule = self.plain();
+        (CHOICES.iter()).for_each(|choice| choice.pick(self, &mut schedule));
+        schedule
+    }
+
+    /// The schedules worth timing against this one. Some may be the same once they are fitted.
+    pub fn neighbours(&self, schedule: &Schedule) -> Vec<Schedule> {
+        let each = CHOICES.iter();
+        each.flat_map(|choice| choice.neighbours(self, schedule))
+            .collect()
+    }
+
+    pub fn limits(&self) -> Vec<Limit> {
+        (CHOICES.iter().flat_map(|choice| choice.limits(self))).collect()
+    }
+
+    pub fn explain(&self, schedule: &Schedule) -> impl Iterator<Item = String> {
+        (CHOICES.iter()).filter_map(move |choice| choice.explain(self, schedule))
+    }
+
+    /// One item a thread in groups of one: what stands where a choice is not given.
+    pub fn plain(&self) -> Schedule {
+        Schedule {
+            order: self.model.order(&self.extents),
+            ..Schedule::plain(&[])
+        }
+    }
+
+    /// The schedule whose parameters have these values, or `None` if none has one.
+    pub fn named(&self, value: impl Fn(&str) -> Option<usize>) -> Option<Schedule> {
+        let mut schedule = None;
+        for parameter in Parameter::all(self.model.rank) {
+            if let Some(value) = value(&parameter.name()) {
+                parameter.set(schedule.get_or_insert_with(|| self.plain()), value);
+            }
+        }
+        schedule
+    }
+
+    /// A schedule as the disk cache holds it: a line such as `group_size_0=256` for each parameter.
+    pub fn encode(&self, schedule: &Schedule) -> String {
+        let line = |each: Parameter| format!("{}={}\n", each.name(), each.get(schedule));
+        Parameter::all(self.model.rank).map(line).collect()
+    }
+
+    /// The schedule in `text`, if it is one that refinement may have settled on.
+    pub fn decode(&self, text: &str) -> Option<Schedule> {
+        let schedule = self.named(|name| {
+            let value = |line: &str| line.strip_prefix(name)?.strip_prefix('=')?.parse().ok();
+            text.lines().find_map(value)
+        })?;
+        let threads = schedule.threads();
+        let fits = threads.is_power_of_two() && threads <= self.model.max_threads();
+        (fits && check(self.model, &schedule).is_ok()).then_some(schedule)
+    }
+}
+
+/// An error if the kernel cannot run with this schedule.
+pub(crate) fn check(model: &Model, schedule: &Schedule) -> Result<()> {
+    (CHOICES.iter()).try_for_each(|choice| choice.check(model, schedule))
+}
+
+/// The powers of two up to `most`, and no further than it takes to cover `extent`.
+fn powers_of_two(most: usize, extent: usize) -> Vec<usize> {
+    let powers = (0..).map(|power| 1 << power);
+    (powers.take_while(|&n: &usize| n <= most && n / 2 < extent)).collect()
+}

@@ -1,0 +1,44 @@
+//! A source kernel's launch, worked out to the last number.
+
+use std::sync::Arc;
+
+use wavelaunch_backend::{Module, Operand, SourceDispatch};
+
+use crate::{ArrayArg, Result, Stream};
+
+/// Compiled code, and a grid that is within the device's limits.
+pub struct SourceCommand {
+    /// What runs.
+    pub module: Arc<dyn Module>,
+    /// Threads in a group.
+    pub threads: [u32; 3],
+    /// Groups in the grid.
+    pub groups: [u32; 3],
+}
+
+impl SourceCommand {
+    /// Queues it. Each of `arrays` comes with whether the kernel may write it.
+    ///
+    /// # Safety
+    /// The kernel is sound to run with these operands, on this stream of its hardware, and a
+    /// [`SourcePlanner`](super::SourcePlanner) has checked the grid.
+    pub unsafe fn dispatch<'a>(
+        &self,
+        stream: &Stream,
+        operands: &[Operand<'_>],
+        arrays: impl IntoIterator<Item = (&'a ArrayArg, bool)>,
+    ) -> Result<()> {
+        if self.groups.contains(&0) {
+            return Ok(());
+        }
+        stream.note(arrays)?;
+        let dispatch = SourceDispatch {
+            module: &*self.module,
+            operands,
+            groups: self.groups,
+            threads: self.threads,
+        };
+        // SAFETY: the caller's promise.
+        Ok(unsafe { stream.queue().dispatch_source(&dispatch) }?)
+    }
+}

@@ -1,0 +1,147 @@
+//! Refinement, the search, the cache and plans all see the same schedules.
+
+use std::collections::{HashMap, HashSet};
+
+use wavelaunch_ir::{Kernel, Schedule};
+use wavelaunch_launcher::cache::Cache;
+use wavelaunch_launcher::{Tuning, wait_for_background};
+
+use crate::kernels::{long_loop, moved, scale, sharing};
+use crate::refinement::random;
+use crate::rig::{Launch, Rig, Seen, h100, over};
+
+fn transpose() -> Kernel {
+    moved(&[1, 0], &[0, 1], 1.0)
+}
+
+/// Every schedule that a search of the launch would try, as it would find it again from a file.
+fn searched(rig: &Rig, launch: Launch, extents: &[usize]) -> Vec<Schedule> {
+    let space = rig.request(launch, |request| rig.planner.schedules(request));
+    let space = space.unwrap().unwrap();
+    let (names, lists): (Vec<_>, Vec<_>) = space.parameters().unzip();
+    let rules: Vec<String> = space.rules().collect();
+    let combinations = lists.iter().fold(vec![vec![]], |all, list| {
+        let longer =
+            |values: &Vec<usize>| Vec::from_iter(list.iter().map(|&v| [values, &[v][..]].concat()));
+        all.iter().flat_map(longer).collect()
+    });
+    let valid = combinations.into_iter().filter_map(|values| {
+        let value = |name: &str| Some(values[names.iter().position(|own| own == name)?]);
+        let holds = |rule: &String| {
+            let [least, factors, most] = rule.split(" <= ").collect::<Vec<_>>()[..] else {
+                panic!("{rule}");
+            };
+            let product = factors.split(" * ").map(|name| value(name).unwrap());
+            (least.parse().unwrap()..=most.parse().unwrap()).contains(&product.product::<usize>())
+        };
+        (space.contains(&space.schedule(values.clone())) && rules.iter().all(holds))
+            .then(|| rig.planner.named_schedule(extents, value).unwrap())
+    });
+    valid.collect()
+}
+
+#[test]
+fn a_search_reaches_every_launch_that_refinement_makes() {
+    let cases: [(Kernel, &[usize]); 5] = [
+        (scale(1), &[30_000_001]),
+        (long_loop(), &[100]),
+        (transpose(), &[4099, 3001]),
+        (transpose(), &[37, 1_000_003]),
+        (scale(2), &[3_000_001, 37]),
+    ];
+    for (kernel, extents) in cases {
+        let (rig, launch) = (Rig::new(kernel.clone()), over(extents));
+        let schedules = searched(&rig, launch, extents).into_iter();
+        let reached: HashSet<Seen> = schedules
+            .map(|schedule| rig.dispatches(launch.schedule(schedule))[0])
+            .collect();
+        let mut made = HashSet::new();
+        for seed in 0..4 {
+            // Each launch has a time of its own, so that refinement wanders.
+            let (rig, mut next, mut times) =
+                (Rig::refining(kernel.clone()), random(seed), HashMap::new());
+            rig.script(move |seen| *times.entry(*seen).or_insert_with(|| 1e-3 * (1.0 + next())));
+            rig.settle(|_| launch);
+            let seen = rig.state.seen.lock().unwrap();
+            made.extend(seen.iter().filter(|seen| seen.first == [0; 3]).copied());
+        }
+        let missed: Vec<_> = made.difference(&reached).collect();
+        assert!(
+            made.len() > 1 && missed.is_empty(),
+            "{extents:?}: {missed:?} of {}",
+            made.len()
+        );
+    }
+}
+
+#[test]
+fn only_a_launch_with_a_choice_has_schedules_to_search() {
+    let names = |kernel, launch| {
+        let rig = Rig::new(kernel);
+        let space = rig.request(launch, |request| rig.planner.schedules(request));
+        (space.unwrap())
+            .map(|space| Vec::from_iter(space.default().map(|(name, _)| name)).join(" "))
+    };
+    let (line, square) = (over(&[4096]), over(&[4096, 4096]));
+    let each_axis = "group_size_0 items_per_thread_0 group_size_1 items_per_thread_1";
+    assert_eq!(names(scale(2), square).unwrap(), each_axis);
+    assert_eq!(
+        names(transpose(), square).unwrap(),
+        format!("fastest_axis {each_axis}")
+    );
+    assert_eq!(names(scale(1), line.group(&[64])), None);
+    assert_eq!(names(sharing(1, 4), line), None);
+}
+
+#[test]
+fn a_settled_order_is_saved_and_explained() {
+    let folder = tempfile::tempdir().unwrap();
+    let open = || {
+        Rig::on(
+            h100(),
+            transpose(),
+            Tuning::Refine,
+            Some(Cache::at(folder.path())),
+        )
+    };
+    let (rig, launch) = (open(), over(&[1 << 10, 1 << 15]));
+    let modelled = rig.plan(launch).schedule.order[0];
+    // Only along the long axis can a grid be this wide.
+    let is_turned =
+        move |seen: &Seen| (seen.groups[0] * seen.threads[0] > 1 << 10) == (modelled == 0);
+    rig.script(move |seen| if is_turned(seen) { 1e-3 } else { 2e-3 });
+    rig.settle(|_| launch);
+    wait_for_background();
+    let (settled, saved) = (rig.plan(launch), open().plan(launch));
+    assert_eq!(settled.schedule.order[0], 1 - modelled, "{settled}");
+    assert_eq!(saved.schedule, settled.schedule);
+    let (text, reason) = (
+        saved.to_string(),
+        format!("lie along axis {}", 1 - modelled),
+    );
+    assert!(
+        text.contains("An earlier run") && text.contains(&reason),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_schedule_that_makes_no_sense_is_an_error_that_says_why() {
+    let rig = Rig::new(transpose());
+    for (name, value, cause) in [
+        ("fastest_axis", 2, "not an order"),
+        ("fastest_axis", usize::MAX, "not an order"),
+        ("group_size_0", 0, "is empty"),
+        ("group_size_1", usize::MAX, "more than the 1024"),
+        ("items_per_thread_0", 0, "items a thread"),
+        ("items_per_thread_1", 65, "items a thread"),
+    ] {
+        let schedule = rig
+            .planner
+            .named_schedule(&[99, 99], |own| (own == name).then_some(value));
+        let error = rig.launch(over(&[99, 99]).schedule(schedule.unwrap()));
+        let error = error.unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+    assert_eq!(rig.compiles(), 0);
+}
