@@ -9,7 +9,7 @@ use wavelaunch_launcher::{Concern, Stream};
 
 use crate::host::backends::{BACKENDS, Backend, CPU, for_gpus};
 #[cfg(feature = "tune")]
-use crate::tuner::winners::Winners;
+use crate::launch::winners::Winners;
 use crate::{DeviceInfo, Error, ErrorKind, Result};
 
 /// The variable that overrides [`Device::best`].

@@ -9,7 +9,7 @@ use super::prepared::Prepared;
 use super::span::{Extent, span};
 use crate::{Axes, Error, ErrorKind, Result};
 #[cfg(feature = "tune")]
-use crate::{host::range::Bounds, tuner::bound::BoundLaunch};
+use crate::{host::range::Bounds, launch::bound::BoundLaunch, tuner};
 
 /// All of a launch that does not depend on its rank.
 pub(crate) struct Call {
@@ -150,8 +150,7 @@ impl Call {
         extent: Extent<'_>,
         may_search: bool,
     ) -> Option<(Prepared<'_>, Axes)> {
-        let may_have_one =
-            self.arguments.device().ok()?.winners().any() || default.searched.is_some();
+        let may_have_one = self.arguments.device().ok()?.winners().any() || default.is_searched;
         match extent {
             Extent::Items(axes) if may_have_one => self.find_tuned(default, axes, may_search),
             _ => None,
@@ -169,10 +168,10 @@ impl Call {
             return None;
         }
         let bound = self.bind_to(default, axes).ok()?;
-        let choice = bound.tuned(may_search)?;
+        let tuned = tuner::winners::tuned(&bound, may_search)?;
         Some((
-            bound.prepare(choice.instance, choice.schedule).ok()?,
-            choice.range,
+            bound.prepare(tuned.instance, tuned.schedule).ok()?,
+            tuned.range,
         ))
     }
 

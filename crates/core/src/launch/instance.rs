@@ -16,8 +16,6 @@ use crate::cpu::Chunk;
 use crate::host::range::padded;
 use crate::lang::number::Primitive;
 use crate::lang::value::Words;
-#[cfg(feature = "tune")]
-use crate::tuner::bound::Searched;
 use crate::{Axes, Error, IntoShape, Result};
 
 /// What `#[kernel]` makes of a function, for one choice of its generic parameters.
@@ -104,9 +102,9 @@ pub struct Instance {
     pub run: unsafe fn(&Chunk<'_>),
     /// See [`NativeJob::cost`](wavelaunch_backend::NativeJob::cost).
     pub cost: AtomicU32,
-    /// It is there if the kernel is to be tuned at its first launch of each size.
+    /// Whether it is tuned at its first launch of each size.
     #[cfg(feature = "tune")]
-    pub(crate) searched: Option<Searched>,
+    pub(crate) is_searched: bool,
     followers: OnceCell<Vec<Vec<Follower>>>,
 }
 
@@ -202,8 +200,7 @@ impl Definition {
                         run,
                         cost,
                         #[cfg(feature = "tune")]
-                        searched: (self.is_searched && wavelaunch_launcher::Tuning::searches())
-                            .then(Searched::default),
+                        is_searched: self.is_searched && wavelaunch_launcher::Tuning::searches(),
                         followers: OnceCell::new(),
                     });
                 }

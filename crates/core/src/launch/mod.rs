@@ -2,12 +2,16 @@
 
 #[allow(missing_docs)]
 pub(crate) mod arguments;
+#[cfg(feature = "tune")]
+pub(crate) mod bound;
 mod call;
 #[allow(missing_docs)]
 pub(crate) mod instance;
 pub(crate) mod plan;
 pub(crate) mod prepared;
 pub(crate) mod span;
+#[cfg(feature = "tune")]
+pub(crate) mod winners;
 
 use std::fmt;
 use std::marker::PhantomData;

@@ -7,10 +7,10 @@ use wavelaunch_launcher::Settings;
 use wavelaunch_launcher::cache::{Key, Kind};
 use wavelaunch_tune::winner::{self, Winner, size_class};
 
-use super::bound::BoundLaunch;
 use super::kernel::KernelSubject;
 use super::subject::{Pins, Subject};
 use super::{Tuner, log};
+use crate::launch::bound::BoundLaunch;
 
 /// Fewer than when a search is asked for, since a launch waits for it.
 const TRIALS: usize = 40;

@@ -12,10 +12,10 @@ use wavelaunch_search::{Config, MakeParameter, MakeSpace, Parameter, Space, Spac
 use wavelaunch_tune::record::Report;
 use wavelaunch_tune::{ElementType, FailureKind, Params};
 
-use super::bound::BoundLaunch;
 use super::elements::flattened;
 use super::subject::{ArrayFacts, Candidate, Pins, Refusal, Subject};
 use super::{lock, search_error};
+use crate::launch::bound::BoundLaunch;
 use crate::launch::instance::Instance;
 use crate::{Axes, Device, Error, ErrorKind, Result};
 

@@ -4,7 +4,6 @@
 //! compiles and launches the subject's configurations, and `wavelaunch_tune` does the rest.
 
 mod automatic;
-pub(crate) mod bound;
 mod builder;
 mod closure;
 mod elements;

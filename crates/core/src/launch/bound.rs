@@ -1,0 +1,121 @@
+//! One launch of a `#[kernel]`, as the tuner sees it.
+
+use wavelaunch_ir::{Constant, Schedule};
+use wavelaunch_launcher::{ArrayArg, Fixed, Request};
+use wavelaunch_tune::winner::magnitudes;
+
+use super::instance::{Define, Definition, Instance, Pins};
+use super::prepared::Prepared;
+use super::span::items_span;
+use crate::{Axes, Device, Result};
+
+/// A kernel with its arguments, which are borrowed as it needs them, and a range.
+#[derive(Clone, Copy)]
+pub(crate) struct BoundLaunch<'a> {
+    pub define: Define,
+    /// What runs if nothing is tuned.
+    pub default: &'static Instance,
+    /// The indices and values of the tuned parameters that the caller set.
+    pub pins: &'a [(usize, i64)],
+    /// The group size that the caller gave.
+    pub group: Option<Axes>,
+    pub device: &'a Device,
+    pub arrays: &'a [&'a ArrayArg],
+    pub words: &'a [u64],
+    /// The range, before `per_item`.
+    pub start: Axes,
+    pub end: Axes,
+}
+
+impl<'a> BoundLaunch<'a> {
+    pub fn definition(&self) -> &'static Definition {
+        Definition::of(self.define)
+    }
+
+    pub fn rank(&self) -> usize {
+        self.default.kernel.rank
+    }
+
+    pub fn extents(&self) -> Axes {
+        std::array::from_fn(|axis| self.end[axis] - self.start[axis])
+    }
+
+    pub fn shapes(&self) -> impl Iterator<Item = &'a [usize]> {
+        let arrays = self.arrays.iter().zip(&self.default.kernel.arrays);
+        arrays.map(|(array, param)| &array.shape[..param.rank])
+    }
+
+    /// The [`magnitudes`] of the integer arguments, the starts of the range, and the
+    /// [`seen_group`](Self::seen_group) if there is one.
+    pub fn integers(&self) -> impl Iterator<Item = u64> {
+        let scalars = self.default.kernel.arguments.iter().zip(self.words);
+        let rank = self.rank();
+        let axes = [Some(self.start), self.seen_group()].into_iter().flatten();
+        let axes = axes.flat_map(move |sizes| sizes.into_iter().take(rank));
+        magnitudes(scalars.map(|(&ty, &bits)| Constant::from_bits(ty, bits)))
+            .chain(axes.map(|size| size as u64))
+    }
+
+    /// Whether the kernel can see a group size that it does not declare.
+    pub fn sees_outside_group(&self) -> bool {
+        self.default.kernel.sees_group && self.default.options.group_size.is_none()
+    }
+
+    /// The group size that the caller gave, if the kernel can see it and declares none.
+    pub fn seen_group(&self) -> Option<Axes> {
+        self.group.filter(|_| self.sees_outside_group())
+    }
+
+    /// What would run if nothing were tuned or pinned.
+    pub fn unpinned(&self) -> Result<&'static Instance> {
+        Instance::of(self.define, self.device.hardware(), &Pins::new())
+    }
+
+    /// The same launch with other arrays.
+    pub fn on(self, device: &'a Device, arrays: &'a [&'a ArrayArg]) -> Self {
+        Self {
+            device,
+            arrays,
+            ..self
+        }
+    }
+
+    /// The kernel with a value for each tuned parameter. It is not kept for later launches.
+    pub fn instantiate(&self, tuned: &[i64]) -> Result<Instance> {
+        let pins = tuned.iter().copied().enumerate().collect();
+        self.definition().instantiate(self.device.hardware(), &pins)
+    }
+
+    /// What ties a winner to this kernel: a digest of its default, a dash, and one of the winner.
+    pub fn fingerprint(&self, winner: &Instance) -> Result<String> {
+        let unpinned = self.unpinned()?;
+        Ok(format!(
+            "{}-{}",
+            unpinned.fingerprint(),
+            winner.fingerprint()
+        ))
+    }
+
+    /// The launch with an instance of its kernel, and perhaps a schedule.
+    pub fn prepare<'i>(
+        &self,
+        instance: &'i Instance,
+        schedule: Option<Schedule>,
+    ) -> Result<Prepared<'i>>
+    where
+        'a: 'i,
+    {
+        let given = self.group.map_or(Fixed::Nothing, Fixed::Group);
+        let request = Request {
+            span: items_span(instance, self.start, self.end)?,
+            fixed: instance.fixed(&schedule.map_or(given, Fixed::Schedule))?,
+            arrays: self.arrays,
+            arguments: self.words,
+        };
+        Ok(Prepared {
+            instance,
+            device: self.device,
+            request,
+        })
+    }
+}
