@@ -34,27 +34,18 @@ impl fmt::Display for ExpressionError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         /// Characters shown on each side of the cause's start.
         const REACH: usize = 80;
-        let (before, rest) = self
-            .text
-            .split_at_checked(self.span.start)
-            .unwrap_or_default();
-        let width = rest
-            .get(..self.span.len())
-            .map_or(1, |cause| cause.chars().count());
+        let halves = self.text.split_at_checked(self.span.start);
+        let (before, rest) = halves.unwrap_or_default();
+        let cause = rest.get(..self.span.len()).unwrap_or_default();
         let column = before.chars().count();
-        let skipped = column.saturating_sub(REACH);
-        let shown = self
-            .text
-            .chars()
-            .skip(skipped)
-            .take(column - skipped + REACH);
-        let line: String = shown
-            .map(|c| if c.is_control() { ' ' } else { c })
-            .collect();
-        let (indent, marker) = (
-            " ".repeat(column - skipped),
-            "^".repeat(width.clamp(1, REACH)),
-        );
-        write!(f, "{}\n    {line}\n    {indent}{marker}", self.message)
+        let indent = column.min(REACH);
+        let shown = self.text.chars().skip(column - indent).take(indent + REACH);
+        let line = shown.collect::<String>().replace(char::is_control, " ");
+        let marker = "^".repeat(cause.chars().count().clamp(1, REACH));
+        write!(
+            f,
+            "{}\n    {line}\n    {:indent$}{marker}",
+            self.message, ""
+        )
     }
 }

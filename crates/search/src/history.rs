@@ -1,5 +1,6 @@
 //! What a search knows so far.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use crate::{Rng, Space};
@@ -17,10 +18,9 @@ impl Goal {
     /// A value as a cost, of which less is better; or the reverse.
     pub(crate) fn cost(self, value: f64) -> f64 {
         // Adding zero turns -0 into 0, which would otherwise sort apart.
-        0.0 + if self == Goal::Maximize {
-            -value
-        } else {
-            value
+        match self {
+            Goal::Minimize => 0.0 + value,
+            Goal::Maximize => 0.0 - value,
         }
     }
 }
@@ -59,7 +59,7 @@ const PENDING: u32 = u32::MAX - 1;
 #[derive(Debug)]
 pub struct History {
     space: Arc<Space>,
-    /// For each configuration `FREE`, `PENDING` or its place in `trials`.
+    /// For each configuration `FREE`, `PENDING` or its index in `trials`.
     states: Vec<u32>,
     trials: Vec<Trial>,
     best: Option<usize>,
@@ -118,11 +118,7 @@ impl History {
     /// The trials that did not fail and that no other dominates, best in the first objective first.
     pub fn pareto_front(&self) -> Vec<&Trial> {
         let mut trials: Vec<&Trial> = self.trials.iter().filter(|trial| !trial.failed()).collect();
-        trials.sort_by(|a, b| {
-            a.costs
-                .partial_cmp(&b.costs)
-                .unwrap_or(std::cmp::Ordering::Equal)
-        });
+        trials.sort_by(|a, b| a.costs.partial_cmp(&b.costs).unwrap_or(Ordering::Equal));
         // In this order only an earlier trial can dominate a later one.
         let mut front: Vec<&Trial> = Vec::new();
         for trial in trials {
@@ -149,10 +145,8 @@ impl History {
     /// A free configuration to start from: a random one, with a usual group size if that is easily found.
     pub fn starting_point(&self, rng: &mut Rng) -> Option<usize> {
         let draws = (0..64).map_while(|_| rng.pick(&self.promising));
-        draws
-            .map(|index| index as usize)
-            .find(|&index| self.is_free(index))
-            .or_else(|| self.random(rng))
+        let usual = draws.map(|i| i as usize).find(|&i| self.is_free(i));
+        usual.or_else(|| self.random(rng))
     }
 
     /// The free configuration nearest to a [point](Space::point).

@@ -5,8 +5,8 @@
 //! - A [`Search`] hands out those numbers and is told what each measured. It keeps the budget and
 //!   rules out repeats, so a [`Strategy`] only has to say where to look next.
 //!
-//! Strategies use only arithmetic that IEEE 754 defines exactly, and their own random numbers. The
-//! same seed and the same calls therefore give the same sequence on every platform.
+//! The same seed and the same calls give the same sequence on every platform. So strategies have their
+//! own random numbers, and take `exp` and the like from `libm`: the platforms' differ in the last bits.
 //!
 //! ```
 //! use wavelaunch_search::{MakeParameter, MakeSpace, Parameter, Search, Space, strategies};
@@ -31,7 +31,6 @@ mod error;
 mod expression;
 mod history;
 pub mod limits;
-mod math;
 mod rng;
 mod search;
 mod space;

@@ -31,23 +31,16 @@ pub struct Search {
 impl Search {
     /// A search with seed 0 that minimises one objective, and has the whole space as its budget.
     pub fn new(space: impl Into<Arc<Space>>, strategy: Box<dyn Strategy>) -> Search {
-        let history = History::new(space.into());
-        let mut names = history
-            .space()
-            .parameters()
-            .iter()
-            .map(|parameter| parameter.name());
-        let has_sides = names.any(|name| BLOCK_SIDES.contains(&name));
         let search = Search {
-            history,
+            history: History::new(space.into()),
             strategy,
             goals: vec![Goal::Minimize],
             rng: Rng::new(0),
         };
-        if has_sides {
-            search.group_items(block_items)
-        } else {
-            search
+        let mut parameters = search.space().parameters().iter();
+        match parameters.any(|parameter| BLOCK_SIDES.contains(&parameter.name())) {
+            true => search.group_items(block_items),
+            false => search,
         }
     }
 
@@ -86,10 +79,8 @@ impl Search {
         let space = self.history.space();
         let is_usual =
             |&index: &usize| matches!(items(space.config(index)), Some(64 | 128 | 256 | 512));
-        self.history.promising = (0..space.size())
-            .filter(is_usual)
-            .map(|index| index as u32)
-            .collect();
+        let usual = (0..space.size()).filter(is_usual);
+        self.history.promising = usual.map(|index| index as u32).collect();
         self
     }
 
@@ -97,16 +88,12 @@ impl Search {
     /// space, each with the first objective's value or `None` for a failure. They are not trials.
     #[must_use]
     pub fn warm_start(mut self, results: impl IntoIterator<Item = (usize, Option<f64>)>) -> Search {
-        let cost = |value: Option<f64>| {
-            value
-                .filter(|v| v.is_finite())
-                .map(|v| self.goals[0].cost(v))
+        let cost = |(index, value): (usize, Option<f64>)| match value {
+            Some(value) if value.is_finite() => (index, self.goals[0].cost(value)),
+            _ => (index, f64::INFINITY),
         };
-        let costs: Vec<(usize, f64)> = results
-            .into_iter()
-            .filter(|&(index, _)| index < self.space().size())
-            .map(|(index, value)| (index, cost(value).unwrap_or(f64::INFINITY)))
-            .collect();
+        let mut costs: Vec<(usize, f64)> = results.into_iter().map(cost).collect();
+        costs.retain(|&(index, _)| index < self.space().size());
         if costs.iter().any(|(_, cost)| cost.is_finite()) {
             self.history.other_devices.push(costs);
         }
@@ -153,21 +140,15 @@ impl Search {
         if !values.iter().all(|value| value.is_finite()) {
             return self.tell_failure(index);
         }
-        let costs = self
-            .goals
-            .iter()
-            .zip(values)
-            .map(|(goal, &value)| goal.cost(value))
-            .collect();
+        let pairs = self.goals.iter().zip(values);
+        let costs = pairs.map(|(goal, &value)| goal.cost(value)).collect();
         self.record(Trial { index, costs })
     }
 
     /// Records that a configuration failed. It uses up a trial and ranks below every other.
     pub fn tell_failure(&mut self, index: usize) -> Result<()> {
-        self.record(Trial {
-            index,
-            costs: vec![f64::INFINITY; self.goals.len()],
-        })
+        let costs = vec![f64::INFINITY; self.goals.len()];
+        self.record(Trial { index, costs })
     }
 
     fn record(&mut self, trial: Trial) -> Result<()> {
@@ -178,10 +159,8 @@ impl Search {
             )));
         }
         if self.history.trial(index).is_some() {
-            return Err(Error::Invalid(format!(
-                "{} already has a result",
-                self.space().config(index)
-            )));
+            let config = self.space().config(index);
+            return Err(Error::Invalid(format!("{config} already has a result")));
         }
         self.history.record(trial.clone());
         self.strategy.tell(&trial, &self.history, &mut self.rng);
@@ -194,12 +173,7 @@ const BLOCK_SIDES: [&str; 3] = ["block_size_x", "block_size_y", "block_size_z"];
 
 fn block_items(config: Config<'_>) -> Option<u64> {
     BLOCK_SIDES.iter().try_fold(1_u64, |items, name| {
-        items.checked_mul(
-            config
-                .get(name)
-                .map_or(Some(1), Value::as_int)?
-                .try_into()
-                .ok()?,
-        )
+        let side = config.get(name).map_or(Some(1), Value::as_int)?;
+        items.checked_mul(side.try_into().ok()?)
     })
 }

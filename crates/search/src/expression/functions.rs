@@ -3,8 +3,7 @@
 use std::cmp::Ordering;
 
 use super::object::{OVERFLOW, Object, Outcome, SequenceKind, Steps};
-use super::operators::{self, binary};
-use super::tree::Operator;
+use super::operators::{self, Operator, binary};
 use crate::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -81,14 +80,11 @@ impl Function {
         let wanted = name.replace("numpy.", "np.");
         let is_wanted =
             |known: &str| known == wanted || known.strip_prefix("math.") == Some(&wanted);
-        FUNCTIONS
-            .iter()
-            .find(|(known, _)| is_wanted(known))
-            .map(|entry| entry.1)
-            .ok_or_else(|| {
-                let known = FUNCTIONS.map(|(name, _)| name).join(", ");
-                format!("unknown function `{name}`; the functions are {known}")
-            })
+        let found = FUNCTIONS.iter().find(|(known, _)| is_wanted(known));
+        found.map(|entry| entry.1).ok_or_else(|| {
+            let known = FUNCTIONS.map(|(name, _)| name).join(", ");
+            format!("unknown function `{name}`; the functions are {known}")
+        })
     }
 
     pub(super) fn check_arity(self, name: &str, given: usize) -> Outcome<()> {
@@ -111,17 +107,11 @@ impl Function {
     /// Calls it with a number of arguments that `check_arity` accepted.
     pub(super) fn call(self, arguments: &[Object], steps: &mut Steps) -> Outcome {
         let (first, second) = (&arguments[0], arguments.get(1));
-        steps.take(
-            arguments
-                .iter()
-                .fold(4, |sum, argument| argument.size().saturating_add(sum)),
-        )?;
+        let sizes = arguments.iter().map(Object::size);
+        steps.take(sizes.fold(4, usize::saturating_add))?;
         match self {
             Function::Abs => match first.as_int() {
-                Some(n) => n
-                    .checked_abs()
-                    .map(Object::from)
-                    .ok_or_else(|| OVERFLOW.into()),
+                Some(n) => Ok(n.checked_abs().ok_or(OVERFLOW)?.into()),
                 None => Ok(first.float()?.abs().into()),
             },
             Function::Bool => Ok(first.is_true().into()),
@@ -135,10 +125,8 @@ impl Function {
             },
             Function::Str => {
                 steps.take(16)?;
-                let value = first
-                    .as_value()
-                    .ok_or_else(|| first.expected("a single value"))?;
-                Ok(value.to_string().into())
+                let value = first.as_value().map(|value| value.to_string().into());
+                value.ok_or_else(|| first.expected("a single value"))
             }
             Function::Ceil => to_int(first, f64::ceil),
             Function::Floor => to_int(first, f64::floor),
@@ -152,20 +140,14 @@ impl Function {
             Function::Log10 => real(first, f64::log10).map(Object::from),
             Function::Log => {
                 let base = second.map_or(Ok(1.0), |base| real(base, f64::ln))?;
-                binary(
-                    Operator::Divide,
-                    &real(first, f64::ln)?.into(),
-                    &base.into(),
-                    steps,
-                )
+                let natural = real(first, f64::ln)?.into();
+                binary(Operator::Divide, &natural, &base.into(), steps)
             }
             Function::Pow => binary(Operator::Power, first, &arguments[1], steps),
-            Function::FloatPow => binary(
-                Operator::Power,
-                &first.float()?.into(),
-                &arguments[1],
-                steps,
-            ),
+            Function::FloatPow => {
+                let base = first.float()?.into();
+                binary(Operator::Power, &base, &arguments[1], steps)
+            }
             Function::DivMod => {
                 let quotient = binary(Operator::FloorDivide, first, &arguments[1], steps)?;
                 let remainder = binary(Operator::Modulo, first, &arguments[1], steps)?;
@@ -227,10 +209,9 @@ impl Function {
     }
 
     fn extreme(self, elements: &[Object]) -> Outcome {
-        let wanted = if self == Function::Max {
-            Ordering::Greater
-        } else {
-            Ordering::Less
+        let wanted = match self {
+            Function::Max => Ordering::Greater,
+            _ => Ordering::Less,
         };
         let (mut best, rest) = elements.split_first().ok_or("this list is empty")?;
         for element in rest {
@@ -243,10 +224,8 @@ impl Function {
 }
 
 fn parse<T: std::str::FromStr + Into<Value>>(text: &str, wanted: &str) -> Outcome {
-    text.trim()
-        .parse::<T>()
-        .map(Object::from)
-        .map_err(|_| format!("this string is not {wanted}"))
+    let value = text.trim().parse::<T>().map(Object::from);
+    value.map_err(|_| format!("this string is not {wanted}"))
 }
 
 fn to_int(number: &Object, round: fn(f64) -> f64) -> Outcome {
@@ -272,14 +251,11 @@ fn round(number: &Object, digits: i64, steps: &mut Steps) -> Outcome {
     steps.take(256)?;
     if let Some(n) = number.as_int() {
         let unit = 10_i128.pow(digits.clamp(-20, 0).unsigned_abs() as u32);
-        let (units, rest) = (
-            i128::from(n).div_euclid(unit),
-            i128::from(n).rem_euclid(unit),
-        );
+        let n = i128::from(n);
+        let (units, rest) = (n.div_euclid(unit), n.rem_euclid(unit));
         let up = 2 * rest > unit || (2 * rest == unit && units % 2 != 0);
-        return Ok(i64::try_from((units + i128::from(up)) * unit)
-            .map_err(|_| OVERFLOW)?
-            .into());
+        let rounded = i64::try_from((units + i128::from(up)) * unit);
+        return Ok(rounded.map_err(|_| OVERFLOW)?.into());
     }
     let x = number.float()?;
     if !x.is_finite() {

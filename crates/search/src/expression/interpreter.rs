@@ -1,17 +1,15 @@
 //! Evaluates a bound tree.
 
-use std::ops::ControlFlow;
-
 use super::object::{SequenceKind, check_size};
 use super::operators;
-use super::tree::{Clause, Comparison, Kind, Node};
-use super::{Function, Mistake, Object, Steps};
+use super::tree::{Clause, Kind, Node};
+use super::{Comparison, Function, Mistake, Object, Steps};
 use crate::Value;
 
 type Evaluated<T = Object> = Result<T, Mistake>;
 
-/// Takes a comprehension's elements, and says whether it wants more.
-type Consumer<'a> = dyn FnMut(Object) -> Evaluated<ControlFlow<()>> + 'a;
+/// Takes a comprehension's elements, and says whether to stop.
+type Consumer<'a> = dyn FnMut(Object) -> Evaluated<bool> + 'a;
 
 pub(crate) struct Interpreter<'a> {
     parameter: &'a dyn Fn(usize) -> Option<Value>,
@@ -37,9 +35,7 @@ impl<'a> Interpreter<'a> {
         match &node.kind {
             Kind::Constant(object) => Ok(object.clone()),
             Kind::Name(_) => Err(unknown()),
-            Kind::Parameter(index) => (self.parameter)(*index)
-                .map(Object::Value)
-                .ok_or_else(unknown),
+            Kind::Parameter(index) => Ok((self.parameter)(*index).ok_or_else(unknown)?.into()),
             Kind::Local(index) => self.locals.get(*index).cloned().ok_or_else(unknown),
             Kind::Binary(operator) => {
                 let (a, b) = (self.evaluate(&children[0])?, self.evaluate(&children[1])?);
@@ -74,6 +70,19 @@ impl<'a> Interpreter<'a> {
         }
     }
 
+    /// Constant folding: replaces each part whose operands are known by its value. A part that fails
+    /// is left as it is, since it may never be reached.
+    pub fn fold(&mut self, node: &mut Node) {
+        node.children.iter_mut().for_each(|child| self.fold(child));
+        let is_constant = |child: &Node| matches!(child.kind, Kind::Constant(_));
+        if node.children.iter().all(is_constant)
+            && let Ok(object) = self.evaluate(node)
+        {
+            node.kind = Kind::Constant(object);
+            node.children.clear();
+        }
+    }
+
     fn compare(&mut self, node: &Node, chain: &[Comparison]) -> Evaluated {
         let mut left = self.evaluate(&node.children[0])?;
         for (&how, child) in chain.iter().zip(&node.children[1..]) {
@@ -89,35 +98,30 @@ impl<'a> Interpreter<'a> {
 
     /// `any` or `all` of a generator, which stops at the first element that decides.
     fn quantify(&mut self, generator: &Node, decisive: bool) -> Evaluated {
-        let flow = self.generate(generator, 0, &mut |element| {
-            Ok(if element.is_true() == decisive {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(())
-            })
+        let stopped = self.generate(generator, 0, &mut |element| {
+            Ok(element.is_true() == decisive)
         })?;
-        Ok((flow.is_break() == decisive).into())
+        Ok((stopped == decisive).into())
     }
 
     fn collect(&mut self, node: &Node) -> Evaluated {
         let here = |message: String| node.mistake(message);
         let mut elements = Vec::new();
-        let _never_stopped = self.generate(node, 0, &mut |element| {
+        self.generate(node, 0, &mut |element| {
             elements.push(element);
-            check_size(elements.len() as u128)
-                .map(|_| ControlFlow::Continue(()))
-                .map_err(here)
+            check_size(elements.len() as u128).map_err(here)?;
+            Ok(false)
         })?;
         Object::sequence(SequenceKind::List, elements, &mut self.steps).map_err(here)
     }
 
-    /// Runs a comprehension's clauses from number `clause` on.
+    /// Runs a comprehension's clauses from number `clause` on, and says whether `consumer` stopped it.
     fn generate(
         &mut self,
         node: &Node,
         clause: usize,
         consumer: &mut Consumer<'_>,
-    ) -> Evaluated<ControlFlow<()>> {
+    ) -> Evaluated<bool> {
         let next = match &node.kind {
             Kind::Comprehension { clauses, .. } => clauses.get(clause),
             _ => None,
@@ -135,15 +139,15 @@ impl<'a> Interpreter<'a> {
                 for element in &operand.iterate(&mut self.steps).map_err(here)?.elements {
                     self.steps.take(3).map_err(here)?;
                     self.locals.push(element.clone());
-                    let flow = self.generate(node, clause + 1, consumer);
+                    let stopped = self.generate(node, clause + 1, consumer);
                     self.locals.pop();
-                    if flow?.is_break() {
-                        return Ok(ControlFlow::Break(()));
+                    if stopped? {
+                        return Ok(true);
                     }
                 }
             }
         }
-        Ok(ControlFlow::Continue(()))
+        Ok(false)
     }
 }
 

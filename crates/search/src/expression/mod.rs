@@ -18,7 +18,7 @@ use std::ops::Range;
 pub(crate) use functions::Function;
 pub(crate) use interpreter::Interpreter;
 pub(crate) use object::{Object, Steps};
-pub(crate) use operators::float_div_mod;
+pub(crate) use operators::{Comparison, Operator, float_div_mod};
 
 use crate::{Config, Error, ExpressionError, Result, Value};
 use object::SequenceKind;
@@ -45,10 +45,8 @@ impl Expression {
     /// Reads an expression. Names are looked up only when it is evaluated.
     pub fn parse(text: &str) -> Result<Expression> {
         let root = parser::parse(text).map_err(|mistake| mistake.within(text))?;
-        Ok(Expression {
-            text: text.to_owned(),
-            root,
-        })
+        let text = text.to_owned();
+        Ok(Expression { text, root })
     }
 
     /// Checks, without evaluating anything, that every name that it uses has a value.
@@ -81,14 +79,9 @@ impl Expression {
     }
 
     fn single(&self, object: &Object) -> Result<Value> {
-        match object {
-            Object::Value(value) => Ok(value.clone()),
-            Object::Sequence(_) => {
-                let found = object.type_name();
-                let message = format!("expected a number, a bool or a string, but found {found}");
-                Err(self.error(self.root.mistake(message)))
-            }
-        }
+        let wrong = || object.expected("a number, a bool or a string");
+        let value = object.as_value().cloned();
+        value.ok_or_else(|| self.error(self.root.mistake(wrong())))
     }
 
     fn evaluate(&self, names: &Names) -> Result<Object> {
@@ -181,18 +174,15 @@ pub(crate) struct Mistake {
 
 impl Mistake {
     fn new(span: Range<usize>, message: impl Into<String>) -> Mistake {
-        Mistake {
-            message: message.into(),
-            span,
-        }
+        let message = message.into();
+        Mistake { message, span }
     }
 
     fn within(self, text: &str) -> Error {
-        ExpressionError {
+        Error::Expression(ExpressionError {
             message: self.message,
             text: text.to_owned(),
             span: self.span,
-        }
-        .into()
+        })
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::{Value, limits};
 
-/// A result whose error the interpreter has yet to tie to a place in the text.
+/// A result whose error the interpreter has yet to tie to a span of the text.
 pub(super) type Outcome<T = Object> = Result<T, String>;
 
 pub(super) const OVERFLOW: &str = "this integer needs more than 64 bits; use a float, such as 1e20";
@@ -135,6 +135,10 @@ impl Object {
         self.as_value()?.as_int()
     }
 
+    pub fn as_float(&self) -> Option<f64> {
+        self.as_value()?.as_float()
+    }
+
     pub fn as_str(&self) -> Option<&str> {
         self.as_value()?.as_str()
     }
@@ -148,9 +152,7 @@ impl Object {
     }
 
     pub fn float(&self) -> Outcome<f64> {
-        self.as_value()
-            .and_then(Value::as_float)
-            .ok_or_else(|| self.expected("a number"))
+        self.as_float().ok_or_else(|| self.expected("a number"))
     }
 
     /// What iterating over it gives: a sequence's elements, or a string's characters.
@@ -195,13 +197,8 @@ impl Object {
             }
             _ => None,
         };
-        found.ok_or_else(|| {
-            format!(
-                "cannot order {} and {}",
-                self.type_name(),
-                other.type_name()
-            )
-        })
+        let (a, b) = (self.type_name(), other.type_name());
+        found.ok_or_else(|| format!("cannot order {a} and {b}"))
     }
 }
 
@@ -213,8 +210,6 @@ fn order(a: &Value, b: &Value) -> Option<Option<Ordering>> {
     // Large integers that round to the same float still differ.
     let whole = |value: &Value, rounded: f64| value.as_int().map_or(rounded as i128, i128::from);
     let (x, y) = (a.as_float()?, b.as_float()?);
-    Some(
-        x.partial_cmp(&y)
-            .map(|order| order.then_with(|| whole(a, x).cmp(&whole(b, y)))),
-    )
+    let exact = |order: Ordering| order.then_with(|| whole(a, x).cmp(&whole(b, y)));
+    Some(x.partial_cmp(&y).map(exact))
 }

@@ -3,10 +3,37 @@
 use std::cmp::Ordering;
 
 use super::object::{OVERFLOW, Object, Outcome, SequenceKind, Steps, check_size};
-use super::tree::{Comparison, Operator};
 use crate::Value;
 
 const ZERO_DIVISION: &str = "division by zero";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    FloorDivide,
+    Modulo,
+    Power,
+    ShiftLeft,
+    ShiftRight,
+    BitAnd,
+    BitOr,
+    BitXor,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Comparison {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    In,
+    NotIn,
+}
 
 pub(super) fn binary(operator: Operator, a: &Object, b: &Object, steps: &mut Steps) -> Outcome {
     if let (Some(x), Some(y)) = (a.as_int(), b.as_int()) {
@@ -22,7 +49,7 @@ pub(super) fn binary(operator: Operator, a: &Object, b: &Object, steps: &mut Ste
             _ => result,
         });
     }
-    let is_number = |object: &Object| object.as_value().and_then(Value::as_float).is_some();
+    let is_number = |object: &Object| object.as_float().is_some();
     match operator {
         Operator::Add if !is_number(a) && !is_number(b) => join(a, b, steps),
         Operator::Multiply if !is_number(a) => repeat(a, b.int()?, steps),
@@ -129,11 +156,10 @@ fn repeat(object: &Object, count: i64, steps: &mut Steps) -> Outcome {
             steps.take(8 + size)?;
             Ok(text.repeat(count).into())
         }
-        Object::Sequence(list) if list.kind != SequenceKind::Range => Object::sequence(
-            list.kind,
-            (0..count).flat_map(|_| &list.elements).cloned(),
-            steps,
-        ),
+        Object::Sequence(list) if list.kind != SequenceKind::Range => {
+            let elements = (0..count).flat_map(|_| &list.elements);
+            Object::sequence(list.kind, elements.cloned(), steps)
+        }
         _ => Err(object.expected("a number, a string or a list")),
     }
 }
@@ -179,25 +205,18 @@ pub(super) fn slice(object: &Object, parts: [Option<i64>; 3], steps: &mut Steps)
     let list = object.iterate(steps)?;
     let length = list.elements.len() as i64;
     let step = parts[2].unwrap_or(1);
-    let (low, high) = if step < 0 {
-        (-1, length - 1)
+    let (first, last) = if step < 0 {
+        (length - 1, -1)
     } else {
         (0, length)
     };
-    let place = |at: i64| if at < 0 { at + length } else { at }.clamp(low, high);
-    let (first, last) = if step < 0 { (high, low) } else { (low, high) };
-    let picked = range(
-        parts[0].map_or(first, place),
-        parts[1].map_or(last, place),
-        step,
-    )?
-    .map(|at| list.elements[at as usize].clone());
+    let (low, high) = (first.min(last), first.max(last));
+    let index = |at: i64| if at < 0 { at + length } else { at }.clamp(low, high);
+    let (start, stop) = (parts[0].map_or(first, index), parts[1].map_or(last, index));
+    let picked = range(start, stop, step)?.map(|at| &list.elements[at as usize]);
     match object.as_str() {
-        Some(_) => Ok(picked
-            .filter_map(|c| c.as_str().map(str::to_owned))
-            .collect::<String>()
-            .into()),
-        None => Object::sequence(list.kind, picked, steps),
+        Some(_) => Ok(picked.filter_map(Object::as_str).collect::<String>().into()),
+        None => Object::sequence(list.kind, picked.cloned(), steps),
     }
 }
 

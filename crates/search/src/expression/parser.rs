@@ -2,8 +2,8 @@
 
 use super::lexer::{self, Token};
 use super::object::SequenceKind;
-use super::tree::{Clause, Comparison, Kind, Node, Operator};
-use super::{Function, Mistake, Object};
+use super::tree::{Clause, Kind, Node};
+use super::{Comparison, Function, Mistake, Object, Operator};
 use crate::{Value, limits};
 
 type Parsed<T = Node> = Result<T, Mistake>;
@@ -102,31 +102,31 @@ impl<'a> Parser<'a> {
             "." => "; values have no attributes or methods",
             _ => " here",
         };
-        Mistake::new(
-            self.token(0).span.clone(),
-            format!("expected {wanted}{hint}"),
-        )
+        self.mistake(format!("expected {wanted}{hint}"))
     }
 
-    fn too_deep(&self) -> Mistake {
-        let message = format!(
-            "this expression nests more than {} deep; split it",
-            limits::DEPTH
-        );
+    fn check_depth(&self, depth: usize) -> Parsed<()> {
+        let limit = limits::DEPTH;
+        let message = || format!("this expression nests more than {limit} deep; split it");
+        if depth > limit {
+            return Err(self.mistake(message()));
+        }
+        Ok(())
+    }
+
+    /// A mistake at the next token.
+    fn mistake(&self, message: String) -> Mistake {
         Mistake::new(self.token(0).span.clone(), message)
     }
 
     /// A node that runs from byte `start` to the last token read.
     fn node(&self, start: usize, kind: Kind, children: Vec<Node>) -> Parsed {
-        let own = if matches!(kind, Kind::Comprehension { .. }) {
-            children.len()
-        } else {
-            1
+        let own = match kind {
+            Kind::Comprehension { .. } => children.len(),
+            _ => 1,
         };
         let depth = own + children.iter().map(|child| child.depth).max().unwrap_or(0);
-        if depth > limits::DEPTH {
-            return Err(self.too_deep());
-        }
+        self.check_depth(depth)?;
         let span = start..self.tokens[self.at.saturating_sub(1)].span.end;
         Ok(Node {
             kind,
@@ -149,9 +149,7 @@ impl<'a> Parser<'a> {
     /// An expression whose operators bind at least as tightly as `level`.
     fn expression(&mut self, level: u8) -> Parsed {
         self.nesting += 1;
-        if self.nesting > limits::DEPTH {
-            return Err(self.too_deep());
-        }
+        self.check_depth(self.nesting)?;
         let start = self.token(0).span.start;
         let mut left = self.operand(level)?;
         while let Some((kind, mut children)) = self.continuation(level)? {
@@ -168,17 +166,14 @@ impl<'a> Parser<'a> {
         let word = self.peek();
         let kind = if let Some((operator, own)) = binary_operator(word).filter(|o| o.1 >= level) {
             self.at += 1;
-            rest.push(self.expression(if operator == Operator::Power {
-                UNARY
-            } else {
-                own + 1
-            })?);
+            // `**` groups to the right, and its exponent may have a sign.
+            let is_power = operator == Operator::Power;
+            rest.push(self.expression(if is_power { UNARY } else { own + 1 })?);
             Kind::Binary(operator)
         } else if (word == "or" && level <= OR) || (word == "and" && level <= AND) {
-            let (kind, own) = if word == "or" {
-                (Kind::Or, OR)
-            } else {
-                (Kind::And, AND)
+            let (kind, own) = match word {
+                "or" => (Kind::Or, OR),
+                _ => (Kind::And, AND),
             };
             while self.eat(word) {
                 rest.push(self.expression(own + 1)?);
@@ -193,7 +188,7 @@ impl<'a> Parser<'a> {
             let mut chain = Vec::new();
             while let Some(comparison) = self.comparison() {
                 let start = self.token(0).span.start;
-                // Membership is all that a set is good for here, and a list answers that alike.
+                // A set can only follow `in`, where a list gives the same answer.
                 let is_set =
                     matches!(comparison, Comparison::In | Comparison::NotIn) && self.eat("{");
                 rest.push(if is_set {
@@ -222,11 +217,7 @@ impl<'a> Parser<'a> {
             "not" if self.token(1).text == "in" => Comparison::NotIn,
             _ => return None,
         };
-        self.at += if comparison == Comparison::NotIn {
-            2
-        } else {
-            1
-        };
+        self.at += 1 + usize::from(comparison == Comparison::NotIn);
         Some(comparison)
     }
 
@@ -311,15 +302,10 @@ impl<'a> Parser<'a> {
             parts += 1;
         }
         self.expect("]")?;
-        self.node(
-            start,
-            if parts == 1 {
-                Kind::Index
-            } else {
-                Kind::Slice(present)
-            },
-            children,
-        )
+        match parts {
+            1 => self.node(start, Kind::Index, children),
+            _ => self.node(start, Kind::Slice(present), children),
+        }
     }
 
     /// What stands in parentheses, or the whole text: one expression, or a tuple.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::object::SequenceKind;
-use super::{Function, Interpreter, Mistake, Object};
+use super::{Comparison, Function, Mistake, Object, Operator};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Node {
@@ -51,34 +51,6 @@ pub(crate) enum Clause {
     If,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Operator {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    FloorDivide,
-    Modulo,
-    Power,
-    ShiftLeft,
-    ShiftRight,
-    BitAnd,
-    BitOr,
-    BitXor,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Comparison {
-    Equal,
-    NotEqual,
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
-    In,
-    NotIn,
-}
-
 impl Node {
     pub fn mistake(&self, message: impl Into<String>) -> Mistake {
         Mistake::new(self.span.clone(), message)
@@ -115,23 +87,6 @@ impl Node {
             }
         }
         Ok(())
-    }
-
-    /// Evaluates ahead of time each part whose operands `interpreter` knows. A part that fails is
-    /// left as it is, since it may never be reached.
-    pub fn fold(&mut self, interpreter: &mut Interpreter<'_>) {
-        for child in &mut self.children {
-            child.fold(interpreter);
-        }
-        if self
-            .children
-            .iter()
-            .all(|child| matches!(child.kind, Kind::Constant(_)))
-            && let Ok(object) = interpreter.evaluate(self)
-        {
-            self.kind = Kind::Constant(object);
-            self.children.clear();
-        }
     }
 
     /// Calls `visit` on this node and all below it.

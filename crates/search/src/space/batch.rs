@@ -5,13 +5,13 @@
 //! to the result unless Python would have skipped it. The interpreter then decides that candidate.
 
 use super::Parameter;
-use super::parameter::Key;
+use super::parameter::{EXACT, Key};
 use crate::Value;
-use crate::expression::tree::{Comparison, Kind, Node, Operator};
+use crate::expression::Comparison::{self, *};
+use crate::expression::Operator::{self, *};
+use crate::expression::tree::{Kind, Node};
 use crate::expression::{Function, float_div_mod};
-
-/// Floats hold every integer below this.
-pub(super) const EXACT: f64 = (1_u64 << 53) as f64;
+use Operation::{Binary, Compare};
 
 /// A restriction that has only the operations that batches have.
 pub(super) enum Formula {
@@ -23,18 +23,8 @@ pub(super) enum Formula {
 
 #[derive(Clone, Copy)]
 pub(super) enum Operation {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    FloorDivide,
-    Modulo,
-    Equal,
-    NotEqual,
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
+    Binary(Operator),
+    Compare(Comparison),
     And,
     Or,
     Min,
@@ -52,41 +42,34 @@ fn number(value: &Value) -> f64 {
 impl Formula {
     pub fn of(node: &Node) -> Option<Formula> {
         let fold = |operation, operands: &[Node]| {
-            Some(Formula::Fold(
-                operation,
-                operands.iter().map(Formula::of).collect::<Option<_>>()?,
-            ))
+            let operands = operands.iter().map(Formula::of).collect::<Option<_>>()?;
+            Some(Formula::Fold(operation, operands))
         };
         let with_constant = |operation, constant| {
-            Some(Formula::Fold(
-                operation,
-                vec![Formula::of(&node.children[0])?, Formula::Constant(constant)],
-            ))
+            let operands = vec![Formula::of(&node.children[0])?, Formula::Constant(constant)];
+            Some(Formula::Fold(operation, operands))
         };
         let operation = match &node.kind {
             Kind::Constant(object) => return Some(Formula::Constant(number(object.as_value()?))),
             Kind::Parameter(index) => return Some(Formula::Parameter(*index)),
-            Kind::Not => return with_constant(Operation::Equal, 0.0),
-            Kind::Negate => return with_constant(Operation::Multiply, -1.0),
+            Kind::Not => return with_constant(Compare(Equal), 0.0),
+            Kind::Negate => return with_constant(Binary(Multiply), -1.0),
             Kind::Compare(chain) => {
                 // The middle of a chain appears twice, so chains within it would double at each level.
                 let mut nests = false;
                 for middle in &node.children[1..chain.len()] {
                     middle.walk(&mut |inner| nests |= matches!(inner.kind, Kind::Compare(_)));
                 }
-                if nests {
+                if nests || chain.iter().any(|how| matches!(how, In | NotIn)) {
                     return None;
                 }
                 let links = chain.iter().zip(node.children.windows(2));
-                let links = links.map(|(&how, pair)| fold(comparison(how)?, pair));
+                let links = links.map(|(&how, pair)| fold(Compare(how), pair));
                 return Some(Formula::Fold(Operation::And, links.collect::<Option<_>>()?));
             }
-            Kind::Binary(Operator::Add) => Operation::Add,
-            Kind::Binary(Operator::Subtract) => Operation::Subtract,
-            Kind::Binary(Operator::Multiply) => Operation::Multiply,
-            Kind::Binary(Operator::Divide) => Operation::Divide,
-            Kind::Binary(Operator::FloorDivide) => Operation::FloorDivide,
-            Kind::Binary(Operator::Modulo) => Operation::Modulo,
+            &Kind::Binary(
+                operator @ (Add | Subtract | Multiply | Divide | FloorDivide | Modulo),
+            ) => Binary(operator),
             Kind::And => Operation::And,
             Kind::Or => Operation::Or,
             Kind::Call(Function::Min) if node.children.len() > 1 => Operation::Min,
@@ -98,27 +81,12 @@ impl Formula {
 
     /// Its steps for one candidate.
     pub fn steps(&self) -> u64 {
-        let (own, operands) = match self {
-            Formula::Fold(Operation::FloorDivide | Operation::Modulo, operands) => {
-                (8, &operands[..])
-            }
-            Formula::Fold(_, operands) => (1, &operands[..]),
-            _ => (1, &[][..]),
+        let Formula::Fold(operation, operands) = self else {
+            return 1;
         };
-        own + operands.iter().map(Formula::steps).sum::<u64>()
+        let is_slow = matches!(operation, Binary(FloorDivide | Modulo));
+        operands.iter().map(Formula::steps).sum::<u64>() + if is_slow { 8 } else { 1 }
     }
-}
-
-fn comparison(how: Comparison) -> Option<Operation> {
-    Some(match how {
-        Comparison::Equal => Operation::Equal,
-        Comparison::NotEqual => Operation::NotEqual,
-        Comparison::Less => Operation::Less,
-        Comparison::LessOrEqual => Operation::LessOrEqual,
-        Comparison::Greater => Operation::Greater,
-        Comparison::GreaterOrEqual => Operation::GreaterOrEqual,
-        Comparison::In | Comparison::NotIn => return None,
-    })
 }
 
 pub(super) struct Evaluator<'a> {
@@ -130,13 +98,10 @@ pub(super) struct Evaluator<'a> {
 
 impl<'a> Evaluator<'a> {
     pub fn new(parameters: &'a [Parameter]) -> Self {
-        let numbers = parameters
-            .iter()
-            .map(|p| p.values().iter().map(number).collect())
-            .collect();
+        let numbers = |p: &Parameter| p.values().iter().map(number).collect();
         Evaluator {
             parameters,
-            numbers,
+            numbers: parameters.iter().map(numbers).collect(),
             spare: Vec::new(),
         }
     }
@@ -189,22 +154,24 @@ fn combine<'a>(operation: Operation, pairs: impl Iterator<Item = (&'a mut f64, f
     };
     let truth = |a: f64, b: f64, holds: bool| known(a, b, if holds { 1.0 } else { 0.0 });
     match operation {
-        Operation::Add => each!(|a, b| exact(a + b)),
-        Operation::Subtract => each!(|a, b| exact(a - b)),
-        Operation::Multiply => each!(|a, b| exact(a * b)),
-        Operation::Divide => each!(|a, b| exact(a / b)),
-        Operation::FloorDivide => each!(|a, b| exact(div_mod(a, b).0)),
-        Operation::Modulo => each!(|a, b| div_mod(a, b).1),
-        Operation::Equal => each!(|a, b| truth(a, b, a == b)),
-        Operation::NotEqual => each!(|a, b| truth(a, b, a != b)),
-        Operation::Less => each!(|a, b| truth(a, b, a < b)),
-        Operation::LessOrEqual => each!(|a, b| truth(a, b, a <= b)),
-        Operation::Greater => each!(|a, b| truth(a, b, a > b)),
-        Operation::GreaterOrEqual => each!(|a, b| truth(a, b, a >= b)),
+        Binary(Add) => each!(|a, b| exact(a + b)),
+        Binary(Subtract) => each!(|a, b| exact(a - b)),
+        Binary(Multiply) => each!(|a, b| exact(a * b)),
+        Binary(Divide) => each!(|a, b| exact(a / b)),
+        Binary(FloorDivide) => each!(|a, b| exact(div_mod(a, b).0)),
+        Binary(Modulo) => each!(|a, b| div_mod(a, b).1),
+        Compare(Equal) => each!(|a, b| truth(a, b, a == b)),
+        Compare(NotEqual) => each!(|a, b| truth(a, b, a != b)),
+        Compare(Less) => each!(|a, b| truth(a, b, a < b)),
+        Compare(LessOrEqual) => each!(|a, b| truth(a, b, a <= b)),
+        Compare(Greater) => each!(|a, b| truth(a, b, a > b)),
+        Compare(GreaterOrEqual) => each!(|a, b| truth(a, b, a >= b)),
         Operation::And => each!(|a, b| if a.abs() > 0.0 { b } else { a }),
         Operation::Or => each!(|a, b| if a == 0.0 { b } else { a }),
         Operation::Min => each!(|a, b| known(a, b, a.min(b))),
         Operation::Max => each!(|a, b| known(a, b, a.max(b))),
+        // `Formula::of` leaves the rest to the interpreter, as a NaN does.
+        Binary(_) | Compare(_) => each!(|_a, _b| f64::NAN),
     }
 }
 

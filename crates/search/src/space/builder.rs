@@ -1,13 +1,11 @@
 //! Describes a space, and prepares its restrictions.
 
 use super::batch::Formula;
-use super::enumerate::{self, Restriction};
+use super::enumerate::{self, Predicate, Restriction};
 use super::{Config, Parameter, Space, parameter};
 use crate::expression::Interpreter;
 use crate::expression::tree::Kind;
 use crate::{Error, Expression, Names, Result, limits};
-
-pub(super) type Predicate<'a> = Box<dyn Fn(Config<'_>) -> bool + 'a>;
 
 /// A space's parameters and restrictions, from [`MakeSpace::builder`](super::MakeSpace::builder).
 ///
@@ -89,12 +87,11 @@ fn prepare<'a>(
     let mut restrictions = Vec::new();
     for expression in expressions {
         let mut root = expression.bind(constants, &names)?;
-        root.fold(&mut folder);
+        folder.fold(&mut root);
         // Each side of an `and` can prune as soon as its own parameters have values.
-        let parts = if matches!(root.kind, Kind::And) {
-            root.children
-        } else {
-            vec![root]
+        let parts = match root.kind {
+            Kind::And => root.children,
+            _ => vec![root],
         };
         for node in parts {
             let mut uses = Vec::new();

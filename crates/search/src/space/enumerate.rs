@@ -4,7 +4,6 @@
 //! Partial configurations go through each stage in batches, depth first, so that memory stays small.
 
 use super::batch::{Evaluator, Formula};
-use super::builder::Predicate;
 use super::parameter::Key;
 use super::{Config, Parameter, check_size};
 use crate::expression::tree::Node;
@@ -18,6 +17,8 @@ const DOUBTFUL: Key = 1 << limits::CONFIG_BITS;
 const INTERPRETER_STEP: u64 = 16;
 const PREDICATE_CALL: u64 = 16;
 const MISTAKE: u64 = 256;
+
+pub(super) type Predicate<'a> = Box<dyn Fn(Config<'_>) -> bool + 'a>;
 
 pub(super) struct Restriction<'a> {
     pub expression: &'a Expression,
@@ -53,10 +54,9 @@ pub(super) fn valid_keys(
     }
     const EMPTY: &str = "no configuration passes every restriction";
     Err(match restrictions.get(walk.furthest.2) {
-        Some(Restriction {
-            expression, node, ..
-        }) => {
-            expression.error(node.mistake(format!("{EMPTY}; this one rejects all that reach it")))
+        Some(last) => {
+            let message = format!("{EMPTY}; this one rejects all that reach it");
+            last.expression.error(last.node.mistake(message))
         }
         None => Error::Invalid(format!(
             "{EMPTY}; a closure rejects all that the others leave"
@@ -68,17 +68,11 @@ pub(super) fn valid_keys(
 fn stages(parameters: &[Parameter], restrictions: &[Restriction<'_>]) -> Vec<Stage> {
     let count = |index: usize| parameters[index].values().len() as u128;
     let mut order = Vec::new();
-    let mut placed: Vec<bool> = (0..parameters.len())
-        .map(|index| count(index) == 1)
-        .collect();
+    let mut placed: Vec<bool> = parameters.iter().map(|p| p.values().len() == 1).collect();
     loop {
         let missing = restrictions.iter().map(|restriction| {
-            restriction
-                .uses
-                .iter()
-                .copied()
-                .filter(|&index| !placed[index])
-                .collect::<Vec<_>>()
+            let uses = restriction.uses.iter().copied();
+            uses.filter(|&index| !placed[index]).collect::<Vec<_>>()
         });
         let cheapest = missing
             .filter(|missing| !missing.is_empty())
@@ -92,20 +86,16 @@ fn stages(parameters: &[Parameter], restrictions: &[Restriction<'_>]) -> Vec<Sta
     }
     order.extend((0..parameters.len()).filter(|&index| !placed[index]));
 
-    let each = [None].into_iter().chain(order.iter().copied().map(Some));
-    let mut stages: Vec<_> = each
-        .map(|parameter| Stage {
-            parameter,
-            restrictions: Vec::new(),
-        })
-        .collect();
+    let stage = |parameter| Stage {
+        parameter,
+        restrictions: Vec::new(),
+    };
+    let mut stages = vec![stage(None)];
+    stages.extend(order.iter().map(|&index| stage(Some(index))));
     for (index, restriction) in restrictions.iter().enumerate() {
-        let last = order
-            .iter()
-            .rposition(|parameter| restriction.uses.contains(parameter));
-        stages[last.map_or(0, |last| last + 1)]
-            .restrictions
-            .push(index);
+        let last = order.iter().rposition(|p| restriction.uses.contains(p));
+        let stage = &mut stages[last.map_or(0, |last| last + 1)];
+        stage.restrictions.push(index);
     }
     stages
 }
@@ -127,9 +117,8 @@ impl Walk<'_> {
     fn visit(&mut self, stages: &[Stage], keys: &mut Vec<Key>) -> Result<()> {
         self.spend(keys.len() as u64)?;
         for (turn, &restriction) in stages[0].restrictions.iter().enumerate() {
-            self.furthest = self
-                .furthest
-                .max((-(stages.len() as isize), turn, restriction));
+            let reached = (-(stages.len() as isize), turn, restriction);
+            self.furthest = self.furthest.max(reached);
             self.filter(&self.restrictions[restriction], keys)?;
             if keys.is_empty() {
                 return Ok(());
@@ -143,13 +132,9 @@ impl Walk<'_> {
             // Nothing more will be rejected, so the outcome is known before the work is done.
             keys.iter().try_for_each(|&key| self.settle(key))?;
             let free = rest.iter().filter_map(|stage| stage.parameter);
-            let each: u128 = free
-                .map(|index| self.parameters[index].values().len() as u128)
-                .product();
-            check_size(
-                each.saturating_mul(keys.len() as u128)
-                    .saturating_add(self.valid.len() as u128),
-            )?;
+            let counts = free.map(|index| self.parameters[index].values().len() as u128);
+            let more = counts.product::<u128>().saturating_mul(keys.len() as u128);
+            check_size(more.saturating_add(self.valid.len() as u128))?;
         }
         let parameter = &self.parameters[parameter];
         let count = parameter.values().len();
@@ -200,13 +185,9 @@ impl Walk<'_> {
         restriction: &Restriction<'_>,
         key: Key,
     ) -> Result<Result<bool, Mistake>> {
-        let parameters = self.parameters;
-        let value =
-            |index: usize| Some(parameters[index].values()[parameters[index].read(key)].clone());
+        let value = |index: usize| Some(self.parameters[index].value(key).clone());
         let mut interpreter = Interpreter::new(&value);
-        let result = interpreter
-            .evaluate(&restriction.node)
-            .map(|object| object.is_true());
+        let result = interpreter.evaluate(&restriction.node).map(|o| o.is_true());
         let steps = interpreter.steps.0;
         match result {
             Err(mistake) if steps > limits::EVALUATION_STEPS => {
@@ -247,10 +228,9 @@ impl Walk<'_> {
             if let Err(mut mistake) = self.interpret(restriction, key)? {
                 for (turn, &index) in restriction.uses.iter().enumerate() {
                     let parameter = &self.parameters[index];
-                    let (name, value) =
-                        (parameter.name(), &parameter.values()[parameter.read(key)]);
-                    mistake.message +=
-                        &format!(", {}{name}={value}", if turn == 0 { "when " } else { "" });
+                    let (name, value) = (parameter.name(), parameter.value(key));
+                    let when = if turn == 0 { "when " } else { "" };
+                    mistake.message += &format!(", {when}{name}={value}");
                 }
                 return Err(restriction.expression.error(mistake));
             }

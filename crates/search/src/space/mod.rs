@@ -42,12 +42,8 @@ pub trait MakeSpace {
 
 impl MakeSpace for Space {
     fn builder<'a>(parameters: impl IntoIterator<Item = Parameter>) -> SpaceBuilder<'a> {
-        SpaceBuilder::new(
-            parameters
-                .into_iter()
-                .take(limits::PARAMETERS + 1)
-                .collect(),
-        )
+        let parameters = parameters.into_iter().take(limits::PARAMETERS + 1);
+        SpaceBuilder::new(parameters.collect())
     }
 
     fn from_configs(
@@ -98,10 +94,8 @@ impl Space {
 
     /// The number of combinations of values, valid or not.
     pub fn cartesian_size(&self) -> u128 {
-        self.parameters
-            .iter()
-            .map(|parameter| parameter.values().len() as u128)
-            .product()
+        let counts = self.parameters.iter().map(|p| p.values().len() as u128);
+        counts.product()
     }
 
     /// The configuration with this index.
@@ -114,9 +108,11 @@ impl Space {
 
     /// The index of the configuration with these values, if it is valid.
     pub fn find(&self, values: &[Value]) -> Option<usize> {
-        self.keys
-            .binary_search(&pack(&self.parameters, values).ok()?)
-            .ok()
+        self.index_of(pack(&self.parameters, values).ok()?)
+    }
+
+    fn index_of(&self, key: Key) -> Option<usize> {
+        self.keys.binary_search(&key).ok()
     }
 
     /// The index of the configuration that has each parameter's value at these positions, if it is valid.
@@ -125,10 +121,8 @@ impl Space {
         let key = pairs.try_fold(0, |key, (parameter, &position)| {
             (position < parameter.values().len()).then(|| parameter.write(key, position))
         })?;
-        self.keys
-            .binary_search(&key)
-            .ok()
-            .filter(|_| positions.len() == self.parameters.len())
+        let is_whole = positions.len() == self.parameters.len();
+        self.index_of(key).filter(|_| is_whole)
     }
 
     /// The valid configurations that differ in one parameter, by at most `reach` positions.
@@ -140,9 +134,7 @@ impl Space {
             let own = parameter.read(key);
             let last = own.saturating_add(reach).min(parameter.values().len() - 1);
             let others = (own.saturating_sub(reach)..=last).filter(|&position| position != own);
-            found.extend(
-                others.filter_map(|to| self.keys.binary_search(&parameter.write(key, to)).ok()),
-            );
+            found.extend(others.filter_map(|to| self.index_of(parameter.write(key, to))));
         }
         found
     }
@@ -150,30 +142,19 @@ impl Space {
     /// A configuration as a point of the unit cube, in which each value has an equal share of its
     /// parameter's axis and lies in the middle of it.
     pub fn point(&self, index: usize) -> Vec<f64> {
-        self.parameters
-            .iter()
-            .map(|parameter| coordinate(parameter, self.keys[index]))
-            .collect()
+        let key = self.keys[index];
+        self.parameters.iter().map(|p| coordinate(p, key)).collect()
     }
 
     /// The configuration nearest to a [point](Space::point), out of those that `accept` accepts.
     pub fn nearest(&self, point: &[f64], accept: impl Fn(usize) -> bool) -> Option<usize> {
-        let axes = || {
-            self.parameters
-                .iter()
-                .zip(point)
-                .filter(|(p, _)| p.values().len() > 1)
-        };
+        let pairs = self.parameters.iter().zip(point);
+        let axes = || pairs.clone().filter(|(p, _)| p.values().len() > 1);
         let rounded = axes().fold(0, |key, (parameter, &x)| {
             let count = parameter.values().len();
             parameter.write(key, ((x * count as f64) as usize).min(count - 1))
         });
-        if let Some(index) = self
-            .keys
-            .binary_search(&rounded)
-            .ok()
-            .filter(|&index| accept(index))
-        {
+        if let Some(index) = self.index_of(rounded).filter(|&index| accept(index)) {
             return Some(index);
         }
         let (mut best, mut least) = (None, f64::INFINITY);
@@ -186,7 +167,8 @@ impl Space {
                 best.is_some() && distance >= least
             });
             if let Some((parameter, _)) = too_far {
-                // So is every key that starts alike, and those lie together.
+                // Every key with the same values up to this parameter is too far as well. They are
+                // adjacent, since the keys are sorted, so an exponential search finds their end.
                 let (rest, shift) = (&self.keys[index..], parameter.shift);
                 let alike = |other: &Key| other >> shift == key >> shift;
                 let mut reach = 1;
@@ -210,24 +192,16 @@ fn coordinate(parameter: &Parameter, key: Key) -> f64 {
 }
 
 fn pack(parameters: &[Parameter], values: &[Value]) -> Result<Key, String> {
-    if values.len() != parameters.len() {
-        return Err(format!(
-            "it has {} values for {} parameters",
-            values.len(),
-            parameters.len()
-        ));
+    let (given, wanted) = (values.len(), parameters.len());
+    if given != wanted {
+        return Err(format!("it has {given} values for {wanted} parameters"));
     }
     parameters
         .iter()
         .zip(values)
-        .try_fold(0, |key, (parameter, value)| {
-            match parameter.position(value) {
-                Some(position) => Ok(parameter.write(key, position)),
-                None => Err(format!(
-                    "{value} is not among the values of `{}`",
-                    parameter.name()
-                )),
-            }
+        .try_fold(0, |key, (p, value)| {
+            let missing = || format!("{value} is not among the values of `{}`", p.name());
+            Ok(p.write(key, p.position(value).ok_or_else(missing)?))
         })
 }
 
@@ -252,16 +226,13 @@ pub struct Config<'a> {
 impl<'a> Config<'a> {
     /// The value of the parameter with this name.
     pub fn get(self, name: &str) -> Option<&'a Value> {
-        self.iter()
-            .find(|&(own, _)| own == name)
-            .map(|(_, value)| value)
+        Some(self.iter().find(|&(own, _)| own == name)?.1)
     }
 
     /// Each parameter's name and value.
     pub fn iter(self) -> impl ExactSizeIterator<Item = (&'a str, &'a Value)> {
-        self.parameters
-            .iter()
-            .map(move |p| (p.name(), &p.values()[p.read(self.key)]))
+        let pair = move |p: &'a Parameter| (p.name(), p.value(self.key));
+        self.parameters.iter().map(pair)
     }
 
     /// Each parameter's value.
@@ -277,11 +248,8 @@ impl<'a> Config<'a> {
 
 impl fmt::Display for Config<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let pairs: Vec<String> = self
-            .iter()
-            .map(|(name, value)| format!("{name}={value}"))
-            .collect();
-        f.pad(&pairs.join(", "))
+        let pairs = self.iter().map(|(name, value)| format!("{name}={value}"));
+        f.pad(&pairs.collect::<Vec<_>>().join(", "))
     }
 }
 

@@ -1,4 +1,4 @@
-//! A tunable parameter, and its place in a packed configuration.
+//! A tunable parameter, and its bits in a packed configuration.
 
 use std::collections::HashMap;
 
@@ -7,6 +7,9 @@ use crate::{Error, Result, Value, limits};
 /// A configuration: the position of each parameter's value, packed with the first parameter highest,
 /// so that keys sort as Python's `itertools.product` would list them.
 pub(super) type Key = u128;
+
+/// Floats hold every integer below this.
+pub(super) const EXACT: f64 = (1_u64 << 53) as f64;
 
 /// A name and the values that it can take.
 #[derive(Clone, Debug)]
@@ -89,7 +92,7 @@ impl Parameter {
     /// will do, since files do not always keep `1`, `1.0` and `True` apart.
     pub fn position(&self, value: &Value) -> Option<usize> {
         self.positions.get(value).copied().or_else(|| {
-            let x = value.as_float().filter(|x| x.abs() < super::batch::EXACT)?;
+            let x = value.as_float().filter(|x| x.abs() < EXACT)?;
             let forms = [Value::Int(x as i64), Value::Float(x), Value::Bool(x != 0.0)];
             let mut equal = forms.iter().filter(|form| form.as_float() == Some(x));
             equal.find_map(|form| self.positions.get(form).copied())
@@ -98,6 +101,10 @@ impl Parameter {
 
     pub(super) fn read(&self, key: Key) -> usize {
         (key >> self.shift) as usize & self.mask
+    }
+
+    pub(super) fn value(&self, key: Key) -> &Value {
+        &self.values[self.read(key)]
     }
 
     pub(super) fn write(&self, key: Key, position: usize) -> Key {
@@ -117,10 +124,7 @@ pub(super) fn lay_out(parameters: &mut [Parameter]) -> Result<()> {
     let mut bits = 0;
     for index in (0..count).rev() {
         let name = &parameters[index].name;
-        if parameters[..index]
-            .iter()
-            .any(|earlier| earlier.name == *name)
-        {
+        if parameters[..index].iter().any(|other| other.name == *name) {
             return invalid(format!(
                 "there are two parameters named `{name}`; remove one"
             ));

@@ -19,10 +19,7 @@ pub(super) struct DifferentialEvolution {
 impl Strategy for DifferentialEvolution {
     fn ask(&mut self, history: &History, rng: &mut Rng) -> Option<usize> {
         let count = self.members.len();
-        let Some(best) = history
-            .best()
-            .filter(|_| count >= 3 && history.taken() >= population::size(history))
-        else {
+        let Some(best) = population::leader(history).filter(|_| count >= 3) else {
             return history.starting_point(rng);
         };
         self.turn = (self.turn + 1) % count;
@@ -55,9 +52,8 @@ impl Strategy for DifferentialEvolution {
         }
         let members = &mut self.members;
         let worst = || (0..members.len()).max_by(|&a, &b| members[a].1.total_cmp(&members[b].1));
-        if let Some(member) = challenged
-            .or_else(worst)
-            .filter(|&m| trial.cost() <= members[m].1)
+        if let Some(member) = challenged.or_else(worst)
+            && trial.cost() <= members[member].1
         {
             members[member] = (trial.index, trial.cost());
         }

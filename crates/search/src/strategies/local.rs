@@ -2,14 +2,14 @@
 //!
 //! All three move to the first better neighbour until none is left. They differ in where they go then.
 
-use super::population::{accepts, dimensions};
+use super::annealing::accepts;
+use super::population::dimensions;
 use crate::{History, Rng, Strategy, Trial};
 
 /// How far a hop goes along an axis of the unit cube, at most.
 const HOP: f64 = 0.4;
 const HOP_TEMPERATURE: f64 = 0.1;
 
-#[derive(PartialEq)]
 pub(super) enum Restart {
     /// Multi-start: at random.
     Anywhere,
@@ -36,12 +36,11 @@ impl LocalSearch {
     }
 
     fn start(&mut self, history: &History, rng: &mut Rng) -> Option<usize> {
-        if let Some(minimum) = self.current.take()
-            && self
-                .basin
-                .is_none_or(|(_, cost)| accepts(cost, minimum.1, HOP_TEMPERATURE, rng))
-        {
-            self.basin = Some(minimum);
+        if let Some(minimum) = self.current.take() {
+            let moves = |(_, cost)| accepts(cost, minimum.1, HOP_TEMPERATURE, rng);
+            if self.basin.is_none_or(moves) {
+                self.basin = Some(minimum);
+            }
         }
         let space = history.space();
         let point: Vec<f64> = match (&self.restart, history.best(), self.basin) {
@@ -50,11 +49,10 @@ impl LocalSearch {
                 let redraw = |x| if rng.chance(share) { rng.unit() } else { x };
                 space.point(best.index).into_iter().map(redraw).collect()
             }
-            (Restart::Hop, _, Some((basin, _))) => space
-                .point(basin)
-                .into_iter()
-                .map(|x| x + rng.within(HOP))
-                .collect(),
+            (Restart::Hop, _, Some((basin, _))) => {
+                let hop = |x| x + rng.within(HOP);
+                space.point(basin).into_iter().map(hop).collect()
+            }
             _ => return history.starting_point(rng),
         };
         history.nearest(&point)
@@ -64,15 +62,12 @@ impl LocalSearch {
 impl Strategy for LocalSearch {
     fn ask(&mut self, history: &History, rng: &mut Rng) -> Option<usize> {
         // A basin is what small steps lead down to; the others may give a parameter any value.
-        let reach = if self.restart == Restart::Hop {
-            1
-        } else {
-            usize::MAX
+        let reach = match self.restart {
+            Restart::Hop => 1,
+            Restart::Anywhere | Restart::NearBest => usize::MAX,
         };
-        let step = self
-            .current
-            .and_then(|(index, _)| history.neighbour(index, reach, rng));
-        step.or_else(|| self.start(history, rng))
+        let step = |(index, _)| history.neighbour(index, reach, rng);
+        (self.current.and_then(step)).or_else(|| self.start(history, rng))
     }
 
     fn tell(&mut self, trial: &Trial, _: &History, _: &mut Rng) {

@@ -41,14 +41,10 @@ impl NelderMead {
             Move::ContractOutside => 0.5,
             Move::ContractInside => -0.5,
         };
-        let mut point: Vec<f64> = history
-            .space()
-            .point(worst.0)
-            .iter()
-            .map(|x| -reach * x)
-            .collect();
+        let space = history.space();
+        let mut point: Vec<f64> = space.point(worst.0).iter().map(|x| -reach * x).collect();
         for &(index, _) in others {
-            for (x, y) in point.iter_mut().zip(history.space().point(index)) {
+            for (x, y) in point.iter_mut().zip(space.point(index)) {
                 *x += (1.0 + reach) * y / others.len() as f64;
             }
         }
@@ -57,10 +53,8 @@ impl NelderMead {
 
     /// Adds a vertex, and drops the worst if that makes one too many.
     fn insert(&mut self, vertex: (usize, f64), history: &History) {
-        self.simplex.insert(
-            self.simplex.partition_point(|other| other.1 <= vertex.1),
-            vertex,
-        );
+        let rank = self.simplex.partition_point(|other| other.1 <= vertex.1);
+        self.simplex.insert(rank, vertex);
         self.simplex.truncate(dimensions(history.space()) + 1);
     }
 
@@ -72,13 +66,8 @@ impl NelderMead {
         }
         let best = history.space().point(self.simplex[0].0);
         let halfway = |(index, _)| {
-            history
-                .space()
-                .point(index)
-                .iter()
-                .zip(&best)
-                .map(|(x, y)| (x + y) / 2.0)
-                .collect()
+            let point = history.space().point(index).into_iter();
+            point.zip(&best).map(|(x, y)| (x + y) / 2.0).collect()
         };
         self.refills = self.simplex.drain(1..).map(halfway).collect();
     }
@@ -101,13 +90,10 @@ impl Strategy for NelderMead {
 
     fn tell(&mut self, trial: &Trial, history: &History, _: &mut Rng) {
         let vertex @ (_, cost) = (trial.index, trial.cost());
-        if self
-            .awaited
-            .take_if(|index| *index == trial.index)
-            .is_none()
-        {
+        if self.awaited != Some(trial.index) {
             return self.insert(vertex, history);
         }
+        self.awaited = None;
         // A move is only made with a full simplex, which has at least two vertices.
         let count = self.simplex.len();
         let [best, second_worst, worst] = [0, count - 2, count - 1].map(|at| self.simplex[at].1);
@@ -116,14 +102,8 @@ impl Strategy for NelderMead {
             Move::Reflect if cost < second_worst => self.insert(vertex, history),
             Move::Reflect if cost < worst => self.next = Move::ContractOutside,
             Move::Reflect => self.next = Move::ContractInside,
-            Move::Expand(reflected) => self.insert(
-                if cost < reflected.1 {
-                    vertex
-                } else {
-                    reflected
-                },
-                history,
-            ),
+            Move::Expand(reflected) if cost < reflected.1 => self.insert(vertex, history),
+            Move::Expand(reflected) => self.insert(reflected, history),
             Move::ContractOutside | Move::ContractInside if cost < worst => {
                 self.insert(vertex, history)
             }

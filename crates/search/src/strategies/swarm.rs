@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::population;
-use crate::{History, Rng, Strategy, Trial, math};
+use crate::{History, Rng, Strategy, Trial};
 
 const INERTIA: f64 = 0.6;
 const PULL: f64 = 1.5;
@@ -43,14 +43,10 @@ impl Swarm {
     }
 
     fn move_particle(&mut self, leader: &[f64], rng: &mut Rng) {
-        let Member {
-            position,
-            velocity,
-            best,
-            ..
-        } = &mut self.members[self.turn];
-        for (axis, (x, speed)) in position.iter_mut().zip(velocity).enumerate() {
-            let pull = rng.unit() * (best[axis] - *x) + rng.unit() * (leader[axis] - *x);
+        let member = &mut self.members[self.turn];
+        let axes = member.position.iter_mut().zip(&mut member.velocity);
+        for (axis, (x, speed)) in axes.enumerate() {
+            let pull = rng.unit() * (member.best[axis] - *x) + rng.unit() * (leader[axis] - *x);
             *speed = INERTIA * *speed + PULL * pull;
             *x = (*x + *speed).clamp(0.0, 1.0);
         }
@@ -61,17 +57,10 @@ impl Swarm {
         let firefly = &self.members[self.turn];
         let mut position = firefly.best.clone();
         let dimensions = population::dimensions(history.space()) as f64;
-        for brighter in self
-            .members
-            .iter()
-            .filter(|other| other.cost < firefly.cost)
-        {
-            let square: f64 = position
-                .iter()
-                .zip(&brighter.best)
-                .map(|(x, y)| (x - y) * (x - y))
-                .sum();
-            let attraction = math::exp(-ABSORPTION * square / dimensions) * rng.unit();
+        for brighter in self.members.iter().filter(|m| m.cost < firefly.cost) {
+            let gaps = position.iter().zip(&brighter.best).map(|(x, y)| x - y);
+            let square: f64 = gaps.map(|gap| gap * gap).sum();
+            let attraction = libm::exp(-ABSORPTION * square / dimensions) * rng.unit();
             for (x, y) in position.iter_mut().zip(&brighter.best) {
                 *x += attraction * (y - *x);
             }
@@ -86,10 +75,7 @@ impl Swarm {
 
 impl Strategy for Swarm {
     fn ask(&mut self, history: &History, rng: &mut Rng) -> Option<usize> {
-        let Some(leader) = history
-            .best()
-            .filter(|_| history.taken() >= population::size(history))
-        else {
+        let Some(leader) = population::leader(history) else {
             return history.starting_point(rng);
         };
         self.turn = (self.turn + 1).checked_rem(self.members.len())?;
@@ -118,9 +104,8 @@ impl Strategy for Swarm {
         }
         let worst =
             || (0..members.len()).max_by(|&a, &b| members[a].cost.total_cmp(&members[b].cost));
-        if let Some(member) = visitor
-            .or_else(worst)
-            .filter(|&member| cost < members[member].cost)
+        if let Some(member) = visitor.or_else(worst)
+            && cost < members[member].cost
         {
             (members[member].best, members[member].cost) = (point, cost);
         }

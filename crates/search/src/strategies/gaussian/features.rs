@@ -1,7 +1,8 @@
 //! Describes configurations by numbers. Two differ in a feature by their gap in it, up to 1.
 
 use super::prior::Prior;
-use crate::{History, Parameter, Space, Value, math};
+use super::statistics::ranks;
+use crate::{History, Parameter, Space, Value};
 
 /// The features of every configuration of a space.
 pub(super) struct Features {
@@ -22,30 +23,16 @@ impl Features {
         let (mut tables, mut weights) = (Vec::new(), Vec::new());
         for (at, parameter) in space.parameters().iter().enumerate() {
             let own = tables_of(parameter);
-            // Mere difference counts for less where something finer is known of the values.
-            weights.extend((0..own.len()).map(|table| {
-                if table == 0 && own.len() > 1 {
-                    0.5
-                } else {
-                    1.0
-                }
-            }));
+            // That two values differ counts for less if the other tables say by how much.
+            let first = if own.len() > 1 { 0.5 } else { 1.0 };
+            weights.extend((0..own.len()).map(|table| if table == 0 { first } else { 1.0 }));
             tables.extend(own.into_iter().map(|table| (at, table)));
         }
-        let priors: Vec<Prior> = history
-            .other_devices
-            .iter()
-            .map(|costs| Prior::new(space, costs))
-            .collect();
-        let share = if priors.is_empty() {
-            1.0
-        } else {
-            1.0 - PRIOR_SHARE
-        };
-        let total: f32 = weights.iter().sum();
-        weights
-            .iter_mut()
-            .for_each(|weight| *weight *= share / total);
+        let devices = history.other_devices.iter();
+        let priors: Vec<Prior> = devices.map(|costs| Prior::new(space, costs)).collect();
+        let share = 1.0 - if priors.is_empty() { 0.0 } else { PRIOR_SHARE };
+        let scale = share / weights.iter().sum::<f32>();
+        weights.iter_mut().for_each(|weight| *weight *= scale);
         weights.extend(priors.iter().map(|_| PRIOR_SHARE / priors.len() as f32));
         Features {
             tables,
@@ -56,57 +43,37 @@ impl Features {
 
     /// From 0 to 1.
     pub fn distance(&self, space: &Space, a: usize, b: usize) -> f32 {
-        let gaps = self
-            .of(space, a)
-            .zip(self.of(space, b))
-            .map(|(x, y)| (x - y).abs().min(1.0));
-        gaps.zip(&self.weights)
-            .map(|(gap, weight)| gap * weight)
-            .sum()
+        let pairs = self.of(space, a).zip(self.of(space, b));
+        let term = |((x, y), weight): ((f32, f32), _)| (x - y).abs().min(1.0) * weight;
+        pairs.zip(&self.weights).map(term).sum()
     }
 
     pub fn of(&self, space: &Space, index: usize) -> impl Iterator<Item = f32> {
         let config = space.config(index);
-        let own = self
-            .tables
-            .iter()
-            .map(move |(parameter, table)| table[config.position(*parameter)]);
-        own.chain(
-            self.priors
-                .iter()
-                .map(move |prior| prior.score(space, index) as f32),
-        )
+        let own = move |(at, table): &(usize, Vec<f32>)| table[config.position(*at)];
+        let other = move |prior: &Prior| prior.score(space, index) as f32;
+        (self.tables.iter().map(own)).chain(self.priors.iter().map(other))
     }
 }
 
-/// Which value it is; and, for three or more numbers, how large and whether a power of two.
+/// A parameter's features. The first tells its values apart. If they are three or more numbers, the
+/// second has their size, from 0 to 1, and the third whether they are a power of two.
+///
+/// For the values 16, 24 and 64 they are `[0, 1, 2]`, `[0, 0.29, 1]` and `[1, 0, 1]`.
 fn tables_of(parameter: &Parameter) -> Vec<Vec<f32>> {
     let values = parameter.values();
-    let mut tables = vec![
-        (0..values.len())
-            .map(|position| position as f32)
-            .collect::<Vec<_>>(),
-    ];
+    let mut tables: Vec<Vec<f32>> = vec![(0..values.len()).map(|n| n as f32).collect()];
     let finite = |value: &Value| value.as_float().filter(|x| x.is_finite());
     let numbers: Option<Vec<f64>> = values.iter().map(finite).collect();
     if let Some(numbers) = numbers.filter(|numbers| numbers.len() >= 3) {
-        let is_positive = numbers.iter().all(|&x| x > 0.0);
-        let sizes = if is_positive {
-            numbers.iter().map(|&x| math::log2(x)).collect()
-        } else {
-            math::ranks(&numbers)
+        let sizes = match numbers.iter().all(|&x| x > 0.0) {
+            true => numbers.iter().map(|&x| libm::log2(x)).collect(),
+            false => ranks(&numbers),
         };
         let least = sizes.iter().copied().fold(f64::INFINITY, f64::min);
-        let width = sizes
-            .iter()
-            .map(|size| size - least)
-            .fold(f64::MIN_POSITIVE, f64::max);
-        tables.push(
-            sizes
-                .iter()
-                .map(|size| ((size - least) / width) as f32)
-                .collect(),
-        );
+        let gaps = sizes.iter().map(|size| size - least);
+        let width = gaps.clone().fold(f64::MIN_POSITIVE, f64::max);
+        tables.push(gaps.map(|gap| (gap / width) as f32).collect());
         let is_power = |x: f64| x.fract() == 0.0 && (x as u64).is_power_of_two();
         tables.push(numbers.iter().map(|&x| f32::from(is_power(x))).collect());
     }

@@ -6,17 +6,19 @@
 mod features;
 mod model;
 mod prior;
+mod statistics;
 
-use crate::{History, Rng, Strategy, Trial, math};
+use crate::{History, Rng, Strategy, Trial};
 use features::Features;
 use model::Model;
+use prior::Prior;
 
 /// Trials before the model takes over.
 const FIRST_TRIALS: usize = 6;
 /// Each of them is the furthest from the others out of this many random draws.
 const DRAWS: usize = 4;
-/// An improvement counts only beyond this many standard deviations of the ranks. The best rank is
-/// always just ahead of the next, so without a margin the search dwells on trifles beside it.
+/// An improvement counts only beyond this many standard deviations of the ranks. Ranks are evenly
+/// spaced however close the times are, so without a margin the search would stay beside the best.
 const MARGIN: f32 = 0.5;
 /// A larger space is represented by a sample of this size, and by the neighbours of good trials.
 const SAMPLE: usize = 20_000;
@@ -64,18 +66,13 @@ impl Strategy for GaussianProcess {
         model.add_candidates(self.fresh.iter().copied(), features, history);
         if model.candidates.len() < space.size() {
             let leaders = ranked(history, model.points.iter().chain(&self.fresh));
-            for leader in leaders
-                .into_iter()
-                .take(LEADERS)
-                .filter(|index| self.fresh.contains(index))
-            {
-                let mut neighbours = space.neighbours(leader, usize::MAX);
-                if neighbours.len() > NEIGHBOURS {
-                    neighbours = (0..NEIGHBOURS)
-                        .filter_map(|_| rng.pick(&neighbours))
-                        .collect();
+            let leaders = leaders.into_iter().take(LEADERS);
+            for leader in leaders.filter(|index| self.fresh.contains(index)) {
+                let mut near = space.neighbours(leader, usize::MAX);
+                if near.len() > NEIGHBOURS {
+                    near = (0..NEIGHBOURS).filter_map(|_| rng.pick(&near)).collect();
                 }
-                model.add_candidates(neighbours, features, history);
+                model.add_candidates(near, features, history);
             }
         }
         for index in self.fresh.drain(..) {
@@ -84,7 +81,7 @@ impl Strategy for GaussianProcess {
             }
         }
         let index = most_promising(model, history)?;
-        // As a point it has no uncertainty left, which steers further proposals elsewhere.
+        // The model now takes it as measured, so proposals made before its result go elsewhere.
         model.add_point(index);
         Some(index)
     }
@@ -97,28 +94,20 @@ impl Strategy for GaussianProcess {
 /// What other devices suggest: in turn, the best on all of them together and the best on each.
 fn recommended(features: &Features, history: &History) -> Option<usize> {
     let (priors, turn) = (&features.priors, history.taken());
+    let is_free = |index: &usize| history.is_free(*index);
     if turn % 2 == 1 {
         let prior = &priors[(turn / 2).checked_rem(priors.len())?];
-        return prior
-            .leaders
-            .iter()
-            .copied()
-            .find(|&index| history.is_free(index));
+        return prior.leaders.iter().copied().find(is_free);
     }
-    let total = |index| {
-        priors
-            .iter()
-            .map(|prior| prior.score(history.space(), index))
-            .sum::<f64>()
-    };
-    let leaders = priors
-        .iter()
-        .flat_map(|prior| &prior.leaders)
-        .filter(|&&index| history.is_free(index));
-    leaders
-        .map(|&index| (index, total(index)))
-        .max_by(|a, b| a.1.total_cmp(&b.1))
-        .map(|best| best.0)
+    let space = history.space();
+    let total = |index| priors.iter().map(|p| p.score(space, index)).sum::<f64>();
+    let leaders = leaders(priors).filter(is_free);
+    leaders.max_by(|&a, &b| total(a).total_cmp(&total(b)))
+}
+
+/// The best configurations of each other device.
+fn leaders(priors: &[Prior]) -> impl Iterator<Item = usize> {
+    priors.iter().flat_map(|prior| &prior.leaders).copied()
 }
 
 /// A starting point that is unlike the earlier ones.
@@ -128,20 +117,10 @@ fn spread_out(
     history: &History,
     rng: &mut Rng,
 ) -> Option<usize> {
-    let likeness = |a, b| math::exp(-4.0 * f64::from(features.distance(history.space(), a, b)));
+    let likeness = |a, b| libm::exp(-4.0 * f64::from(features.distance(history.space(), a, b)));
+    let crowding = |a| earlier.iter().map(|&b| likeness(a, b)).sum::<f64>();
     let draws = (0..DRAWS).filter_map(|_| history.starting_point(rng));
-    let crowding = draws.map(|index| {
-        (
-            index,
-            earlier
-                .iter()
-                .map(|&other| likeness(index, other))
-                .sum::<f64>(),
-        )
-    });
-    crowding
-        .min_by(|a, b| a.1.total_cmp(&b.1))
-        .map(|least| least.0)
+    draws.min_by(|&a, &b| crowding(a).total_cmp(&crowding(b)))
 }
 
 fn new_model(features: &Features, history: &History, rng: &mut Rng) -> Model {
@@ -150,18 +129,10 @@ fn new_model(features: &Features, history: &History, rng: &mut Rng) -> Model {
     if space.size() <= SAMPLE {
         model.add_candidates(0..space.size(), features, history);
     } else {
-        let leaders = features
-            .priors
-            .iter()
-            .flat_map(|prior| &prior.leaders)
-            .take(SAMPLE / 4);
-        model.add_candidates(leaders.copied(), features, history);
-        let draws = SAMPLE.min(space.size() - history.taken());
-        model.add_candidates(
-            (0..draws).filter_map(|_| history.random(rng)),
-            features,
-            history,
-        );
+        let leaders = leaders(&features.priors).take(SAMPLE / 4);
+        let count = SAMPLE.min(space.size() - history.taken());
+        let draws = (0..count).filter_map(|_| history.random(rng));
+        model.add_candidates(leaders.chain(draws), features, history);
     }
     model
 }
@@ -194,7 +165,7 @@ fn most_promising(model: &Model, history: &History) -> Option<usize> {
     for ((&index, mean), variance) in model.candidates.iter().zip(means).zip(&model.variances) {
         let (gain, deviation) = (f64::from(best - mean), f64::from(variance.max(1e-6).sqrt()));
         if history.is_free(index) {
-            let expected = math::expected_gain(gain, deviation);
+            let expected = statistics::expected_gain(gain, deviation);
             if expected > highest {
                 (choice, highest) = (Some(index), expected);
             }
@@ -205,23 +176,13 @@ fn most_promising(model: &Model, history: &History) -> Option<usize> {
 
 /// Each point's rank, scaled to mean 0 and variance 1, or `None` while it is being measured.
 fn standardised_ranks(points: &[usize], history: &History) -> Vec<Option<f32>> {
-    let costs: Vec<f64> = points
-        .iter()
-        .filter_map(|&index| history.trial(index))
-        .map(Trial::cost)
-        .collect();
-    let ranks = math::ranks(&costs);
-    let mean = (ranks.len() as f64 - 1.0) / 2.0;
-    let variance = ranks
-        .iter()
-        .map(|rank| (rank - mean) * (rank - mean))
-        .sum::<f64>()
-        / ranks.len() as f64;
-    let mut scaled = ranks
-        .iter()
-        .map(|rank| ((rank - mean) / variance.sqrt().max(1e-9)) as f32);
-    points
-        .iter()
-        .map(|&index| history.trial(index).and_then(|_| scaled.next()))
+    let trials = points.iter().map(|&index| history.trial(index));
+    let costs: Vec<f64> = trials.clone().flatten().map(Trial::cost).collect();
+    let (ranks, count) = (statistics::ranks(&costs), costs.len() as f64);
+    let gaps = ranks.iter().map(|rank| rank - (count - 1.0) / 2.0);
+    let variance = gaps.clone().map(|gap| gap * gap).sum::<f64>() / count;
+    let mut scaled = gaps.map(|gap| (gap / variance.sqrt().max(1e-9)) as f32);
+    trials
+        .map(|trial| trial.and_then(|_| scaled.next()))
         .collect()
 }

@@ -14,8 +14,9 @@ const NOISE: f32 = 0.01;
 /// How much better a usual group size is expected to be, until trials say otherwise.
 const HEAD_START: f32 = 0.4;
 
+#[derive(Default)]
 pub(super) struct Model {
-    /// Configurations. A candidate's place in this list is its slot.
+    /// Configurations. A candidate's index in this list is its slot.
     pub candidates: Vec<usize>,
     slots: HashMap<usize, usize>,
     weights: Vec<f32>,
@@ -33,17 +34,10 @@ pub(super) struct Model {
 
 impl Model {
     pub fn new(features: &Features) -> Model {
-        let weights = features.weights.clone();
         Model {
-            candidates: Vec::new(),
-            slots: HashMap::new(),
-            features: vec![Vec::new(); weights.len()],
-            weights,
-            points: Vec::new(),
-            solved: Vec::new(),
-            diagonal: Vec::new(),
-            variances: Vec::new(),
-            head_starts: Vec::new(),
+            weights: features.weights.clone(),
+            features: vec![Vec::new(); features.weights.len()],
+            ..Model::default()
         }
     }
 
@@ -60,16 +54,10 @@ impl Model {
             if *self.slots.entry(index).or_insert(next) == next {
                 self.candidates.push(index);
                 self.variances.push(1.0);
-                self.head_starts.push(if history.is_promising(index) {
-                    HEAD_START
-                } else {
-                    0.0
-                });
-                for (column, feature) in self
-                    .features
-                    .iter_mut()
-                    .zip(features.of(history.space(), index))
-                {
+                let is_usual = f32::from(history.is_promising(index));
+                self.head_starts.push(HEAD_START * is_usual);
+                let own = features.of(history.space(), index);
+                for (column, feature) in self.features.iter_mut().zip(own) {
                     column.push(feature);
                 }
             }
@@ -98,7 +86,9 @@ impl Model {
                 *distance += weight * (own - other).abs().min(1.0);
             }
         }
-        row.iter_mut().for_each(|entry| *entry = covariance(*entry));
+        for entry in &mut row {
+            *entry = libm::expf(-DECAY * *entry);
+        }
         for earlier in &self.solved[..point] {
             add_scaled(&mut row, -earlier[slot], &earlier[first..]);
         }
@@ -112,37 +102,19 @@ impl Model {
 
     /// The mean at each slot, given each point's value. A point with none is taken to be as predicted.
     pub fn means(&self, values: &[Option<f32>]) -> Vec<f32> {
-        // The values have a mean of zero, so what is expected of the points must have too.
-        let of_points = self
-            .points
-            .iter()
-            .map(|index| self.head_starts[self.slots[index]]);
-        let level = of_points.sum::<f32>() / self.points.len() as f32;
-        let mut means: Vec<f32> = self
-            .head_starts
-            .iter()
-            .map(|head_start| level - head_start)
-            .collect();
-        for (point, value) in values.iter().enumerate() {
+        let slots = self.points.iter().map(|index| self.slots[index]);
+        // The values have a mean of zero, so the head starts are shifted to have that mean too.
+        let total: f32 = slots.clone().map(|slot| self.head_starts[slot]).sum();
+        let level = total / self.points.len() as f32;
+        let mut means: Vec<f32> = self.head_starts.iter().map(|start| level - start).collect();
+        for (point, (slot, value)) in slots.zip(values).enumerate() {
             if let Some(value) = value {
-                let surprise = value - means[self.slots[&self.points[point]]];
-                add_scaled(
-                    &mut means,
-                    surprise / self.diagonal[point],
-                    &self.solved[point],
-                );
+                let surprise = (value - means[slot]) / self.diagonal[point];
+                add_scaled(&mut means, surprise, &self.solved[point]);
             }
         }
         means
     }
-}
-
-/// A series that is exact to a float's precision over this short range, and that vectorises.
-fn covariance(distance: f32) -> f32 {
-    let x = -DECAY / 8.0 * distance;
-    let y = 1.0 + x * (1.0 + x * (0.5 + x * (1.0 / 6.0 + x * (1.0 / 24.0 + x * (1.0 / 120.0)))));
-    let y = y * y;
-    (y * y) * (y * y)
 }
 
 fn add_scaled(sums: &mut [f32], scale: f32, terms: &[f32]) {
