@@ -69,11 +69,8 @@ fn print(cache: &Cache, entries: &[Entry], out: &mut dyn Write) -> io::Result<()
             damaged += 1;
             continue;
         };
-        let tally = devices
-            .entry(device)
-            .or_default()
-            .entry(kernel)
-            .or_default();
+        let kernels = devices.entry(device).or_default();
+        let tally = kernels.entry(kernel).or_default();
         tally.bytes += entry.bytes;
         match entry.kind {
             Kind::Code => tally.code += 1,
@@ -88,16 +85,9 @@ fn print(cache: &Cache, entries: &[Entry], out: &mut dyn Write) -> io::Result<()
             "  {:<32}{:>9}{:>9}{:>9}",
             "kernel", "variants", "choices", "KiB"
         )?;
-        for (
-            kernel,
-            Tally {
-                code,
-                choices,
-                bytes,
-            },
-        ) in kernels
-        {
-            let (kernel, size) = (kernel.escape_debug().to_string(), bytes.div_ceil(1024));
+        for (kernel, tally) in kernels {
+            let kernel = kernel.escape_debug().to_string();
+            let (code, choices, size) = (tally.code, tally.choices, tally.bytes.div_ceil(1024));
             writeln!(out, "  {kernel:<32}{code:>9}{choices:>9}{size:>9}")?;
         }
     }

@@ -24,10 +24,7 @@ pub fn conclude(report: &Report, outputs: &Outputs, json: bool, out: &mut dyn Wr
     if report.best().is_none() {
         let mut failures = report.trials.iter().filter(|trial| trial.failure.is_some());
         return Err(match (failures.next(), report.objectives.first()) {
-            (Some(trial), _) => format!(
-                "no trial succeeded; the first was {}",
-                printable(trial, true)
-            ),
+            (Some(trial), _) => format!("no trial succeeded; the first was {trial}"),
             (None, Some(goal)) => format!("no trial has a value for {:?}", goal.name()),
             (None, None) => "the results have no objective".to_owned(),
         }
@@ -41,10 +38,8 @@ fn failures(report: &Report) -> BTreeMap<String, (usize, &Trial)> {
     let mut kinds = BTreeMap::new();
     for trial in &report.trials {
         if let Some(failure) = trial.failure.as_ref() {
-            kinds
-                .entry(failure.kind.to_string())
-                .or_insert((0, trial))
-                .0 += 1;
+            let (count, _) = kinds.entry(failure.kind.to_string()).or_insert((0, trial));
+            *count += 1;
         }
     }
     kinds
@@ -85,17 +80,11 @@ fn print_table(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     };
     let mut subject = vec![&*report.kernel, &report.device];
     subject.retain(|name| !name.is_empty());
-    let subject = if subject.is_empty() {
-        "results".to_owned()
-    } else {
-        subject.join(" on ")
-    };
-    let count = report.trials.len();
-    writeln!(
-        out,
-        "{}: {title} of {count} trials\n",
-        printable(subject, false)
-    )?;
+    if subject.is_empty() {
+        subject.push("results");
+    }
+    let (subject, count) = (printable(subject.join(" on "), false), report.trials.len());
+    writeln!(out, "{subject}: {title} of {count} trials\n")?;
 
     let mut columns: Vec<Vec<String>> = Vec::new();
     let mut add = |name: &str, cell: &dyn Fn(&Trial) -> Option<String>| {

@@ -77,14 +77,9 @@ pub fn run(options: Options, out: &mut dyn Write) -> Result<()> {
         outputs.spare(input)?;
     }
     let job = options.job.as_deref().map(Job::read).transpose()?;
-    let least = options
-        .minimize
-        .iter()
-        .map(|name| objective(name, Goal::Minimize));
-    let most = options
-        .maximize
-        .iter()
-        .map(|name| objective(name, Goal::Maximize));
+    let least = options.minimize.iter().map(|name| (name, Goal::Minimize));
+    let most = options.maximize.iter().map(|name| (name, Goal::Maximize));
+    let objectives = least.chain(most).map(|(name, goal)| objective(name, goal));
     let search = tune::Options {
         settings: Settings {
             device: options.device,
@@ -93,7 +88,7 @@ pub fn run(options: Options, out: &mut dyn Write) -> Result<()> {
             max_time: options.max_seconds,
             timeout: options.timeout,
             seed: options.seed,
-            objectives: least.chain(most).collect(),
+            objectives: objectives.collect(),
         },
         warm_start: options.warm_start,
         shard: options.shard,

@@ -57,21 +57,26 @@ pub struct Tasks {
 }
 
 impl Tasks {
-    /// The place of the task `id` among them.
-    fn place(self, id: usize) -> Option<usize> {
+    /// The index of the task `id` among them.
+    fn index_of(self, id: usize) -> Option<usize> {
         let (offset, step) = (id.checked_sub(self.first)?, self.step.max(1));
         (offset.is_multiple_of(step) && offset / step < self.count).then_some(offset / step)
     }
 
-    /// Whether these, which end at `last`, can be some of `earlier`'s run again.
+    /// Whether these, which end at `last`, may be a part of `earlier` that is being run again.
     fn lie_within(self, last: usize, earlier: Tasks) -> bool {
-        self.count < earlier.count && earlier.place(self.first).and(earlier.place(last)).is_some()
+        self.count < earlier.count
+            && earlier
+                .index_of(self.first)
+                .and(earlier.index_of(last))
+                .is_some()
     }
 
-    /// Whether they can as well be a new and smaller array: several from the start, with no gaps.
+    /// Whether they may also be a smaller array of their own. After tasks 1 to 4, tasks 1 and 2 are
+    /// ambiguous in this way, but 3 and 4, or 1 and 4, are not.
     fn may_replace(self, last: usize, earlier: Tasks) -> bool {
         let is_alike = (self.first, self.step) == (earlier.first, earlier.step);
-        self.count > 1 && is_alike && self.place(last).is_some()
+        self.count > 1 && is_alike && self.index_of(last).is_some()
     }
 }
 
@@ -101,18 +106,14 @@ impl Part {
             return Err(format!("{name} is set, but not how many ranks there are; give --shard, as in `--shard ${name}/4`").into());
         }
         let (rank, ranks) = counted.unwrap_or((0, 1));
-        let (task, array) = match array_task(&get, earlier)? {
-            Some((task, array)) => (task, Some(array)),
-            None => (0, None),
-        };
+        let (task, array) = array_task(&get, earlier)?.unzip();
+        let task = task.unwrap_or(0);
         let tasks = array.map_or(1, |array| array.count);
         match tasks.checked_mul(ranks) {
             Some(1) => Ok(Part::default()),
             Some(count) if rank < ranks => {
-                let shard = Some(Shard {
-                    index: task * ranks + rank,
-                    count,
-                });
+                let index = task * ranks + rank;
+                let shard = Some(Shard { index, count });
                 Ok(Part { shard, array })
             }
             _ => Err(format!(
@@ -124,7 +125,7 @@ impl Part {
     }
 }
 
-/// This task's place in its array. Slurm describes tasks that are run again as an array of their
+/// This task's index in its array. Slurm describes tasks that are run again as an array of their
 /// own, so the whole one is taken from the earlier runs.
 fn array_task(
     get: impl Fn(&str) -> Option<usize>,
@@ -150,7 +151,7 @@ fn array_task(
         [] if count > 1 || earlier.is_empty() => Some(given),
         _ => None,
     };
-    match array.and_then(|array| Some((array.place(id)?, array))) {
+    match array.and_then(|array| Some((array.index_of(id)?, array))) {
         Some(task) => Ok(Some(task)),
         None => Err(format!(
             "neither Slurm nor the job's earlier trials tell which shard the array task {id} is; \

@@ -95,8 +95,8 @@ impl Text {
     /// An error in JSON that starts after `skipped` lines.
     pub fn json_error(&self, skipped: usize, error: &serde_json::Error) -> Error {
         let (text, line) = (error.to_string(), error.line());
-        let place = format!(" at line {line} column {}", error.column());
-        let cause = text.strip_suffix(&place).unwrap_or(&text);
+        let position = format!(" at line {line} column {}", error.column());
+        let cause = text.strip_suffix(&position).unwrap_or(&text);
         let cause = cause.replacen(" field `", " key `", 1);
         self.error_on(skipped + line.max(1), cause)
     }
@@ -106,16 +106,10 @@ impl Text {
     }
 }
 
-/// Replaces a file at one stroke, and makes its folder if need be.
+/// Replaces a file atomically, and makes its folder if need be.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let written = fs::create_dir_all(folder_of(path)).and_then(|()| replace_file(path, bytes));
     written.map_err(about(path))
-}
-
-pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
 }
 
 /// Whether two paths name one file that exists.
@@ -125,4 +119,13 @@ pub fn are_same(a: &Path, b: &Path) -> bool {
 
 pub fn open(path: &Path) -> Result<File> {
     File::open(path).map_err(about(path))
+}
+
+/// A job written on Windows may have backslashes.
+pub fn portable(path: &str) -> PathBuf {
+    if cfg!(windows) {
+        path.into()
+    } else {
+        path.replace('\\', "/").into()
+    }
 }

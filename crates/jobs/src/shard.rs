@@ -20,18 +20,19 @@ impl Shard {
         total / self.count + usize::from(self.index < total % self.count)
     }
 
-    /// Its configurations, if it has any. Each run of `count` is dealt out from a random start, since
-    /// plain turns would give a shard just one value of the last parameter.
+    /// Its configurations, if it has any. Each run of `count` configurations gives one to every shard,
+    /// starting at a random shard. If it always started at the first, and the last parameter had
+    /// `count` values, each shard would see only one of them.
     pub(crate) fn of(self, space: &Space) -> Option<Space> {
         let whole_runs = space.size() / self.count;
         let is_ours = |index: usize| {
-            let (run, place) = (index / self.count, index % self.count);
+            let (run, offset) = (index / self.count, index % self.count);
             let start = if run < whole_runs {
                 Rng::new(run as u64).below(self.count)
             } else {
                 0
             };
-            (place + start) % self.count == self.index
+            (offset + start) % self.count == self.index
         };
         space.subset(is_ours).ok()
     }

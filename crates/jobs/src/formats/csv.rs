@@ -10,11 +10,8 @@ pub fn write(report: &Report) -> Result<String> {
     let mut out = csv::Writer::from_writer(Vec::new());
     let names = report.params().map(|(name, _)| name);
     let names = names.chain(quantities.iter().copied());
-    out.write_record(
-        names
-            .chain(["compile_seconds", "failure", "message"])
-            .map(text),
-    )?;
+    let rest = ["compile_seconds", "failure", "message"];
+    out.write_record(names.chain(rest).map(text))?;
     for trial in &report.trials {
         let params = report.params().map(|(name, _)| match trial.param(name) {
             Some(Value::Str(value)) => text(value),

@@ -28,13 +28,10 @@ pub fn write(reports: &[Report]) -> Result<String> {
             );
         }
     }
+    let (target, definitions) = (target(first), definitions(first)?);
     Ok(match rest {
-        [] => text + &definitions(first)?,
-        _ => format!(
-            "{text}#else /* {} */\n{}#endif\n",
-            target(first),
-            definitions(first)?
-        ),
+        [] => text + &definitions,
+        _ => format!("{text}#else /* {target} */\n{definitions}#endif\n"),
     })
 }
 
@@ -42,10 +39,8 @@ fn target(report: &Report) -> String {
     let range = super::extents(&report.range).replace(' ', "");
     let name = format!("TARGET {} {range}", report.device);
     let words = name.split(|c: char| !c.is_ascii_alphanumeric());
-    words
-        .filter(|word| !word.is_empty())
-        .collect::<Vec<_>>()
-        .join("_")
+    let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
+    words.join("_")
 }
 
 fn definitions(report: &Report) -> Result<String> {
@@ -73,11 +68,10 @@ fn definitions(report: &Report) -> Result<String> {
 
 /// Whether it stays on its own line, and so can be defined just as the trials had it.
 fn is_plain(text: &str) -> bool {
+    let marks = ["/*", "*/", "//", "??"];
     let is_paired = |quote| text.matches(quote).count().is_multiple_of(2);
     !text.contains(|c: char| c.is_control() || c == '\\')
-        && !["/*", "*/", "//", "??"]
-            .iter()
-            .any(|mark| text.contains(mark))
+        && !marks.iter().any(|mark| text.contains(mark))
         && is_paired('"')
         && is_paired('\'')
 }

@@ -91,17 +91,17 @@ pub fn parse(path: &Path, mut bytes: Vec<u8>) -> Result<Contents> {
         trials.push(trial);
     }
     report.trials = latest(trials);
-    super::check_width(report).map_err(about(path))?;
+    super::check_width(report, path)?;
     Ok(contents)
 }
 
-/// One trial for each configuration: the last, in the place of the first.
+/// One trial for each configuration: its last, at the index of its first.
 pub fn latest(trials: impl IntoIterator<Item = Trial>) -> Vec<Trial> {
-    let (mut kept, mut places) = (Vec::new(), HashMap::new());
+    let (mut kept, mut indices) = (Vec::new(), HashMap::new());
     for trial in trials {
         let values: Vec<_> = trial.params().map(|(_, value)| value.clone()).collect();
-        match *places.entry(values).or_insert(kept.len()) {
-            place if place < kept.len() => kept[place] = trial,
+        match *indices.entry(values).or_insert(kept.len()) {
+            index if index < kept.len() => kept[index] = trial,
             _ => kept.push(trial),
         }
     }
@@ -166,12 +166,10 @@ impl Journal {
         let Journal { path, file, option } = self;
         drop(file);
         if keep_old {
-            let mut old = files::with_suffix(&path, ".old");
-            for number in 2u64.. {
-                if !old.exists() {
-                    break;
-                }
-                old = files::with_suffix(&path, &format!(".old{number}"));
+            let (mut old, mut number) = (path.with_added_extension("old"), 1);
+            while old.exists() {
+                number += 1;
+                old = path.with_added_extension(format!("old{number}"));
             }
             files::write(&old, &fs::read(&path).map_err(about(&path))?)?;
             log::info!("the earlier trials are now in {}", old.display());

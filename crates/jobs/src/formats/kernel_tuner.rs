@@ -1,6 +1,6 @@
 //! Kernel Tuner's cache files. Their times are in milliseconds, and their sizes have x first.
 
-use std::fmt::Write;
+use std::fmt::{Display, Write};
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -12,7 +12,7 @@ use wavelaunch_tune::record::{Report, Trial, objective};
 
 use super::{foreign_name, value_of};
 use crate::Result;
-use crate::files::{Text, about};
+use crate::files::Text;
 
 /// The keys of an entry that are not metrics.
 const BOOKKEEPING: [&str; 10] = [
@@ -103,7 +103,7 @@ pub fn read(file: &Text) -> Result<Report> {
     let mut report = Report::new(&cache.kernel_name, &cache.device_name, &range);
     let names = &cache.tune_params_keys;
     report.params = names.iter().map(|n| (n.clone(), Vec::new())).collect();
-    super::check_width(&report).map_err(about(&file.path))?;
+    super::check_width(&report, &file.path)?;
     for (name, values) in &mut report.params {
         if let Some((_, listed)) = cache.tune_params.0.iter().find(|(own, _)| own == name) {
             *values = list(listed).iter().map(value_of).collect();
@@ -124,7 +124,7 @@ pub fn read(file: &Text) -> Result<Report> {
         trials.push(trial.map_err(|cause| file.error_at(offset, format!("{key:?} {cause}")))?);
     }
     report.trials = super::journal::latest(trials);
-    super::check_width(&report).map_err(about(&file.path))?;
+    super::check_width(&report, &file.path)?;
     super::complete_values(&mut report);
     Ok(report)
 }
@@ -179,32 +179,21 @@ pub fn write(report: &Report) -> Result<String> {
     let values = report.params.iter().map(|(n, v)| (n.clone(), v.store()));
     let size: Vec<usize> = report.range.iter().rev().copied().collect();
     let objective = report.objectives.first();
-    let head = [
-        ("device_name", json!(report.device).to_string()),
-        ("kernel_name", json!(report.kernel).to_string()),
-        ("problem_size", json!(size).to_string()),
-        ("tune_params_keys", json!(names).to_string()),
-        (
-            "tune_params",
-            serde_json::to_string(&Ordered(values.collect()))?,
-        ),
-        (
-            "objective",
-            json!(objective.map(|o| foreign_name(o.name()))).to_string(),
-        ),
-        (
-            "objective_higher_is_better",
-            json!(objective.map(Objective::is_maximized)).to_string(),
-        ),
-    ];
+    let params = serde_json::to_string(&Ordered(values.collect()))?;
     let mut text = "{\n".to_owned();
+    let mut line = |key: &str, json: &dyn Display| writeln!(text, "\"{key}\": {json},");
+    line("device_name", &json!(report.device))?;
+    line("kernel_name", &json!(report.kernel))?;
     // With no `problem_size`, as for host code, Kernel Tuner accepts any.
-    for (key, value) in head
-        .iter()
-        .filter(|(key, value)| *key != "problem_size" || value != "[]")
-    {
-        writeln!(text, "\"{key}\": {value},")?;
+    if !size.is_empty() {
+        line("problem_size", &json!(size))?;
     }
+    line("tune_params_keys", &json!(names))?;
+    line("tune_params", &params)?;
+    let name = objective.map(|objective| foreign_name(objective.name()));
+    line("objective", &json!(name))?;
+    let is_maximized = objective.map(Objective::is_maximized);
+    line("objective_higher_is_better", &json!(is_maximized))?;
     text += "\"cache\": {";
     let quantities = super::quantities(report);
     for (number, trial) in report.trials.iter().enumerate() {
@@ -245,10 +234,8 @@ fn entry(trial: &Trial, quantities: &[&str], objective: Option<&Objective>) -> O
         }
     }
     add("compile_time", json!(trial.compile_seconds * 1e3));
-    add(
-        "benchmark_time",
-        json!(trial.samples.iter().fold(0.0, |sum, s| sum + s * 1e3)),
-    );
+    let total = trial.samples.iter().fold(0.0, |sum, s| sum + s * 1e3);
+    add("benchmark_time", json!(total));
     for key in ["verification_time", "strategy_time", "framework_time"] {
         add(key, json!(0));
     }

@@ -1,6 +1,7 @@
 //! Files of results: our own, other tools', and those for people.
 
 mod csv;
+mod display;
 mod header;
 pub(crate) mod journal;
 mod kernel_tuner;
@@ -15,8 +16,10 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value as Json;
 use wavelaunch::Value;
-use wavelaunch_tune::record::{self, Report, Trial};
+use wavelaunch_tune::record::{self, Report};
 
+use display::extents;
+pub use display::{heading, quantities, rounded};
 pub use outputs::{Format, Outputs};
 
 use crate::Result;
@@ -54,22 +57,17 @@ fn parse_json(path: &Path, bytes: Vec<u8>) -> Result<Report> {
     file.text = kernel_tuner::mend(&file.text);
     let keys: Keys = file.json()?;
     check_version(keys.schema_version.as_ref()).map_err(files::about(path))?;
-    match keys {
-        Keys {
-            format: Some(format),
-            ..
-        } if format == record::FORMAT => {
-            let report = Report::from_json(&file.text).map_err(files::about(path))?;
-            check_width(&report).map_err(files::about(path))?;
-            Ok(report)
-        }
-        Keys { cache: Some(_), .. } => kernel_tuner::read(&file),
-        Keys {
-            results: Some(_), ..
-        } => t4::read(&file),
-        _ => Err(files::about(path)(
+    if keys.format.is_some_and(|format| format == record::FORMAT) {
+        let report = Report::from_json(&file.text).map_err(files::about(path))?;
+        check_width(&report, path).map(|()| report)
+    } else if keys.cache.is_some() {
+        kernel_tuner::read(&file)
+    } else if keys.results.is_some() {
+        t4::read(&file)
+    } else {
+        Err(files::about(path)(
             "it holds no trials; give a file that `wavelaunch tune` kept, a report's JSON, a Kernel Tuner cache or T4 results",
-        )),
+        ))
     }
 }
 
@@ -84,42 +82,6 @@ pub(crate) fn check_version(version: Option<&Json>) -> Result<(), String> {
         )),
         _ => Ok(()),
     }
-}
-
-/// The name of each quantity that some trial has, `seconds` first.
-pub fn quantities(report: &Report) -> Vec<&str> {
-    let has = |name: &&str| report.trials.iter().any(|t| t.metric(name).is_some());
-    let mut names = vec!["seconds"];
-    names.extend(["energy", "power"].into_iter().filter(has));
-    let mut seen: HashSet<&str> = names.iter().copied().collect();
-    let metrics = report.trials.iter().flat_map(Trial::metrics);
-    names.extend(metrics.map(|m| m.0).filter(|name| seen.insert(name)));
-    names
-}
-
-/// A quantity's heading for people, and the factor that puts it in the heading's unit.
-pub fn heading(quantity: &str) -> (&str, f64) {
-    match quantity {
-        "seconds" | "time" => ("time (ms)", 1e3),
-        "energy" => ("energy (J)", 1.0),
-        "power" => ("power (W)", 1.0),
-        other => (other, 1.0),
-    }
-}
-
-/// A number to four figures.
-pub fn rounded(x: f64) -> String {
-    match x.abs().log10().floor() {
-        power @ -4.0..=8.0 => format!("{x:.*}", (3.0 - power).max(0.0) as usize),
-        _ if x == 0.0 => "0".to_owned(),
-        _ => format!("{x:.3e}"),
-    }
-}
-
-/// Such as `2048 x 4096`.
-fn extents(range: &[usize]) -> String {
-    let sides: Vec<String> = range.iter().map(usize::to_string).collect();
-    sides.join(" x ")
 }
 
 /// What Kernel Tuner and T4 call a quantity.
@@ -151,13 +113,13 @@ pub(crate) fn complete_values(report: &mut Report) {
     }
 }
 
-/// Bounds the columns of a table, whose size is their number times that of the trials.
-fn check_width(report: &Report) -> Result<(), String> {
+/// Limits the columns, since a table has a cell in each for every trial.
+fn check_width(report: &Report, path: &Path) -> Result<()> {
     let limit = wavelaunch_search::limits::PARAMETERS;
     match report.params.len().max(quantities(report).len()) {
-        count if count > limit => Err(format!(
+        count if count > limit => Err(files::about(path)(format!(
             "it has {count} parameters or metrics, and the limit is {limit} of each"
-        )),
+        ))),
         _ => Ok(()),
     }
 }

@@ -135,14 +135,14 @@ pub fn read(file: &Text) -> Result<Report> {
     }
     let first = results.iter().take(1).flat_map(|e| &e.configuration.0);
     report.params = first.map(|(name, _)| (name.clone(), Vec::new())).collect();
-    super::check_width(&report).map_err(about(&file.path))?;
+    super::check_width(&report, &file.path)?;
     let unit = per_second(&metadata.timeunit, 1e3).map_err(about(&file.path))?;
     let trials = results.iter().enumerate().map(|(index, entry)| {
         let wrong = |cause| about(&file.path)(format!("result {}: {cause}", index + 1));
         trial(&report, entry, unit).map_err(wrong)
     });
     report.trials = super::journal::latest(trials.collect::<Result<Vec<_>>>()?);
-    super::check_width(&report).map_err(about(&file.path))?;
+    super::check_width(&report, &file.path)?;
     super::complete_values(&mut report);
     for (_, values) in &mut report.params {
         let number = |value: &Value| value.as_float().unwrap_or(f64::INFINITY);
@@ -181,11 +181,10 @@ fn trial(report: &Report, entry: &Entry, unit: f64) -> Result<Trial, String> {
         Invalidity::Timeout => Some(FailureKind::Hung),
     };
     let mut trial = match failure {
-        Some(kind) => Trial::failed(
-            params,
-            kind,
-            format!("invalidity: {}", json!(entry.invalidity)),
-        ),
+        Some(kind) => {
+            let message = format!("invalidity: {}", json!(entry.invalidity));
+            Trial::failed(params, kind, message)
+        }
         None => {
             let samples = entry.times.runtimes.iter().filter_map(Json::as_f64);
             let samples: Vec<f64> = samples.map(|time| time / unit).collect();

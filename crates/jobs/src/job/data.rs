@@ -1,105 +1,16 @@
 //! The numbers that a kernel is given, as bytes in the host's order.
 
-use std::fmt;
 use std::io::Read;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use wavelaunch::{Value, f16};
+use wavelaunch::Value;
 use wavelaunch_search::Rng;
-use wavelaunch_tune::Scalar;
 
+use super::element::Type;
 use super::npy;
 use crate::Result;
 use crate::files::{about, open};
-
-/// The most bytes in one array.
-pub const ARRAY_BYTES: u64 = 64 << 30;
-
-macro_rules! types {
-    ($($variant:ident $rust:ident $c:literal $numpy:literal $alias:literal;)*) => {
-        /// An element's type.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-        #[serde(rename_all = "lowercase")]
-        pub enum Type {
-            $(#[serde(alias = $alias)] $variant),*
-        }
-
-        impl Type {
-            pub fn size(self) -> usize {
-                match self { $(Type::$variant => size_of::<$rust>()),* }
-            }
-
-            pub fn c_name(self) -> &'static str {
-                match self { $(Type::$variant => $c),* }
-            }
-
-            pub fn from_numpy(code: &str) -> Option<Type> {
-                match code { $($numpy => Some(Type::$variant),)* _ => None }
-            }
-
-            pub fn scalar(self) -> Scalar {
-                match self { $(Type::$variant => Scalar::$variant),* }
-            }
-
-            /// A value's bytes, unless it does not fit.
-            pub fn encode(self, value: &Value) -> Option<Vec<u8>> {
-                match self {
-                    $(Type::$variant => $rust::narrow(value).map(|x| x.to_ne_bytes().to_vec())),*
-                }
-            }
-        }
-
-        impl fmt::Display for Type {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(match self { $(Type::$variant => stringify!($rust)),* })
-            }
-        }
-    };
-}
-
-types! {
-    I8 i8 "int8_t" "i1" "int8";
-    U8 u8 "uint8_t" "u1" "uint8";
-    I16 i16 "int16_t" "i2" "int16";
-    U16 u16 "uint16_t" "u2" "uint16";
-    I32 i32 "int32_t" "i4" "int32";
-    U32 u32 "uint32_t" "u4" "uint32";
-    I64 i64 "int64_t" "i8" "int64";
-    U64 u64 "uint64_t" "u8" "uint64";
-    F16 f16 "_Float16" "f2" "float16";
-    F32 f32 "float" "f4" "float32";
-    F64 f64 "double" "f8" "float64";
-}
-
-trait Narrow: Sized {
-    fn narrow(value: &Value) -> Option<Self>;
-}
-
-macro_rules! integers {
-    ($($int:ty),*) => {$(
-        impl Narrow for $int {
-            fn narrow(value: &Value) -> Option<Self> {
-                let whole = value.as_float().filter(|x| x.fract() == 0.0).map(|x| x as i128);
-                value.as_int().map(i128::from).or(whole)?.try_into().ok()
-            }
-        }
-    )*};
-}
-
-macro_rules! floats {
-    ($($float:ty: $round:expr),*) => {$(
-        impl Narrow for $float {
-            fn narrow(value: &Value) -> Option<Self> {
-                let wide = value.as_float()?;
-                Some($round(wide)).filter(|x: &Self| x.is_finite() == wide.is_finite())
-            }
-        }
-    )*};
-}
-
-integers!(i8, u8, i16, u16, i32, u32, i64, u64);
-floats!(f16: f16::from_f64, f32: |x| x as f32, f64: |x| x);
 
 /// One of a kernel's arguments.
 #[derive(Clone, Serialize, Deserialize)]
@@ -117,7 +28,7 @@ pub struct Arg {
     pub read_only: bool,
     /// The constant-memory symbol that gets a copy.
     pub constant: Option<String>,
-    /// Whether it is only that, and takes no place among the arguments.
+    /// Whether it is only that, and is not passed to the kernel.
     pub symbol_only: bool,
 }
 

@@ -27,17 +27,17 @@ impl Defaults {
             let index = parameters.iter().position(|p| p.name() == name);
             let index = index.ok_or_else(|| wrong(format!("`{name}` is not a parameter")))?;
             let value = &value.get_ref().0;
-            let place = parameters[index].position(value);
-            if place.is_none() && !tuner.default_is_a_hint {
+            let position = parameters[index].position(value);
+            if position.is_none() && !tuner.default_is_a_hint {
                 return Err(wrong(format!(
                     "the default of `{name}` is {value}, which is not among its values; add it to them"
                 )));
             }
-            wanted.push((index, place));
+            wanted.push((index, position));
         }
         let misses = |&index: &usize| {
             let config = space.config(index);
-            let is_missed = |&&(p, place): &&(usize, _)| Some(config.position(p)) != place;
+            let is_missed = |&&(p, position): &&(usize, _)| Some(config.position(p)) != position;
             wanted.iter().filter(is_missed).count()
         };
         let all = 0..space.size();

@@ -1,58 +1,23 @@
 //! The part of a job that a worker needs: the source, the launch and the arguments.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
-use wavelaunch::Value;
-use wavelaunch_search::{Expression, Names};
+use wavelaunch_search::Expression;
 use wavelaunch_tune::json::Plain;
 
-use super::data::{ARRAY_BYTES, Arg, Fill, Type};
-use super::spec::{ArgSpec, List};
-use super::{Job, at, count, npy};
+use super::data::{Arg, Fill};
+use super::spec::List;
+use super::{Job, Language, at};
 use crate::Result;
 use crate::c_syntax::is_identifier;
-use crate::files::{Limit, Text, about, folder_of};
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Language {
-    Cuda,
-    Hip,
-    Opencl,
-    Wgsl,
-    C,
-    Cpp,
-}
-
-impl Language {
-    fn of(path: &Path) -> Option<Language> {
-        Some(match path.extension()?.to_str()?.to_lowercase().as_str() {
-            "cu" | "cuh" => Language::Cuda,
-            "hip" => Language::Hip,
-            "cl" | "opencl" => Language::Opencl,
-            "wgsl" => Language::Wgsl,
-            "c" => Language::C,
-            "cc" | "cpp" | "cxx" => Language::Cpp,
-            _ => return None,
-        })
-    }
-
-    /// The backend that runs it, or `None` for host code.
-    pub fn backend(self) -> Option<&'static str> {
-        match self {
-            Language::Cuda => Some("cuda"),
-            Language::Hip => Some("hip"),
-            Language::Opencl => Some("opencl"),
-            Language::Wgsl => Some("wgpu"),
-            Language::C | Language::Cpp => None,
-        }
-    }
-}
+use crate::files::{Limit, Text, portable};
 
 /// Paths within it are relative to the job's folder, which is where a worker runs.
+///
+/// Its JSON is part of the hash in every journal, so a change to its fields, or to those of [`Arg`],
+/// makes users' searches start afresh.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Kernel {
     pub language: Language,
@@ -86,14 +51,6 @@ impl Kernel {
 }
 
 impl Job {
-    pub(crate) fn path(&self) -> &Path {
-        &self.file.path
-    }
-
-    pub(crate) fn folder(&self) -> &Path {
-        folder_of(&self.file.path)
-    }
-
     /// Reads the source, and checks the arguments against their files.
     pub fn kernel(&self) -> Result<Kernel> {
         let (file, spec) = (&self.file, self.spec.kernel.get_ref());
@@ -140,42 +97,23 @@ impl Job {
         let is_host = language.backend().is_none();
         let for_host = start(&spec.compiler).or(start(&spec.returns_time));
         let sizes = [&spec.group_size, &spec.per_item, &spec.per_group];
-        let for_device = sizes
-            .into_iter()
-            .find_map(start)
-            .or(start(&spec.shared_bytes));
-        let constant = spec
-            .args
-            .iter()
-            .find(|arg| arg.get_ref().constant.is_some());
-        let for_device = for_device.or(constant.map(|arg| arg.span().start));
-        let name = spec.name.get_ref();
-        let mistakes = [
-            (
-                for_host.filter(|_| !is_host),
-                "this key is only for C and C++",
-            ),
-            (
-                for_device.filter(|_| is_host),
-                "this key is not for C or C++",
-            ),
-            (
-                start(&spec.per_item).and(start(&spec.per_group)),
-                "give `per_item` or `per_group`, but not both",
-            ),
-            (
-                Some(spec.name.span().start)
-                    .filter(|_| is_host && !name.split("::").all(is_identifier)),
-                "this is not the name of a function",
-            ),
-        ];
-        match mistakes
-            .into_iter()
-            .find_map(|(offset, cause)| Some((offset?, cause)))
-        {
-            Some((offset, cause)) => Err(self.file.error_at(offset, cause)),
-            None => Ok(()),
+        let size = sizes.into_iter().find_map(start);
+        let constant = spec.args.iter().find(|a| a.get_ref().constant.is_some());
+        let constant = constant.map(|arg| arg.span().start);
+        let for_device = size.or(start(&spec.shared_bytes)).or(constant);
+        let wrong = |offset, cause: &str| Err(self.file.error_at(offset, cause));
+        match (is_host, for_host, for_device) {
+            (false, Some(offset), _) => return wrong(offset, "this key is only for C and C++"),
+            (true, _, Some(offset)) => return wrong(offset, "this key is not for C or C++"),
+            _ => {}
         }
+        if let Some(offset) = start(&spec.per_item).and(start(&spec.per_group)) {
+            return wrong(offset, "give `per_item` or `per_group`, but not both");
+        }
+        if is_host && !spec.name.get_ref().split("::").all(is_identifier) {
+            return wrong(spec.name.span().start, "this is not the name of a function");
+        }
+        Ok(())
     }
 
     fn expression(&self, term: &Plain) -> Result<String> {
@@ -189,184 +127,12 @@ impl Job {
             return Ok(Vec::new());
         };
         let terms = list.get_ref().as_slice();
-        let rank = if self.range.is_empty() {
-            terms.len()
-        } else {
-            self.range.len()
-        };
-        if terms.len() != rank {
+        let (wrong, rank) = (at(&self.file, list), self.range.len());
+        if rank > 0 && terms.len() != rank {
             let cause = format!("this has {} axes, and the range has {rank}", terms.len());
-            return Err(at(&self.file, list)(cause));
+            return Err(wrong(cause.into()));
         }
-        terms
-            .iter()
-            .map(|term| self.expression(term).map_err(at(&self.file, list)))
-            .collect()
-    }
-
-    fn tolerance(&self) -> Result<Option<(f64, f64)>> {
-        let (file, tuner) = (&self.file, &self.spec.tuner);
-        let tolerance = |given: &Option<Spanned<f64>>| match given {
-            Some(x) if !(0.0..f64::INFINITY).contains(x.get_ref()) => {
-                Err(at(file, x)("a tolerance is 0 or more"))
-            }
-            _ => Ok(given.as_ref().map(|x| *x.get_ref())),
-        };
-        Ok(match (tolerance(&tuner.atol)?, tolerance(&tuner.rtol)?) {
-            (None, None) => None,
-            (atol, rtol) => Some((atol.unwrap_or(0.0), rtol.unwrap_or(0.0))),
-        })
-    }
-
-    fn args(&self) -> Result<Vec<Arg>> {
-        // One array serves every configuration, so here a parameter stands for all its values.
-        let mut names = self.constants.clone();
-        for parameter in self.space.parameters() {
-            names.set_list(parameter.name(), parameter.values().iter().cloned())?;
-        }
-        let tolerance = self.tolerance()?;
-        let specs = &self.spec.kernel.get_ref().args;
-        let is_marked = |spec: &ArgSpec| spec.output == Some(true) || spec.answer.is_some();
-        let check_all = !specs.iter().any(|spec| is_marked(spec.get_ref()));
-        let arg = |(index, place): (usize, &Spanned<ArgSpec>)| {
-            let spec = place.get_ref();
-            let wrong = |cause| at(&self.file, place)(format!("argument {index}: {cause}"));
-            let mut arg = self.arg(spec, index, &names).map_err(wrong)?;
-            arg.tolerance = arg.tolerance.or(tolerance);
-            let is_written = arg.len.is_some() && !arg.read_only;
-            arg.output = is_marked(spec) || (check_all && is_written && spec.output.is_none());
-            if arg.output && !is_written {
-                return Err(wrong(
-                    "only an array that is not `read_only` can be an output".into(),
-                ));
-            }
-            Ok(arg)
-        };
-        specs.iter().enumerate().map(arg).collect()
-    }
-
-    fn arg(&self, spec: &ArgSpec, index: usize, names: &Names) -> Result<Arg> {
-        let sides = spec.shape.as_ref().map(List::as_slice);
-        let shape = sides.map(|sides| sides.iter().map(|side| count(&side.0, names)).collect());
-        let mut layout = Layout {
-            element: spec.element,
-            shape: shape.transpose()?,
-        };
-        let mut file = |name: &str| {
-            let (path, full) = (portable(name), self.folder().join(portable(name)));
-            match spec.raw {
-                true => layout.match_raw(&full).map(|()| Fill::Raw(path)),
-                false => layout.match_npy(&full).map(|()| Fill::Npy(path)),
-            }
-            .map_err(about(&full))
-        };
-        let from_file = spec.file.as_deref().map(&mut file).transpose()?;
-        let answer = spec.answer.as_ref().map(|answer| &answer.0);
-        let answer_file = answer.and_then(Value::as_str).map(&mut file).transpose()?;
-        let element = layout.element.ok_or("it needs a `type` or a `file`")?;
-        let repeat = |value: &Value| {
-            let bytes = element.encode(value).map(Fill::Repeat);
-            bytes.ok_or_else(|| format!("{value} is not a value of type {element}"))
-        };
-        let is_array = layout.shape.is_some();
-        let fill = match (from_file, &spec.value, &spec.fill) {
-            (Some(file), None, None) => file,
-            (None, Some(Plain(Value::Str(text))), None) if !is_array => {
-                repeat(&Expression::parse(text)?.value(names)?)?
-            }
-            (None, Some(value), None) if !is_array => repeat(&value.0)?,
-            (None, Some(_), None) => {
-                return Err("`value` is for a scalar; give an array a `fill`".into());
-            }
-            (None, None, _) if !is_array => {
-                return Err("it needs a `shape`, or a `value` if it is a scalar".into());
-            }
-            (None, None, None) => repeat(&Value::Int(0))?,
-            (None, None, Some(Plain(Value::Str(word)))) if &**word == "random" => {
-                Fill::Random(spec.seed.unwrap_or(index as u64))
-            }
-            (None, None, Some(Plain(Value::Str(_)))) => {
-                return Err("`fill` is a number or \"random\"".into());
-            }
-            (None, None, Some(value)) => repeat(&value.0)?,
-            _ => return Err("give just one of `file`, `value` and `fill`".into()),
-        };
-        let bytes = layout.bytes().unwrap_or(1);
-        if bytes == 0 || bytes > ARRAY_BYTES {
-            let limit = ARRAY_BYTES >> 30;
-            return Err(format!(
-                "it has {bytes} bytes; an array has from 1 element to {limit} GiB"
-            )
-            .into());
-        }
-        Ok(Arg {
-            element,
-            len: is_array.then_some(bytes as usize / element.size()),
-            fill,
-            answer: match answer_file {
-                None => answer.map(repeat).transpose()?,
-                file => file,
-            },
-            output: false,
-            tolerance: spec.tolerance,
-            read_only: spec.read_only || spec.symbol_only,
-            constant: spec.constant.clone(),
-            symbol_only: spec.symbol_only,
-        })
-    }
-}
-
-/// A job written on Windows may have backslashes.
-fn portable(path: &str) -> PathBuf {
-    if cfg!(windows) {
-        path.into()
-    } else {
-        path.replace('\\', "/").into()
-    }
-}
-
-/// What is known so far of an argument's type and shape.
-struct Layout {
-    element: Option<Type>,
-    shape: Option<Vec<usize>>,
-}
-
-impl Layout {
-    fn bytes(&self) -> Option<u64> {
-        let sides = self.shape.as_ref()?.iter();
-        Some(sides.fold(self.element?.size() as u64, |size, &side| {
-            size.saturating_mul(side as u64)
-        }))
-    }
-
-    fn match_raw(&self, path: &Path) -> Result<()> {
-        match (fs::metadata(path)?.len(), self.bytes().unwrap_or(0)) {
-            (found, wanted) if found == wanted => Ok(()),
-            (found, wanted) => {
-                Err(format!("it has {found} bytes, and the argument has {wanted}").into())
-            }
-        }
-    }
-
-    fn match_npy(&mut self, path: &Path) -> Result<()> {
-        let (npy::Header { element, shape, .. }, _) = npy::open(path)?;
-        let wanted = *self.element.get_or_insert(element);
-        if wanted != element {
-            return Err(format!(
-                "it holds {element}, and the argument holds {wanted}; convert it with `astype`"
-            )
-            .into());
-        }
-        // A flat array matches any shape of its length, but a transposed one is a mistake.
-        let wanted = self.shape.get_or_insert_with(|| shape.clone());
-        let len = |shape: &[usize]| {
-            shape
-                .iter()
-                .fold(1, |len: usize, &side| len.saturating_mul(side))
-        };
-        if *wanted != shape && (len(wanted) != len(&shape) || wanted.len().min(shape.len()) > 1) {
-            return Err(format!("its shape is {shape:?}, and the argument's is {wanted:?}").into());
-        }
-        Ok(())
+        let axis = |term| self.expression(term).map_err(&wrong);
+        terms.iter().map(axis).collect()
     }
 }

@@ -3,38 +3,36 @@
 //! The space and the settings need only the job's own file. The [`Kernel`], which reads the source
 //! and the data, is a second step that counting and replaying leave out.
 
+mod args;
 mod data;
 mod default;
+mod element;
 mod kernel;
+mod language;
+mod metrics;
 mod npy;
 mod sources;
+mod space;
 mod spec;
 mod t1;
 
-use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::Path;
 use std::time::Duration;
 
 use toml::Spanned;
 use wavelaunch::{Objective, Value};
-use wavelaunch_search::{
-    self as search, Expression, Goal, MakeParameter, MakeSpace, Names, Parameter, Space, strategies,
-};
-use wavelaunch_tune::json::Plain;
-use wavelaunch_tune::record::{Trial, objective};
+use wavelaunch_search::{Expression, Goal, Names, Space, strategies};
+use wavelaunch_tune::record::objective;
 
 pub use data::Arg;
 pub use default::Defaults;
-pub use kernel::{Kernel, Language};
-use spec::{List, Spec};
+pub use kernel::Kernel;
+pub use language::Language;
+use spec::Spec;
 
-use crate::c_syntax::is_identifier;
-use crate::files::{Limit, Text};
+use crate::files::{Limit, Text, folder_of};
 use crate::{Error, Result};
-
-/// What every trial can have, and a metric can use.
-const MEASURED: [&str; 4] = ["seconds", "time", "energy", "power"];
 
 /// A kernel to tune, the space to search, and how to search it.
 pub struct Job {
@@ -77,20 +75,18 @@ pub fn duration(seconds: f64) -> Result<Duration, &'static str> {
     }
 }
 
-/// Places an error at a value of the job's file.
-fn at<T, E: Display>(file: &Text, place: &Spanned<T>) -> impl Fn(E) -> Error {
-    let offset = place.span().start;
+/// Makes errors that give the line of a value in the job's file.
+fn at<T, E: Display>(file: &Text, value: &Spanned<T>) -> impl Fn(E) -> Error {
+    let offset = value.span().start;
     move |cause| file.error_at(offset, cause)
 }
 
 /// A number of elements or items, from a number or an expression.
 fn count(term: &Value, names: &Names) -> Result<usize> {
     let value = Expression::parse(&term.to_string())?.value(names)?;
-    let whole = value
-        .as_float()
-        .filter(|x| x.fract() == 0.0 && (1.0..9e15).contains(x));
+    let is_size = |x: &f64| x.fract() == 0.0 && (1.0..9e15).contains(x);
     let wrong = || format!("a size is a whole number from 1 to 9e15, and this is {value}");
-    Ok(whole.ok_or_else(wrong)? as usize)
+    Ok(value.as_float().filter(is_size).ok_or_else(wrong)? as usize)
 }
 
 impl Job {
@@ -111,7 +107,7 @@ impl Job {
             }
             constants.set_list("ProblemSize", range.iter().rev().map(|&side| side as i64))?;
         }
-        let space = space(&file, &spec, &constants)?;
+        let space = space::read(&file, &spec, &constants)?;
         let defaults = Defaults::read(&file, &spec.tuner, &space)?;
         let mut job = Job {
             file,
@@ -128,6 +124,14 @@ impl Job {
         Ok(job)
     }
 
+    pub(crate) fn path(&self) -> &Path {
+        &self.file.path
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        folder_of(&self.file.path)
+    }
+
     pub(crate) fn restrictions(&self) -> impl Iterator<Item = &String> {
         (self.spec.kernel.get_ref().require.iter()).map(Spanned::get_ref)
     }
@@ -137,31 +141,6 @@ impl Job {
         let mut names = self.constants.clone();
         names.set_config(self.space.config(0));
         names
-    }
-
-    fn read_metrics(&self) -> Result<Vec<(String, Expression)>> {
-        let (mut names, mut metrics) = (self.names(), Vec::new());
-        for name in MEASURED {
-            names.set(name, 1.0);
-        }
-        for (name, text) in &self.spec.tuner.metrics.0 {
-            if MEASURED.contains(&name.as_str()) || self.space.config(0).get(name).is_some() {
-                return Err(at(&self.file, text)(format!(
-                    "the name `{name}` is taken; choose another"
-                )));
-            }
-            if metrics.len() == search::limits::PARAMETERS {
-                return Err(at(&self.file, text)(format!(
-                    "the limit is {} metrics",
-                    metrics.len()
-                )));
-            }
-            let metric = Expression::parse(text.get_ref()).map_err(at(&self.file, text))?;
-            metric.check(&names).map_err(at(&self.file, text))?;
-            names.set(name, 1.0);
-            metrics.push((name.clone(), metric));
-        }
-        Ok(metrics)
     }
 
     fn read_settings(&self) -> Result<Settings> {
@@ -176,14 +155,10 @@ impl Job {
             let time = |s: &Spanned<f64>| duration(*s.get_ref()).map_err(at(file, s));
             seconds.as_ref().map(time).transpose()
         };
-        let goals = [
-            (&tuner.minimize, Goal::Minimize),
-            (&tuner.maximize, Goal::Maximize),
-        ];
-        let mut lists: Vec<_> = goals
-            .iter()
-            .filter_map(|(l, goal)| Some((l.as_ref()?, *goal)))
-            .collect();
+        let least = tuner.minimize.iter().map(|list| (list, Goal::Minimize));
+        let most = tuner.maximize.iter().map(|list| (list, Goal::Maximize));
+        let mut lists: Vec<_> = least.chain(most).collect();
+        // Most strategies go by the first objective, so the file's order matters.
         lists.sort_by_key(|(list, _)| list.span().start);
         let mut objectives = Vec::new();
         for (list, goal) in lists {
@@ -205,115 +180,4 @@ impl Job {
             objectives,
         })
     }
-
-    pub(crate) fn check_objective(&self, name: &str) -> Result<()> {
-        let metrics = self.metrics.iter().map(|(name, _)| name.as_str());
-        let known: Vec<&str> = MEASURED.into_iter().chain(metrics).collect();
-        match known.contains(&name) {
-            true => Ok(()),
-            false => {
-                Err(format!("nothing is named {name:?}; use one of {}", known.join(", ")).into())
-            }
-        }
-    }
-
-    /// Whether an objective or a metric needs energy or power.
-    pub(crate) fn needs_energy(&self, objectives: &[Objective]) -> bool {
-        let mut names = self.names();
-        names.set("seconds", 1.0).set("time", 1.0);
-        for (name, _) in &self.metrics {
-            names.set(name, 1.0);
-        }
-        objectives
-            .iter()
-            .any(|goal| matches!(goal.name(), "energy" | "power"))
-            || self
-                .metrics
-                .iter()
-                .any(|(_, metric)| metric.check(&names).is_err())
-    }
-
-    /// Each metric's expression, by its name.
-    pub(crate) fn metric_texts(&self) -> BTreeMap<String, String> {
-        let metrics = self.spec.tuner.metrics.0.iter();
-        metrics
-            .map(|(name, text)| (name.clone(), text.get_ref().clone()))
-            .collect()
-    }
-
-    /// Works out a trial's metrics. One that has no value, as after a division by zero, is left out.
-    pub fn add_metrics(&self, trial: &mut Trial) {
-        if self.metrics.is_empty() || trial.failure.is_some() {
-            return;
-        }
-        let mut names = self.constants.clone();
-        // As in Kernel Tuner, whose users' metrics are written for milliseconds.
-        names
-            .set("seconds", trial.seconds())
-            .set("time", trial.seconds() * 1e3);
-        for (name, value) in [("energy", trial.energy), ("power", trial.power)] {
-            names.set(name, value.unwrap_or(f64::NAN));
-        }
-        for (name, value) in trial.params() {
-            names.set(name, value.clone());
-        }
-        for (name, metric) in &self.metrics {
-            let value = metric.number(&names).unwrap_or(f64::NAN);
-            names.set(name, value);
-            trial.metrics.retain(|(own, _)| own != name);
-            trial
-                .metrics
-                .extend(value.is_finite().then(|| (name.clone(), value)));
-        }
-    }
-}
-
-fn space(file: &Text, spec: &Spec, constants: &Names) -> Result<Space> {
-    let parameter = |name: &str, values: &List<_>| -> Result<Parameter> {
-        if !is_identifier(name) {
-            return Err(format!(
-                "{name:?} cannot be defined in a kernel; use letters, digits and `_`"
-            )
-            .into());
-        }
-        let values: Vec<Value> = match values {
-            List::One(Plain(Value::Str(text))) => Expression::parse(text)?.values(constants)?,
-            _ => values
-                .as_slice()
-                .iter()
-                .map(|value| value.0.clone())
-                .collect(),
-        };
-        let is_unfit = |value: &&Value| match value {
-            Value::Str(text) => text.contains(char::is_control) || text.trim_end().ends_with('\\'),
-            number => !number.as_float().is_some_and(f64::is_finite),
-        };
-        if let Some(value) = values.iter().find(is_unfit) {
-            let value = value.to_string();
-            return Err(
-                format!("the value {value:?} is not a finite number or one line of text").into(),
-            );
-        }
-        Ok(Parameter::new(name, values)?)
-    };
-    let params = spec.params.0.iter();
-    let params = params.map(|(name, list)| parameter(name, list.get_ref()).map_err(at(file, list)));
-    let mut builder = Space::builder(Parameter::collect(params)?).constants(constants.clone());
-    let require = &spec.kernel.get_ref().require;
-    for restriction in require {
-        builder = builder.require(restriction.get_ref());
-    }
-    builder.build().map_err(|error| {
-        let text = match &error {
-            search::Error::Expression(mistake) => Some(&mistake.text),
-            _ => None,
-        };
-        match require
-            .iter()
-            .find(|restriction| Some(restriction.get_ref()) == text)
-        {
-            Some(restriction) => at(file, restriction)(error),
-            None => crate::files::about(&file.path)(error),
-        }
-    })
 }

@@ -1,10 +1,13 @@
 //! NumPy's `.npy` files, versions 1 to 3, in either byte order and either order of axes.
+//!
+//! The `npyz` crate refuses headers that NumPy reads, such as the shape `(2L, 3L)` and the type `=f4`,
+//! and has no limit on a header's length or a shape's size.
 
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::path::Path;
 
-use super::data::Type;
+use super::element::Type;
 use crate::Result;
 
 const HEADER_BYTES: usize = 1 << 20;
@@ -38,12 +41,9 @@ pub fn open(path: &Path) -> Result<(Header, File)> {
     let mut text = vec![0; length];
     file.read_exact(&mut text).map_err(cut)?;
     let header = parse(&String::from_utf8_lossy(&text))?;
-    let found = file
-        .metadata()?
-        .len()
-        .saturating_sub(file.stream_position()?);
-    let size = header.element.size() as u64;
-    let wanted = (header.shape.iter()).fold(size, |size, &side| size.saturating_mul(side as u64));
+    let start = file.stream_position()?;
+    let found = file.metadata()?.len().saturating_sub(start);
+    let wanted = header.element.bytes(&header.shape);
     if found < wanted {
         let shape = &header.shape;
         return Err(format!("its shape {shape:?} needs {wanted} bytes, and it has {found}").into());
@@ -70,15 +70,13 @@ fn parse(text: &str) -> Result<Header> {
     let shape = shape.ok().filter(|shape| shape.len() <= 64);
     let mut shape = shape.ok_or("its header's shape is not up to 64 whole numbers")?;
     shape.extend(is_complex.then_some(2));
+    let is_big = cfg!(target_endian = "big");
+    let other_order = if is_big { '<' } else { '>' };
     Ok(Header {
         element,
         shape,
         is_complex,
-        is_swapped: descr.starts_with(if cfg!(target_endian = "big") {
-            '<'
-        } else {
-            '>'
-        }),
+        is_swapped: descr.starts_with(other_order),
         is_column_major: text.contains("'fortran_order':True"),
     })
 }

@@ -46,7 +46,8 @@ fn libraries_in(option: &str) -> Vec<String> {
     }
 }
 
-/// Every header that a compiler might be led to. Too many only cost a fresh start.
+/// Finds every header that a compiler might read. It ignores `#if`, so it can find too many, but at
+/// worst a search then starts afresh after an edit that did not matter.
 struct Headers<'a> {
     searched: &'a [PathBuf],
     found: BTreeMap<PathBuf, Vec<u8>>,
@@ -107,10 +108,7 @@ impl Kernel {
     pub fn hash(&self, folder: &Path, space: &Space, more: &str) -> Result<String> {
         let mut hash = Xxh64::new(0);
         hash.update(serde_json::to_string(&(self, more))?.as_bytes());
-        let named = self
-            .options
-            .iter()
-            .map(|option| folder.join(path_in(option)));
+        let named = self.options.iter().map(|text| folder.join(path_in(text)));
         let (mut searched, mut others): (Vec<_>, Vec<_>) = named.partition(|path| path.is_dir());
         let file = folder.join(&self.file);
         searched.extend([folder, folder_of(&file)].map(Path::to_owned));
@@ -128,10 +126,7 @@ impl Kernel {
         };
         headers.scan(&file, &self.text);
         // One that is not text is a library, and includes nothing.
-        for source in others
-            .iter()
-            .flat_map(|path| Text::read(path, Limit::SOURCE))
-        {
+        for source in others.iter().flat_map(|p| Text::read(p, Limit::SOURCE)) {
             headers.scan(&source.path, &source.text);
         }
         let in_options = self.options.iter().filter_map(|text| text.split_once('='));
@@ -155,10 +150,8 @@ impl Kernel {
     }
 
     pub fn data_files(&self) -> impl Iterator<Item = &PathBuf> {
-        let fills = self
-            .args
-            .iter()
-            .flat_map(|arg| arg.answer.iter().chain([&arg.fill]));
+        let args = self.args.iter();
+        let fills = args.flat_map(|arg| arg.answer.iter().chain([&arg.fill]));
         fills.filter_map(|fill| match fill {
             Fill::Npy(path) | Fill::Raw(path) => Some(path),
             Fill::Repeat(_) | Fill::Random(_) => None,

@@ -9,7 +9,7 @@ use toml::Spanned;
 use wavelaunch_tune::json::{Ordered, Plain};
 
 use super::Language;
-use super::data::Type;
+use super::element::Type;
 use crate::Result;
 use crate::files::Text;
 

@@ -95,11 +95,8 @@ fn front(report: &Report, first: &Objective, second: &Objective) -> String {
     for (point, _) in report.trials.iter().filter_map(point) {
         plot.dot("trial", point, "");
     }
-    let front: Vec<_> = report
-        .pareto_front()
-        .into_iter()
-        .filter_map(point)
-        .collect();
+    let front = report.pareto_front().into_iter();
+    let front: Vec<_> = front.filter_map(point).collect();
     plot.line("best", &front.iter().map(|p| p.0).collect::<Vec<_>>());
     for (point, trial) in front {
         plot.dot("best", point, &trial.to_string());
@@ -135,10 +132,8 @@ fn spreads<'a>(
             count,
         }
     };
-    results
-        .into_iter()
-        .map(|(value, ys)| (value, spread(ys)))
-        .collect()
+    let results = results.into_iter();
+    results.map(|(value, ys)| (value, spread(ys))).collect()
 }
 
 fn effect(values: &[Value], spreads: &HashMap<&Value, Spread>, down: Scale) -> Plot {
@@ -157,12 +152,8 @@ fn effect(values: &[Value], spreads: &HashMap<&Value, Spread>, down: Scale) -> P
         if index % stride == 0 {
             plot.label(x, &label(value));
         }
-        if let Some(&Spread {
-            best,
-            quartiles: [low, median, high],
-            count,
-        }) = spreads.get(value)
-        {
+        if let Some(spread) = spreads.get(value) {
+            let (best, count, [low, median, high]) = (spread.best, spread.count, spread.quartiles);
             let [top, middle] = [best, median].map(rounded);
             let tip = format!("{value}: best {top}, median {middle}, trials {count}");
             plot.line("spread", &[(x, low), (x, high)]);

@@ -73,11 +73,8 @@ fn summary(report: &Report) -> Result<String> {
     figures.push(("failed".to_owned(), failed.to_string()));
     let mut html = "<dl>".to_owned();
     for (name, value) in figures {
-        write!(
-            html,
-            "<div><dt>{}</dt><dd>{value}</dd></div>",
-            escape(&name)
-        )?;
+        let name = escape(&name);
+        write!(html, "<div><dt>{name}</dt><dd>{value}</dd></div>")?;
     }
     Ok(html + "</dl>" + &winner)
 }

@@ -20,11 +20,8 @@ pub struct Scale {
 
 impl Scale {
     pub fn linear(low: f64, high: f64) -> Scale {
-        Scale {
-            low,
-            high,
-            is_log: false,
-        }
+        let is_log = false;
+        Scale { low, high, is_log }
     }
 
     /// One with room for all the values. It is logarithmic if they differ tenfold.
@@ -32,22 +29,13 @@ impl Scale {
         let widen = |(low, high): (f64, f64), x: f64| (low.min(x), high.max(x));
         let (low, high) = values.fold((f64::MAX, f64::MIN), widen);
         let is_log = low > 0.0 && high > 10.0 * low;
-        let (low, high) = if is_log {
-            (low.log10(), high.log10())
-        } else {
-            (low, high)
+        let [low, high] = [low, high].map(|x| if is_log { x.log10() } else { x });
+        let room = match high > low {
+            true => 0.05 * (high - low),
+            false => 0.05 * low.abs().max(1e-9),
         };
-        let room = 0.05
-            * if high > low {
-                high - low
-            } else {
-                low.abs().max(1e-9)
-            };
-        Scale {
-            low: low - room,
-            high: high + room,
-            is_log,
-        }
+        let (low, high) = (low - room, high + room);
+        Scale { low, high, is_log }
     }
 
     fn fraction(self, value: f64) -> f64 {
@@ -61,18 +49,14 @@ impl Scale {
         let values: Vec<f64> = if self.is_log {
             let factors: &[f64] = if span > 2.5 { &[1.0] } else { &[1.0, 2.0, 5.0] };
             let powers = self.low.floor() as i32..=self.high.ceil() as i32;
-            let powers = powers
-                .step_by(1 + span as usize / 7)
-                .map(|n| 10_f64.powi(n));
-            powers
-                .flat_map(|p| factors.iter().map(move |f| f * p))
-                .collect()
+            let powers = powers.step_by(1 + span as usize / 7);
+            let multiples = |n| factors.iter().map(move |factor| factor * 10_f64.powi(n));
+            powers.flat_map(multiples).collect()
         } else {
             let power = 10_f64.powf((span / 6.0).log10().floor());
-            let mut steps = [1.0, 2.0, 5.0].into_iter().map(|factor| factor * power);
-            let step = steps
-                .find(|step| span / step <= 6.0)
-                .unwrap_or(10.0 * power);
+            let steps = [1.0, 2.0, 5.0].map(|factor| factor * power);
+            let step = steps.into_iter().find(|step| span / step <= 6.0);
+            let step = step.unwrap_or(10.0 * power);
             let first = (self.low / step).ceil();
             (0..7).map(|n| (first + f64::from(n)) * step).collect()
         };
@@ -81,9 +65,8 @@ impl Scale {
             text if text.contains('.') => text.trim_end_matches('0').trim_end_matches('.').into(),
             text => text,
         };
-        let shown = values
-            .into_iter()
-            .filter(|&x| (0.0..=1.0).contains(&self.fraction(x)));
+        let is_shown = |x: &f64| (0.0..=1.0).contains(&self.fraction(*x));
+        let shown = values.into_iter().filter(is_shown);
         shown.map(|value| (value, label(value))).collect()
     }
 }

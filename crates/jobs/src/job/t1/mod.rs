@@ -7,14 +7,14 @@ use wavelaunch::Value;
 use wavelaunch_tune::json::{Ordered, Plain};
 
 use super::Language;
-use super::data::Type;
+use super::element::Type;
 use super::spec::{ArgSpec, KernelSpec, List, Spec, TunerSpec};
 use crate::files::{Text, about, folder_of};
 use crate::formats::check_version;
 use crate::{Error, Result};
 use schema::{
     Access, Argument, At, Attribute, Budget, BudgetType, Document, FillType, Head, Kernel,
-    MemoryType, Method, Parameter, Reference, Search, Sides, SizeType,
+    MemoryType, Method, Reference, Search, SizeType,
 };
 
 /// The sizes of a [`KernelSpec`].
@@ -26,7 +26,7 @@ struct Geometry {
     group_count: Option<Spanned<List<Plain>>>,
 }
 
-/// Turns addresses into places in the file.
+/// Turns addresses into offsets in the file.
 struct Reader<'a>(&'a Text);
 
 pub fn parse(file: &Text) -> Result<Spec> {
@@ -36,27 +36,20 @@ pub fn parse(file: &Text) -> Result<Spec> {
     let (document, reader): (Document, _) = (file.json()?, Reader(file));
     let mut tuner = reader.tuner(document.search, document.budget.unwrap_or_default())?;
     let mut params = Ordered::default();
-    for Parameter {
-        name,
-        values,
-        default,
-        ..
-    } in document.configuration_space.tuning_parameters
-    {
-        if let Some(At(list, address)) = default {
-            let first = list.as_slice().first().cloned();
-            let placed = first.map(|value| (name.clone(), reader.place(At(value, address))));
-            tuner.default.0.extend(placed);
+    let space = document.configuration_space;
+    for parameter in space.tuning_parameters {
+        if let Some(At(list, address)) = parameter.default
+            && let Some(first) = list.as_slice().first()
+        {
+            let value = reader.spanned(At(first.clone(), address));
+            tuner.default.0.push((parameter.name.clone(), value));
         }
-        params.0.push((name, reader.place(values)));
+        let values = reader.spanned(parameter.values);
+        params.0.push((parameter.name, values));
     }
     let mut kernel = reader.kernel(document.kernel_specification, &params, &mut tuner)?;
-    let conditions = document
-        .configuration_space
-        .conditions
-        .into_iter()
-        .flatten();
-    kernel.require = conditions.map(|c| reader.place(c.expression)).collect();
+    let conditions = space.conditions.into_iter().flatten();
+    kernel.require = conditions.map(|c| reader.spanned(c.expression)).collect();
     let kernel = Spanned::new(kernel.name.span(), kernel);
     Ok(Spec {
         _version: None,
@@ -67,7 +60,7 @@ pub fn parse(file: &Text) -> Result<Spec> {
 }
 
 impl Reader<'_> {
-    fn place<T>(&self, At(value, address): At<T>) -> Spanned<T> {
+    fn spanned<T>(&self, At(value, address): At<T>) -> Spanned<T> {
         let offset = address - self.0.text.as_ptr().addr();
         Spanned::new(offset..offset, value)
     }
@@ -76,15 +69,19 @@ impl Reader<'_> {
         self.0.error_at(at.1 - self.0.text.as_ptr().addr(), cause)
     }
 
-    fn tuner(&self, search: Option<Search>, mut budgets: Vec<Budget>) -> Result<TunerSpec> {
+    fn tuner(&self, search: Option<Search>, budgets: Vec<Budget>) -> Result<TunerSpec> {
+        let mut budgets: Vec<_> = budgets
+            .into_iter()
+            .map(|b| (b.r#type, b.budget_value))
+            .collect();
         let mut tuner = TunerSpec {
             default_is_a_hint: true,
             ..TunerSpec::default()
         };
         if let Some(Search { name, attributes }) = search {
-            tuner.strategy = Some(self.place(name));
+            tuner.strategy = Some(self.spanned(name));
             for Attribute { name, value } in attributes.into_iter().flatten() {
-                let r#type = match name.as_str() {
+                let kind = match name.as_str() {
                     "max_fevals" => BudgetType::ConfigurationCount,
                     "time_limit" => BudgetType::TuningDuration,
                     _ => {
@@ -94,25 +91,15 @@ impl Reader<'_> {
                 };
                 let number = value.0.as_f64().or_else(|| value.0.as_str()?.parse().ok());
                 let number = number.ok_or_else(|| self.error(&value, "expected a number"))?;
-                let budget_value = At(number, value.1);
-                budgets.insert(
-                    0,
-                    Budget {
-                        r#type,
-                        budget_value,
-                    },
-                );
+                // It goes first, so that a `Budget` of the same kind overrides it.
+                budgets.insert(0, (kind, At(number, value.1)));
             }
         }
-        for Budget {
-            r#type,
-            budget_value: value,
-        } in budgets
-        {
-            match r#type {
-                BudgetType::TuningDuration => tuner.max_seconds = Some(self.place(value)),
+        for (kind, value) in budgets {
+            match kind {
+                BudgetType::TuningDuration => tuner.max_seconds = Some(self.spanned(value)),
                 BudgetType::ConfigurationCount => {
-                    tuner.max_trials = Some(self.place(At(value.0 as usize, value.1)));
+                    tuner.max_trials = Some(self.spanned(At(value.0 as usize, value.1)));
                 }
                 BudgetType::ConfigurationFraction if value.0 > 0.0 && value.0 <= 1.0 => {
                     tuner.max_fraction = Some(value.0);
@@ -135,20 +122,15 @@ impl Reader<'_> {
             "opencl" => Language::Opencl,
             "c" => Language::C,
             _ => {
-                return Err(self.error(
-                    &kernel.language,
-                    "`Language` must be CUDA, HIP, OpenCL or C",
-                ));
+                let cause = "`Language` must be CUDA, HIP, OpenCL or C";
+                return Err(self.error(&kernel.language, cause));
             }
         };
         let id = kernel.device.take().and_then(|device| device.device_id);
-        tuner.device = language
-            .backend()
-            .zip(id)
-            .map(|(backend, id)| format!("{backend}:{id}"));
+        tuner.device = id.and_then(|id| Some(format!("{}:{id}", language.backend()?)));
         let mut args = Vec::new();
         for argument in kernel.arguments.iter().flatten() {
-            args.push(self.place(At(self.argument(argument)?, argument.r#type.1)));
+            args.push(self.spanned(At(self.argument(argument)?, argument.r#type.1)));
         }
         for reference in kernel.reference_arguments.take().into_iter().flatten() {
             let mut names = kernel.arguments.iter().flatten().map(|a| a.name.as_ref());
@@ -161,31 +143,24 @@ impl Reader<'_> {
         if !folder.join(&name).exists() && folder.join("..").join(&name).exists() {
             name.insert_str(0, "../");
         }
-        let Geometry {
-            range,
-            group_size,
-            per_group,
-            group_count,
-        } = self.geometry(&kernel, params, language)?;
-        let shared_bytes = kernel
-            .shared_memory
-            .filter(|bytes| bytes.0.0 != Value::Int(0));
+        let geometry = self.geometry(&kernel, params, language)?;
+        let shared_bytes = kernel.shared_memory.filter(|n| n.0.0 != Value::Int(0));
         // Kernel Tuner's C functions give their own time.
         let returns_time = (language == Language::C).then_some(At(true, kernel.language.1));
         Ok(KernelSpec {
-            file: self.place(kernel.kernel_file),
-            name: self.place(kernel.kernel_name),
+            file: self.spanned(kernel.kernel_file),
+            name: self.spanned(kernel.kernel_name),
             language: Some(language),
-            range,
-            group_size,
+            range: geometry.range,
+            group_size: geometry.group_size,
             per_item: None,
-            per_group,
-            group_count,
-            shared_bytes: shared_bytes.map(|bytes| self.place(bytes)),
+            per_group: geometry.per_group,
+            group_count: geometry.group_count,
+            shared_bytes: shared_bytes.map(|bytes| self.spanned(bytes)),
             require: Vec::new(),
             options: kernel.compiler_options.unwrap_or_default(),
             compiler: None,
-            returns_time: returns_time.map(|at| self.place(at)),
+            returns_time: returns_time.map(|at| self.spanned(at)),
             args,
         })
     }
@@ -199,7 +174,7 @@ impl Reader<'_> {
     ) -> Result<Geometry> {
         let list = |sides: &[String], address| {
             let sides = sides.iter().rev().map(|side| Plain(side.as_str().into()));
-            Some(self.place(At(List::Many(sides.collect()), address)))
+            Some(self.spanned(At(List::Many(sides.collect()), address)))
         };
         let usual = [
             ("block_size_x", "256"),
@@ -208,11 +183,10 @@ impl Reader<'_> {
         ];
         let is_param = |name| params.0.iter().any(|param| param.0 == name);
         let usual = usual.map(|(name, side)| if is_param(name) { name } else { side }.to_owned());
-        let local = kernel.local_size.as_ref().map_or(usual, Sides::texts);
-        let local_address = kernel
-            .local_size
-            .as_ref()
-            .map_or(kernel.language.1, |sides| sides.x.1);
+        let (local, local_address) = match &kernel.local_size {
+            Some(sides) => (sides.texts(), sides.x.1),
+            None => (usual, kernel.language.1),
+        };
         let mut geometry = Geometry::default();
         match (&kernel.problem_size, &kernel.global_size) {
             (Some(At(size, address)), _) => {
@@ -254,7 +228,7 @@ impl Reader<'_> {
     }
 
     fn argument(&self, argument: &Argument) -> Result<ArgSpec> {
-        let wrong = |cause: String| self.error(&argument.r#type, cause);
+        let wrong = |cause: &str| self.error(&argument.r#type, cause);
         let name = argument.r#type.0.as_str();
         let base = name.trim_end_matches(|c: char| c.is_ascii_digit());
         let (element, lanes) = match base {
@@ -265,19 +239,16 @@ impl Reader<'_> {
             _ => (serde_json::from_value(name.into()).ok(), ""),
         };
         let is_scalar = argument.memory_type == MemoryType::Scalar;
-        if element.is_none()
-            || !matches!(
-                (lanes, is_scalar),
-                ("", _) | ("2" | "4" | "8" | "16", false)
-            )
-        {
-            return Err(wrong(format!(
+        let has_valid_lanes =
+            lanes.is_empty() || (!is_scalar && ["2", "4", "8", "16"].contains(&lanes));
+        if element.is_none() || !has_valid_lanes {
+            return Err(wrong(&format!(
                 "the type {name:?} is not supported here; use one such as int32, float or double"
             )));
         }
         if argument.memory_type == MemoryType::Local {
             return Err(wrong(
-                "a `Local` argument is not supported; declare the array in the kernel".into(),
+                "a `Local` argument is not supported; declare the array in the kernel",
             ));
         }
         let mut spec = ArgSpec {
@@ -286,18 +257,12 @@ impl Reader<'_> {
             ..ArgSpec::default()
         };
         if is_scalar {
-            spec.value = Some(
-                argument
-                    .fill_value
-                    .clone()
-                    .ok_or_else(|| wrong("a scalar needs a `FillValue`".into()))?,
-            );
+            let value = argument.fill_value.clone();
+            spec.value = Some(value.ok_or_else(|| wrong("a scalar needs a `FillValue`"))?);
             return Ok(spec);
         }
-        let size = argument
-            .size
-            .clone()
-            .ok_or_else(|| wrong("a vector needs a `Size`".into()))?;
+        let size = argument.size.clone();
+        let size = size.ok_or_else(|| wrong("a vector needs a `Size`"))?;
         let lanes = (!lanes.is_empty()).then(|| Plain(lanes.into()));
         spec.shape = Some(List::Many([size].into_iter().chain(lanes).collect()));
         match &argument.fill_type {
@@ -309,46 +274,31 @@ impl Reader<'_> {
                 spec.file = argument.data_source.clone()
             }
             Some(other) => {
-                return Err(wrong(format!(
+                return Err(wrong(&format!(
                     "cannot fill it by {other:?}; use Constant, Random, or BinaryRaw with a `DataSource`"
                 )));
             }
         }
-        let is_output = argument
-            .output
-            .as_ref()
-            .is_some_and(|o| o.0.as_int() != Some(0));
+        let is_output = matches!(&argument.output, Some(flag) if flag.0.as_int() != Some(0));
         spec.output = is_output.then_some(true);
         spec.read_only = argument.access_type == Some(Access::ReadOnly) && !is_output;
-        if argument.memory_type == MemoryType::Symbol
-            || argument.mem_type.as_deref() == Some("Constant")
-        {
-            spec.constant = Some(
-                argument
-                    .name
-                    .clone()
-                    .ok_or_else(|| wrong("a constant needs a `Name`".into()))?,
-            );
-            spec.symbol_only = argument.memory_type == MemoryType::Symbol;
+        spec.symbol_only = argument.memory_type == MemoryType::Symbol;
+        if spec.symbol_only || argument.mem_type.as_deref() == Some("Constant") {
+            let name = argument.name.clone();
+            spec.constant = Some(name.ok_or_else(|| wrong("a constant needs a `Name`"))?);
         }
         Ok(spec)
     }
 
     fn reference(&self, arg: &mut ArgSpec, reference: Reference) -> Result<()> {
-        arg.answer = Some(
-            match (
-                reference.fill_type,
-                reference.fill_value,
-                reference.data_source,
-            ) {
-                (FillType::Constant, Some(value), _) => value,
-                (FillType::BinaryRaw, _, Some(file)) => Plain(file.into()),
-                _ => {
-                    let cause = "a reference must be Constant with a `FillValue`, or BinaryRaw with a `DataSource`";
-                    return Err(self.error(&reference.target_name, cause));
-                }
-            },
-        );
+        let answer = match reference.fill_type {
+            FillType::Constant => reference.fill_value,
+            FillType::BinaryRaw => reference.data_source.map(|file| Plain(file.into())),
+            _ => None,
+        };
+        let cause =
+            "a reference must be Constant with a `FillValue`, or BinaryRaw with a `DataSource`";
+        arg.answer = Some(answer.ok_or_else(|| self.error(&reference.target_name, cause))?);
         if let Some(threshold) = reference.validation_threshold {
             if threshold.0 < 0.0 {
                 return Err(self.error(&threshold, "a tolerance is 0 or more"));

@@ -11,7 +11,7 @@ use wavelaunch_tune::json::Plain;
 use crate::job::spec::List;
 
 /// A value, and the address of its text. Only for values that fit on a line, since an error within
-/// one is placed at its end.
+/// one is reported on its last line.
 pub struct At<T>(pub T, pub usize);
 
 impl<'de, T: DeserializeOwned> Deserialize<'de> for At<T> {

@@ -1,0 +1,171 @@
+//! Checks a job's arguments, against each other and against their files.
+
+use std::fs;
+use std::path::Path;
+
+use toml::Spanned;
+use wavelaunch::Value;
+use wavelaunch_search::{Expression, Names};
+use wavelaunch_tune::json::Plain;
+
+use super::data::{Arg, Fill};
+use super::element::Type;
+use super::spec::{ArgSpec, List};
+use super::{Job, at, count, npy};
+use crate::Result;
+use crate::files::{about, portable};
+
+/// The most bytes in one array.
+const ARRAY_BYTES: u64 = 64 << 30;
+
+impl Job {
+    fn tolerance(&self) -> Result<Option<(f64, f64)>> {
+        let (file, tuner) = (&self.file, &self.spec.tuner);
+        let tolerance = |given: &Option<Spanned<f64>>| match given {
+            Some(x) if !(0.0..f64::INFINITY).contains(x.get_ref()) => {
+                Err(at(file, x)("a tolerance is 0 or more"))
+            }
+            _ => Ok(given.as_ref().map(|x| *x.get_ref())),
+        };
+        Ok(match (tolerance(&tuner.atol)?, tolerance(&tuner.rtol)?) {
+            (None, None) => None,
+            (atol, rtol) => Some((atol.unwrap_or(0.0), rtol.unwrap_or(0.0))),
+        })
+    }
+
+    pub(super) fn args(&self) -> Result<Vec<Arg>> {
+        // One array serves every configuration, so here a parameter stands for all its values.
+        let mut names = self.constants.clone();
+        for parameter in self.space.parameters() {
+            names.set_list(parameter.name(), parameter.values().iter().cloned())?;
+        }
+        let tolerance = self.tolerance()?;
+        let specs = &self.spec.kernel.get_ref().args;
+        let is_marked = |spec: &ArgSpec| spec.output == Some(true) || spec.answer.is_some();
+        let check_all = !specs.iter().any(|spec| is_marked(spec.get_ref()));
+        let arg = |(index, spanned): (usize, &Spanned<ArgSpec>)| {
+            let spec = spanned.get_ref();
+            let wrong = |cause| at(&self.file, spanned)(format!("argument {index}: {cause}"));
+            let mut arg = self.arg(spec, index, &names).map_err(wrong)?;
+            arg.tolerance = arg.tolerance.or(tolerance);
+            let is_written = arg.len.is_some() && !arg.read_only;
+            arg.output = is_marked(spec) || (check_all && is_written && spec.output.is_none());
+            if arg.output && !is_written {
+                return Err(wrong(
+                    "only an array that is not `read_only` can be an output".into(),
+                ));
+            }
+            Ok(arg)
+        };
+        specs.iter().enumerate().map(arg).collect()
+    }
+
+    fn arg(&self, spec: &ArgSpec, index: usize, names: &Names) -> Result<Arg> {
+        let sides = spec.shape.as_ref().map(List::as_slice);
+        let shape = sides.map(|sides| sides.iter().map(|side| count(&side.0, names)).collect());
+        let mut known = Known {
+            element: spec.element,
+            shape: shape.transpose()?,
+        };
+        let mut file = |name: &str| {
+            let (path, full) = (portable(name), self.folder().join(portable(name)));
+            match spec.raw {
+                true => known.match_raw(&full).map(|()| Fill::Raw(path)),
+                false => known.match_npy(&full).map(|()| Fill::Npy(path)),
+            }
+            .map_err(about(&full))
+        };
+        let from_file = spec.file.as_deref().map(&mut file).transpose()?;
+        let answer = spec.answer.as_ref().map(|answer| &answer.0);
+        let answer_file = answer.and_then(Value::as_str).map(&mut file).transpose()?;
+        let element = known.element.ok_or("it needs a `type` or a `file`")?;
+        let repeat = |value: &Value| {
+            let bytes = element.encode(value).map(Fill::Repeat);
+            bytes.ok_or_else(|| format!("{value} is not a value of type {element}"))
+        };
+        let is_array = known.shape.is_some();
+        let fill = match (from_file, &spec.value, &spec.fill) {
+            (Some(file), None, None) => file,
+            (None, Some(Plain(Value::Str(text))), None) if !is_array => {
+                repeat(&Expression::parse(text)?.value(names)?)?
+            }
+            (None, Some(value), None) if !is_array => repeat(&value.0)?,
+            (None, Some(_), None) => {
+                return Err("`value` is for a scalar; give an array a `fill`".into());
+            }
+            (None, None, _) if !is_array => {
+                return Err("it needs a `shape`, or a `value` if it is a scalar".into());
+            }
+            (None, None, None) => repeat(&Value::Int(0))?,
+            (None, None, Some(Plain(Value::Str(word)))) if &**word == "random" => {
+                Fill::Random(spec.seed.unwrap_or(index as u64))
+            }
+            (None, None, Some(Plain(Value::Str(_)))) => {
+                return Err("`fill` is a number or \"random\"".into());
+            }
+            (None, None, Some(value)) => repeat(&value.0)?,
+            _ => return Err("give just one of `file`, `value` and `fill`".into()),
+        };
+        let bytes = known.bytes().unwrap_or(1);
+        if bytes == 0 || bytes > ARRAY_BYTES {
+            let limit = ARRAY_BYTES >> 30;
+            return Err(format!(
+                "it has {bytes} bytes; an array has from 1 element to {limit} GiB"
+            )
+            .into());
+        }
+        Ok(Arg {
+            element,
+            len: is_array.then_some(bytes as usize / element.size()),
+            fill,
+            answer: match answer_file {
+                None => answer.map(repeat).transpose()?,
+                file => file,
+            },
+            output: false,
+            tolerance: spec.tolerance,
+            read_only: spec.read_only || spec.symbol_only,
+            constant: spec.constant.clone(),
+            symbol_only: spec.symbol_only,
+        })
+    }
+}
+
+/// An argument's type and shape. The job may leave them to its `.npy` files, which must then agree.
+struct Known {
+    element: Option<Type>,
+    shape: Option<Vec<usize>>,
+}
+
+impl Known {
+    fn bytes(&self) -> Option<u64> {
+        Some(self.element?.bytes(self.shape.as_ref()?))
+    }
+
+    fn match_raw(&self, path: &Path) -> Result<()> {
+        match (fs::metadata(path)?.len(), self.bytes().unwrap_or(0)) {
+            (found, wanted) if found == wanted => Ok(()),
+            (found, wanted) => {
+                Err(format!("it has {found} bytes, and the argument has {wanted}").into())
+            }
+        }
+    }
+
+    fn match_npy(&mut self, path: &Path) -> Result<()> {
+        let (npy::Header { element, shape, .. }, _) = npy::open(path)?;
+        let wanted = *self.element.get_or_insert(element);
+        if wanted != element {
+            return Err(format!(
+                "it holds {element}, and the argument holds {wanted}; convert it with `astype`"
+            )
+            .into());
+        }
+        // A flat array matches any shape of its length, but a transposed one is a mistake.
+        let wanted = self.shape.get_or_insert_with(|| shape.clone());
+        let is_flat = wanted.len().min(shape.len()) <= 1;
+        if *wanted != shape && !(is_flat && element.bytes(wanted) == element.bytes(&shape)) {
+            return Err(format!("its shape is {shape:?}, and the argument's is {wanted:?}").into());
+        }
+        Ok(())
+    }
+}
