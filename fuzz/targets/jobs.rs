@@ -8,10 +8,10 @@ use std::fs;
 use libfuzzer_sys::{Corpus, fuzz_target};
 use serde_json::Value as Json;
 use wavelaunch::Source;
+use wavelaunch_core::tuner::untyped::compiler_input;
 use wavelaunch_fuzz::{folder, keep_if_quick};
 use wavelaunch_jobs::Job;
 use wavelaunch_tune::record::Trial;
-use wavelaunch_core::tuner::untyped::compiler_input;
 
 const SEPARATOR: &[u8] = b"\n===\n";
 const MOST_ELEMENTS: usize = 1024;

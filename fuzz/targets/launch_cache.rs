@@ -4,23 +4,20 @@
 #![no_main]
 
 #[allow(dead_code)]
-#[path = "../../crates/launcher/tests/launcher/fake.rs"]
-mod fake;
-#[allow(dead_code)]
 #[path = "../../crates/launcher/tests/launcher/kernels.rs"]
 mod kernels;
 #[allow(dead_code)]
-#[path = "../../crates/launcher/src/cache/sha256.rs"]
-mod sha256;
+#[path = "../../crates/launcher/tests/launcher/rig.rs"]
+mod rig;
 
 use std::fs;
 use std::path::PathBuf;
 use std::sync::LazyLock;
-use std::time::Duration;
 
-use fake::{Fake, over};
 use kernels::{long_loop, moved, scale};
 use libfuzzer_sys::fuzz_target;
+use rig::{Rig, h100, over};
+use sha2::{Digest, Sha256};
 use wavelaunch_fuzz::folder;
 use wavelaunch_ir::Kernel;
 use wavelaunch_launcher::Tuning;
@@ -49,18 +46,13 @@ static CASES: LazyLock<[Case; 5]> = LazyLock::new(|| {
 impl Case {
     fn new(kernel: Kernel, extents: &'static [usize]) -> Case {
         let cache = Cache::at(folder().join(format!("{}-{}", kernel.name, kernel.rank)));
-        let rig = Fake::new().rig_with(kernel.clone(), Tuning::Refine, Some(cache.clone()));
+        let rig = Rig::on(h100(), kernel.clone(), Tuning::Refine, Some(cache.clone()));
         rig.script(|_| 1e-3);
         rig.settle(|_| over(extents));
-        // Another thread saves it.
-        let path = loop {
-            let listing = fs::read_dir(cache.folder()).unwrap();
-            let mut paths = listing.map(|entry| entry.unwrap().path());
-            match paths.find(|path| path.extension().is_some_and(|end| end == "choice")) {
-                Some(path) => break path,
-                None => std::thread::sleep(Duration::from_millis(10)),
-            }
-        };
+        let listing = fs::read_dir(cache.folder()).unwrap();
+        let mut paths = listing.map(|entry| entry.unwrap().path());
+        let path = paths.find(|path| path.extension().is_some_and(|end| end == "choice"));
+        let path = path.expect("the choice was saved");
         let digits = path.file_stem().unwrap().to_str().unwrap();
         let byte = |at: usize| u8::from_str_radix(&digits[2 * at..][..2], 16).unwrap();
         let whole = fs::read(&path).unwrap();
@@ -77,7 +69,8 @@ impl Case {
     }
 
     fn entry(&self, body: &[u8]) -> Vec<u8> {
-        [&self.magic, &sha256::digest(&[&self.key, body])[..], body].concat()
+        let checksum = Sha256::new_with_prefix(&self.key).chain_update(body);
+        [&self.magic, &checksum.finalize()[..], body].concat()
     }
 }
 
@@ -92,7 +85,7 @@ fuzz_target!(|bytes: &[u8]| {
     assert!(!case.cache.list().unwrap().is_empty());
 
     let cache = Some(case.cache.clone());
-    let rig = Fake::new().rig_with(case.kernel.clone(), Tuning::Refine, cache);
+    let rig = Rig::on(h100(), case.kernel.clone(), Tuning::Refine, cache);
     let launch = over(case.extents);
     let plan = rig.plan(launch);
     assert!(!plan.to_string().is_empty());
