@@ -1,6 +1,6 @@
 //! However items are grouped and merged, a kernel gives the same bits.
 
-use wavelaunch_core::testing::{Schedule, with_schedule};
+use wavelaunch_core::testing::{Schedule, wait_for_background, with_schedule};
 
 use crate::check::*;
 
@@ -258,6 +258,7 @@ fn refinement_runs_each_item_once(device: &Device) -> Result<()> {
     for _ in 0..120 {
         (0..4).try_for_each(|_| advance(steps, &mut x, &mut total).launch(items))?;
         device.sync()?;
+        wait_for_background();
     }
     let step = |value: u32, _| (value ^ (value >> 7)).wrapping_mul(31).wrapping_add(1);
     assert_same(&x.to_vec()?, vec![(0..480 * steps).fold(1, step); items]);

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use wavelaunch_backend::Info;
 use wavelaunch_ir::Kernel;
@@ -37,14 +37,7 @@ fn a_second_run_compiles_nothing_and_starts_from_the_settled_choice() {
     first.settle(|_| over(&[ITEMS]));
     let settled = first.dispatches(over(&[ITEMS]));
     assert_ne!(settled, modelled);
-    let began = Instant::now();
-    while !cache.list().unwrap().iter().any(|e| e.kind == Kind::Choice) {
-        assert!(
-            began.elapsed() < Duration::from_secs(60),
-            "the choice was not saved"
-        );
-        std::thread::yield_now();
-    }
+    assert!(cache.list().unwrap().iter().any(|e| e.kind == Kind::Choice));
 
     let second = open(h100(), scale(1), Tuning::Refine);
     for _ in 0..100 {

@@ -2,7 +2,7 @@
 
 use std::env;
 use std::process::{Child, Command, Stdio};
-use std::sync::Arc;
+use std::sync::{Arc, Barrier, Once};
 use std::time::Duration;
 
 use wavelaunch_launcher::cache::Cache;
@@ -52,14 +52,20 @@ fn an_exit_waits_for_a_running_compile() {
         let rig = Rig::refining(scale(1));
         rig.script(|_| 1e-3);
         rig.launch(over(&[ITEMS])).unwrap();
-        *rig.state.on_compile.lock().unwrap() = Some(Arc::new(|_| {
-            std::thread::sleep(Duration::from_millis(300));
-            println!("the compile ended");
+        let is_exiting = Arc::new(Barrier::new(2));
+        let (waiter, first) = (is_exiting.clone(), Once::new());
+        *rig.state.on_compile.lock().unwrap() = Some(Arc::new(move |_| {
+            first.call_once(|| {
+                waiter.wait();
+                // Long enough for an exit that did not wait to be over.
+                std::thread::sleep(Duration::from_millis(300));
+                println!("the compile ended");
+            });
             Ok(())
         }));
-        while rig.compiles() < 2 {
-            rig.launch(over(&[ITEMS])).unwrap();
-        }
+        // The kernel gets hot, and asks for a rival.
+        (0..200).for_each(|_| rig.launch(over(&[ITEMS])).unwrap());
+        is_exiting.wait();
         if exiting == "another thread" {
             std::thread::spawn(|| std::process::exit(0)).join().unwrap();
         }

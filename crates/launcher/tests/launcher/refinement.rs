@@ -101,7 +101,8 @@ fn noise_and_spikes_seldom_hide_the_best_and_then_by_one_step() {
             let spike = if random() < 0.03 { 10.0 } else { 1.0 };
             1e-3 * noise * spike * time(seen)
         });
-        // Launches go on during a compile, so the scheduler would decide which gets what noise.
+        // How many compiles run at once depends on the cores, and would decide which rival goes
+        // first and so gets what noise.
         compile_rivals(&rig);
         let compiles = rig.compiles();
         rig.settle(|_| over(&[ITEMS]));

@@ -2,15 +2,15 @@
 
 use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::{self, ThreadId};
 use std::time::Duration;
 
-use wavelaunch_backend::{Buffer, Error, Result};
+use wavelaunch_backend::{Buffer, Error, Result, lock};
 use wavelaunch_ir::{BufferSource, Kernel, MAX_RANK, ParamSource, Schedule};
 use wavelaunch_launcher::cache::Cache;
 use wavelaunch_launcher::{
-    ArrayArg, Fixed, Plan, Planner, Request, Settings, Span, Stream, Tuning,
+    ArrayArg, Fixed, Plan, Planner, Request, Settings, Span, Stream, Tuning, wait_for_background,
 };
 use wavelaunch_tests_fake::{Call, Fake, Script, Tally, Work};
 
@@ -259,25 +259,33 @@ impl Rig {
         self.calls(Call::Compile)
     }
 
+    /// Sets the seconds that each dispatch takes. Until then the clock stands still, so nothing gets
+    /// hot, and nothing is compiled in the background.
     pub fn script(&self, script: impl FnMut(&Seen) -> f64 + Send + 'static) {
+        claim_background();
         *self.state.seconds.lock().unwrap() = Some(Box::new(script));
     }
 
-    /// Launches until refinement is done, and gives the number of launches.
+    /// Launches until refinement is done and its choice is saved, and gives the number of launches.
+    /// Each launch finds compiled what the one before it asked for.
     pub fn settle(&self, mut launch: impl FnMut(usize) -> Launch) -> usize {
-        // More launches than any search needs. After them, a stalled compile gets a minute.
-        const ENOUGH: usize = 1_000_000;
-        for count in 0..ENOUGH + 60_000 {
+        /// More launches than any search needs.
+        const ENOUGH: usize = 100_000;
+        for count in 0..ENOUGH {
+            wait_for_background();
             if count % 8 == 0 && self.plan(launch(count)).settled {
                 return count;
             }
             self.launch(launch(count)).unwrap();
-            // Scripted launches take no time, which would leave none for compiles.
-            match count {
-                ..ENOUGH => thread::yield_now(),
-                _ => thread::sleep(Duration::from_millis(1)),
-            }
         }
         panic!("refinement never settled");
     }
+}
+
+/// Keeps other tests out of the background until this thread ends. The whole process has room for
+/// only a few compiles there, so one test's could keep another's from starting.
+fn claim_background() {
+    static CLAIM: Mutex<()> = Mutex::new(());
+    thread_local!(static HELD: MutexGuard<'static, ()> = lock(&CLAIM));
+    HELD.with(|_| wait_for_background());
 }

@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use wavelaunch_ir::{Kernel, Schedule};
+use wavelaunch_launcher::Tuning;
 use wavelaunch_launcher::cache::Cache;
-use wavelaunch_launcher::{Tuning, wait_for_background};
 
 use crate::kernels::{long_loop, moved, scale, sharing};
 use crate::refinement::random;
@@ -111,7 +111,6 @@ fn a_settled_order_is_saved_and_explained() {
         move |seen: &Seen| (seen.groups[0] * seen.threads[0] > 1 << 10) == (modelled == 0);
     rig.script(move |seen| if is_turned(seen) { 1e-3 } else { 2e-3 });
     rig.settle(|_| launch);
-    wait_for_background();
     let (settled, saved) = (rig.plan(launch), open().plan(launch));
     assert_eq!(settled.schedule.order[0], 1 - modelled, "{settled}");
     assert_eq!(saved.schedule, settled.schedule);

@@ -2,11 +2,10 @@
 
 use std::sync::{Arc, Barrier};
 use std::thread;
-use std::time::{Duration, Instant};
 
 use wavelaunch_backend::Error;
-use wavelaunch_launcher::Tuning;
 use wavelaunch_launcher::cache::Cache;
+use wavelaunch_launcher::{Tuning, wait_for_background};
 use wavelaunch_tests_fake::Call;
 
 use crate::kernels::scale;
@@ -37,7 +36,7 @@ fn hold_compiles(rig: &Rig) -> impl Sized {
 }
 
 /// Lets a rig settle, and gives its choice and whether the next process would start from that.
-fn settle_and_save(prepare: impl FnOnce(&Rig) + Send) -> ((usize, usize), bool) {
+fn settle_and_save(prepare: impl FnOnce(&Rig)) -> ((usize, usize), bool) {
     let folder = tempfile::tempdir().unwrap();
     let open = || {
         Rig::on(
@@ -47,15 +46,10 @@ fn settle_and_save(prepare: impl FnOnce(&Rig) + Send) -> ((usize, usize), bool) 
             Some(Cache::at(folder.path())),
         )
     };
-    let settle = || {
-        let rig = with_valley(open());
-        prepare(&rig);
-        rig.settle(|_| over(&[ITEMS]));
-        chosen(&rig)
-    };
-    // The end of the thread waits for the save.
-    let choice = thread::scope(|scope| scope.spawn(settle).join().unwrap());
-    (choice, open().plan(over(&[ITEMS])).settled)
+    let rig = with_valley(open());
+    prepare(&rig);
+    rig.settle(|_| over(&[ITEMS]));
+    (chosen(&rig), open().plan(over(&[ITEMS])).settled)
 }
 
 fn fail_compiles(rig: &Rig, numbers: std::ops::Range<usize>, error: fn(String) -> Error) {
@@ -67,7 +61,6 @@ fn fail_compiles(rig: &Rig, numbers: std::ops::Range<usize>, error: fn(String) -
 }
 
 #[test]
-#[cfg_attr(not(unix), ignore = "only on Unix does a thread wait for its save")]
 fn a_choice_is_saved_only_if_every_rival_had_its_chance() {
     let passing = settle_and_save(|rig| fail_compiles(rig, 1..3, Error::OutOfMemory));
     assert_eq!(passing, ((128, 8), true));
@@ -136,11 +129,7 @@ fn the_models_choice_stands_in_while_a_winner_compiles_with_other_checks() {
         assert_eq!(rig.dispatches(checked()), modelled);
     }
     drop(held);
-    let began = Instant::now();
-    while rig.dispatches(checked()) == modelled {
-        assert!(began.elapsed() < Duration::from_secs(60));
-        thread::yield_now();
-    }
+    wait_for_background();
     let seen = rig.dispatches(checked())[0];
     assert!(seen.checked && (seen.threads, seen.groups) == (winner.threads, winner.groups));
     assert!(

@@ -4,10 +4,15 @@
 //! Its clock is scripted, so that a scenario makes the same calls each time.
 
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::thread;
 use std::time::Duration;
 
-use wavelaunch_backend::{Error, Hardware, Limits, Result};
+use wavelaunch_backend::{Error, Hardware, Limits, Result, lock};
+use wavelaunch_core::testing::wait_for_background;
 use wavelaunch_tests_fake::{Call, Clock, Fake, Script, Tally, Work};
+
+/// The name of the launcher's threads.
+const BACKGROUND: &str = "wavelaunch";
 
 /// What every injected error says.
 pub const INJECTED: &str = "an injected failure";
@@ -58,6 +63,8 @@ pub struct State {
 #[derive(Default)]
 pub struct Injector {
     state: Mutex<State>,
+    /// Held during each step of a scenario.
+    step: Mutex<()>,
     pub tally: Arc<Tally>,
 }
 
@@ -87,6 +94,16 @@ impl Injector {
         self.state.lock().unwrap()
     }
 
+    /// Takes a step, and then lets the compiles that it started in the background run to their end.
+    /// If they ran during the step, the next calls would depend on which thread was faster.
+    pub fn in_step<T>(&self, step: impl FnOnce() -> T) -> T {
+        let held = lock(&self.step);
+        let outcome = step();
+        drop(held);
+        wait_for_background();
+        outcome
+    }
+
     /// What goes wrong in a call.
     fn trouble(&self, call: Call, number: usize) -> Option<Trouble> {
         let mut state = self.state();
@@ -104,6 +121,9 @@ impl Injector {
 
 impl Script for Injector {
     fn begin(&self, call: Call, number: usize) -> Result<()> {
+        if thread::current().name() == Some(BACKGROUND) {
+            drop(lock(&self.step));
+        }
         let trouble = self.trouble(call, number);
         trouble.map_or(Ok(()), |trouble| Err(trouble.error()))
     }

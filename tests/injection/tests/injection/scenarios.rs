@@ -1,7 +1,6 @@
 //! What users do. Kernels add to their outputs, so that an item that runs twice or never shows.
 
 use std::sync::OnceLock;
-use std::thread;
 use std::time::Duration;
 
 use wavelaunch::algorithms::{Sum, max, scan, sum};
@@ -190,8 +189,6 @@ fn refinement(run: &Run<'_>) -> Result<()> {
     loop {
         run.step(|| add(&mut x).launch(..))?;
         launches += 1;
-        // Lets a compile finish, which takes no time once the real device has done it.
-        thread::yield_now();
         let plan = run.step(|| add(&mut x).plan(..))?;
         // A timer that never answers is given up on only after a great many launches.
         if !plan.to_string().contains("gets hot") || (launches > 200 && run.timer_lies()) {

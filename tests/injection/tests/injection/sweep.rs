@@ -20,10 +20,8 @@ use wavelaunch_tests_fake::{Call, Fake, Object};
 use crate::injector::{INJECTED, Injection, Injector, Reach, Trouble};
 use crate::scenarios::Scenario;
 
-/// Runs in which nothing fails.
-const CALM_RUNS: usize = 8;
-/// No scenario needs more. The rest wait for a compile on a busy machine, and need not come again.
-const MOST_DISPATCHES: usize = 100;
+/// Runs in which nothing fails. The first fills the disk cache, so the second's calls are counted.
+const CALM_RUNS: usize = 2;
 /// A run that takes longer has hung.
 const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -65,7 +63,7 @@ impl Run<'_> {
 
 /// Tries a step, and once more if one call was all that failed.
 fn attempt<T>(injector: &Injector, mut step: impl FnMut() -> Result<T>) -> Result<T> {
-    let struck = injector.state().struck;
+    let (struck, mut step) = (injector.state().struck, || injector.in_step(&mut step));
     step().or_else(|error| {
         let state = injector.state();
         let (injection, is_new) = (state.injection, state.struck > struck);
@@ -132,7 +130,7 @@ fn run(scenario: &Scenario, number: usize, injection: Option<Injection>) -> Resu
     device.sync()
 }
 
-/// As [`run`], on a thread whose end waits for the compiles that it started.
+/// As [`run`], but it also fails on a hang or a leak.
 fn watched(scenario: &Scenario, number: usize, injection: Option<Injection>) -> Result<()> {
     let (running, ended) = mpsc::channel::<()>();
     let outcome = thread::scope(|scope| {
@@ -163,21 +161,12 @@ fn watched(scenario: &Scenario, number: usize, injection: Option<Injection>) -> 
 pub fn sweep(scenario: &Scenario) -> Result<()> {
     wavelaunch_core::testing::replace_backend("opencl", probe);
     (0..CALM_RUNS).try_for_each(|number| watched(scenario, number, None))?;
-    // The first run waits for the real compiler and fills the disk cache. Any other may make more
-    // launches while it waits for a thread, so the shortest is counted.
-    let counts = INJECTORS[1..CALM_RUNS].iter();
-    let counts = counts.map(|injector| injector.tally.calls());
-    let calls = counts.min_by_key(|calls| calls.values().sum::<usize>());
-    let calls = calls.unwrap_or_default();
+    let calls = INJECTORS[CALM_RUNS - 1].tally.calls();
     for call in scenario.reaches {
         assert!(calls.contains_key(call), "no {call:?} among {calls:?}");
     }
     let mut injections = Vec::new();
     for (&call, &count) in &calls {
-        let count = match call {
-            Call::Dispatch => count.min(MOST_DISPATCHES),
-            _ => count,
-        };
         for (trouble, reach) in failures(call) {
             injections.extend((0..count).map(|number| Injection {
                 call,
@@ -187,15 +176,16 @@ pub fn sweep(scenario: &Scenario) -> Result<()> {
             }));
         }
     }
-    let mut struck = 0;
     for (number, &injection) in (CALM_RUNS..).zip(&injections) {
         let checked = AssertUnwindSafe(|| watched(scenario, number, Some(injection)).unwrap());
         assert!(panic::catch_unwind(checked).is_ok(), "with {injection:?}");
-        struck += usize::from(INJECTORS[number].state().struck > 0);
+        let struck = INJECTORS[number].state().struck;
+        assert!(struck > 0, "no call failed with {injection:?}");
     }
-    // Work on other threads can change the number of calls a little.
-    let (name, runs) = (scenario.name, injections.len());
-    assert!(struck * 10 >= runs * 8, "only {struck} of {runs} struck");
-    println!("{name}: {struck} of {runs} failures struck, among {calls:?}");
+    println!(
+        "{}: {} failures, among {calls:?}",
+        scenario.name,
+        injections.len()
+    );
     Ok(())
 }
