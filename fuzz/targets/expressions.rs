@@ -79,7 +79,7 @@ fn filter(whole: &Space, texts: &[&str], mut names: Names) -> Result<(Vec<Vec<Va
     let restrictions = restrictions.collect::<Result<Vec<_>>>()?;
     let (mut passed, mut any_failed) = (Vec::new(), false);
     for config in (0..whole.size()).map(|index| whole.config(index)) {
-        names.set_config(config);
+        names.set_all(config.iter());
         restrictions.iter().try_for_each(|r| r.check(&names))?;
         let results: Vec<_> = restrictions.iter().map(|r| r.holds(&names)).collect();
         // The builder evaluates a constant part once, so it may finish where this gives up.

@@ -30,11 +30,8 @@ struct Tally {
 
 pub fn run(options: &Options, out: &mut dyn Write) -> Result<()> {
     let Some(cache) = Cache::from_env() else {
-        writeln!(
-            out,
-            "The cache is off; set WAVELAUNCH_CACHE to a folder to turn it on."
-        )?;
-        return Ok(());
+        let advice = "set WAVELAUNCH_CACHE to a folder to turn it on";
+        return Ok(writeln!(out, "The cache is off; {advice}.")?);
     };
     let folder = cache.folder().display();
     match options.action {

@@ -1,6 +1,6 @@
 //! `wavelaunch devices`.
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use serde_json::{Value, json};
 use wavelaunch::{Device, DeviceInfo, DeviceKind};
@@ -15,62 +15,36 @@ pub struct Options {
     json: bool,
 }
 
-/// What this machine has.
-struct Survey {
-    devices: Vec<Device>,
-    /// The id of the device that `Device::best` gives, or why it gives none.
-    best: Result<String, String>,
-    /// Each backend that cannot be used, and why.
-    unavailable: Vec<(&'static str, String)>,
-}
-
 pub fn run(options: &Options, out: &mut dyn Write) -> Result<()> {
-    let why_not = |backend| Some((backend, Device::open(backend).err()?.to_string()));
     let best = Device::best().map(|device| device.info().id.to_string());
-    let survey = Survey {
-        devices: Device::all(),
-        best: best.map_err(|error| error.to_string()),
-        unavailable: BACKENDS.into_iter().filter_map(why_not).collect(),
-    };
+    let devices = Device::all();
+    let why_not = |backend| Some((backend, Device::open(backend).err()?.to_string()));
+    let unavailable = BACKENDS.into_iter().filter_map(why_not);
     if options.json {
-        writeln!(out, "{:#}", survey.to_json())?;
-    } else {
-        survey.print(out)?;
+        let entry = |(backend, reason)| json!({ "backend": backend, "reason": reason });
+        let survey = json!({
+            "default": best.ok(),
+            "devices": Value::from_iter(devices.iter().map(|device| to_json(device.info()))),
+            "unavailable": Value::from_iter(unavailable.map(entry)),
+        });
+        return Ok(writeln!(out, "{survey:#}")?);
+    }
+    for info in devices.iter().map(Device::info) {
+        let is_best = best.as_ref().is_ok_and(|id| *id == info.id);
+        let note = if is_best { " (the default)" } else { "" };
+        writeln!(out, "{}  {}{note}", info.id, info.name)?;
+        for (name, value) in rows(info) {
+            writeln!(out, "  {name:<17}{value}")?;
+        }
+        writeln!(out)?;
+    }
+    for (backend, reason) in unavailable {
+        writeln!(out, "{backend}  unavailable\n  {reason}\n")?;
+    }
+    if let Err(reason) = best {
+        writeln!(out, "There is no default device: {reason}")?;
     }
     Ok(())
-}
-
-impl Survey {
-    fn print(&self, out: &mut dyn Write) -> io::Result<()> {
-        for device in &self.devices {
-            let info = device.info();
-            let is_best = self.best.as_deref() == Ok(&info.id);
-            let note = if is_best { " (the default)" } else { "" };
-            writeln!(out, "{}  {}{note}", info.id, info.name)?;
-            for (name, value) in rows(info) {
-                writeln!(out, "  {name:<17}{value}")?;
-            }
-            writeln!(out)?;
-        }
-        for (backend, reason) in &self.unavailable {
-            writeln!(out, "{backend}  unavailable\n  {reason}\n")?;
-        }
-        if let Err(reason) = &self.best {
-            writeln!(out, "There is no default device: {reason}")?;
-        }
-        Ok(())
-    }
-
-    fn to_json(&self) -> Value {
-        let devices = self.devices.iter().map(|device| to_json(device.info()));
-        let unavailable = (self.unavailable.iter())
-            .map(|(backend, reason)| json!({ "backend": backend, "reason": reason }));
-        json!({
-            "default": self.best.as_ref().ok(),
-            "devices": devices.collect::<Vec<_>>(),
-            "unavailable": unavailable.collect::<Vec<_>>(),
-        })
-    }
 }
 
 fn rows(info: &DeviceInfo) -> [(&'static str, String); 9] {

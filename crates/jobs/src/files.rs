@@ -12,21 +12,12 @@ use wavelaunch_tune::text;
 
 use crate::{Error, Result};
 
-/// The most bytes that a sort of file may have, once unpacked.
+/// The sort of a file, which limits the bytes that it may have once unpacked.
 #[derive(Clone, Copy)]
-pub struct Limit {
-    mebibytes: u64,
-    sort: &'static str,
-}
-
-impl Limit {
-    pub const JOB: Limit = Limit::new(4, "a job");
-    pub const SOURCE: Limit = Limit::new(16, "a source file");
-    pub const RESULTS: Limit = Limit::new(512, "a file of results");
-
-    const fn new(mebibytes: u64, sort: &'static str) -> Limit {
-        Limit { mebibytes, sort }
-    }
+pub enum Limit {
+    Job,
+    Source,
+    Results,
 }
 
 /// Starts an error's text with a path.
@@ -36,7 +27,12 @@ pub fn about<E: Display>(path: &Path) -> impl Fn(E) -> Error {
 
 /// A file's bytes, unpacked if they are gzip.
 pub fn read(path: &Path, limit: Limit) -> Result<Vec<u8>> {
-    let most = limit.mebibytes << 20;
+    let (mebibytes, sort) = match limit {
+        Limit::Job => (4, "a job"),
+        Limit::Source => (16, "a source file"),
+        Limit::Results => (512, "a file of results"),
+    };
+    let most: u64 = mebibytes << 20;
     let read = || -> io::Result<Option<Vec<u8>>> {
         let file = File::open(path)?;
         if file.metadata()?.len() > most {
@@ -52,7 +48,6 @@ pub fn read(path: &Path, limit: Limit) -> Result<Vec<u8>> {
         Ok((bytes.len() as u64 <= most).then_some(bytes))
     };
     read().map_err(about(path))?.ok_or_else(|| {
-        let Limit { mebibytes, sort } = limit;
         about(path)(format!(
             "it holds more than {mebibytes} MiB, which is the limit for {sort}; \
              check that it is the file you meant"

@@ -49,7 +49,7 @@ pub fn recognises(bytes: &[u8]) -> bool {
 }
 
 pub fn read(path: &Path) -> Result<Contents> {
-    let bytes = files::read(path, Limit::RESULTS)?;
+    let bytes = files::read(path, Limit::Results)?;
     if !recognises(&bytes) {
         return Err(about(path)(
             "this is not a file of trials that `wavelaunch tune` kept",

@@ -33,7 +33,7 @@ pub fn read(path: &Path) -> Result<Report> {
 
 /// Also gives the part of a search that they are, if they are not all of it.
 fn read_with_shard(path: &Path) -> Result<(Report, Option<Shard>)> {
-    let bytes = files::read(path, Limit::RESULTS)?;
+    let bytes = files::read(path, Limit::Results)?;
     if journal::recognises(&bytes) {
         let contents = journal::parse(path, bytes)?;
         return Ok((contents.report, contents.shard));

@@ -60,7 +60,7 @@ impl Job {
         })?;
         self.check_keys(language)?;
         let source =
-            Text::read(&self.folder().join(&path), Limit::SOURCE).map_err(at(file, &spec.file))?;
+            Text::read(&self.folder().join(&path), Limit::Source).map_err(at(file, &spec.file))?;
         let shared = spec.shared_bytes.as_ref();
         let shared = shared.map(|term| self.expression(term.get_ref()).map_err(at(file, term)));
         let kernel = Kernel {

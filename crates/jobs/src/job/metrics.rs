@@ -73,9 +73,7 @@ impl Job {
         names.set("time", trial.seconds() * 1e3);
         names.set("energy", trial.energy.unwrap_or(f64::NAN));
         names.set("power", trial.power.unwrap_or(f64::NAN));
-        for (name, value) in trial.params() {
-            names.set(name, value.clone());
-        }
+        names.set_all(trial.params());
         for (name, metric) in &self.metrics {
             let value = metric.number(&names).unwrap_or(f64::NAN);
             names.set(name, value);

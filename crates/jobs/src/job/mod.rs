@@ -92,7 +92,7 @@ fn count(term: &Value, names: &Names) -> Result<usize> {
 impl Job {
     /// Reads a TOML or T1 file.
     pub fn read(path: &Path) -> Result<Job> {
-        let file = Text::read(path, Limit::JOB)?;
+        let file = Text::read(path, Limit::Job)?;
         let spec = match file.text.trim_start().starts_with('{') {
             true => t1::parse(&file)?,
             false => spec::parse(&file)?,
@@ -139,7 +139,7 @@ impl Job {
     /// The constants, and the parameters at some values, for checking an expression's names.
     fn names(&self) -> Names {
         let mut names = self.constants.clone();
-        names.set_config(self.space.config(0));
+        names.set_all(self.space.config(0).iter());
         names
     }
 

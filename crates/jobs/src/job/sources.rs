@@ -92,7 +92,7 @@ impl Headers<'_> {
                     && path.is_file()
                     && !self.found.contains_key(&path)
                 {
-                    let bytes = files::read(&path, Limit::SOURCE)?;
+                    let bytes = files::read(&path, Limit::Source)?;
                     self.scan(&path, &text::decode(&bytes).0);
                     self.found.insert(path, bytes);
                 }
@@ -126,7 +126,7 @@ impl Kernel {
         };
         headers.scan(&file, &self.text);
         // One that is not text is a library, and includes nothing.
-        for source in others.iter().flat_map(|p| Text::read(p, Limit::SOURCE)) {
+        for source in others.iter().flat_map(|p| Text::read(p, Limit::Source)) {
             headers.scan(&source.path, &source.text);
         }
         let in_options = self.options.iter().filter_map(|text| text.split_once('='));

@@ -6,74 +6,51 @@ use super::object::{OVERFLOW, Object, Outcome, SequenceKind, Steps};
 use super::operators::{self, Operator, binary};
 use crate::Value;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Function {
-    Abs,
-    All,
-    Any,
-    Bool,
-    Ceil,
-    DivMod,
-    Exp,
-    Float,
-    FloatPow,
-    Floor,
-    Gcd,
-    Int,
-    Lcm,
-    Len,
-    List,
-    Log,
-    Log2,
-    Log10,
-    Max,
-    Min,
-    Pow,
-    Prod,
-    Range,
-    Reversed,
-    Round,
-    Sorted,
-    Sqrt,
-    Str,
-    Sum,
-    Tuple,
+macro_rules! functions {
+    ($($name:literal $function:ident,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        pub(crate) enum Function { $($function),* }
+
+        const FUNCTIONS: &[(&str, Function)] = &[
+            $(($name, Function::$function),)*
+            ("np.arange", Function::Range),
+            ("np.prod", Function::Prod),
+        ];
+    };
 }
 
-const FUNCTIONS: [(&str, Function); 32] = [
-    ("abs", Function::Abs),
-    ("all", Function::All),
-    ("any", Function::Any),
-    ("bool", Function::Bool),
-    ("divmod", Function::DivMod),
-    ("float", Function::Float),
-    ("int", Function::Int),
-    ("len", Function::Len),
-    ("list", Function::List),
-    ("max", Function::Max),
-    ("min", Function::Min),
-    ("pow", Function::Pow),
-    ("range", Function::Range),
-    ("reversed", Function::Reversed),
-    ("round", Function::Round),
-    ("sorted", Function::Sorted),
-    ("str", Function::Str),
-    ("sum", Function::Sum),
-    ("tuple", Function::Tuple),
-    ("math.ceil", Function::Ceil),
-    ("math.exp", Function::Exp),
-    ("math.floor", Function::Floor),
-    ("math.gcd", Function::Gcd),
-    ("math.lcm", Function::Lcm),
-    ("math.log", Function::Log),
-    ("math.log2", Function::Log2),
-    ("math.log10", Function::Log10),
-    ("math.pow", Function::FloatPow),
-    ("math.prod", Function::Prod),
-    ("math.sqrt", Function::Sqrt),
-    ("np.arange", Function::Range),
-    ("np.prod", Function::Prod),
-];
+functions! {
+    "abs" Abs,
+    "all" All,
+    "any" Any,
+    "bool" Bool,
+    "divmod" DivMod,
+    "float" Float,
+    "int" Int,
+    "len" Len,
+    "list" List,
+    "max" Max,
+    "min" Min,
+    "pow" Pow,
+    "range" Range,
+    "reversed" Reversed,
+    "round" Round,
+    "sorted" Sorted,
+    "str" Str,
+    "sum" Sum,
+    "tuple" Tuple,
+    "math.ceil" Ceil,
+    "math.exp" Exp,
+    "math.floor" Floor,
+    "math.gcd" Gcd,
+    "math.lcm" Lcm,
+    "math.log" Log,
+    "math.log2" Log2,
+    "math.log10" Log10,
+    "math.pow" FloatPow,
+    "math.prod" Prod,
+    "math.sqrt" Sqrt,
+}
 
 impl Function {
     pub(super) fn named(name: &str) -> Outcome<Function> {
@@ -82,7 +59,8 @@ impl Function {
             |known: &str| known == wanted || known.strip_prefix("math.") == Some(&wanted);
         let found = FUNCTIONS.iter().find(|(known, _)| is_wanted(known));
         found.map(|entry| entry.1).ok_or_else(|| {
-            let known = FUNCTIONS.map(|(name, _)| name).join(", ");
+            let known: Vec<&str> = FUNCTIONS.iter().map(|entry| entry.0).collect();
+            let known = known.join(", ");
             format!("unknown function `{name}`; the functions are {known}")
         })
     }
@@ -262,12 +240,14 @@ fn round(number: &Object, digits: i64, steps: &mut Steps) -> Outcome {
         return Ok(x.into());
     }
     // Going through text rounds the exact value, as Python does; scaling would round twice.
-    let places = format!("{:.0}", x.abs().trunc()).len() as i64;
-    let text = match digits.saturating_add(places) {
+    let whole_digits = format!("{:.0}", x.abs().trunc()).len() as i64;
+    let text = match digits.saturating_add(whole_digits) {
         _ if digits >= 0 => format!("{x:.*}", digits.min(330) as usize),
         kept @ 1.. => format!("{x:.*e}", kept as usize - 1),
         // No digit is kept, but more than half a unit becomes one.
-        0 if x.abs() > 0.5 * 10_f64.powi(places as i32) => format!("{}e{places}", x.signum()),
+        0 if x.abs() > 0.5 * 10_f64.powi(whole_digits as i32) => {
+            format!("{}e{whole_digits}", x.signum())
+        }
         _ => (0.0 * x).to_string(),
     };
     parse::<f64>(&text, "a number")

@@ -101,6 +101,7 @@ fn number(text: &str) -> Result<Value, &'static str> {
 
 /// The length and value of the string that `text` starts with.
 fn string(text: &str, quote: char) -> (usize, Result<Value, &'static str>) {
+    const ESCAPES: &str = r#"the escapes in a string are \n, \t, \\, \' and \""#;
     let mut value = String::new();
     let mut characters = text.char_indices().skip(1);
     while let Some((at, c)) = characters.next() {
@@ -110,12 +111,7 @@ fn string(text: &str, quote: char) -> (usize, Result<Value, &'static str>) {
                 Some((_, 'n')) => '\n',
                 Some((_, 't')) => '\t',
                 Some((_, c @ ('\\' | '\'' | '"'))) => c,
-                _ => {
-                    return (
-                        at + 1,
-                        Err(r#"the escapes in a string are \n, \t, \\, \' and \""#),
-                    );
-                }
+                _ => return (at + 1, Err(ESCAPES)),
             },
             _ => c,
         });

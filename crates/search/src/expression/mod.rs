@@ -20,7 +20,7 @@ pub(crate) use interpreter::Interpreter;
 pub(crate) use object::{Object, Steps};
 pub(crate) use operators::{Comparison, Operator, float_div_mod};
 
-use crate::{Config, Error, ExpressionError, Result, Value};
+use crate::{Error, ExpressionError, Result, Value};
 use object::SequenceKind;
 use tree::{Kind, Node};
 
@@ -156,9 +156,9 @@ impl Names {
         Ok(self)
     }
 
-    /// Gives each parameter its value in a configuration.
-    pub fn set_config(&mut self, config: Config<'_>) -> &mut Names {
-        for (name, value) in config.iter() {
+    /// Gives several names their values, such as those of a configuration's parameters.
+    pub fn set_all<'a>(&mut self, pairs: impl Iterator<Item = (&'a str, &'a Value)>) -> &mut Names {
+        for (name, value) in pairs {
             self.set(name, value.clone());
         }
         self

@@ -82,7 +82,7 @@ fn building_agrees_with_evaluating_each_configuration() {
         let text = format!("{} or 0", random_expression(3, &mut rng));
         let expression = Expression::parse(&text).unwrap();
         let holds = (0..whole.size())
-            .map(|index| expression.holds(Names::new().set_config(whole.config(index))));
+            .map(|index| expression.holds(Names::new().set_all(whole.config(index).iter())));
         let expected = holds
             .collect::<Result<Vec<_>>>()
             .and_then(|holds| whole.subset(|index| holds[index]));
