@@ -11,7 +11,7 @@ use wavelaunch::Source;
 use wavelaunch_core::tuner::untyped::compiler_input;
 use wavelaunch_fuzz::{folder, keep_if_quick};
 use wavelaunch_jobs::Job;
-use wavelaunch_tune::record::Trial;
+use wavelaunch_tune::params_of;
 
 const SEPARATOR: &[u8] = b"\n===\n";
 const MOST_ELEMENTS: usize = 1024;
@@ -26,7 +26,7 @@ fn run(bytes: &[u8]) -> Result<(), Box<dyn std::error::Error>> {
     fs::create_dir_all(&folder).unwrap();
     fs::write(folder.join("job"), text).unwrap();
     let job = Job::read(&folder.join("job"))?;
-    let params = Trial::params_of(job.space.config(job.space.size() - 1));
+    let params = params_of(job.space.config(job.space.size() - 1));
     job.add_metrics(&mut Trial::measured(params.clone(), 0.5, Vec::new()));
     if may_leave_its_folder(text) {
         return Ok(());

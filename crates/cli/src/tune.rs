@@ -26,7 +26,7 @@ pub struct Options {
     /// Such as cuda:1 [default: the first that takes the kernel's language]
     #[arg(long)]
     device: Option<String>,
-    /// An unknown name gets the list [default: gaussian_process; nsga2 for several objectives; random with no budget]
+    /// An unknown name gets the list [default: gaussian_process; nsga2 for several objectives; brute_force with no budget]
     #[arg(long, value_name = "NAME")]
     strategy: Option<String>,
     /// The most trials, over all runs and shards [default: every configuration]

@@ -45,3 +45,9 @@ impl fmt::Display for FailureKind {
         })
     }
 }
+
+/// A failure. It is no method, since users only read these.
+pub fn failure(kind: FailureKind, message: impl ToString) -> Failure {
+    let message = message.to_string();
+    Failure { kind, message }
+}

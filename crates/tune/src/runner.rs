@@ -1,33 +1,27 @@
 //! What a search needs of whatever runs its configurations.
 
-use wavelaunch_search::Value;
+use crate::{Failure, FailureKind, Params};
 
-use crate::{Failure, FailureKind};
-
-/// A configuration: each parameter's name and value.
-pub type Params = Vec<(String, Value)>;
-
-/// Such as `block_size_x=128, tile=4`.
-pub fn listed(params: &Params) -> String {
-    let params = params.iter().map(|(name, value)| format!("{name}={value}"));
-    params.collect::<Vec<_>>().join(", ")
-}
-
-/// Something whose configurations can be timed.
+/// Runs the configurations of one kernel: on a device, in a worker process, or from a recording.
 pub trait Runner {
     /// What ends a search, such as a lost device.
     type Error;
 
-    /// Gets configurations ready ahead of their trials.
+    /// Names the configurations that come next, in order, so that they can be compiled together.
     fn compile(&mut self, _configs: &[Params]) {}
 
-    /// How long that took for one of them.
+    /// How long one of them took to compile.
     fn compile_seconds(&self, _params: &Params) -> f64 {
         0.0
     }
 
     /// Runs a configuration once, which also warms it up, and checks its output.
     fn verify(&mut self, params: &Params) -> Result<(), Stop<Self::Error>>;
+
+    /// Follows each `verify` that passes: see [`Verifier::clear_results`](crate::Verifier::clear_results).
+    fn clear_results(&mut self, _params: &Params) -> Result<(), Stop<Self::Error>> {
+        Ok(())
+    }
 
     /// The seconds of each of `runs` runs.
     fn sample(&mut self, params: &Params, runs: usize) -> Result<Vec<f64>, Stop<Self::Error>>;
@@ -50,8 +44,7 @@ pub enum Stop<E> {
 impl<E> Stop<E> {
     /// One configuration's failure.
     pub fn failed(kind: FailureKind, message: impl ToString) -> Self {
-        let message = message.to_string();
-        Self::Failed(Failure { kind, message })
+        Self::Failed(crate::failure(kind, message))
     }
 }
 
@@ -60,7 +53,3 @@ impl<E> From<E> for Stop<E> {
         Self::Fatal(error)
     }
 }
-
-/// A runner's fatal error, and the configuration that it was running.
-#[derive(Debug)]
-pub struct Halt<E>(pub Params, pub E);

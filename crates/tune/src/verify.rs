@@ -1,194 +1,163 @@
-//! Whether an output is right.
+//! Checks what a configuration writes, wherever it runs.
 
-use wavelaunch_ir::{Constant, Scalar};
+use std::borrow::Cow;
 
-use crate::Data;
+use crate::compare::Comparison;
+use crate::{Data, FailureKind, Stop, Tolerance};
 
-/// A float is right if it is within `absolute + relative * |expected|` of what was expected.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Tolerance {
-    /// The error that any value may have.
-    pub absolute: f64,
-    /// The further error, as a share of the expected value.
-    pub relative: f64,
-}
-
-impl From<(f64, f64)> for Tolerance {
-    fn from((absolute, relative): (f64, f64)) -> Self {
-        Self { absolute, relative }
-    }
-}
-
-/// What decides about one output.
-#[derive(Clone, Copy)]
-pub enum Verifier<'a> {
-    /// The output of the first configuration to be verified, which is the default.
+/// What one output must be.
+#[derive(Clone)]
+pub enum Expected<'a> {
+    /// That of the first configuration to pass, which is the default.
     Reference,
-    /// What the user says it must be.
-    Answer(&'a Data),
-    /// The user's function, which tells whether it is right.
+    /// These elements.
+    Answer(Cow<'a, Data>),
+    /// Whatever the user's function accepts.
     Check(&'a dyn Fn(&Data) -> bool),
     /// It is not verified.
-    Nobody,
+    Anything,
 }
 
-/// Compares outputs with one that is expected.
-pub struct Comparison<'a> {
-    expected: &'a Data,
-    /// For each scalar of an element.
-    tolerances: Vec<Tolerance>,
+/// How one output is verified.
+pub struct Criterion<'a> {
+    /// The argument that it is, or is part of.
+    pub position: usize,
+    /// What it must be.
+    pub expected: Expected<'a>,
+    /// With none, each type of float gets its usual one.
+    pub tolerance: Option<Tolerance>,
 }
 
-impl<'a> Comparison<'a> {
-    /// With no tolerance, each type of float gets its usual one.
-    pub fn new(expected: &'a Data, tolerance: Option<Tolerance>) -> Self {
-        let scalars = 0..expected.element.scalars.len();
-        let tolerances = scalars
-            .map(|k| tolerance.unwrap_or_else(|| usual(expected, k)))
-            .collect();
+/// One compiled configuration and the outputs that it writes, numbered as their [`Criterion`]s are.
+pub trait Execution {
+    /// As for a [`Runner`](crate::Runner).
+    type Error;
+
+    /// Gives each output its starting contents, and runs the configuration once.
+    fn run(&mut self) -> Result<(), Stop<Self::Error>>;
+
+    /// What the last run left in an output.
+    fn read(&self, output: usize) -> Result<Data, Self::Error>;
+
+    /// An output's starting contents, unless zeros in their place are known to be a danger.
+    fn start(&self, output: usize) -> Result<Option<Data>, Self::Error>;
+
+    /// Replaces an output's starting contents, for all configurations, by as many elements.
+    fn set_start(&mut self, output: usize, start: &Data) -> Result<(), Self::Error>;
+
+    /// Notes that what an output holds is right.
+    fn accept(&mut self, _output: usize) -> Result<(), Self::Error> {
+        Ok(())
+    }
+
+    /// Whether an output is known to have the very bits that were accepted, which saves reading it.
+    fn repeats_accepted(&mut self, _output: usize) -> Result<bool, Self::Error> {
+        Ok(false)
+    }
+}
+
+/// Verifies the configurations of one search.
+pub struct Verifier<'a> {
+    criteria: Vec<Criterion<'a>>,
+    /// The outputs of the first configuration to pass, until they have been used for clearing.
+    first_results: Option<Vec<Option<Data>>>,
+}
+
+impl<'a> Verifier<'a> {
+    /// Takes a criterion for each output.
+    pub fn new(criteria: Vec<Criterion<'a>>) -> Self {
         Self {
-            expected,
-            tolerances,
+            criteria,
+            first_results: None,
         }
     }
 
-    /// The first scalar of an element that is wrong, and what it should be.
-    fn difference(&self, found: &Data, index: usize) -> Option<(Constant, Constant)> {
-        let pairs = found.scalars(index).zip(self.expected.scalars(index));
-        let mut pairs = pairs.zip(&self.tolerances);
-        pairs
-            .find(|&((found, expected), tolerance)| !is_close(found, expected, tolerance))
-            .map(|(pair, _)| pair)
-    }
-
-    /// Whether an element's scalar number `k` is right.
-    pub fn agrees_at(&self, found: &Data, index: usize, k: usize) -> bool {
-        let expected = self.expected.value(index, k);
-        is_close(found.value(index, k), expected, &self.tolerances[k])
-    }
-
-    /// What is wrong with an output, if anything.
-    pub fn objection(&self, found: &Data) -> Option<String> {
-        if found.is_identical(self.expected) {
-            return None;
+    /// Runs a configuration once, and fails it if an output is wrong.
+    pub fn verify<X: Execution>(&mut self, execution: &mut X) -> Result<(), Stop<X::Error>> {
+        let results = self.check(execution)?;
+        if self.first_results.is_none() {
+            for (criterion, result) in self.criteria.iter_mut().zip(&results) {
+                if let (Expected::Reference, Some(result)) = (&criterion.expected, result) {
+                    criterion.expected = Expected::Answer(Cow::Owned(result.clone()));
+                }
+            }
+            self.first_results = Some(results);
         }
-        let mut differences =
-            (0..found.len()).filter_map(|index| Some((index, self.difference(found, index)?)));
-        let (index, (value, expected)) = differences.next()?;
-        let show = |scalar: Constant| match scalar.ty {
-            Scalar::F64 => format!("{:?}", scalar.as_float()),
-            ty if ty.is_float() => format!("{:?}", scalar.as_float() as f32),
-            _ => scalar.as_int().to_string(),
-        };
-        Some(format!(
-            "has {} at element {index}, where {} is expected",
-            show(value),
-            show(expected)
-        ))
+        Ok(())
     }
-}
 
-fn is_close(found: Constant, expected: Constant, tolerance: &Tolerance) -> bool {
-    if found.bits == expected.bits || !expected.ty.is_float() {
-        return found.bits == expected.bits;
-    }
-    let (found, expected) = (found.as_float(), expected.as_float());
-    match expected.is_finite() {
-        true => {
-            (found - expected).abs() <= tolerance.absolute + tolerance.relative * expected.abs()
-        }
-        false => found.is_nan() && expected.is_nan(),
-    }
-}
-
-/// Allows for sums in another order. Where terms cancel, the error is relative to the size of a usual
-/// value rather than to the result.
-fn usual(expected: &Data, k: usize) -> Tolerance {
-    const SAMPLE: usize = 1021;
-    let relative = match expected.element.scalars[k].1 {
-        Scalar::F16 => 1e-2,
-        Scalar::F32 => 1e-4,
-        Scalar::F64 => 1e-9,
-        _ => {
-            return Tolerance {
-                absolute: 0.0,
-                relative: 0.0,
+    /// As [`verify`](Self::verify), and gives the outputs that had to be read.
+    fn check<X: Execution>(&self, execution: &mut X) -> Result<Vec<Option<Data>>, Stop<X::Error>> {
+        execution.run()?;
+        let mut results = Vec::new();
+        for (output, criterion) in self.criteria.iter().enumerate() {
+            if matches!(criterion.expected, Expected::Anything)
+                || execution.repeats_accepted(output)?
+            {
+                results.push(None);
+                continue;
+            }
+            let found = execution.read(output)?;
+            let objection = match &criterion.expected {
+                Expected::Answer(answer) => {
+                    Comparison::new(answer, criterion.tolerance).objection(&found)
+                }
+                Expected::Check(check) => (!check(&found)).then(|| "fails the check".to_owned()),
+                Expected::Reference | Expected::Anything => None,
             };
+            if let Some(objection) = objection {
+                let message = format!("argument {} {objection}", criterion.position);
+                return Err(Stop::failed(FailureKind::WrongResult, message));
+            }
+            results.push(Some(found));
         }
-    };
-    let indices = (0..expected.len()).step_by((expected.len() / SAMPLE) | 1);
-    let sizes = indices.filter_map(|index| Some(expected.scalars(index).nth(k)?.as_float().abs()));
-    let mut sizes: Vec<f64> = sizes.filter(|size| size.is_normal()).collect();
-    sizes.sort_by(f64::total_cmp);
-    // Any share of the elements may hold one huge value that means "none", so the largest is left out.
-    let largest = sizes.last().copied();
-    sizes.retain(|size| Some(*size) != largest);
-    let size = sizes.get(sizes.len() / 4).copied().unwrap_or(0.0);
-    Tolerance {
-        absolute: relative * size,
-        relative,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::ElementType;
-
-    fn objection(found: &[f32], expected: &[f32], tolerance: Option<Tolerance>) -> Option<String> {
-        let [found, expected] = [found, expected].map(|values| {
-            let bytes: Vec<u8> = values.iter().flat_map(|x| x.to_ne_bytes()).collect();
-            Data::from_bytes(ElementType::scalar(Scalar::F32), &bytes)
-        });
-        Comparison::new(&expected, tolerance).objection(&found)
-    }
-
-    #[test]
-    fn floats_may_be_rounded_otherwise_but_not_be_wrong() {
-        let expected = [100.0f32, 0.0, 1e30, f32::NAN, f32::INFINITY];
-        assert_eq!(
-            objection(
-                &[100.001, 1e-5, 1e30, -f32::NAN, f32::INFINITY],
-                &expected,
-                None
-            ),
-            None
-        );
-        for (index, wrong) in [(0, 101.0), (0, f32::NAN), (1, 0.1), (3, 0.0), (4, f32::MAX)] {
-            let mut found = expected;
-            found[index] = wrong;
-            let objection = objection(&found, &expected, None).unwrap();
-            assert!(
-                objection.contains(&format!("element {index}")),
-                "{objection}"
-            );
+        // Nothing is accepted until all outputs have passed. A repeat of an accepted output is not
+        // read, so one from a run that went on to fail could never become the reference.
+        for output in (0..results.len()).filter(|&output| results[output].is_some()) {
+            execution.accept(output)?;
         }
-        assert!(objection(&[2e-20f32], &[1e-20], None).is_some());
+        Ok(results)
     }
 
-    #[test]
-    fn a_value_that_means_none_does_not_widen_the_tolerance() {
-        let mut expected = [f32::MAX; 20];
-        expected[0] = 1.0;
-        let mut found = expected;
-        found[0] = -777.0;
-        assert!(objection(&found, &expected, None).is_some());
-    }
-
-    #[test]
-    fn a_tolerance_applies_to_the_floats_of_a_struct_only() {
-        let loose = Some(Tolerance {
-            absolute: 2.0,
-            relative: 0.0,
-        });
-        let pair = |a: u8, b: f64| {
-            let scalars = vec![(8, Scalar::U8), (0, Scalar::F64)];
-            let bytes = [b.to_ne_bytes(), [a; 8]].concat();
-            Data::from_bytes(ElementType { size: 16, scalars }, &bytes)
-        };
-        let expected = pair(1, 3.0);
-        let comparison = Comparison::new(&expected, loose);
-        assert_eq!(comparison.objection(&pair(1, 2.0)), None);
-        assert!(comparison.objection(&pair(2, 3.0)).is_some());
+    /// Follows the first [`verify`](Self::verify) that passes, and does nothing after later ones.
+    ///
+    /// An output may hold its result from the start, as `y` does when `y[i] = 2 * x[i]` is tuned after
+    /// a launch. A configuration that skipped some of `y` would then pass. So the scalars that start
+    /// as their result, and that a right configuration overwrites, are made to start as zeros.
+    pub fn clear_results<X: Execution>(&mut self, right: &mut X) -> Result<(), X::Error> {
+        let results = self.first_results.as_mut().map(std::mem::take);
+        for (output, result) in results.iter().flatten().enumerate() {
+            let Some(result) = result.as_ref().filter(|result| result.len() > 0) else {
+                continue;
+            };
+            let Some(start) = right.start(output)?.filter(|start| !start.is_zero()) else {
+                continue;
+            };
+            let comparison = Comparison::new(result, self.criteria[output].tolerance);
+            let is_stale = |index, k| comparison.agrees_at(&start, index, k);
+            let Some(cleared) = start.cleared(is_stale) else {
+                continue;
+            };
+            right.set_start(output, &cleared)?;
+            drop(cleared);
+            let mut attempt = || {
+                right.run()?;
+                let found = right.read(output)?;
+                let overwritten =
+                    |index, k| is_stale(index, k) && comparison.agrees_at(&found, index, k);
+                right.set_start(
+                    output,
+                    start.cleared(overwritten).as_ref().unwrap_or(&start),
+                )?;
+                self.check(right)
+            };
+            match attempt() {
+                Ok(_) => {}
+                // Its contents matter after all.
+                Err(Stop::Failed(_)) => right.set_start(output, &start)?,
+                Err(Stop::Fatal(error)) => return Err(error),
+            }
+        }
+        Ok(())
     }
 }

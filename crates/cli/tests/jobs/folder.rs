@@ -63,6 +63,13 @@ impl Folder {
         self.prepared(shell, arguments)
     }
 
+    /// The command, which can use only these cores. It needs Linux.
+    pub fn on_cores(&self, cores: &str, arguments: &str) -> Command {
+        let mut taskset = Command::new("taskset");
+        taskset.args(["-c", cores, env!("CARGO_BIN_EXE_wavelaunch")]);
+        self.prepared(taskset, arguments)
+    }
+
     fn prepared(&self, mut command: Command, arguments: &str) -> Command {
         command
             .args(arguments.split(' '))

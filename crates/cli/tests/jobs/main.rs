@@ -5,6 +5,7 @@ mod durability;
 mod folder;
 mod gpu;
 mod host;
+mod library;
 mod mistakes;
 mod opencl;
 mod results;
@@ -36,6 +37,8 @@ fn main() -> ExitCode {
         ("host", host::CASES, is_required("cc") || has_cc),
         #[cfg(target_os = "linux")]
         ("durability", durability::CASES, is_required("cc") || has_cc),
+        ("library", library::CASES, is_required("cc") || has_cc),
+        ("library", library::ON_OPENCL, has_opencl),
         ("cuda", gpu::ON_CUDA, has("cuda")),
         ("wgpu", gpu::ON_WGPU, has("wgpu")),
         ("samples", samples::CASES, true),

@@ -8,8 +8,9 @@ use wavelaunch_launcher::cache::{Key, Kind};
 use wavelaunch_tune::winner::{self, Winner, size_class};
 
 use super::kernel::KernelSubject;
+use super::log;
+use super::search::Options;
 use super::subject::{Pins, Subject};
-use super::{Tuner, log};
 use crate::launch::bound::BoundLaunch;
 
 /// Fewer than when a search is asked for, since a launch waits for it.
@@ -58,7 +59,11 @@ pub(crate) fn at_first_launch(subject: &dyn Subject, identity: &impl Hash) -> Op
         return None;
     }
     // The reference is what the launch would run untuned, so a search changes no result and hides no fault.
-    let report = Tuner::new().max_trials(TRIALS).tune(subject, Pins::Kept);
+    let options = Options {
+        max_trials: Some(TRIALS),
+        ..Options::default()
+    };
+    let report = options.tune(subject, Pins::Kept);
     if settings.log {
         let name = subject.report().kernel;
         match report

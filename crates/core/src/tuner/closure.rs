@@ -4,10 +4,10 @@ use std::fmt::Display;
 use std::hint::black_box;
 use std::time::Instant;
 
-use wavelaunch_search::{Config, MakeParameter, MakeSpace, Parameter, Space, Value};
-use wavelaunch_tune::{FailureKind, Params, Runner, record};
+use wavelaunch_search::{Config, MakeParameter, MakeSpace, Parameter, Space};
+use wavelaunch_tune::{FailureKind, Params, Runner, index_of, record};
 
-use super::reference::Defaults;
+use super::search::defaults;
 use super::{Report, Stop, Tuner, search_error};
 use crate::{Device, Error, Result};
 
@@ -41,40 +41,35 @@ impl Tuner {
         &self,
         work: impl FnMut(Config<'_>) -> Result<T, E>,
     ) -> Result<Report> {
-        if !self.verdicts.is_empty() || self.needs_energy() {
+        let options = &self.options;
+        if !options.verdicts.is_empty() || options.needs_energy() {
             return Err(Error::invalid(
                 "answers, checks and energy are for kernels; a closure is timed, and verified by what it returns",
             ));
         }
-        let parameters = self
+        let parameters = options
             .params
             .iter()
             .map(|(name, values)| Parameter::new(name, values.iter().cloned()));
         let space = Space::builder(Parameter::collect(parameters).map_err(search_error)?);
         let mut report = record::Report::new("closure", &Device::cpu().info().name, &[]);
-        let search = self.search(space, &mut report)?;
+        let tuning = options.tuning(space, &mut report)?;
         let mut host = Host {
-            space: search.space().clone(),
+            space: tuning.space().clone(),
             work,
             reference: None,
         };
         // Only `require` says which of a closure's configurations may run at all.
-        let defaults = Defaults {
-            first: None,
-            space: search.space().clone(),
-        };
-        self.drive(&mut host, search, report, Some(defaults))
-            .map(Report)
+        let defaults = defaults(None, tuning.space());
+        (options.run(tuning, &mut host, report, Some(&defaults))).map(Report)
     }
 }
 
 impl<T, E: Display, F: FnMut(Config<'_>) -> Result<T, E>> Host<F, T> {
     /// What one run gives, and its seconds.
     fn run(&mut self, params: &Params) -> Result<(T, f64), Stop> {
-        let values: Vec<Value> = params.iter().map(|(_, value)| value.clone()).collect();
-        let config = self
-            .space
-            .config(self.space.find(&values).expect("it came from this space"));
+        let index = index_of(&self.space, params).expect("it came from this space");
+        let config = self.space.config(index);
         let began = Instant::now();
         let outcome = black_box((self.work)(black_box(config)));
         let seconds = began.elapsed().as_secs_f64();

@@ -9,7 +9,6 @@ mod closure;
 mod elements;
 mod energy;
 mod kernel;
-mod reference;
 mod report;
 mod runner;
 mod scratch;
@@ -41,11 +40,6 @@ type Stop = wavelaunch_tune::Stop<Error>;
 
 fn search_error(error: wavelaunch_search::Error) -> Error {
     Error::invalid(error.to_string())
-}
-
-fn halted(wavelaunch_tune::Halt(params, error): wavelaunch_tune::Halt<Error>) -> Error {
-    let params = wavelaunch_tune::listed(&params);
-    error.about(format_args!("the search stopped at [{params}]"))
 }
 
 /// Prints a line of `WAVELAUNCH_LOG`'s. Unlike `eprintln!`, it does not panic if nobody reads it.

@@ -1,36 +1,94 @@
-//! The loop of a search: ask, compile ahead, measure, tell.
+//! Turns what the user asked of a `Tuner` into a run of `wavelaunch_tune`'s loop.
 
-use wavelaunch_search::{Search, Space, SpaceBuilder, strategies};
-use wavelaunch_tune::record::{Report, Trial, goal};
-use wavelaunch_tune::timing::{measure, settle};
-use wavelaunch_tune::{Objective, Params, Runner};
+use std::borrow::Cow;
+use std::sync::Mutex;
 
-use super::reference::Defaults;
-use super::{Tuner, halted, lock, search_error};
-use crate::{Error, Result};
+use wavelaunch_search::{Space, SpaceBuilder, Value};
+use wavelaunch_tune::record::{Report, Trial};
+use wavelaunch_tune::{
+    self as tune, Criterion, Data, Defaults, ElementType, Expected, Hooks, Objective, Params,
+    Runner, Settings, StrategyChoice, Tolerance, Tuning, listed, params_of,
+};
+
+use super::runner::DeviceRunner;
+use super::subject::{Pins, Subject};
+use super::{lock, search_error};
+use crate::{Error, ErrorKind, Result};
 
 const DEFAULT_TRIALS: usize = 200;
-/// In a larger space, working out every group size would take longer than the hint saves.
-pub(super) const MOST_HINTED: usize = 200_000;
-/// Configurations that are compiled together when the order does not depend on results.
-const BLIND_BATCH: usize = 256;
 
-impl Tuner {
-    pub(super) fn needs_energy(&self) -> bool {
+type Metric = Box<dyn Fn(&super::Trial) -> f64 + Send>;
+
+/// What the user said of one output.
+pub(super) enum Verdict {
+    Answer(Data),
+    Check(ElementType, Box<dyn Fn(&Data) -> bool + Send>),
+}
+
+/// All that a `Tuner`'s methods set.
+#[derive(Default)]
+pub(super) struct Options {
+    /// By the argument's position.
+    pub verdicts: Vec<(usize, Verdict)>,
+    pub tolerance: Option<Tolerance>,
+    pub metrics: Vec<(String, Metric)>,
+    pub objectives: Vec<Objective>,
+    pub energy: bool,
+    pub max_trials: Option<usize>,
+    pub seed: u64,
+    pub strategy: StrategyChoice,
+    /// For a warm start.
+    pub others: Vec<Report>,
+    pub params: Vec<(String, Vec<Value>)>,
+    pub require: Vec<String>,
+    /// The trials of the last search, if an error ended it.
+    pub unfinished: Mutex<Option<Report>>,
+}
+
+impl Options {
+    /// Searches a kernel. `reference` says whether the default that gives the reference has the
+    /// launch's pins.
+    pub fn tune(&self, subject: &dyn Subject, reference: Pins) -> Result<Report> {
+        let mut report = subject.report();
+        report.backend = subject.device().info().backend.to_owned();
+        report.restrict(&self.require);
+        if let Some((name, _)) = self.params.first() {
+            return Err(Error::invalid(format!(
+                "`Tuner::param` is for closures; declare `{name}` with `#[tune]` or `Source::param`"
+            )));
+        }
+        if report.range.contains(&0) {
+            return Err(Error::invalid(format!(
+                "a range of {:?} is empty, so there is nothing to time",
+                report.range
+            )));
+        }
+        let tuning = self.tuning(subject.space(Pins::Kept)?, &mut report)?;
+        let tuning = tuning.group_items(|config| subject.group_items(config));
+        let criteria = self.criteria(subject)?;
+        let mut candidates = None;
+        if self.verdicts.is_empty() {
+            let space = subject.space(reference)?.build().map_err(search_error)?;
+            candidates = Some(defaults(subject.default(reference), &space));
+        }
+        let mut runner = DeviceRunner::new(subject, criteria, self.needs_energy())?;
+        let mut report = self.run(tuning, &mut runner, report, candidates.as_ref())?;
+        let fingerprint = report.best().map(|best| subject.fingerprint(&best.params));
+        report.fingerprint = fingerprint.unwrap_or_default();
+        Ok(report)
+    }
+
+    pub fn needs_energy(&self) -> bool {
         let is_sensed = |name: &str| matches!(name, "energy" | "power") && !self.is_metric(name);
-        self.energy
-            || self
-                .objectives
-                .iter()
-                .any(|objective| is_sensed(objective.name()))
+        self.energy || self.objectives.iter().map(Objective::name).any(is_sensed)
     }
 
     fn is_metric(&self, name: &str) -> bool {
         self.metrics.iter().any(|(own, _)| own == name)
     }
 
-    /// Checks the settings, and notes the parameters and objectives in the report.
-    pub(super) fn search(&self, space: SpaceBuilder<'_>, report: &mut Report) -> Result<Search> {
+    /// Checks the options, and notes the parameters and objectives in the report.
+    pub fn tuning(&self, space: SpaceBuilder<'_>, report: &mut Report) -> Result<Tuning> {
         *lock(&self.unfinished) = None;
         const BUILT_IN: [&str; 4] = ["seconds", "time", "energy", "power"];
         let mut names = self.objectives.iter().map(Objective::name);
@@ -60,48 +118,85 @@ impl Tuner {
             .iter()
             .fold(space, |space, text| space.require(text));
         let space = space.build().map_err(search_error)?;
-        let parameters = space.parameters().iter();
-        report.params = parameters
-            .map(|p| (p.name().to_owned(), p.values().to_vec()))
-            .collect();
+        report.set_params(&space);
         if !self.objectives.is_empty() {
             report.objectives = self.objectives.clone();
         }
-        let budget = self.max_trials.unwrap_or(if self.is_exhaustive {
-            usize::MAX
-        } else {
-            DEFAULT_TRIALS
-        });
-        let strategy = match &self.strategy {
-            Some(new) => new()?,
-            None if budget >= space.size() => {
-                strategies::by_name("brute_force").map_err(search_error)?
-            }
-            None if self.objectives.len() > 1 => {
-                strategies::by_name("nsga2").map_err(search_error)?
-            }
-            None => strategies::default(),
+        let usual_budget = match self.strategy.is_brute_force() {
+            true => usize::MAX,
+            false => DEFAULT_TRIALS,
         };
-        let goals: Vec<_> = report.objectives.iter().map(goal).collect();
-        let search = Search::new(space, strategy)
-            .seed(self.seed)
-            .max_trials(budget);
-        let mut search = search.goals(&goals).map_err(search_error)?;
+        let settings = Settings {
+            strategy: &self.strategy,
+            max_trials: self.max_trials.unwrap_or(usual_budget),
+            seed: self.seed,
+            deadline: None,
+        };
+        let mut tuning = Tuning::new(space, &report.objectives, &settings).map_err(search_error)?;
         for other in &self.others {
-            let result = |trial: &Trial| {
-                let mut trial = trial.clone();
-                self.score(&mut trial);
-                Some((
-                    find(search.space(), &trial.params)?,
-                    trial.metric(report.objectives[0].name()),
-                ))
-            };
-            let results: Vec<_> = other.trials.iter().filter_map(result).collect();
-            search = search.warm_start(results);
+            let mut trials = other.trials.clone();
+            trials.iter_mut().for_each(|trial| self.score(trial));
+            (tuning, _) = tuning.warm_start(&trials, &report.objectives[0]);
         }
-        Ok(search)
+        Ok(tuning)
     }
 
+    /// How each array that the subject writes is verified.
+    fn criteria(&self, subject: &dyn Subject) -> Result<Vec<Criterion<'_>>> {
+        let arrays = subject.arrays().into_iter().map(|(_, facts)| facts);
+        let outputs: Vec<_> = arrays.filter(|facts| facts.writable).collect();
+        let positions: Vec<usize> = outputs.iter().map(|facts| facts.position).collect();
+        let criterion = |&position| Criterion {
+            position,
+            expected: match self.verdicts.is_empty() {
+                true => Expected::Reference,
+                false => Expected::Anything,
+            },
+            tolerance: self.tolerance,
+        };
+        let mut criteria: Vec<Criterion<'_>> = positions.iter().map(criterion).collect();
+        for (position, verdict) in &self.verdicts {
+            let mut named = (0..outputs.len()).filter(|&index| positions[index] == *position);
+            let (Some(index), None) = (named.next(), named.next()) else {
+                return Err(Error::invalid(format!(
+                    "argument {position} is not one `&mut` array, so it cannot be verified; counting from 0, the `&mut` arrays are at {positions:?}"
+                )));
+            };
+            let (element, expected) = match verdict {
+                Verdict::Answer(data) => (&data.element, Expected::Answer(Cow::Borrowed(data))),
+                Verdict::Check(element, check) => (element, Expected::Check(check)),
+            };
+            if *element != outputs[index].element {
+                return Err(Error::invalid(format!(
+                    "argument {position} holds `{}`, but is to be verified as `{}`",
+                    outputs[index].element.name(),
+                    element.name()
+                )));
+            }
+            criteria[index].expected = expected;
+        }
+        Ok(criteria)
+    }
+
+    /// Runs a search to its end. Without `defaults`, it needs no reference.
+    pub fn run(
+        &self,
+        tuning: Tuning,
+        runner: &mut dyn Runner<Error = Error>,
+        mut report: Report,
+        defaults: Option<&Defaults>,
+    ) -> Result<Report> {
+        match tuning.run(runner, &mut &*self, &mut report, defaults) {
+            Ok(()) => Ok(report),
+            Err(error) => {
+                *lock(&self.unfinished) = Some(report);
+                Err(explain(error))
+            }
+        }
+    }
+}
+
+impl Hooks<Error> for &Options {
     fn score(&self, trial: &mut Trial) {
         trial.metrics.clear();
         if trial.failure.is_none() {
@@ -111,122 +206,39 @@ impl Tuner {
             }
         }
     }
+}
 
-    /// Runs a search to its end. Without `defaults`, it needs no reference.
-    pub(super) fn drive(
-        &self,
-        runner: &mut dyn Runner<Error = Error>,
-        mut search: Search,
-        mut report: Report,
-        defaults: Option<Defaults>,
-    ) -> Result<Report> {
-        let outcome = self.trials(runner, &mut search, &mut report, defaults);
-        match outcome
-            .and_then(|()| settle(runner, &mut report, &|trial| self.score(trial)).map_err(halted))
-        {
-            Ok(()) => Ok(report),
-            Err(error) => {
-                *lock(&self.unfinished) = Some(super::Report(report));
-                Err(error)
-            }
-        }
-    }
-
-    fn trials(
-        &self,
-        runner: &mut dyn Runner<Error = Error>,
-        search: &mut Search,
-        report: &mut Report,
-        defaults: Option<Defaults>,
-    ) -> Result<()> {
-        let (budget, size) = (search.history().max_trials(), search.space().size());
-        let params = |search: &Search, index| Trial::params_of(search.space().config(index));
-        let is_blind = self.is_exhaustive || (self.strategy.is_none() && budget == size);
-        if let Some(defaults) = defaults {
-            if is_blind {
-                let batch = (0..budget.min(BLIND_BATCH)).map(|index| params(search, index));
-                let mut ahead: Vec<Params> = defaults.iter().take(1).collect();
-                let rest: Vec<Params> = batch.filter(|params| !ahead.contains(params)).collect();
-                ahead.extend(rest);
-                runner.compile(&ahead);
-            }
-            self.run_default(runner, search, report, &defaults)?;
-        }
-        // It does not depend on the cores, so that a seed means the same on every machine.
-        let batch = if is_blind {
-            BLIND_BATCH
-        } else {
-            (budget / 12).clamp(1, 16)
-        };
-        loop {
-            let indices = search.ask_many(batch);
-            if indices.is_empty() {
-                return Ok(());
-            }
-            runner.compile(
-                &indices
-                    .iter()
-                    .map(|&index| params(search, index))
-                    .collect::<Vec<_>>(),
-            );
-            indices
-                .into_iter()
-                .try_for_each(|index| self.trial(runner, search, report, index))?;
-        }
-    }
-
-    pub(super) fn trial(
-        &self,
-        runner: &mut dyn Runner<Error = Error>,
-        search: &mut Search,
-        report: &mut Report,
-        index: usize,
-    ) -> Result<()> {
-        // A slow configuration is sure to lose only to one that is both better and faster. With
-        // several objectives, or with energy, it may still matter.
-        let leader = search
-            .history()
-            .best()
-            .filter(|_| report.objectives.len() == 1 && !self.needs_energy());
-        let leader = leader.and_then(|best| {
-            search
-                .history()
-                .trials()
-                .iter()
-                .position(|trial| trial.index == best.index)
-        });
-        let best = leader.map(|index| report.trials[index].seconds());
-        let mut trial = measure(
-            runner,
-            &Trial::params_of(search.space().config(index)),
-            best,
-        )
-        .map_err(halted)?;
-        self.score(&mut trial);
-        let values: Option<Vec<f64>> = report
-            .objectives
-            .iter()
-            .map(|goal| trial.metric(goal.name()))
-            .collect();
-        report.trials.push(trial);
-        match values {
-            Some(values) => search.tell(index, &values),
-            None => search.tell_failure(index),
-        }
-        .map_err(search_error)
+/// The candidates for the reference: `first`, and then the configurations of a space in order.
+pub(super) fn defaults(first: Option<Params>, space: &Space) -> Defaults {
+    let all = (0..space.size()).map(|index| params_of(space.config(index)));
+    let rest = all.filter(|params| Some(params) != first.as_ref());
+    let mut candidates = first.clone().into_iter().chain(rest);
+    Defaults {
+        configs: candidates.by_ref().take(Defaults::MOST).collect(),
+        is_inexact: false,
+        are_all: candidates.next().is_none(),
     }
 }
 
-/// The index of the configuration with these values. A parameter with one value may be left out.
-pub(super) fn find(space: &Space, params: &Params) -> Option<usize> {
-    let values = space.parameters().iter().map(|parameter| {
-        match (
-            params.iter().find(|(name, _)| name == parameter.name()),
-            parameter.values(),
-        ) {
-            (Some((_, value)), _) | (None, [value]) => Some(value.clone()),
-            (None, _) => None,
+fn explain(error: tune::Error<Error>) -> Error {
+    match error {
+        tune::Error::Stopped(params, error) => {
+            error.about(format_args!("the search stopped at [{}]", listed(&params)))
         }
-    });
-    space.find(&values.collect::<Option<Vec<_>>>()?)
+        tune::Error::DefaultFails(params, failure) => Error::new(
+            ErrorKind::Fault,
+            format!(
+                "the default configuration [{}] faults, so nothing says what a right result is; mend it, or give the `Tuner` an `answer` or a `check`. The fault: {}",
+                listed(&params),
+                failure.message
+            ),
+        ),
+        tune::Error::NoDefault(tried, _, failure) => Error::invalid(format!(
+            "none of its first {tried} configurations runs, so there is no default to verify against; the first {failure}"
+        )),
+        tune::Error::ReferenceChanged(params, failure) => {
+            Error::invalid(format!("[{}] no longer passes: {failure}", listed(&params)))
+        }
+        tune::Error::Search(error) => search_error(error),
+    }
 }

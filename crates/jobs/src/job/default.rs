@@ -8,7 +8,7 @@ use crate::Result;
 use crate::files::Text;
 
 /// The default is sought among this many configurations.
-const MOST_TRIED: usize = 256;
+const MOST_TRIED: usize = wavelaunch_tune::Defaults::MOST;
 
 /// The default is the first of these that compiles and launches.
 pub struct Defaults {

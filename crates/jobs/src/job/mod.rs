@@ -22,7 +22,7 @@ use std::time::Duration;
 
 use toml::Spanned;
 use wavelaunch::{Objective, Value};
-use wavelaunch_search::{Expression, Goal, Names, Space, strategies};
+use wavelaunch_search::{Config, Expression, Goal, Names, Space, strategies};
 use wavelaunch_tune::record::objective;
 
 pub use data::Arg;
@@ -130,6 +130,22 @@ impl Job {
 
     pub(crate) fn folder(&self) -> &Path {
         folder_of(&self.file.path)
+    }
+
+    /// What works out the product of some sizes, which are expressions, for a configuration.
+    pub(crate) fn product(&self, sizes: &[String]) -> impl Fn(Config<'_>) -> Option<u64> {
+        let sizes: Vec<_> = sizes
+            .iter()
+            .map(|text| Expression::parse(text).ok())
+            .collect();
+        move |config| {
+            let mut names = self.constants.clone();
+            for (name, value) in config.iter() {
+                names.set(name, value.clone());
+            }
+            let sizes = sizes.iter().map(|size| size.as_ref()?.number(&names).ok());
+            Some(sizes.product::<Option<f64>>()? as u64)
+        }
     }
 
     pub(crate) fn restrictions(&self) -> impl Iterator<Item = &String> {

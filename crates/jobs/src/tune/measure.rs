@@ -1,31 +1,25 @@
 //! Searching by measurement, with each trial kept as it ends.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use wavelaunch::FailureKind;
-use wavelaunch_search::{Config, Goal, Search};
+use wavelaunch_search::{Goal, Space};
 use wavelaunch_tune::record::{Report, Trial, objective};
-use wavelaunch_tune::timing::finalists;
+use wavelaunch_tune::{Defaults, FailureKind, Hooks, Params, Tuning, index_of, listed, params_of};
 
-use super::{Options, Part, Progress, Shard, index_of, params_of, record};
-use crate::Result;
+use super::{Options, Part, Progress, Shard, explain};
 use crate::files::folder_of;
 use crate::formats::Format;
 use crate::formats::journal::{self, Contents, Journal};
 use crate::job::{Job, Settings};
-use crate::worker::{Params, Setup, Supervisor, Target};
+use crate::worker::{ParamsJson, Setup, Supervisor, Target};
+use crate::{Error, Result};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
-/// While the default is sought, only this many failures count as trials, so that they leave some budget.
-const MOST_RECORDED: usize = 8;
 
-/// One run of the command.
-struct Run<'a> {
+/// What the command adds to the search's loop.
+struct Keeper<'a> {
     job: &'a Job,
-    supervisor: Supervisor,
-    search: Search,
-    report: Report,
     journal: Journal,
     progress: &'a dyn Fn(Progress<'_>),
 }
@@ -37,7 +31,6 @@ pub fn run(
     Part { shard, array }: Part,
     progress: &dyn Fn(Progress<'_>),
 ) -> Result<Report> {
-    let started = Instant::now();
     let kernel = job.kernel()?;
     let objectives = match settings.objectives.as_slice() {
         [] => vec![objective("seconds", Goal::Minimize)],
@@ -60,7 +53,10 @@ pub fn run(
              give the inputs data, as with `fill = \"random\"`"
         );
     }
-    let search = options.search(&job.space, shard, settings, &objectives)?;
+    let mut tuning = options.tuning(&job.space, shard, settings, &objectives)?;
+    if !kernel.group_size.is_empty() {
+        tuning = tuning.map(|tuning| tuning.group_items(job.product(&kernel.group_size)));
+    }
 
     let scratch = tempfile::Builder::new().prefix("wavelaunch-").tempdir();
     let scratch = scratch.map_err(|error| format!("{error}; make room there, or set TMPDIR"))?;
@@ -74,11 +70,19 @@ pub fn run(
     let timeout = settings.timeout.unwrap_or(TIMEOUT);
     let mut supervisor = Supervisor::new(setup, job.folder(), timeout);
     let Target { mut report, driver } = supervisor.target()?;
-    (report.params, report.objectives) = (params_of(&job.space), objectives);
+    report.set_params(&job.space);
+    report.objectives = objectives;
     report.restrict(job.restrictions());
     let names: Vec<&str> = report.params().map(|(name, _)| name).collect();
-    let default = Params(Trial::params_of(job.space.config(job.defaults.indices[0])));
-    let reference = kernel.needs_reference().then_some(default);
+    let defaults = kernel.needs_reference().then(|| {
+        let configs = job.defaults.indices.iter().map(|&i| job.space.config(i));
+        Defaults {
+            configs: configs.map(params_of).collect(),
+            is_inexact: job.defaults.is_inexact,
+            are_all: job.defaults.indices.len() == job.space.size(),
+        }
+    });
+    let reference = (defaults.as_ref()).map(|defaults| ParamsJson(defaults.configs[0].clone()));
     let circumstances = (&report.device, driver, energy, names, reference);
     let circumstances = serde_json::to_string(&circumstances)?;
     let mut contents = Contents {
@@ -90,21 +94,20 @@ pub fn run(
         report,
     };
     let path = journal_path(job.path(), options, shard);
-    let journal = resume(&path, job, search.as_ref(), options, &mut contents)?;
-    let Some(search) = search else {
-        return Ok(contents.report);
-    };
-    let mut run = Run {
-        job,
-        supervisor,
-        search,
-        report: contents.report,
-        journal,
-        progress,
-    };
-    let searched = run.search(settings.max_time.map(|time| started + time));
-    log::info!("the trials are kept in {}", path.display());
-    searched.map(|()| run.report)
+    let space = tuning.as_ref().map(Tuning::space);
+    let journal = resume(&path, job, space, options, &mut contents)?;
+    let mut report = contents.report;
+    if let Some(tuning) = tuning {
+        let mut keeper = Keeper {
+            job,
+            journal,
+            progress,
+        };
+        let searched = tuning.run(&mut supervisor, &mut keeper, &mut report, defaults.as_ref());
+        log::info!("the trials are kept in {}", path.display());
+        searched.map_err(explain)?;
+    }
+    Ok(report)
 }
 
 fn journal_path(job: &Path, options: &Options, shard: Option<Shard>) -> PathBuf {
@@ -137,7 +140,7 @@ pub fn earlier_parts(job: &Path, options: &Options) -> Vec<Part> {
 fn resume(
     path: &Path,
     job: &Job,
-    search: Option<&Search>,
+    space: Option<&Space>,
     options: &Options,
     contents: &mut Contents,
 ) -> Result<Journal> {
@@ -148,8 +151,11 @@ fn resume(
     if let Some(earlier) = earlier {
         count = earlier.report.trials.len();
         if earlier.job == contents.job && !options.fresh {
-            let is_ours =
-                |trial: &Trial| search.is_some_and(|s| index_of(s.space(), trial).is_some());
+            let is_ours = |trial: &Trial| {
+                space
+                    .and_then(|space| index_of(space, &trial.params))
+                    .is_some()
+            };
             kept.extend(earlier.report.trials.into_iter().filter(is_ours));
             if contents.timeout > earlier.timeout {
                 kept.retain(|trial| {
@@ -178,180 +184,21 @@ fn resume(
     journal.restart(contents, drops_some)
 }
 
-impl Run<'_> {
-    fn search(&mut self, deadline: Option<Instant>) -> Result<()> {
-        for trial in std::mem::take(&mut self.report.trials) {
-            let index = index_of(self.search.space(), &trial);
-            if let Some(index) = index.filter(|&index| self.search.history().is_free(index)) {
-                record(&mut self.search, &mut self.report, index, trial)?;
-            }
-        }
-        self.show_progress();
-        let history = self.search.history();
-        if history.taken() < history.max_trials() {
-            // Finalists of an earlier run must not outrank what this one finds.
-            self.clear_finalists()?;
-            self.run_default()?;
-        }
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        'search: loop {
-            let history = self.search.history();
-            let is_exhaustive = history.max_trials() == history.space().size();
-            // A guided search is blind to the trials that it has asked for ahead.
-            let ahead = match is_exhaustive {
-                true => 4 * cores,
-                false => cores.min(16).min(history.max_trials().div_ceil(8)),
-            };
-            let indices = self.search.ask_many(ahead);
-            if indices.is_empty() {
-                break;
-            }
-            let batch: Vec<Params> = indices.iter().map(|&index| self.params(index)).collect();
-            for (place, &index) in indices.iter().enumerate() {
-                if deadline.is_some_and(|end| Instant::now() > end)
-                    && !self.report.trials.is_empty()
-                {
-                    break 'search;
-                }
-                self.measure(index, &batch[place + 1..])?;
-            }
-        }
-        self.retime_finalists()
+impl Hooks<Error> for Keeper<'_> {
+    fn score(&self, trial: &mut Trial) {
+        self.job.add_metrics(trial);
     }
 
-    fn params(&self, index: usize) -> Params {
-        Params(Trial::params_of(self.search.space().config(index)))
+    fn keep(&mut self, trial: &Trial) -> Result<()> {
+        self.journal.add(trial)
     }
 
-    fn best(&self) -> Option<&Trial> {
-        let history = self.search.history();
-        let place = history.trials().element_offset(history.best()?)?;
-        self.report.trials.get(place)
+    fn progress(&mut self, progress: Progress<'_>) {
+        (self.progress)(progress);
     }
 
-    fn measure(&mut self, index: usize, ahead: &[Params]) -> Result<Trial> {
-        // Under any other objective a slow configuration can still win.
-        let is_for_time = matches!(self.report.objectives.as_slice(),
-            [only] if !only.is_maximized() && matches!(only.name(), "seconds" | "time"));
-        let best = self.best().filter(|_| is_for_time).map(Trial::seconds);
-        let mut trial = self.supervisor.measure(&self.params(index), ahead, best)?;
-        self.job.add_metrics(&mut trial);
-        self.journal.add(&trial)?;
-        record(&mut self.search, &mut self.report, index, trial.clone())?;
-        self.show_progress();
-        Ok(trial)
-    }
-
-    /// Runs the default configuration first, so that every run and shard has the same reference.
-    fn run_default(&mut self) -> Result<()> {
-        if !self.supervisor.needs_reference() {
-            return Ok(());
-        }
-        let job = self.job;
-        let configs = job.defaults.indices.iter().map(|&i| job.space.config(i));
-        let all: Vec<Params> = configs
-            .clone()
-            .map(|c| Params(Trial::params_of(c)))
-            .collect();
-        let mut first = None;
-        for (number, config) in configs.enumerate() {
-            let history = self.search.history();
-            if history.taken() == history.max_trials() {
-                return Ok(());
-            }
-            let index = self.search.space().find(&config.values());
-            let trial =
-                match index.filter(|&index| number < MOST_RECORDED && history.is_free(index)) {
-                    Some(index) => self.measure(index, &[])?,
-                    None => {
-                        let ahead = &all[number + 1..all.len().min(2 * number + 1)];
-                        self.supervisor.measure(&all[number], ahead, Some(0.0))?
-                    }
-                };
-            match trial.failure.as_ref().map(|failure| failure.kind) {
-                None if number == 0 && !job.defaults.is_inexact => return Ok(()),
-                None => return self.adopt_stand_in(config),
-                Some(FailureKind::Crashed | FailureKind::Hung) => {
-                    return Err(format!(
-                        "the default configuration fails, so nothing says what a right result is; \
-                         mend it, name another `default`, or give each output an `answer`\n{trial}"
-                    )
-                    .into());
-                }
-                Some(_) => drop(first.get_or_insert(trial)),
-            }
-        }
-        match first.filter(|_| all.len() < job.space.size()) {
-            Some(first) => Err(format!(
-                "no default configuration runs, of the {} that were tried; name another `default`, \
-                 or give each output an `answer`\n{first}",
-                all.len()
-            )
-            .into()),
-            // Every configuration fails, and the trials will say why.
-            None => Ok(()),
-        }
-    }
-
-    /// Which configuration stands in for the default can change between runs, so this one must agree
-    /// with what earlier runs accepted.
-    fn adopt_stand_in(&mut self, config: Config<'_>) -> Result<()> {
-        log::warn!("the default cannot be used, so {config} is the reference");
-        let Some(passed) = self.report.trials.iter().find(|t| t.failure.is_none()) else {
-            return Ok(());
-        };
-        let again = (self.supervisor).measure(&Params(passed.params.clone()), &[], Some(0.0))?;
-        match again.failure {
-            None => Ok(()),
-            Some(_) => {
-                Err(format!("an earlier trial no longer passes; use --fresh\n{again}").into())
-            }
-        }
-    }
-
-    fn clear_finalists(&mut self) -> Result<()> {
-        for trial in self.report.trials.iter_mut().filter(|trial| trial.retimed) {
-            trial.retimed = false;
-            self.journal.add(trial)?;
-        }
-        Ok(())
-    }
-
-    /// Times the best few again, side by side. If that leaves another trial ahead of them all, the
-    /// best few are timed once more, so that the winner is also the best in the exported files.
-    fn retime_finalists(&mut self) -> Result<()> {
-        for _ in 0..3 {
-            let places = finalists(&self.report).into_iter();
-            let finalists: Vec<Trial> = places
-                .map(|place| self.report.trials[place].clone())
-                .collect();
-            if finalists.len() < 2 || finalists[0].retimed {
-                break;
-            }
-            (self.progress)(Progress::Finalists);
-            let mut retimed = self.supervisor.retime(finalists)?;
-            if retimed.is_empty() {
-                break;
-            }
-            self.clear_finalists()?;
-            for trial in &mut retimed {
-                self.job.add_metrics(trial);
-                self.journal.add(trial)?;
-            }
-            let trials = std::mem::take(&mut self.report.trials);
-            self.report.trials = journal::latest(trials.into_iter().chain(retimed));
-        }
-        Ok(())
-    }
-
-    fn show_progress(&self) {
-        let name = self.report.objectives[0].name();
-        (self.progress)(Progress::Trials {
-            done: self.report.trials.len(),
-            most: self.search.history().max_trials(),
-            best: self
-                .best()
-                .and_then(|trial| Some((name, trial.metric(name)?))),
-        });
+    fn stand_in(&mut self, params: &Params) {
+        let name = listed(params);
+        log::warn!("the default cannot be used, so {name} is the reference");
     }
 }

@@ -4,18 +4,21 @@ mod measure;
 mod replay;
 
 use std::path::PathBuf;
+use std::time::Instant;
 
 use wavelaunch::Objective;
-use wavelaunch_search::{Goal, Search, Space, strategies};
-use wavelaunch_tune::record::{Report, Trial, goal};
+use wavelaunch_search::Space;
+use wavelaunch_tune::record::Report;
+use wavelaunch_tune::{self as tune, StrategyChoice, Tuning, listed};
 
 pub use replay::run as replay;
+pub use wavelaunch_tune::Progress;
 
 use crate::cluster::Part;
 use crate::files::about;
 use crate::formats::{self, Outputs};
 use crate::job::{Job, Settings};
-use crate::{Result, Shard};
+use crate::{Error, Result, Shard};
 
 /// What the caller adds to a job.
 #[derive(Default)]
@@ -32,21 +35,6 @@ pub struct Options {
     pub fresh: bool,
     /// What the caller will write. A search refuses to start if they do not suit it.
     pub outputs: Outputs,
-}
-
-/// How far a search has come.
-pub enum Progress<'a> {
-    /// It has resumed, or ended a trial.
-    Trials {
-        /// The trials so far, with those of earlier runs.
-        done: usize,
-        /// The budget.
-        most: usize,
-        /// The first objective's name, and its best value so far.
-        best: Option<(&'a str, f64)>,
-    },
-    /// It is timing the best few again.
-    Finalists,
 }
 
 /// Measures a job's configurations. Gives `None` if this is a shard with nothing to try.
@@ -92,70 +80,60 @@ impl Options {
     }
 
     /// A search of a shard of a space, unless that has no configurations.
-    fn search(
+    fn tuning(
         &self,
         space: &Space,
         shard: Option<Shard>,
         settings: &Settings,
         objectives: &[Objective],
-    ) -> Result<Option<Search>> {
+    ) -> Result<Option<Tuning>> {
         let shard = shard.unwrap_or(Shard { index: 0, count: 1 });
         let budget = settings.max_trials.unwrap_or(usize::MAX).min(space.size());
-        // To try everything, one order is as good as another, and a model only costs time.
-        let is_exhaustive = budget == space.size() && settings.max_time.is_none();
-        let strategy = match (&settings.strategy, objectives.len()) {
-            (Some(name), _) => name,
-            (None, _) if is_exhaustive => "random",
-            (None, 1) => "default",
-            (None, _) => "nsga2",
-        };
-        let strategy = strategies::by_name(strategy)?;
         let Some(space) = shard.of(space) else {
             return Ok(None);
         };
-        let goals: Vec<Goal> = objectives.iter().map(goal).collect();
-        let search = Search::new(space, strategy).goals(&goals)?;
-        let mut search = search
-            .seed(settings.seed.unwrap_or(0))
-            .max_trials(shard.share(budget));
+        let strategy = settings.strategy.clone();
+        let settings = tune::Settings {
+            strategy: &strategy.map_or(StrategyChoice::Default, StrategyChoice::Named),
+            max_trials: shard.share(budget),
+            seed: settings.seed.unwrap_or(0),
+            deadline: (settings.max_time).and_then(|time| Instant::now().checked_add(time)),
+        };
+        let mut tuning = Tuning::new(space, objectives, &settings)?;
         for path in &self.warm_start {
-            let (report, name) = (formats::read(path)?, objectives[0].name());
-            let result = |trial| Some((index_of(search.space(), trial)?, trial.metric(name)));
-            let results: Vec<_> = report.trials.iter().filter_map(result).collect();
-            if results.iter().all(|(_, value)| value.is_none()) {
+            let is_useful;
+            (tuning, is_useful) = tuning.warm_start(&formats::read(path)?.trials, &objectives[0]);
+            if !is_useful {
+                let name = objectives[0].name();
                 let cause =
                     format!("it has no value of {name:?} for any configuration of this space");
                 return Err(about(path)(cause));
             }
-            search = search.warm_start(results);
         }
-        Ok(Some(search))
+        Ok(Some(tuning))
     }
 }
 
-/// A trial's configuration in a space, if it is there.
-fn index_of(space: &Space, trial: &Trial) -> Option<usize> {
-    let values = space
-        .parameters()
-        .iter()
-        .map(|p| trial.param(p.name()).cloned());
-    space.find(&values.collect::<Option<Vec<_>>>()?)
-}
-
-/// Gives a trial to the search and to the report.
-fn record(search: &mut Search, report: &mut Report, index: usize, trial: Trial) -> Result<()> {
-    let value = |objective: &Objective| trial.metric(objective.name()).unwrap_or(f64::NAN);
-    search.tell(
-        index,
-        &report.objectives.iter().map(value).collect::<Vec<_>>(),
-    )?;
-    report.trials.push(trial);
-    Ok(())
-}
-
-fn params_of(space: &Space) -> Vec<(String, Vec<wavelaunch::Value>)> {
-    let parameters = space.parameters().iter();
-    parameters
-        .map(|p| (p.name().to_owned(), p.values().to_vec()))
-        .collect()
+fn explain(error: tune::Error<Error>) -> Error {
+    let (advice, params, failure) = match error {
+        tune::Error::Stopped(_, error) => return error,
+        tune::Error::Search(error) => return error.into(),
+        tune::Error::DefaultFails(params, failure) => {
+            let advice = "the default configuration fails, so nothing says what a right result is; \
+                          mend it, name another `default`, or give each output an `answer`";
+            (advice.to_owned(), params, failure)
+        }
+        tune::Error::NoDefault(tried, params, failure) => {
+            let advice = format!(
+                "no default configuration runs, of the {tried} that were tried; name another \
+                 `default`, or give each output an `answer`"
+            );
+            (advice, params, failure)
+        }
+        tune::Error::ReferenceChanged(params, failure) => {
+            let advice = "an earlier trial no longer passes; use --fresh";
+            (advice.to_owned(), params, failure)
+        }
+    };
+    format!("{advice}\n{}: {failure}", listed(&params)).into()
 }

@@ -6,12 +6,13 @@ use std::path::Path;
 use wavelaunch::Value;
 use wavelaunch_search::{MakeParameter, MakeSpace, Parameter, Space};
 use wavelaunch_tune::record::{Report, Trial};
+use wavelaunch_tune::{Hooks, Params, Runner, Stop, index_of, params_of};
 
-use super::{Options, index_of, record};
-use crate::Result;
+use super::{Options, explain};
 use crate::files::about;
 use crate::formats;
 use crate::job::Job;
+use crate::{Error, Result};
 
 /// Searches recorded results, with no device.
 ///
@@ -22,7 +23,7 @@ pub fn run(path: &Path, job: Option<&Job>, options: &Options) -> Result<Report> 
     if let Some(job) = job {
         report
             .trials
-            .retain(|trial| index_of(&job.space, trial).is_some());
+            .retain(|trial| index_of(&job.space, &trial.params).is_some());
         report
             .trials
             .iter_mut()
@@ -54,17 +55,46 @@ pub fn run(path: &Path, job: Option<&Job>, options: &Options) -> Result<Report> 
     let space = Parameter::collect(parameters)
         .and_then(|parameters| Space::from_configs(parameters, report.trials.iter().map(values)))
         .map_err(about(path))?;
-    let search = options.search(&space, options.shard, &settings, &report.objectives)?;
-    let mut search = search.ok_or("this shard has no configurations")?;
-    let trials = std::mem::take(&mut report.trials).into_iter();
-    let indexed = trials.filter_map(|trial| Some((index_of(search.space(), &trial)?, trial)));
-    let mut recorded: HashMap<usize, Trial> = indexed.collect();
-    while let Some(index) = search.ask() {
-        let mut trial = recorded
-            .remove(&index)
-            .ok_or("a recorded configuration was lost")?;
-        trial.retimed = false;
-        record(&mut search, &mut report, index, trial)?;
+    let tuning = options.tuning(&space, options.shard, &settings, &report.objectives)?;
+    let tuning = tuning.ok_or("this shard has no configurations")?;
+    let entry = |trial: Trial| {
+        let config = space.config(index_of(&space, &trial.params)?);
+        Some((params_of(config), trial))
+    };
+    let recording = Recording(report.trials.drain(..).filter_map(entry).collect());
+    let replayed = tuning.replay(&mut &recording, &mut &recording, &mut report);
+    replayed.map(|()| report).map_err(explain)
+}
+
+/// Each configuration's recorded trial.
+struct Recording(HashMap<Params, Trial>);
+
+impl Recording {
+    fn seconds(&self, params: &Params) -> Result<f64, Stop<Error>> {
+        let trial = self.0.get(params);
+        let trial = trial.ok_or_else(|| Error::from("a recorded configuration was lost"))?;
+        (trial.failure.clone()).map_or(Ok(trial.seconds()), |failure| Err(Stop::Failed(failure)))
     }
-    Ok(report)
+}
+
+impl Runner for &Recording {
+    type Error = Error;
+
+    fn verify(&mut self, params: &Params) -> Result<(), Stop<Error>> {
+        self.seconds(params).map(drop)
+    }
+
+    fn sample(&mut self, params: &Params, runs: usize) -> Result<Vec<f64>, Stop<Error>> {
+        Ok(vec![self.seconds(params)?; runs])
+    }
+}
+
+impl Hooks<Error> for &Recording {
+    /// The metrics are the recorded ones, and so are the samples, the energy and the rest.
+    fn score(&self, trial: &mut Trial) {
+        if let Some(recorded) = self.0.get(&trial.params) {
+            trial.clone_from(recorded);
+            trial.retimed = false;
+        }
+    }
 }

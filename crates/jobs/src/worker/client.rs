@@ -11,11 +11,10 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
-use wavelaunch::FailureKind;
-use wavelaunch_tune::record::Trial;
+use wavelaunch_tune::{FailureKind, Stop};
 
-use super::{MARK, Params, Request};
-use crate::Result;
+use super::{MARK, Request};
+use crate::{Error, Result};
 
 /// How many of the worker's last lines a crash's message shows.
 const LAST_WORDS: usize = 5;
@@ -38,14 +37,13 @@ pub enum Lost {
 }
 
 impl Lost {
-    /// What to record for the configuration that was running.
-    pub fn into_trial(self, params: &Params) -> Result<Trial> {
-        let kind = match self {
-            Lost::Refused(message) => return Err(message.into()),
-            Lost::Crashed(_) => FailureKind::Crashed,
-            Lost::Hung(_) => FailureKind::Hung,
-        };
-        Ok(Trial::failed(params.0.clone(), kind, self.to_string()))
+    /// What it means for the configuration that was running.
+    pub fn into_stop(self) -> Stop<Error> {
+        match self {
+            Lost::Refused(message) => Stop::Fatal(message.into()),
+            Lost::Crashed(_) => Stop::failed(FailureKind::Crashed, self),
+            Lost::Hung(_) => Stop::failed(FailureKind::Hung, self),
+        }
     }
 }
 

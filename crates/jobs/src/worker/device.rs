@@ -3,15 +3,14 @@
 use std::cell::LazyCell;
 
 use wavelaunch::{Device, Source};
-use wavelaunch_core::tuner::untyped::{Argument, JobSource, Workbench};
-use wavelaunch_tune::record::Trial;
+use wavelaunch_core::tuner::untyped::{self, Argument, JobSource};
 
-use super::{Bench, Config, Setup, Target};
+use super::{LocalRunner, Setup, Target, criterion};
 use crate::Result;
 use crate::files::folder_of;
 use crate::job::{Kernel, Language};
 
-pub fn open(setup: Setup, backend: &str) -> Result<(Target, Box<dyn Bench>)> {
+pub fn open(setup: Setup, backend: &str) -> Result<(Target, LocalRunner)> {
     let kernel = &setup.kernel;
     let device = choose(setup.device.as_deref(), backend)?;
     if device.info().backend != backend {
@@ -36,18 +35,14 @@ pub fn open(setup: Setup, backend: &str) -> Result<(Target, Box<dyn Bench>)> {
         match arg.len {
             _ if arg.symbol_only => {}
             None => arguments.push(Argument::Value(arg.element.scalar(), bytes)),
-            Some(_) => arguments.push(Argument::Array {
-                ty: arg.element.scalar(),
-                bytes,
-                expected: arg
-                    .answer
-                    .as_ref()
-                    .map(|fill| arg.bytes(fill))
-                    .transpose()?,
-                checked: arg.output,
-                writable: !arg.read_only,
-                tolerance: arg.tolerance,
-            }),
+            Some(_) => {
+                let criterion = (!arg.read_only).then(|| criterion(arguments.len(), arg));
+                arguments.push(Argument::Array(
+                    arg.element.scalar(),
+                    bytes,
+                    criterion.transpose()?,
+                ));
+            }
         }
     }
     // A T1 job may give only the number of groups.
@@ -58,8 +53,8 @@ pub fn open(setup: Setup, backend: &str) -> Result<(Target, Box<dyn Bench>)> {
         &kernel.range
     };
     // SAFETY: this process is here to be crashed by a kernel that breaks the job's promises.
-    let bench = unsafe { Workbench::new(&device, &source, range, arguments, setup.energy)? };
-    let mut report = bench.report();
+    let (runner, mut report) =
+        unsafe { untyped::runner(&device, &source, range, arguments, setup.energy)? };
     report.backend = device.info().backend.to_owned();
     report.range.clone_from(&kernel.range);
     // A winner is looked up by its range.
@@ -67,7 +62,7 @@ pub fn open(setup: Setup, backend: &str) -> Result<(Target, Box<dyn Bench>)> {
         report.fingerprint = fingerprint;
     }
     let driver = device.info().driver.clone();
-    Ok((Target { report, driver }, Box::new(bench)))
+    Ok((Target { report, driver }, runner))
 }
 
 /// The device that is named. Failing a number, each rank on a machine takes one of its own.
@@ -120,19 +115,5 @@ fn source(kernel: &Kernel) -> Source {
     match &kernel.shared_bytes {
         Some(bytes) => source.shared_bytes(bytes),
         None => source,
-    }
-}
-
-impl Bench for Workbench {
-    fn compile(&mut self, configs: &[Config]) {
-        Workbench::compile(self, configs);
-    }
-
-    fn measure(&mut self, config: &Config, best_seconds: Option<f64>) -> wavelaunch::Result<Trial> {
-        Workbench::measure(self, config, best_seconds)
-    }
-
-    fn retime(&mut self, finalists: &mut [Trial]) -> wavelaunch::Result<()> {
-        Workbench::retime(self, finalists)
     }
 }

@@ -8,27 +8,32 @@ mod device;
 mod host;
 mod supervisor;
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::mpsc;
 use std::{fs, thread};
 
 use serde::{Deserialize, Serialize};
-use wavelaunch::{FailureKind, Value};
-use wavelaunch_tune::record::{Report, Trial};
+use wavelaunch_tune::record::Report;
+use wavelaunch_tune::{
+    Criterion, Data, ElementType, Expected, Failure, FailureKind, Params, Runner, Stop, Tolerance,
+    failure, json,
+};
 
 pub(crate) use supervisor::Supervisor;
 
 use crate::Result;
-use crate::job::Kernel;
+use crate::job::{Arg, Kernel};
 
 const MARK: &str = "wavelaunch-reply ";
 
-type Config = Vec<(String, Value)>;
+/// Runs a job's kernel in this process. Its fatal error means that the device may be lost.
+type LocalRunner = Box<dyn Runner<Error = wavelaunch::Error>>;
 
-/// A configuration, as it is sent.
-#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Params(#[serde(with = "wavelaunch_tune::json::pairs")] pub Config);
+/// A configuration as a JSON object.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ParamsJson(#[serde(with = "json::pairs")] pub Params);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Setup {
@@ -47,29 +52,25 @@ pub(crate) struct Target {
     pub driver: String,
 }
 
+/// But for the first, each is a method of [`Runner`].
 #[derive(Serialize, Deserialize)]
 enum Request {
     /// Comes first, and gets a [`Target`].
     Start(Box<Setup>),
-    Compile(Vec<Params>),
-    Measure {
-        params: Params,
-        best_seconds: Option<f64>,
-    },
-    Retime(Vec<Trial>),
+    /// Gets the seconds that each took.
+    Compile(Vec<ParamsJson>),
+    /// This and the rest get an [`Outcome`].
+    Verify(ParamsJson),
+    ClearResults(ParamsJson),
+    Sample(ParamsJson, usize),
+    Power(ParamsJson, f64),
 }
 
-/// Runs one kernel's configurations. An error means that the device may be lost.
-trait Bench {
-    /// Compiles these on all cores, ready to be measured.
-    fn compile(&mut self, configs: &[Config]);
-
-    /// Verifies and times a configuration, briefly if it is far from the best time so far. The first
-    /// that succeeds gives the answers that the job does not.
-    fn measure(&mut self, config: &Config, best_seconds: Option<f64>) -> wavelaunch::Result<Trial>;
-
-    /// Times the finalists again, taking turns.
-    fn retime(&mut self, finalists: &mut [Trial]) -> wavelaunch::Result<()>;
+/// What came of running a configuration.
+#[derive(Serialize, Deserialize)]
+enum Outcome<T> {
+    Done(T),
+    Failed(#[serde(with = "json::stored")] Failure),
 }
 
 /// Answers requests until the parent has gone. A program that tunes must call this, with its
@@ -83,38 +84,60 @@ pub fn serve(out: &mut dyn Write) -> Result<()> {
         Some(backend) => device::open(*setup, backend),
         None => host::open(*setup),
     };
-    let mut bench = match opened {
-        Ok((target, bench)) => reply(out, Ok(target)).map(|()| bench)?,
+    let mut runner = match opened {
+        Ok((target, runner)) => reply(out, Ok(target)).map(|()| runner)?,
         Err(error) => return reply::<()>(out, Err(error)),
     };
     for request in requests {
         match request {
             Request::Start(_) => reply::<()>(out, Err("the worker has started".into())),
             Request::Compile(batch) => {
-                bench.compile(&batch.into_iter().map(|params| params.0).collect::<Vec<_>>());
-                reply(out, Ok(()))
+                let batch: Vec<Params> = batch.into_iter().map(|params| params.0).collect();
+                runner.compile(&batch);
+                let seconds = batch.iter().map(|params| runner.compile_seconds(params));
+                reply(out, Ok(seconds.collect::<Vec<_>>()))
             }
-            Request::Measure {
-                params: Params(config),
-                best_seconds,
-            } => {
-                let trial = bench.measure(&config, best_seconds);
-                let crashed = |lost| Trial::failed(config, FailureKind::Crashed, format!("{lost}"));
-                reply(out, Ok(trial.unwrap_or_else(crashed)))
-            }
-            Request::Retime(mut finalists) => {
-                let retimed = bench.retime(&mut finalists);
-                reply(out, retimed.map(|()| finalists).map_err(Into::into))
-            }
+            Request::Verify(params) => tell(out, runner.verify(&params.0)),
+            Request::ClearResults(params) => tell(out, runner.clear_results(&params.0)),
+            Request::Sample(params, runs) => tell(out, runner.sample(&params.0, runs)),
+            Request::Power(params, seconds) => tell(out, runner.power(&params.0, seconds)),
         }?;
     }
     Ok(())
+}
+
+/// A lost device ends only this worker, so it is one configuration's crash.
+fn tell<T: Serialize>(
+    out: &mut dyn Write,
+    result: Result<T, Stop<wavelaunch::Error>>,
+) -> Result<()> {
+    let outcome = match result {
+        Ok(value) => Outcome::Done(value),
+        Err(Stop::Failed(failure)) => Outcome::Failed(failure),
+        Err(Stop::Fatal(lost)) => Outcome::Failed(failure(FailureKind::Crashed, lost)),
+    };
+    reply(out, Ok(outcome))
 }
 
 fn reply<T: Serialize>(out: &mut dyn Write, reply: Result<T>) -> Result<()> {
     let json = serde_json::to_string(&reply.map_err(|error| error.to_string()))?;
     out.write_all(format!("\n{MARK}{json}\n").as_bytes())?;
     Ok(out.flush()?)
+}
+
+/// How the argument at `position` is verified, if the kernel writes it.
+fn criterion(position: usize, arg: &Arg) -> Result<Criterion<'static>> {
+    let element = ElementType::scalar(arg.element.scalar());
+    let expected = match &arg.answer {
+        Some(fill) => Expected::Answer(Cow::Owned(Data::from_bytes(element, &arg.bytes(fill)?))),
+        None if arg.output => Expected::Reference,
+        None => Expected::Anything,
+    };
+    Ok(Criterion {
+        position,
+        expected,
+        tolerance: arg.tolerance.map(Tolerance::from),
+    })
 }
 
 /// Reads requests on a thread of its own, which ends the process when the command has gone, even

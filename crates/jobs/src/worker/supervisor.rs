@@ -1,17 +1,21 @@
-//! Keeps a worker going: replaces one that is lost, and brings the new one up to date.
+//! The command's [`Runner`]. It passes each call to a worker process, replaces a worker that is
+//! lost, and brings the new one up to date.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
+use std::{iter, thread};
 
-use wavelaunch::FailureKind;
-use wavelaunch_tune::record::Trial;
+use serde::de::DeserializeOwned;
+use wavelaunch_tune::{FailureKind, Params, Runner, listed};
 
 use super::client::{Lost, Worker};
-use super::{Params, Request, Setup, Target};
-use crate::Result;
+use super::{Outcome, ParamsJson, Request, Setup, Target};
 use crate::files::about;
+use crate::{Error, Result};
+
+type Stop = wavelaunch_tune::Stop<Error>;
 
 /// The least time allowed for loading the data, or for compiling a batch.
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -22,30 +26,44 @@ const TRIALS_A_WORKER: usize = 2000;
 /// The bytes that must be free for a compiler's failure to be believed.
 const ROOM: usize = 1 << 20;
 
+/// Configurations that are compiled together, for each core. With more, trials would reach the
+/// journal late, and a deadline would be overshot.
+const COMPILED_A_CORE: usize = 4;
+
 pub(crate) struct Supervisor {
     setup: Setup,
     folder: PathBuf,
     timeout: Duration,
     running: Option<Running>,
-    /// The first configuration to succeed, if it gives answers. Each new worker runs it first.
+    /// The configurations that the search said come next.
+    queue: Vec<Params>,
+    /// What is left of the timeout of the trial under way. Outside one, each request has all of it.
+    time_left: Option<Duration>,
+    /// The first configuration to pass, if it gives answers. Each new worker runs it first.
     reference: Option<Params>,
+    /// Whether the kernel has borne the zeros that clearing puts in its outputs.
+    bears_zeros: bool,
 }
 
 struct Running {
     worker: Worker,
     target: Target,
-    compiled: HashSet<Params>,
+    /// The seconds that each took.
+    compiled: HashMap<Params, f64>,
+    has_cleared: bool,
 }
 
 impl Supervisor {
     pub fn new(setup: Setup, folder: &Path, timeout: Duration) -> Supervisor {
-        let folder = folder.to_owned();
         Supervisor {
             setup,
-            folder,
+            folder: folder.to_owned(),
             timeout,
             running: None,
+            queue: Vec::new(),
+            time_left: None,
             reference: None,
+            bears_zeros: true,
         }
     }
 
@@ -53,70 +71,71 @@ impl Supervisor {
         Ok(self.running()?.target.clone())
     }
 
-    /// Whether some output has no answer, and no configuration has yet given one.
-    pub fn needs_reference(&self) -> bool {
-        self.reference.is_none() && self.setup.kernel.needs_reference()
-    }
-
     fn running(&mut self) -> Result<&mut Running> {
-        let running = match self.running.take() {
-            Some(running) => running,
-            None => self.start()?,
-        };
-        Ok(self.running.insert(running))
-    }
-
-    fn start(&self) -> Result<Running> {
-        let (mut worker, patience) = (Worker::spawn(&self.folder)?, self.timeout.max(PATIENCE));
-        let start = Request::Start(Box::new(self.setup.clone()));
-        let target = worker
-            .ask(&start, patience)
-            .map_err(|lost| lost.to_string())?;
-        if let Some(params) = &self.reference {
-            let request = Request::Measure {
-                params: params.clone(),
-                best_seconds: Some(0.0),
-            };
-            let trial = worker
-                .ask(&request, patience)
-                .or_else(|lost| lost.into_trial(params))?;
-            if trial.failure.is_some() {
-                return Err(format!("the reference configuration no longer runs: {trial}").into());
+        match self.running {
+            Some(ref mut running) => Ok(running),
+            None => {
+                self.start()?;
+                // Clearing may have cost that worker, but is then not tried again.
+                self.running()
             }
         }
-        Ok(Running {
+    }
+
+    fn start(&mut self) -> Result<()> {
+        let (mut worker, patience) = (Worker::spawn(&self.folder)?, self.timeout.max(PATIENCE));
+        let start = Request::Start(Box::new(self.setup.clone()));
+        let target = worker.ask(&start, patience);
+        self.running = Some(Running {
+            target: target.map_err(|lost| lost.to_string())?,
             worker,
-            target,
-            compiled: HashSet::new(),
-        })
-    }
-
-    /// Compiles those that the worker does not have yet, and gives what stopped it, if anything.
-    fn compile(&mut self, batch: &[Params]) -> Result<Option<Lost>> {
-        let patience = self.timeout.max(PATIENCE);
-        let Running {
-            worker, compiled, ..
-        } = self.running()?;
-        let new = batch
-            .iter()
-            .filter(|&params| compiled.insert(params.clone()));
-        let request = Request::Compile(new.cloned().collect());
-        let lost = worker.ask::<()>(&request, patience).err();
-        if lost.is_some() {
-            self.running = None;
+            compiled: HashMap::new(),
+            has_cleared: false,
+        });
+        let Some(params) = self.reference.clone() else {
+            return Ok(());
+        };
+        let verified = self.ask(&Request::Verify(ParamsJson(params.clone())), patience);
+        match verified.and_then(|()| self.clear_results(&params)) {
+            Ok(()) => Ok(()),
+            Err(Stop::Fatal(error)) => Err(error),
+            Err(Stop::Failed(failure)) => {
+                let name = listed(&params);
+                Err(format!("the reference configuration no longer runs: {name}: {failure}").into())
+            }
         }
-        Ok(lost)
     }
 
-    /// Measures one configuration. If it has to be compiled, those `ahead` are compiled with it.
-    pub fn measure(
+    /// Has the worker run a configuration, and lets the worker go if that may have spoilt it.
+    fn ask<T: DeserializeOwned>(&mut self, request: &Request, limit: Duration) -> Result<T, Stop> {
+        let stop = match self.running()?.worker.ask(request, limit) {
+            Ok(Outcome::Done(value)) => return Ok(value),
+            // A fault can leave a device unusable in a process that is still alive.
+            Ok(Outcome::Failed(failure)) if failure.kind == FailureKind::Crashed => {
+                Stop::Failed(failure)
+            }
+            Ok(Outcome::Failed(failure)) => return Err(Stop::Failed(failure)),
+            // The limit may have been only the rest of the trial's.
+            Err(Lost::Hung(limit)) => Lost::Hung(limit.max(self.timeout)).into_stop(),
+            Err(lost) => lost.into_stop(),
+        };
+        self.running = None;
+        Err(stop)
+    }
+
+    /// One step of a trial: compiles the configuration if need be, and makes a request about it.
+    fn step<T: DeserializeOwned>(
         &mut self,
         params: &Params,
-        ahead: &[Params],
-        best_seconds: Option<f64>,
-    ) -> Result<Trial> {
-        let trial = self.attempt(params, ahead, best_seconds)?;
-        if let Some(failure) = &trial.failure
+        request: impl FnOnce(ParamsJson) -> Request,
+    ) -> Result<T, Stop> {
+        let outcome = self.prepare(params).and_then(|()| {
+            let (began, limit) = (Instant::now(), self.time_left.unwrap_or(self.timeout));
+            let outcome = self.ask(&request(ParamsJson(params.clone())), limit);
+            self.time_left = (self.time_left).map(|left| left.saturating_sub(began.elapsed()));
+            outcome
+        });
+        if let Err(Stop::Failed(failure)) = &outcome
             && matches!(
                 failure.kind,
                 FailureKind::DidNotCompile | FailureKind::Crashed
@@ -124,7 +143,49 @@ impl Supervisor {
         {
             self.check_room(&failure.message)?;
         }
-        Ok(trial)
+        outcome
+    }
+
+    /// Has the worker compile a configuration that it lacks, and with it some that come after.
+    fn prepare(&mut self, params: &Params) -> Result<(), Stop> {
+        let compiled = &self.running()?.compiled;
+        if compiled.contains_key(params) {
+            return Ok(());
+        }
+        if compiled.len() > TRIALS_A_WORKER {
+            self.running = None;
+        }
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let later = self.queue.iter().skip_while(|other| *other != params);
+        let batch = iter::once(params).chain(later.take(COMPILED_A_CORE * cores).skip(1));
+        let batch: Vec<Params> = batch.cloned().collect();
+        // If the batch takes the compiler down, this one alone shows whether it is to blame.
+        let lost = match self.compile_now(&batch)? {
+            Some(_) if batch.len() > 1 => self.compile_now(&batch[..1])?,
+            lost => lost,
+        };
+        match lost {
+            None => Ok(()),
+            Some(Lost::Refused(message)) => Err(Stop::Fatal(message.into())),
+            Some(lost) => Err(Stop::failed(FailureKind::DidNotCompile, lost)),
+        }
+    }
+
+    /// Gives what stopped the worker, if anything.
+    fn compile_now(&mut self, batch: &[Params]) -> Result<Option<Lost>> {
+        let patience = self.timeout.max(PATIENCE);
+        let running = self.running()?;
+        let request = Request::Compile(batch.iter().cloned().map(ParamsJson).collect());
+        match running.worker.ask::<Vec<f64>>(&request, patience) {
+            Ok(seconds) => {
+                running.compiled.extend(batch.iter().cloned().zip(seconds));
+                Ok(None)
+            }
+            Err(lost) => {
+                self.running = None;
+                Ok(Some(lost))
+            }
+        }
     }
 
     /// A full disk fails compilers, and must not be recorded for good as a configuration's fault.
@@ -148,68 +209,58 @@ impl Supervisor {
             "there is no room to compile ({cause}); make some or set TMPDIR, and the same command goes on from here"
         )))
     }
+}
 
-    fn attempt(
-        &mut self,
-        params: &Params,
-        ahead: &[Params],
-        best_seconds: Option<f64>,
-    ) -> Result<Trial> {
-        if !self.running()?.compiled.contains(params) {
-            // If the batch takes the compiler down, this one alone shows whether it is to blame.
-            let batch = [std::slice::from_ref(params), ahead].concat();
-            let lost = match self.compile(&batch)? {
-                Some(_) if !ahead.is_empty() => self.compile(&batch[..1])?,
-                lost => lost,
-            };
-            if let Some(lost) = lost {
-                let mut trial = lost.into_trial(params)?;
-                trial
-                    .failure
-                    .iter_mut()
-                    .for_each(|failure| failure.kind = FailureKind::DidNotCompile);
-                return Ok(trial);
-            }
-        }
-        let (timeout, request) = (
-            self.timeout,
-            Request::Measure {
-                params: params.clone(),
-                best_seconds,
-            },
-        );
-        let running = self.running()?;
-        let trial = running
-            .worker
-            .ask(&request, timeout)
-            .or_else(|lost| lost.into_trial(params))?;
-        let kind = trial.failure.as_ref().map(|failure| failure.kind);
-        // A fault can leave a device unusable in a process that is still alive.
-        let is_spoilt = matches!(kind, Some(FailureKind::Crashed | FailureKind::Hung));
-        if is_spoilt || running.compiled.len() > TRIALS_A_WORKER {
-            self.running = None;
-        }
-        if kind.is_none() && self.needs_reference() {
-            self.reference = Some(params.clone());
-        }
-        Ok(trial)
+impl Runner for Supervisor {
+    type Error = Error;
+
+    fn compile(&mut self, configs: &[Params]) {
+        (self.queue, self.time_left) = (configs.to_vec(), None);
     }
 
-    /// The finalists timed again, or nothing if the worker is lost on the way.
-    pub fn retime(&mut self, finalists: Vec<Trial>) -> Result<Vec<Trial>> {
-        let batch: Vec<Params> = finalists.iter().map(|t| Params(t.params.clone())).collect();
-        let limit = self.timeout * 4 * batch.len() as u32;
-        let retimed = match self.compile(&batch)? {
-            Some(lost) => Err(lost),
-            None => self
-                .running()?
-                .worker
-                .ask(&Request::Retime(finalists), limit),
-        };
-        Ok(retimed.unwrap_or_else(|lost| {
-            self.running = None;
-            log::warn!("the finalists were not timed again: {lost}");
-            Vec::new()
-        }))
+    fn compile_seconds(&self, params: &Params) -> f64 {
+        let seconds = (self.running.as_ref()).and_then(|running| running.compiled.get(params));
+        seconds.copied().unwrap_or(0.0)
+    }
+
+    fn verify(&mut self, params: &Params) -> Result<(), Stop> {
+        self.time_left = Some(self.timeout);
+        self.step::<()>(params, Request::Verify)?;
+        if self.setup.kernel.needs_reference() {
+            self.reference.get_or_insert_with(|| params.clone());
+        }
+        Ok(())
+    }
+
+    /// A job need not say which arrays are inputs, so the zeros may be ones that its kernel cannot
+    /// bear, such as divisors. No configuration is to blame for that.
+    fn clear_results(&mut self, params: &Params) -> Result<(), Stop> {
+        if !self.bears_zeros || std::mem::replace(&mut self.running()?.has_cleared, true) {
+            return Ok(());
+        }
+        let request = Request::ClearResults(ParamsJson(params.clone()));
+        match self.ask(&request, self.timeout) {
+            Err(Stop::Failed(failure)) => {
+                self.bears_zeros = false;
+                log::warn!(
+                    "the kernel {} with zeros in an array that it leaves as it was, so a missing \
+                     write may go unseen; mark its inputs `read_only`",
+                    failure.kind
+                );
+                Ok(())
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn sample(&mut self, params: &Params, runs: usize) -> Result<Vec<f64>, Stop> {
+        self.step(params, |params| Request::Sample(params, runs))
+    }
+
+    fn power(&mut self, params: &Params, seconds: f64) -> Result<Option<f64>, Stop> {
+        match self.setup.energy {
+            true => self.step(params, |params| Request::Power(params, seconds)),
+            false => Ok(None),
+        }
     }
 }

@@ -9,7 +9,7 @@ mod trial;
 mod update;
 
 use serde::{Deserialize, Serialize};
-use wavelaunch_search::{Goal, Value};
+use wavelaunch_search::{Goal, Space, Value};
 
 pub use file::FORMAT;
 pub use replace::{folder_of, replace_file};
@@ -62,6 +62,12 @@ impl Report {
         }
     }
 
+    /// Notes the parameters that are searched.
+    pub fn set_params(&mut self, space: &Space) {
+        let parameters = space.parameters().iter();
+        self.params = (parameters.map(|p| (p.name().to_owned(), p.values().to_vec()))).collect();
+    }
+
     /// Each parameter's name, and the values that it could take.
     pub fn params(&self) -> impl ExactSizeIterator<Item = (&str, &[Value])> {
         (self.params.iter()).map(|(name, values)| (name.as_str(), values.as_slice()))
@@ -110,11 +116,6 @@ pub fn objective(name: &str, goal: Goal) -> Objective {
         name: name.to_owned(),
         goal,
     }
-}
-
-/// Which way an objective is better.
-pub fn goal(objective: &Objective) -> Goal {
-    objective.goal
 }
 
 #[cfg(test)]

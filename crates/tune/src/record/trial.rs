@@ -3,15 +3,15 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use wavelaunch_search::{Config, Value};
+use wavelaunch_search::Value;
 
-use crate::{Failure, FailureKind, Objective, json};
+use crate::{Failure, FailureKind, Objective, Params, json};
 
 /// A configuration that was tried. Times are in seconds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Trial {
     #[serde(with = "json::pairs")]
-    pub params: Vec<(String, Value)>,
+    pub params: Params,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seconds: Option<f64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -36,7 +36,7 @@ pub struct Trial {
 }
 
 impl Trial {
-    pub fn measured(params: Vec<(String, Value)>, seconds: f64, samples: Vec<f64>) -> Trial {
+    pub fn measured(params: Params, seconds: f64, samples: Vec<f64>) -> Trial {
         Trial {
             params,
             seconds: Some(seconds),
@@ -50,23 +50,13 @@ impl Trial {
         }
     }
 
-    pub fn failed(
-        params: Vec<(String, Value)>,
-        kind: FailureKind,
-        message: impl Into<String>,
-    ) -> Trial {
+    pub fn failed(params: Params, kind: FailureKind, message: impl Into<String>) -> Trial {
         let message = message.into();
         Trial {
             seconds: None,
             failure: Some(Failure { kind, message }),
             ..Trial::measured(params, 0.0, Vec::new())
         }
-    }
-
-    /// A configuration as the constructors take it.
-    pub fn params_of(config: Config<'_>) -> Vec<(String, Value)> {
-        let owned = |(name, value): (&str, &Value)| (name.to_owned(), value.clone());
-        config.iter().map(owned).collect()
     }
 
     /// The value of one parameter.

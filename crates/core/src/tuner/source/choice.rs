@@ -7,7 +7,7 @@ use once_cell::sync::OnceCell;
 use wavelaunch_launcher::Tuning;
 use wavelaunch_launcher::source::{Work, x_first};
 use wavelaunch_search::{Expression, Space, Value};
-use wavelaunch_tune::record::Trial;
+use wavelaunch_tune::params_of;
 use wavelaunch_tune::winner::{Winner, distance, size_class};
 use wavelaunch_tune::{FailureKind, Params, Reach, Step};
 
@@ -177,7 +177,7 @@ impl Call {
         }
         let (mut first, mut miscompiles) = (None, 0);
         for index in 0..space.size() {
-            match maker.ready(&Trial::params_of(space.config(index))) {
+            match maker.ready(&params_of(space.config(index))) {
                 Ok(ready) => return Ok(ready),
                 Err(refusal) => {
                     miscompiles += usize::from(refusal.kind == FailureKind::DidNotCompile);

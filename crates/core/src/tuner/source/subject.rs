@@ -6,7 +6,8 @@ use wavelaunch_launcher::ArrayArg;
 use wavelaunch_launcher::source::Work;
 use wavelaunch_search::{Config, SpaceBuilder};
 use wavelaunch_tune::Params;
-use wavelaunch_tune::record::{Report, Trial};
+use wavelaunch_tune::params_of;
+use wavelaunch_tune::record::Report;
 
 use super::ready::{Modules, Ready};
 use super::{Call, JobSource};
@@ -35,7 +36,7 @@ impl<C: std::ops::Deref<Target = Call>> SourceSubject<C> {
             .call
             .maker(self.work, &self.call.source.memo.modules)
             .ok()?;
-        maker.declared(&Trial::params_of(config)).ok()?
+        maker.declared(&params_of(config)).ok()?
     }
 }
 

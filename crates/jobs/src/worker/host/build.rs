@@ -7,11 +7,12 @@ use std::{env, fs};
 
 use wavelaunch::Value;
 
+use wavelaunch_tune::Params;
+
 use crate::Result;
 use crate::c_syntax::literal;
 use crate::files::folder_of;
 use crate::job::{Kernel, Language};
-use crate::worker::Config;
 
 /// The function that each library gets: `double (void **arguments)`.
 pub const ENTRY: &str = "wavelaunch_entry";
@@ -80,7 +81,7 @@ impl Compiler {
     }
 
     /// The error is what the compiler said.
-    pub fn build(&self, kernel: &Kernel, params: &Config, library: &Path) -> Result<(), String> {
+    pub fn build(&self, kernel: &Kernel, params: &Params, library: &Path) -> Result<(), String> {
         let source = library.with_extension("c");
         let text = unit(kernel, params).map_err(|error| error.to_string())?;
         fs::write(&source, text).map_err(|error| format!("{}: {error}", source.display()))?;
@@ -111,7 +112,7 @@ impl Compiler {
 }
 
 /// The parameters, the user's source at its own line numbers, and a call of its function.
-fn unit(kernel: &Kernel, params: &Config) -> Result<String, std::fmt::Error> {
+fn unit(kernel: &Kernel, params: &Params) -> Result<String, std::fmt::Error> {
     let mut text = "#include <stdint.h>\n#define kernel_tuner 1\n".to_owned();
     for (name, value) in params {
         match value {

@@ -11,12 +11,10 @@ use std::{fs, slice};
 
 use libloading::Library;
 use rayon::prelude::*;
-use wavelaunch::FailureKind;
-use wavelaunch_core::tuner::untyped;
-use wavelaunch_tune::record::{Report, Trial};
-use wavelaunch_tune::{Runner, timing};
+use wavelaunch_tune::record::Report;
+use wavelaunch_tune::{Data, ElementType, Execution, FailureKind, Params, Runner, Verifier};
 
-use super::{Bench, Config, Setup, Target};
+use super::{LocalRunner, Setup, Target, criterion};
 use crate::Result;
 use crate::job::{Arg, Kernel};
 use build::Compiler;
@@ -29,9 +27,10 @@ struct Host {
     compiler: Compiler,
     scratch: PathBuf,
     operands: Vec<Operand>,
+    verifier: Verifier<'static>,
     /// Each configuration's library or the compiler's complaint, and the seconds that it took.
-    built: HashMap<Config, (Result<PathBuf, String>, f64)>,
-    loaded: HashMap<Config, Entry>,
+    built: HashMap<Params, (Result<PathBuf, String>, f64)>,
+    loaded: HashMap<Params, Entry>,
 }
 
 /// Arrays are aligned for any vector instruction.
@@ -42,7 +41,6 @@ struct Block([u8; 64]);
 struct Operand {
     initial: Vec<u8>,
     memory: Vec<Block>,
-    expected: Option<Vec<u8>>,
 }
 
 impl Operand {
@@ -50,11 +48,6 @@ impl Operand {
         let initial = arg.bytes(&arg.fill)?;
         let mut operand = Operand {
             memory: vec![Block([0; 64]); initial.len().div_ceil(64)],
-            expected: arg
-                .answer
-                .as_ref()
-                .map(|fill| arg.bytes(fill))
-                .transpose()?,
             initial,
         };
         operand.restore();
@@ -73,7 +66,7 @@ impl Operand {
     }
 }
 
-pub fn open(setup: Setup) -> Result<(Target, Box<dyn Bench>)> {
+pub fn open(setup: Setup) -> Result<(Target, LocalRunner)> {
     if setup.energy {
         return Err(
             "energy and power are measured only on NVIDIA GPUs, and this is host code".into(),
@@ -90,7 +83,9 @@ pub fn open(setup: Setup) -> Result<(Target, Box<dyn Bench>)> {
         report: Report::new(&setup.kernel.name, &processor(), &setup.kernel.range),
         driver: compiler.identity(),
     };
+    let outputs = outputs(&setup.kernel).map(|(position, arg)| criterion(position, arg));
     let host = Host {
+        verifier: Verifier::new(outputs.collect::<Result<_>>()?),
         operands: setup
             .kernel
             .args
@@ -105,6 +100,11 @@ pub fn open(setup: Setup) -> Result<(Target, Box<dyn Bench>)> {
         loaded: HashMap::new(),
     };
     Ok((target, Box::new(host)))
+}
+
+/// The arguments that are verified, and their positions.
+fn outputs(kernel: &Kernel) -> impl Iterator<Item = (usize, &Arg)> {
+    kernel.args.iter().enumerate().filter(|(_, arg)| arg.output)
 }
 
 fn processor() -> String {
@@ -124,8 +124,87 @@ fn load(path: &Path) -> Result<Entry, libloading::Error> {
 }
 
 impl Host {
+    fn load(&mut self, params: &Params) -> Result<(Call<'_>, &mut Verifier<'static>), Stop> {
+        let call = Call {
+            entry: self.entry(params)?,
+            kernel: &self.kernel,
+            operands: &mut self.operands,
+            outputs: outputs(&self.kernel)
+                .map(|(position, _)| position)
+                .collect(),
+        };
+        Ok((call, &mut self.verifier))
+    }
+
+    fn entry(&mut self, params: &Params) -> Result<Entry, Stop> {
+        if let Some(&entry) = self.loaded.get(params) {
+            return Ok(entry);
+        }
+        self.compile(slice::from_ref(params));
+        let failed = |cause: &str| Stop::failed(FailureKind::DidNotCompile, cause);
+        let library = self.built[params].0.as_ref().map_err(|said| failed(said))?;
+        let entry = load(library).map_err(|error| {
+            let cause = std::error::Error::source(&error).unwrap_or(&error);
+            failed(&format!("its library does not load: {cause}"))
+        })?;
+        self.loaded.insert(params.clone(), entry);
+        Ok(entry)
+    }
+}
+
+impl Runner for Host {
+    type Error = wavelaunch::Error;
+
+    fn compile(&mut self, configs: &[Params]) {
+        let build = |(index, params): (usize, &Params)| {
+            let name = format!("{}.{DLL_EXTENSION}", self.built.len() + index);
+            let (library, start) = (self.scratch.join(name), Instant::now());
+            let built = self.compiler.build(&self.kernel, params, &library);
+            (
+                params.clone(),
+                (built.map(|()| library), start.elapsed().as_secs_f64()),
+            )
+        };
+        let new: Vec<&Params> = configs
+            .iter()
+            .filter(|&c| !self.built.contains_key(c))
+            .collect();
+        let built: Vec<_> = new.into_par_iter().enumerate().map(build).collect();
+        self.built.extend(built);
+    }
+
+    fn compile_seconds(&self, params: &Params) -> f64 {
+        self.built.get(params).map_or(0.0, |built| built.1)
+    }
+
+    fn verify(&mut self, params: &Params) -> Result<(), Stop> {
+        let (mut call, verifier) = self.load(params)?;
+        verifier.verify(&mut call)
+    }
+
+    fn clear_results(&mut self, params: &Params) -> Result<(), Stop> {
+        let (mut call, verifier) = self.load(params)?;
+        Ok(verifier.clear_results(&mut call)?)
+    }
+
+    fn sample(&mut self, params: &Params, runs: usize) -> Result<Vec<f64>, Stop> {
+        let mut call = self.load(params)?.0;
+        (0..runs).map(|_| call.time()).collect()
+    }
+}
+
+/// One configuration's function, with its arguments.
+struct Call<'a> {
+    entry: Entry,
+    kernel: &'a Kernel,
+    operands: &'a mut [Operand],
+    /// The positions of those that are verified.
+    outputs: Vec<usize>,
+}
+
+impl Call<'_> {
     /// Calls the function on fresh inputs, and gives its time.
-    fn call(&mut self, entry: Entry) -> f64 {
+    fn time(&mut self) -> Result<f64, Stop> {
         let mut pointers = Vec::new();
         for (operand, arg) in self.operands.iter_mut().zip(&self.kernel.args) {
             if !arg.read_only {
@@ -136,103 +215,44 @@ impl Host {
         let start = Instant::now();
         // SAFETY: the job promises that its arguments suit its function. If they do not, the harm
         // is to this worker alone.
-        let milliseconds = unsafe { entry(pointers.as_ptr()) };
+        let milliseconds = unsafe { (self.entry)(pointers.as_ptr()) };
         let elapsed = start.elapsed().as_secs_f64();
-        if self.kernel.returns_time {
-            milliseconds / 1e3
-        } else {
-            elapsed
+        match self.kernel.returns_time {
+            false => Ok(elapsed),
+            true if (0.0..f64::INFINITY).contains(&milliseconds) => Ok(milliseconds / 1e3),
+            true => Err(Stop::failed(
+                FailureKind::WrongResult,
+                format!("it gave a time of {milliseconds} ms"),
+            )),
         }
     }
 
-    fn entry(&mut self, config: &Config) -> Result<Entry, Stop> {
-        if let Some(&entry) = self.loaded.get(config) {
-            return Ok(entry);
-        }
-        Runner::compile(self, slice::from_ref(config));
-        let failed = |cause: &str| Stop::failed(FailureKind::DidNotCompile, cause);
-        let library = self.built[config].0.as_ref().map_err(|said| failed(said))?;
-        let entry = load(library).map_err(|error| {
-            let cause = std::error::Error::source(&error).unwrap_or(&error);
-            failed(&format!("its library does not load: {cause}"))
-        })?;
-        self.loaded.insert(config.clone(), entry);
-        Ok(entry)
+    fn data(&self, position: usize, bytes: &[u8]) -> Data {
+        let scalar = self.kernel.args[position].element.scalar();
+        Data::from_bytes(ElementType::scalar(scalar), bytes)
     }
 }
 
-impl Runner for Host {
+impl Execution for Call<'_> {
     type Error = wavelaunch::Error;
 
-    fn compile(&mut self, configs: &[Config]) {
-        let build = |(place, config): (usize, &Config)| {
-            let name = format!("{}.{DLL_EXTENSION}", self.built.len() + place);
-            let (library, start) = (self.scratch.join(name), Instant::now());
-            let built = self.compiler.build(&self.kernel, config, &library);
-            (
-                config.clone(),
-                (built.map(|()| library), start.elapsed().as_secs_f64()),
-            )
-        };
-        let new: Vec<&Config> = configs
-            .iter()
-            .filter(|&c| !self.built.contains_key(c))
-            .collect();
-        let built: Vec<_> = new.into_par_iter().enumerate().map(build).collect();
-        self.built.extend(built);
+    fn run(&mut self) -> Result<(), Stop> {
+        self.time().map(drop)
     }
 
-    fn compile_seconds(&self, config: &Config) -> f64 {
-        self.built.get(config).map_or(0.0, |built| built.1)
+    fn read(&self, output: usize) -> wavelaunch::Result<Data> {
+        let position = self.outputs[output];
+        Ok(self.data(position, self.operands[position].contents()))
     }
 
-    fn verify(&mut self, config: &Config) -> Result<(), Stop> {
-        self.sample(config, 1)?;
-        let pairs = self.operands.iter().zip(&self.kernel.args);
-        for (index, (operand, arg)) in pairs.enumerate() {
-            let Some(expected) = &operand.expected else {
-                continue;
-            };
-            let (ty, tolerance) = (arg.element.scalar(), arg.tolerance);
-            if let Some(objection) = untyped::objection(ty, operand.contents(), expected, tolerance)
-            {
-                return Err(Stop::failed(
-                    FailureKind::WrongResult,
-                    format!("argument {index} {objection}"),
-                ));
-            }
-        }
-        for (operand, arg) in self.operands.iter_mut().zip(&self.kernel.args) {
-            if arg.output && operand.expected.is_none() {
-                operand.expected = Some(operand.contents().to_vec());
-            }
-        }
+    fn start(&self, output: usize) -> wavelaunch::Result<Option<Data>> {
+        let position = self.outputs[output];
+        Ok(Some(self.data(position, &self.operands[position].initial)))
+    }
+
+    fn set_start(&mut self, output: usize, start: &Data) -> wavelaunch::Result<()> {
+        let initial = &mut self.operands[self.outputs[output]].initial;
+        initial.copy_from_slice(&start.to_bytes());
         Ok(())
-    }
-
-    fn sample(&mut self, config: &Config, runs: usize) -> Result<Vec<f64>, Stop> {
-        let entry = self.entry(config)?;
-        let time = |_| match self.call(entry) {
-            seconds if (0.0..f64::INFINITY).contains(&seconds) => Ok(seconds),
-            seconds => Err(Stop::failed(
-                FailureKind::WrongResult,
-                format!("it gave a time of {} ms", seconds * 1e3),
-            )),
-        };
-        (0..runs).map(time).collect()
-    }
-}
-
-impl Bench for Host {
-    fn compile(&mut self, configs: &[Config]) {
-        Runner::compile(self, configs);
-    }
-
-    fn measure(&mut self, config: &Config, best_seconds: Option<f64>) -> wavelaunch::Result<Trial> {
-        timing::measure(self, config, best_seconds).map_err(|halt| halt.1)
-    }
-
-    fn retime(&mut self, finalists: &mut [Trial]) -> wavelaunch::Result<()> {
-        timing::retime(self, finalists).map_err(|halt| halt.1)
     }
 }

@@ -1,0 +1,67 @@
+//! How a search is steered: its strategy, its budget, and how far ahead it asks.
+
+use std::time::Instant;
+
+use wavelaunch_search::{Result, Strategy, strategies};
+
+/// Configurations that are asked for together when their order does not depend on results.
+const ORDERED_BATCH: usize = 256;
+
+/// The strategy that the user asked for.
+#[derive(Default)]
+pub enum StrategyChoice {
+    /// Whichever suits the budget and the objectives.
+    #[default]
+    Default,
+    /// One of ours, by its name or Kernel Tuner's.
+    Named(String),
+    /// Makes one of the user's own.
+    Own(Box<dyn Fn() -> Box<dyn Strategy> + Send>),
+}
+
+impl StrategyChoice {
+    /// Whether it names the strategy that tries every configuration in order.
+    pub fn is_brute_force(&self) -> bool {
+        let plain = |name: &str| name.to_ascii_lowercase().replace(['-', ' '], "_");
+        matches!(self, Self::Named(name) if plain(name) == "brute_force")
+    }
+}
+
+/// What decides a search's sequence of configurations, besides its space and its results.
+pub struct Settings<'a> {
+    /// What picks each configuration.
+    pub strategy: &'a StrategyChoice,
+    /// The budget, which failures and the trials of earlier runs count against.
+    pub max_trials: usize,
+    /// For the strategy.
+    pub seed: u64,
+    /// No trial starts after this, but for the first.
+    pub deadline: Option<Instant>,
+}
+
+impl Settings<'_> {
+    /// The strategy for a space of `size`, and whether it goes through the space in order.
+    pub(crate) fn strategy(&self, size: usize, goals: usize) -> Result<(Box<dyn Strategy>, bool)> {
+        // To try everything, one order is as good as another, and a model only costs time.
+        let tries_all = self.max_trials >= size && self.deadline.is_none();
+        Ok(match self.strategy {
+            StrategyChoice::Own(new) => (new(), false),
+            StrategyChoice::Named(name) => {
+                (strategies::by_name(name)?, self.strategy.is_brute_force())
+            }
+            StrategyChoice::Default if tries_all => (strategies::by_name("brute_force")?, true),
+            StrategyChoice::Default if goals > 1 => (strategies::by_name("nsga2")?, false),
+            StrategyChoice::Default => (strategies::default(), false),
+        })
+    }
+}
+
+/// How many configurations are asked for before any of them is measured. More can be compiled at
+/// once, but a strategy picks each without the results of the others. The number shapes the
+/// sequence, so it must not depend on the machine's cores.
+pub(crate) fn batch_size(budget: usize, is_in_order: bool) -> usize {
+    match is_in_order {
+        true => ORDERED_BATCH,
+        false => (budget / 12).clamp(1, 16),
+    }
+}
