@@ -6,8 +6,8 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use flate2::bufread::MultiGzDecoder;
-pub use wavelaunch_tune::record::folder_of;
-use wavelaunch_tune::record::replace_file;
+pub use wavelaunch_tune::files::folder_of;
+use wavelaunch_tune::files::replace_file;
 use wavelaunch_tune::text;
 
 use crate::{Error, Result};

@@ -1,13 +1,105 @@
-//! Serde for the public types, which have none of their own, and for maps that keep their order.
+//! How things are written in files.
+//!
+//! The public types do not implement serde's traits, which would make serde a part of our interface.
+//! A field of such a type names its form instead, as in `#[serde(with = "json::AsParams")]`.
 
+// `serde_conv!` documents none of its functions.
+#![expect(missing_docs)]
+
+use std::convert::Infallible;
 use std::fmt;
-use std::marker::PhantomData;
 
-use serde::de::{self, DeserializeOwned, MapAccess, Visitor};
+use serde::de::{self, DeserializeOwned, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_with::{As, Map, Same, serde_conv};
 use wavelaunch_search::{Goal, Value};
 
-use crate::{Failure, FailureKind, Objective, record};
+use crate::{Failure, FailureKind, Objective};
+
+/// For `#[serde(with)]`: a configuration, as a map.
+pub type AsParams = As<Map<Same, AsValue>>;
+/// For `#[serde(with)]`: a list of objectives.
+pub type AsObjectives = As<Vec<AsObjective>>;
+
+serde_conv!(
+    /// A [`Value`], as [`Plain`] has it.
+    pub AsValue,
+    Value,
+    |value: &Value| Plain(value.clone()),
+    |Plain(value)| Ok::<_, Infallible>(value)
+);
+
+serde_conv!(
+    /// JSON writes what is not finite as `null`.
+    pub(crate) AsMetric,
+    f64,
+    |value: &f64| *value,
+    |value: Option<f64>| Ok::<_, Infallible>(value.unwrap_or(f64::NAN))
+);
+
+serde_conv!(
+    /// An [`Objective`].
+    pub AsObjective,
+    Objective,
+    |objective: &Objective| ObjectiveForm {
+        name: objective.name.clone(),
+        maximize: objective.is_maximized(),
+    },
+    |ObjectiveForm { name, maximize }| {
+        let goal = if maximize { Goal::Maximize } else { Goal::Minimize };
+        Ok::<_, Infallible>(Objective { name, goal })
+    }
+);
+
+serde_conv!(
+    /// A [`Failure`], as [`FailureJson`] has it.
+    pub(crate) AsFailure,
+    Failure,
+    |failure: &Failure| FailureJson(failure.clone()),
+    |FailureJson(failure)| Ok::<_, Infallible>(failure)
+);
+
+#[derive(Serialize, Deserialize)]
+struct ObjectiveForm {
+    name: String,
+    maximize: bool,
+}
+
+/// A failure that can be written by itself.
+#[derive(Serialize, Deserialize)]
+pub struct FailureJson(#[serde(with = "FailureForm")] pub Failure);
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Failure")]
+struct FailureForm {
+    #[serde(with = "KindForm")]
+    kind: FailureKind,
+    message: String,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "FailureKind", rename_all = "snake_case")]
+enum KindForm {
+    DidNotCompile,
+    DidNotLaunch,
+    WrongResult,
+    Crashed,
+    Hung,
+}
+
+/// A map, in the order of its file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(
+    transparent,
+    bound(serialize = "T: Serialize", deserialize = "T: Deserialize<'de>")
+)]
+pub struct Ordered<T>(#[serde(with = "As::<Map<Same, Same>>")] pub Vec<(String, T)>);
+
+impl<T> Default for Ordered<T> {
+    fn default() -> Self {
+        Ordered(Vec::new())
+    }
+}
 
 /// A value as the bare number, bool or string that it is.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,6 +123,7 @@ impl<'de> Deserialize<'de> for Plain {
     }
 }
 
+/// An untagged enum would not say what it found, and would take a huge integer for a float.
 struct PlainVisitor;
 
 impl Visitor<'_> for PlainVisitor {
@@ -62,193 +155,43 @@ impl Visitor<'_> for PlainVisitor {
     }
 }
 
-/// A map, in the order of its file.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Ordered<T>(pub Vec<(String, T)>);
-
-impl<T> Default for Ordered<T> {
-    fn default() -> Self {
-        Ordered(Vec::new())
-    }
+/// One of our files that starts with its `format` and `version`.
+pub(crate) struct Versioned {
+    pub format: &'static str,
+    pub version: u64,
+    /// Such as `report`.
+    pub noun: &'static str,
+    /// Where to get one.
+    pub origin: &'static str,
+    /// What to do about another version.
+    pub remedy: &'static str,
 }
 
-impl<T: Serialize> Serialize for Ordered<T> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().map(|(name, value)| (name, value)))
-    }
-}
+impl Versioned {
+    /// Reads a file, after checking that it is of this format and version.
+    pub fn read<T: DeserializeOwned>(&self, json: &str) -> Result<T, String> {
+        #[derive(Deserialize)]
+        struct Head {
+            format: String,
+            version: u64,
+        }
 
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Ordered<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(OrderedVisitor(PhantomData))
-    }
-}
-
-struct OrderedVisitor<T>(PhantomData<T>);
-
-impl<'de, T: Deserialize<'de>> Visitor<'de> for OrderedVisitor<T> {
-    type Value = Ordered<T>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("names with their values")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Ordered<T>, A::Error> {
-        let entries = std::iter::from_fn(|| map.next_entry().transpose());
-        entries.collect::<Result<_, _>>().map(Ordered)
-    }
-}
-
-/// What [`pairs`] and [`stored`] can hold.
-pub trait Stored {
-    /// Its form in a file.
-    type Form: Serialize + DeserializeOwned;
-    /// To that form.
-    fn store(&self) -> Self::Form;
-    /// From that form.
-    fn load(form: Self::Form) -> Self;
-}
-
-impl Stored for Value {
-    type Form = Plain;
-
-    fn store(&self) -> Plain {
-        Plain(self.clone())
+        let json = &*crate::text::decode(json.as_bytes()).0;
+        let Head { format, version } =
+            serde_json::from_str(json).map_err(|why| self.refuse(why))?;
+        if format != self.format {
+            return Err(self.refuse(format_args!("its format is {format:?}")));
+        }
+        if version != self.version {
+            return Err(format!(
+                "the {} has version {version}, and this release reads version {}; {}",
+                self.noun, self.version, self.remedy
+            ));
+        }
+        serde_json::from_str(json).map_err(|why| self.refuse(why))
     }
 
-    fn load(form: Plain) -> Value {
-        form.0
-    }
-}
-
-/// JSON writes what is not finite as `null`.
-impl Stored for f64 {
-    type Form = Option<f64>;
-
-    fn store(&self) -> Option<f64> {
-        Some(*self)
-    }
-
-    fn load(form: Option<f64>) -> f64 {
-        form.unwrap_or(f64::NAN)
-    }
-}
-
-impl<T: Stored> Stored for Vec<T> {
-    type Form = Vec<T::Form>;
-
-    fn store(&self) -> Self::Form {
-        self.iter().map(T::store).collect()
-    }
-
-    fn load(form: Self::Form) -> Self {
-        form.into_iter().map(T::load).collect()
-    }
-}
-
-impl<T: Stored> Stored for Option<T> {
-    type Form = Option<T::Form>;
-
-    fn store(&self) -> Self::Form {
-        self.as_ref().map(T::store)
-    }
-
-    fn load(form: Self::Form) -> Self {
-        form.map(T::load)
-    }
-}
-
-/// An [`Objective`] in a file.
-#[derive(Serialize, Deserialize)]
-pub struct ObjectiveForm {
-    name: String,
-    maximize: bool,
-}
-
-impl Stored for Objective {
-    type Form = ObjectiveForm;
-
-    fn store(&self) -> ObjectiveForm {
-        let (name, maximize) = (self.name().to_owned(), self.is_maximized());
-        ObjectiveForm { name, maximize }
-    }
-
-    fn load(ObjectiveForm { name, maximize }: ObjectiveForm) -> Objective {
-        record::objective(
-            &name,
-            [Goal::Minimize, Goal::Maximize][usize::from(maximize)],
-        )
-    }
-}
-
-/// A [`Failure`] in a file.
-#[derive(Serialize, Deserialize)]
-pub struct FailureForm {
-    #[serde(with = "KindForm")]
-    kind: FailureKind,
-    message: String,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "FailureKind", rename_all = "snake_case")]
-enum KindForm {
-    DidNotCompile,
-    DidNotLaunch,
-    WrongResult,
-    Crashed,
-    Hung,
-}
-
-impl Stored for Failure {
-    type Form = FailureForm;
-
-    fn store(&self) -> FailureForm {
-        let Failure { kind, message } = self.clone();
-        FailureForm { kind, message }
-    }
-
-    fn load(FailureForm { kind, message }: FailureForm) -> Failure {
-        Failure { kind, message }
-    }
-}
-
-/// For `#[serde(with)]`: a value in its stored form.
-pub mod stored {
-    use super::{Deserialize, Deserializer, Serialize, Serializer, Stored};
-
-    /// Writes the form.
-    pub fn serialize<T: Stored, S: Serializer>(
-        value: &T,
-        serializer: S,
-    ) -> Result<S::Ok, S::Error> {
-        value.store().serialize(serializer)
-    }
-
-    /// Reads the form.
-    pub fn deserialize<'de, T: Stored, D: Deserializer<'de>>(
-        deserializer: D,
-    ) -> Result<T, D::Error> {
-        T::Form::deserialize(deserializer).map(T::load)
-    }
-}
-
-/// For `#[serde(with)]`: a list of names and values, as a map.
-pub mod pairs {
-    use super::{Deserialize, Deserializer, Ordered, Serializer, Stored};
-
-    /// Writes the map.
-    pub fn serialize<T: Stored, S: Serializer>(
-        pairs: &[(String, T)],
-        serializer: S,
-    ) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(pairs.iter().map(|(name, value)| (name, value.store())))
-    }
-
-    /// Reads the map.
-    pub fn deserialize<'de, T: Stored, D: Deserializer<'de>>(
-        deserializer: D,
-    ) -> Result<Vec<(String, T)>, D::Error> {
-        let pairs = Ordered::<T::Form>::deserialize(deserializer)?.0.into_iter();
-        Ok(pairs.map(|(name, form)| (name, T::load(form))).collect())
+    pub fn refuse(&self, why: impl fmt::Display) -> String {
+        format!("this is not a {} ({why}); {}", self.noun, self.origin)
     }
 }

@@ -7,6 +7,7 @@ mod compare;
 mod data;
 mod error;
 mod failure;
+pub mod files;
 pub mod json;
 mod objective;
 mod params;
@@ -18,6 +19,7 @@ mod search;
 mod settings;
 pub mod text;
 mod timing;
+mod turn;
 mod verify;
 pub mod winner;
 

@@ -1,13 +1,18 @@
 //! Winners, and the file that carries them from a tuner to an application.
 
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_with::{As, Same, serde_conv};
 use wavelaunch_ir::{Constant, MAX_RANK};
 
+use crate::json::Versioned;
+
 /// The best configuration of one kernel, on one model of device, at one size.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Winner {
     /// The kernel's name.
     pub kernel: String,
@@ -24,8 +29,10 @@ pub struct Winner {
     /// The [`magnitudes`] of the integer arguments.
     pub integers: Vec<u64>,
     /// Each parameter's value, as text.
+    #[serde(with = "As::<BTreeMap<Same, AsText>>")]
     pub params: BTreeMap<String, String>,
     /// The restrictions of the search that depend on the range.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub require: Vec<String>,
 }
 
@@ -60,15 +67,13 @@ pub fn size_class(extents: &[usize]) -> [usize; MAX_RANK] {
     std::array::from_fn(|axis| extents.get(axis).map_or(1, round_up))
 }
 
-const FORMAT: &str = "wavelaunch-tuning";
-const VERSION: u64 = 1;
-
-/// What every version starts with.
-#[derive(Deserialize)]
-struct Head {
-    format: String,
-    version: u64,
-}
+const FILE: Versioned = Versioned {
+    format: "wavelaunch-tuning",
+    version: 1,
+    noun: "tuning file",
+    origin: "`Report::save` writes one",
+    remedy: "tune again, or use the release that wrote it",
+};
 
 /// A key that is not known here might have restricted a winner.
 #[derive(Serialize, Deserialize)]
@@ -76,81 +81,34 @@ struct Head {
 struct File {
     format: String,
     version: u64,
-    winners: Vec<Entry>,
+    winners: Vec<Winner>,
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Entry {
-    kernel: String,
-    fingerprint: String,
-    backend: String,
-    device: String,
-    range: Vec<usize>,
-    arrays: Vec<Vec<usize>>,
-    integers: Vec<u64>,
-    params: BTreeMap<String, Value>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    require: Vec<String>,
-}
+serde_conv!(
+    /// An integer is written as a number, and anything else as a string.
+    AsText,
+    String,
+    |text: &String| match text.parse::<i64>() {
+        Ok(number) if number.to_string() == *text => Value::from(number),
+        _ => Value::from(text.clone()),
+    },
+    |value: Value| match value {
+        Value::String(text) => Ok::<_, Infallible>(text),
+        other => Ok(other.to_string()),
+    }
+);
 
 /// The winners in a file's text.
 pub fn read(json: &str) -> Result<Vec<Winner>, String> {
-    let json = &*crate::text::decode(json.as_bytes()).0;
-    let refuse = |why: &dyn std::fmt::Display| {
-        format!("this is not a tuning file ({why}); `Report::save` writes one")
-    };
-    let head: Head = serde_json::from_str(json).map_err(|error| refuse(&error))?;
-    if head.format != FORMAT {
-        return Err(refuse(&format_args!("its format is {:?}", head.format)));
-    }
-    if head.version != VERSION {
-        return Err(format!(
-            "the tuning file has version {}, and this release reads version {VERSION}; tune again, \
-             or use the release that wrote it",
-            head.version
-        ));
-    }
-    let file: File = serde_json::from_str(json).map_err(|error| refuse(&error))?;
-    let text = |(name, value)| match value {
-        Value::String(text) => (name, text),
-        other => (name, other.to_string()),
-    };
-    let winners = file.winners.into_iter().map(|entry| Winner {
-        kernel: entry.kernel,
-        fingerprint: entry.fingerprint,
-        backend: entry.backend,
-        device: entry.device,
-        range: entry.range,
-        arrays: entry.arrays,
-        integers: entry.integers,
-        params: entry.params.into_iter().map(text).collect(),
-        require: entry.require,
-    });
-    Ok(winners.collect())
+    FILE.read(json).map(|file: File| file.winners)
 }
 
 /// The text of a file of these winners.
 pub fn write(winners: Vec<Winner>) -> String {
-    let value = |(name, text): (String, String)| match text.parse::<i64>() {
-        Ok(number) if number.to_string() == text => (name, number.into()),
-        _ => (name, text.into()),
-    };
-    let entries = winners.into_iter().map(|winner| Entry {
-        kernel: winner.kernel,
-        fingerprint: winner.fingerprint,
-        backend: winner.backend,
-        device: winner.device,
-        range: winner.range,
-        arrays: winner.arrays,
-        integers: winner.integers,
-        params: winner.params.into_iter().map(value).collect(),
-        require: winner.require,
-    });
     let file = File {
-        format: FORMAT.into(),
-        version: VERSION,
-        winners: entries.collect(),
+        format: FILE.format.into(),
+        version: FILE.version,
+        winners,
     };
     serde_json::to_string_pretty(&file).expect("all of its keys are strings") + "\n"
 }

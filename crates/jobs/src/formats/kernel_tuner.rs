@@ -5,9 +5,9 @@ use std::fmt::{Display, Write};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value as Json, json};
-use wavelaunch::{Failure, FailureKind, Objective};
+use wavelaunch::{FailureKind, Objective};
 use wavelaunch_search::Goal;
-use wavelaunch_tune::json::{Ordered, Plain, Stored};
+use wavelaunch_tune::json::{FailureJson, Ordered, Plain};
 use wavelaunch_tune::record::{Report, Trial, objective};
 
 use super::{foreign_name, value_of};
@@ -155,8 +155,10 @@ fn trial(names: &[String], Ordered(entry): Ordered<Json>) -> Result<Trial, Strin
         (None, Some(_)) => Trial::failed(params, FailureKind::DidNotLaunch, "it has no time"),
         (None, None) => return Err("has neither a `time` nor an `__error__`".to_owned()),
     };
-    if let Some(failure) = get(FAILURE).and_then(|json| Deserialize::deserialize(json).ok()) {
-        trial.failure = Some(Failure::load(failure));
+    if let Some(FailureJson(failure)) =
+        get(FAILURE).and_then(|json| Deserialize::deserialize(json).ok())
+    {
+        trial.failure = Some(failure);
     }
     trial.compile_seconds = get("compile_time").and_then(seconds).unwrap_or(0.0);
     for (key, json) in &entry {
@@ -176,7 +178,10 @@ pub fn write(report: &Report) -> Result<String> {
     if let Some(name) = names.iter().find(|name| BOOKKEEPING.contains(name)) {
         return Err(format!("a Kernel Tuner cache cannot hold a parameter named `{name}`").into());
     }
-    let values = report.params.iter().map(|(n, v)| (n.clone(), v.store()));
+    let values = report
+        .params
+        .iter()
+        .map(|(n, v)| (n.clone(), Vec::from_iter(v.iter().cloned().map(Plain))));
     let size: Vec<usize> = report.range.iter().rev().copied().collect();
     let objective = report.objectives.first();
     let params = serde_json::to_string(&Ordered(values.collect()))?;
@@ -223,7 +228,7 @@ fn entry(trial: &Trial, quantities: &[&str], objective: Option<&Objective>) -> O
             add(name, json!(error));
         }
         add("__error__", json!(error));
-        add(FAILURE, json!(failure.store()));
+        add(FAILURE, json!(FailureJson(failure.clone())));
     } else {
         add("time", json!(trial.seconds() * 1e3));
         add("times", trial.samples.iter().map(|s| s * 1e3).collect());

@@ -27,7 +27,7 @@ struct Metadata {
     kernel: String,
     device: String,
     range: Vec<usize>,
-    #[serde(with = "wavelaunch_tune::json::stored")]
+    #[serde(with = "wavelaunch_tune::json::AsObjectives")]
     goals: Vec<Objective>,
 }
 

@@ -15,10 +15,10 @@ use std::sync::mpsc;
 use std::{fs, thread};
 
 use serde::{Deserialize, Serialize};
+use wavelaunch_tune::json::{self, FailureJson};
 use wavelaunch_tune::record::Report;
 use wavelaunch_tune::{
-    Criterion, Data, ElementType, Expected, Failure, FailureKind, Params, Runner, Stop, Tolerance,
-    failure, json,
+    Criterion, Data, ElementType, Expected, FailureKind, Params, Runner, Stop, Tolerance, failure,
 };
 
 pub(crate) use supervisor::Supervisor;
@@ -33,7 +33,7 @@ type LocalRunner = Box<dyn Runner<Error = wavelaunch::Error>>;
 
 /// A configuration as a JSON object.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct ParamsJson(#[serde(with = "json::pairs")] pub Params);
+pub(crate) struct ParamsJson(#[serde(with = "json::AsParams")] pub Params);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Setup {
@@ -59,18 +59,11 @@ enum Request {
     Start(Box<Setup>),
     /// Gets the seconds that each took.
     Compile(Vec<ParamsJson>),
-    /// This and the rest get an [`Outcome`].
+    /// This and the rest get the method's value, or the configuration's failure.
     Verify(ParamsJson),
     ClearResults(ParamsJson),
     Sample(ParamsJson, usize),
     Power(ParamsJson, f64),
-}
-
-/// What came of running a configuration.
-#[derive(Serialize, Deserialize)]
-enum Outcome<T> {
-    Done(T),
-    Failed(#[serde(with = "json::stored")] Failure),
 }
 
 /// Answers requests until the parent has gone. A program that tunes must call this, with its
@@ -111,12 +104,11 @@ fn tell<T: Serialize>(
     out: &mut dyn Write,
     result: Result<T, Stop<wavelaunch::Error>>,
 ) -> Result<()> {
-    let outcome = match result {
-        Ok(value) => Outcome::Done(value),
-        Err(Stop::Failed(failure)) => Outcome::Failed(failure),
-        Err(Stop::Fatal(lost)) => Outcome::Failed(failure(FailureKind::Crashed, lost)),
-    };
-    reply(out, Ok(outcome))
+    let outcome = result.map_err(|stop| match stop {
+        Stop::Failed(failure) => failure,
+        Stop::Fatal(lost) => failure(FailureKind::Crashed, lost),
+    });
+    reply(out, Ok(outcome.map_err(FailureJson)))
 }
 
 fn reply<T: Serialize>(out: &mut dyn Write, reply: Result<T>) -> Result<()> {

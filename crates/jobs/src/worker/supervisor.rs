@@ -8,10 +8,11 @@ use std::time::{Duration, Instant};
 use std::{iter, thread};
 
 use serde::de::DeserializeOwned;
+use wavelaunch_tune::json::FailureJson;
 use wavelaunch_tune::{FailureKind, Params, Runner, listed};
 
 use super::client::{Lost, Worker};
-use super::{Outcome, ParamsJson, Request, Setup, Target};
+use super::{ParamsJson, Request, Setup, Target};
 use crate::files::about;
 use crate::{Error, Result};
 
@@ -109,12 +110,12 @@ impl Supervisor {
     /// Has the worker run a configuration, and lets the worker go if that may have spoilt it.
     fn ask<T: DeserializeOwned>(&mut self, request: &Request, limit: Duration) -> Result<T, Stop> {
         let stop = match self.running()?.worker.ask(request, limit) {
-            Ok(Outcome::Done(value)) => return Ok(value),
+            Ok(Ok(value)) => return Ok(value),
             // A fault can leave a device unusable in a process that is still alive.
-            Ok(Outcome::Failed(failure)) if failure.kind == FailureKind::Crashed => {
+            Ok(Err(FailureJson(failure))) if failure.kind == FailureKind::Crashed => {
                 Stop::Failed(failure)
             }
-            Ok(Outcome::Failed(failure)) => return Err(Stop::Failed(failure)),
+            Ok(Err(FailureJson(failure))) => return Err(Stop::Failed(failure)),
             // The limit may have been only the rest of the trial's.
             Err(Lost::Hung(limit)) => Lost::Hung(limit.max(self.timeout)).into_stop(),
             Err(lost) => lost.into_stop(),

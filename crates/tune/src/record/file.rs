@@ -6,15 +6,22 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::Report;
-use super::update::update_file;
+use crate::files::update_file;
+use crate::json::Versioned;
 use crate::winner::{self, Winner};
 
 /// What a report's JSON calls itself.
 pub const FORMAT: &str = "wavelaunch-report";
-const VERSION: u64 = 1;
+const FILE: Versioned = Versioned {
+    format: FORMAT,
+    version: 1,
+    noun: "report",
+    origin: "`Report::to_json` gives one",
+    remedy: "use the release that wrote it",
+};
 
 #[derive(Serialize, Deserialize)]
-struct Versioned<T> {
+struct File<T> {
     format: String,
     version: u64,
     report: Option<T>,
@@ -22,39 +29,24 @@ struct Versioned<T> {
 
 impl Report {
     pub fn to_json(&self) -> String {
-        let file = Versioned {
+        let file = File {
             format: FORMAT.to_owned(),
-            version: VERSION,
+            version: FILE.version,
             report: Some(self),
         };
         serde_json::to_string(&file).expect("all of its keys are strings") + "\n"
     }
 
     pub fn from_json(json: &str) -> Result<Report, String> {
-        let json = &*crate::text::decode(json.as_bytes()).0;
-        let refuse = |why: &dyn std::fmt::Display| {
-            format!("this is not a report ({why}); `Report::to_json` gives one")
-        };
-        let head: Versioned<serde::de::IgnoredAny> =
-            serde_json::from_str(json).map_err(|why| refuse(&why))?;
-        if head.format != FORMAT {
-            return Err(refuse(&format_args!("its format is {:?}", head.format)));
-        }
-        if head.version != VERSION {
-            return Err(format!(
-                "the report has version {}, and this release reads version {VERSION}; use the release that wrote it",
-                head.version
-            ));
-        }
-        let file: Versioned<Report> = serde_json::from_str(json).map_err(|why| refuse(&why))?;
-        let report = file.report.ok_or_else(|| refuse(&"it has no `report`"))?;
+        let report = FILE.read::<File<Self>>(json)?.report;
+        let report = report.ok_or_else(|| FILE.refuse("it has no `report`"))?;
         for (number, trial) in (1..).zip(&report.trials) {
             let wrong = |why| format!("trial {number} of the report: {why}");
             trial.check_time().map_err(wrong)?;
         }
         match report.trials.iter().all(|trial| report.can_hold(trial)) {
             true => Ok(report),
-            false => Err(refuse(&"a trial's parameters are not the report's")),
+            false => Err(FILE.refuse("a trial's parameters are not the report's")),
         }
     }
 

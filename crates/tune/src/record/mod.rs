@@ -4,15 +4,13 @@
 //! such as `wavelaunch::Report`.
 
 mod file;
-mod replace;
 mod trial;
-mod update;
 
 use serde::{Deserialize, Serialize};
+use serde_with::{As, Map, Same};
 use wavelaunch_search::{Goal, Space, Value};
 
 pub use file::FORMAT;
-pub use replace::{folder_of, replace_file};
 pub use trial::Trial;
 
 use crate::{Objective, json};
@@ -33,9 +31,9 @@ pub struct Report {
     pub arrays: Vec<Vec<usize>>,
     pub integers: Vec<u64>,
     pub require: Vec<String>,
-    #[serde(with = "json::pairs")]
+    #[serde(with = "As::<Map<Same, Vec<json::AsValue>>>")]
     pub params: Vec<(String, Vec<Value>)>,
-    #[serde(with = "json::stored")]
+    #[serde(with = "json::AsObjectives")]
     pub objectives: Vec<Objective>,
     #[serde(default)]
     pub trials: Vec<Trial>,

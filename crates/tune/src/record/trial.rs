@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use serde_with::{As, Map, Same};
 use wavelaunch_search::Value;
 
 use crate::{Failure, FailureKind, Objective, Params, json};
@@ -10,7 +11,7 @@ use crate::{Failure, FailureKind, Objective, Params, json};
 /// A configuration that was tried. Times are in seconds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Trial {
-    #[serde(with = "json::pairs")]
+    #[serde(with = "json::AsParams")]
     pub params: Params,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seconds: Option<f64>,
@@ -22,13 +23,11 @@ pub struct Trial {
     pub energy: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub power: Option<f64>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty", with = "json::pairs")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(with = "As::<Map<Same, json::AsMetric>>")]
     pub metrics: Vec<(String, f64)>,
-    #[serde(
-        default,
-        skip_serializing_if = "Option::is_none",
-        with = "json::stored"
-    )]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(with = "As::<Option<json::AsFailure>>")]
     pub failure: Option<Failure>,
     /// Whether it was a finalist and was timed again, which ranks it above those that were not.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
