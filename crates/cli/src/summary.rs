@@ -6,14 +6,19 @@ use std::io::{self, Write};
 use serde::Serialize;
 use wavelaunch_jobs::Result;
 use wavelaunch_jobs::formats::{self, Outputs, heading, rounded};
-use wavelaunch_tune::record::{Report, Trial};
+use wavelaunch_tune::record::{ReportRecord, TrialRecord};
 
 use crate::terminal::printable;
 
 const ROWS: usize = 10;
 
 /// Writes the output files and prints the results. It is an error if nothing won.
-pub fn conclude(report: &Report, outputs: &Outputs, json: bool, out: &mut dyn Write) -> Result<()> {
+pub fn conclude(
+    report: &ReportRecord,
+    outputs: &Outputs,
+    json: bool,
+    out: &mut dyn Write,
+) -> Result<()> {
     // Neither a closed pipe nor a wrong path should cost the other.
     let written = outputs.write(std::slice::from_ref(report));
     let printed = if json {
@@ -34,7 +39,7 @@ pub fn conclude(report: &Report, outputs: &Outputs, json: bool, out: &mut dyn Wr
 }
 
 /// The number of each kind of failure, and the first trial that had it.
-fn failures(report: &Report) -> BTreeMap<String, (usize, &Trial)> {
+fn failures(report: &ReportRecord) -> BTreeMap<String, (usize, &TrialRecord)> {
     let mut kinds = BTreeMap::new();
     for trial in &report.trials {
         if let Some(failure) = trial.failure.as_ref() {
@@ -45,7 +50,7 @@ fn failures(report: &Report) -> BTreeMap<String, (usize, &Trial)> {
     kinds
 }
 
-fn print_json(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+fn print_json(report: &ReportRecord, out: &mut dyn Write) -> io::Result<()> {
     #[derive(Serialize)]
     struct Summary<'a> {
         kernel: &'a str,
@@ -53,9 +58,9 @@ fn print_json(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         range: &'a [usize],
         trials: usize,
         failures: BTreeMap<String, usize>,
-        best: Option<&'a Trial>,
+        best: Option<&'a TrialRecord>,
         #[serde(skip_serializing_if = "Option::is_none")]
-        pareto_front: Option<Vec<&'a Trial>>,
+        pareto_front: Option<Vec<&'a TrialRecord>>,
     }
 
     let counts = failures(report).into_iter();
@@ -73,7 +78,7 @@ fn print_json(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "{}", serde_json::to_string(&summary)?)
 }
 
-fn print_table(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+fn print_table(report: &ReportRecord, out: &mut dyn Write) -> io::Result<()> {
     let (title, trials) = match report.objectives.len() {
         0 | 1 => ("the best", report.ranked().into_iter().take(ROWS).collect()),
         _ => ("the Pareto front", report.pareto_front()),
@@ -87,7 +92,7 @@ fn print_table(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "{subject}: {title} of {count} trials\n")?;
 
     let mut columns: Vec<Vec<String>> = Vec::new();
-    let mut add = |name: &str, cell: &dyn Fn(&Trial) -> Option<String>| {
+    let mut add = |name: &str, cell: &dyn Fn(&TrialRecord) -> Option<String>| {
         let cells = trials.iter().map(|trial| cell(trial).unwrap_or_default());
         let cells = [name.to_owned()].into_iter().chain(cells);
         columns.push(cells.map(|cell| printable(cell, false)).collect());

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use wavelaunch_tune::record::Report;
+use wavelaunch_tune::record::ReportRecord;
 
 use crate::Result;
 use crate::files::about;
@@ -13,7 +13,7 @@ use crate::formats::{self, Outputs};
 /// The trials of all the `journals`, which are also kept in the journal `into`.
 ///
 /// The `outputs` are not written, but it is an error if one would replace a journal.
-pub fn merge(journals: &[PathBuf], into: Option<&Path>, outputs: &Outputs) -> Result<Report> {
+pub fn merge(journals: &[PathBuf], into: Option<&Path>, outputs: &Outputs) -> Result<ReportRecord> {
     let read = |path: &PathBuf| outputs.spare(path).and_then(|()| journal::read(path));
     let parts: Vec<_> = journals.iter().map(read).collect::<Result<_>>()?;
     let mut merged = parts.first().ok_or("there is nothing to merge")?.clone();

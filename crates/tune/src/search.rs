@@ -10,7 +10,7 @@ use std::time::Instant;
 
 use wavelaunch_search::{Config, Search, Space};
 
-use crate::record::{Report, Trial};
+use crate::record::{ReportRecord, TrialRecord};
 use crate::settings::batch_size;
 use crate::{Error, FailureKind, Objective, Params, Runner, Settings, index_of, params_of, timing};
 
@@ -26,10 +26,10 @@ const MOST_FINALS: usize = 3;
 /// What a front end adds to a search.
 pub trait Hooks<E> {
     /// Works out the metrics of a trial that has just been timed.
-    fn score(&self, trial: &mut Trial);
+    fn score(&self, trial: &mut TrialRecord);
 
     /// A trial has ended or changed.
-    fn keep(&mut self, _trial: &Trial) -> Result<(), E> {
+    fn keep(&mut self, _trial: &TrialRecord) -> Result<(), E> {
         Ok(())
     }
 
@@ -109,8 +109,8 @@ impl Tuning {
     }
 
     /// Adds another device's trials as hints. Also gives whether any of them is of use.
-    pub fn warm_start(mut self, trials: &[Trial], objective: &Objective) -> (Self, bool) {
-        let result = |trial: &Trial| {
+    pub fn warm_start(mut self, trials: &[TrialRecord], objective: &Objective) -> (Self, bool) {
+        let result = |trial: &TrialRecord| {
             let index = index_of(self.space(), &trial.params)?;
             Some((index, trial.metric(objective.name())))
         };
@@ -126,7 +126,7 @@ impl Tuning {
         self,
         runner: &mut dyn Runner<Error = E>,
         hooks: &mut dyn Hooks<E>,
-        report: &mut Report,
+        report: &mut ReportRecord,
         defaults: Option<&Defaults>,
     ) -> Result<(), Error<E>> {
         let mut run = Run::resume(self, runner, hooks, report)?;
@@ -146,7 +146,7 @@ impl Tuning {
         self,
         runner: &mut dyn Runner<Error = E>,
         hooks: &mut dyn Hooks<E>,
-        report: &mut Report,
+        report: &mut ReportRecord,
     ) -> Result<(), Error<E>> {
         Run::resume(self, runner, hooks, report)?.explore()
     }
@@ -159,7 +159,7 @@ struct Run<'a, E> {
     deadline: Option<Instant>,
     runner: &'a mut dyn Runner<Error = E>,
     hooks: &'a mut dyn Hooks<E>,
-    report: &'a mut Report,
+    report: &'a mut ReportRecord,
 }
 
 impl<'a, E> Run<'a, E> {
@@ -167,7 +167,7 @@ impl<'a, E> Run<'a, E> {
         tuning: Tuning,
         runner: &'a mut dyn Runner<Error = E>,
         hooks: &'a mut dyn Hooks<E>,
-        report: &'a mut Report,
+        report: &'a mut ReportRecord,
     ) -> Result<Self, Error<E>> {
         let mut run = Self {
             search: tuning.search,
@@ -280,19 +280,19 @@ impl<'a, E> Run<'a, E> {
     }
 
     /// The best trial so far.
-    fn leader(&self) -> Option<&Trial> {
+    fn leader(&self) -> Option<&TrialRecord> {
         let history = self.search.history();
         let number = history.trials().element_offset(history.best()?)?;
         self.report.trials.get(number)
     }
 
-    fn measure(&mut self, index: usize, params: &Params) -> Result<&Trial, Error<E>> {
+    fn measure(&mut self, index: usize, params: &Params) -> Result<&TrialRecord, Error<E>> {
         // A slow configuration is sure to lose only to one that is both better and faster. With
         // several objectives, or with energy, it may still matter.
         let leader = self.leader();
         let leader =
             leader.filter(|best| self.report.objectives.len() == 1 && best.power.is_none());
-        let best = leader.map(Trial::seconds);
+        let best = leader.map(TrialRecord::seconds);
         let mut trial = timing::measure(self.runner, params, best)?;
         self.hooks.score(&mut trial);
         let number = self.report.trials.len();
@@ -303,7 +303,7 @@ impl<'a, E> Run<'a, E> {
     }
 
     /// Gives a trial to the strategy and to the report.
-    fn record(&mut self, index: usize, trial: Trial) -> Result<(), Error<E>> {
+    fn record(&mut self, index: usize, trial: TrialRecord) -> Result<(), Error<E>> {
         let value = |objective: &Objective| trial.metric(objective.name()).unwrap_or(f64::NAN);
         let values: Vec<f64> = self.report.objectives.iter().map(value).collect();
         self.report.trials.push(trial);
@@ -331,7 +331,7 @@ impl<'a, E> Run<'a, E> {
         let trials = &self.report.trials;
         let best = trials
             .iter()
-            .map(Trial::seconds)
+            .map(TrialRecord::seconds)
             .fold(f64::INFINITY, f64::min);
         let near = (first..trials.len()).filter(|&number| trials[number].seconds() < 2.0 * best);
         let near: Vec<usize> = near.collect();
@@ -359,7 +359,7 @@ impl<'a, E> Run<'a, E> {
         for _ in 0..MOST_FINALS {
             let numbers = timing::finalists(self.report);
             let field = numbers.iter().map(|&number| &self.report.trials[number]);
-            let mut field: Vec<Trial> = field.cloned().collect();
+            let mut field: Vec<TrialRecord> = field.cloned().collect();
             if field.len() < 2 || field[0].retimed {
                 break;
             }
@@ -428,16 +428,16 @@ mod tests {
     struct Unscored;
 
     impl Hooks<()> for Unscored {
-        fn score(&self, _: &mut Trial) {}
+        fn score(&self, _: &mut TrialRecord) {}
     }
 
-    fn search(seed: u64, slow: usize) -> (Report, Clock) {
+    fn search(seed: u64, slow: usize) -> (ReportRecord, Clock) {
         let mut clock = Clock {
             rng: Rng::new(seed),
             runs: vec![0; 100],
             slow,
         };
-        let mut report = Report::new("k", "d", &[1]);
+        let mut report = ReportRecord::new("k", "d", &[1]);
         let space = Space::builder([Parameter::new("n", 0..100).unwrap()]);
         let settings = Settings {
             strategy: &StrategyChoice::Default,

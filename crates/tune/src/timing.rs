@@ -1,6 +1,6 @@
 //! How often a configuration is timed, and what is made of the times.
 
-use crate::record::{Report, Trial};
+use crate::record::{ReportRecord, TrialRecord};
 use crate::{Error, Failure, Params, Runner, Stop};
 
 /// A configuration is a clear loser if even its least time is this many times the best.
@@ -27,7 +27,7 @@ fn fitting(seconds: f64, each: f64, least: usize, most: usize) -> usize {
     ((seconds / each) as usize).clamp(least, most)
 }
 
-fn set_samples(trial: &mut Trial, samples: Vec<f64>) {
+fn set_samples(trial: &mut TrialRecord, samples: Vec<f64>) {
     (trial.seconds, trial.samples) = (Some(median(&samples)), samples);
     trial.energy = trial
         .power
@@ -36,16 +36,16 @@ fn set_samples(trial: &mut Trial, samples: Vec<f64>) {
 }
 
 /// Records a failure in its trial, and passes on what ends the search.
-fn note<E>(trial: &mut Trial, outcome: Result<(), Stop<E>>) -> Result<(), Error<E>> {
+fn note<E>(trial: &mut TrialRecord, outcome: Result<(), Stop<E>>) -> Result<(), Error<E>> {
     match outcome {
         Ok(()) => {}
         Err(Stop::Failed(failure)) => {
-            let failed = Trial::failed(
+            let failed = TrialRecord::failed(
                 std::mem::take(&mut trial.params),
                 failure.kind,
                 failure.message,
             );
-            *trial = Trial {
+            *trial = TrialRecord {
                 compile_seconds: trial.compile_seconds,
                 ..failed
             };
@@ -77,8 +77,8 @@ pub fn measure<E>(
     runner: &mut dyn Runner<Error = E>,
     params: &Params,
     best: Option<f64>,
-) -> Result<Trial, Error<E>> {
-    let mut trial = Trial::measured(params.clone(), 0.0, Vec::new());
+) -> Result<TrialRecord, Error<E>> {
+    let mut trial = TrialRecord::measured(params.clone(), 0.0, Vec::new());
     let mut attempt = || {
         check(runner, params)?;
         let mut samples = runner.sample(params, 2)?;
@@ -102,8 +102,9 @@ pub fn measure<E>(
 }
 
 /// The indices of the trials that are near enough to the best to be timed again, the best first.
-pub fn finalists(report: &Report) -> Vec<usize> {
-    let cost = |(index, trial)| Some((Trial::cost(trial, report.objectives.first()?)?, index));
+pub fn finalists(report: &ReportRecord) -> Vec<usize> {
+    let cost =
+        |(index, trial)| Some((TrialRecord::cost(trial, report.objectives.first()?)?, index));
     let mut costs: Vec<(f64, usize)> = report.trials.iter().enumerate().filter_map(cost).collect();
     costs.sort_by(|a, b| a.0.total_cmp(&b.0));
     let reach = costs
@@ -117,12 +118,15 @@ pub fn finalists(report: &Report) -> Vec<usize> {
 }
 
 /// Times trials again by turns, so that a drifting clock treats them alike. The fastest get more turns.
-pub fn retime<E>(runner: &mut dyn Runner<Error = E>, trials: &mut [Trial]) -> Result<(), Error<E>> {
+pub fn retime<E>(
+    runner: &mut dyn Runner<Error = E>,
+    trials: &mut [TrialRecord],
+) -> Result<(), Error<E>> {
     trials.iter_mut().for_each(|trial| trial.samples.clear());
     let configs: Vec<Params> = trials.iter().map(|trial| trial.params.clone()).collect();
     runner.compile(&configs);
     for (stage, count) in [trials.len(), 4, 3, 2].into_iter().enumerate() {
-        let mut field: Vec<&mut Trial> = trials
+        let mut field: Vec<&mut TrialRecord> = trials
             .iter_mut()
             .filter(|trial| trial.failure.is_none())
             .collect();
@@ -155,7 +159,10 @@ pub fn retime<E>(runner: &mut dyn Runner<Error = E>, trials: &mut [Trial]) -> Re
 
 /// Times a trial again, and replaces its times if they show that the device was not yet up to speed.
 /// Gives whether the trial has changed.
-pub fn correct<E>(runner: &mut dyn Runner<Error = E>, trial: &mut Trial) -> Result<bool, Error<E>> {
+pub fn correct<E>(
+    runner: &mut dyn Runner<Error = E>,
+    trial: &mut TrialRecord,
+) -> Result<bool, Error<E>> {
     let runs = fitting(TRIAL_SECONDS, trial.seconds(), 2, 9);
     match runner.sample(&trial.params, runs) {
         Ok(samples) if median(&samples) * DRIFT >= trial.seconds() => Ok(false),

@@ -52,7 +52,7 @@ impl Tuner {
             .iter()
             .map(|(name, values)| Parameter::new(name, values.iter().cloned()));
         let space = Space::builder(Parameter::collect(parameters).map_err(search_error)?);
-        let mut report = record::Report::new("closure", &Device::cpu().info().name, &[]);
+        let mut report = record::ReportRecord::new("closure", &Device::cpu().info().name, &[]);
         let tuning = options.tuning(space, &mut report)?;
         let mut host = Host {
             space: tuning.space().clone(),

@@ -9,7 +9,7 @@ use wavelaunch_ir::Schedule;
 use wavelaunch_launcher::{ArrayArg, ScheduleSpace};
 use wavelaunch_lower::Param;
 use wavelaunch_search::{Config, MakeParameter, MakeSpace, Parameter, Space, SpaceBuilder, Value};
-use wavelaunch_tune::record::Report;
+use wavelaunch_tune::record::ReportRecord;
 use wavelaunch_tune::{ElementType, FailureKind, Params};
 
 use super::elements::flattened;
@@ -116,13 +116,13 @@ impl Subject for KernelSubject<'_> {
             .collect()
     }
 
-    fn report(&self) -> Report {
+    fn report(&self) -> ReportRecord {
         let launch = &self.launch;
         let range = &launch.extents()[..launch.rank()];
-        Report {
+        ReportRecord {
             arrays: launch.shapes().map(Vec::from).collect(),
             integers: launch.integers().collect(),
-            ..Report::new(
+            ..ReportRecord::new(
                 launch.definition().name(),
                 &launch.device.info().name,
                 range,

@@ -11,7 +11,7 @@ use crate::{Error, Result};
 
 /// The trials of one search, of one kernel on one device.
 #[derive(Clone, PartialEq)]
-pub struct Report(pub(crate) record::Report);
+pub struct Report(pub(crate) record::ReportRecord);
 
 impl Report {
     /// The kernel's name.
@@ -72,7 +72,7 @@ impl Report {
 
     /// Reads what [`to_json`](Self::to_json) gave, in this release or an earlier one.
     pub fn from_json(json: &str) -> Result<Report> {
-        record::Report::from_json(json)
+        record::ReportRecord::from_json(json)
             .map(Report)
             .map_err(Error::invalid)
     }

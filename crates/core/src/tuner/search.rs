@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Mutex;
 
 use wavelaunch_search::{Space, SpaceBuilder, Value};
-use wavelaunch_tune::record::{Report, Trial};
+use wavelaunch_tune::record::{ReportRecord, TrialRecord};
 use wavelaunch_tune::{
     self as tune, Criterion, Data, Defaults, ElementType, Expected, Hooks, Objective, Params,
     Runner, Settings, StrategyChoice, Tolerance, Tuning, listed, params_of,
@@ -38,17 +38,17 @@ pub(super) struct Options {
     pub seed: u64,
     pub strategy: StrategyChoice,
     /// For a warm start.
-    pub others: Vec<Report>,
+    pub others: Vec<ReportRecord>,
     pub params: Vec<(String, Vec<Value>)>,
     pub require: Vec<String>,
     /// The trials of the last search, if an error ended it.
-    pub unfinished: Mutex<Option<Report>>,
+    pub unfinished: Mutex<Option<ReportRecord>>,
 }
 
 impl Options {
     /// Searches a kernel. `reference` says whether the default that gives the reference has the
     /// launch's pins.
-    pub fn tune(&self, subject: &dyn Subject, reference: Pins) -> Result<Report> {
+    pub fn tune(&self, subject: &dyn Subject, reference: Pins) -> Result<ReportRecord> {
         let mut report = subject.report();
         report.backend = subject.device().info().backend.to_owned();
         report.restrict(&self.require);
@@ -88,7 +88,7 @@ impl Options {
     }
 
     /// Checks the options, and notes the parameters and objectives in the report.
-    pub fn tuning(&self, space: SpaceBuilder<'_>, report: &mut Report) -> Result<Tuning> {
+    pub fn tuning(&self, space: SpaceBuilder<'_>, report: &mut ReportRecord) -> Result<Tuning> {
         *lock(&self.unfinished) = None;
         const BUILT_IN: [&str; 4] = ["seconds", "time", "energy", "power"];
         let mut names = self.objectives.iter().map(Objective::name);
@@ -183,9 +183,9 @@ impl Options {
         &self,
         tuning: Tuning,
         runner: &mut dyn Runner<Error = Error>,
-        mut report: Report,
+        mut report: ReportRecord,
         defaults: Option<&Defaults>,
-    ) -> Result<Report> {
+    ) -> Result<ReportRecord> {
         match tuning.run(runner, &mut &*self, &mut report, defaults) {
             Ok(()) => Ok(report),
             Err(error) => {
@@ -197,7 +197,7 @@ impl Options {
 }
 
 impl Hooks<Error> for &Options {
-    fn score(&self, trial: &mut Trial) {
+    fn score(&self, trial: &mut TrialRecord) {
         trial.metrics.clear();
         if trial.failure.is_none() {
             for (name, metric) in &self.metrics {

@@ -2,7 +2,7 @@
 
 use wavelaunch_launcher::ArrayArg;
 use wavelaunch_search::{Config, SpaceBuilder};
-use wavelaunch_tune::record::Report;
+use wavelaunch_tune::record::ReportRecord;
 use wavelaunch_tune::{ElementType, FailureKind, Params};
 
 use crate::{Device, Error, Result};
@@ -74,7 +74,7 @@ pub(crate) trait Subject: Sync {
     fn arrays(&self) -> Vec<(ArrayArg, ArrayFacts)>;
 
     /// A report that names it, and has no trials.
-    fn report(&self) -> Report;
+    fn report(&self) -> ReportRecord;
 
     /// Its configurations.
     fn space(&self, pins: Pins) -> Result<SpaceBuilder<'_>>;

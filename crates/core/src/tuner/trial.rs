@@ -8,15 +8,15 @@ use wavelaunch_tune::{Failure, record};
 /// A configuration that was tried. Times are in seconds.
 #[derive(Clone, PartialEq)]
 #[repr(transparent)]
-pub struct Trial(record::Trial);
+pub struct Trial(record::TrialRecord);
 
 impl Trial {
-    pub(crate) fn all(records: &[record::Trial]) -> &[Trial] {
+    pub(crate) fn all(records: &[record::TrialRecord]) -> &[Trial] {
         // SAFETY: a `Trial` has the layout of its record, and no rules of its own.
         unsafe { slice::from_raw_parts(records.as_ptr().cast(), records.len()) }
     }
 
-    pub(crate) fn of(record: &record::Trial) -> &Trial {
+    pub(crate) fn of(record: &record::TrialRecord) -> &Trial {
         &Trial::all(slice::from_ref(record))[0]
     }
 

@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use wavelaunch_launcher::ArrayArg;
 use wavelaunch_launcher::source::Work;
-use wavelaunch_tune::record::Report;
+use wavelaunch_tune::record::ReportRecord;
 use wavelaunch_tune::{Criterion, Data, ElementType, Runner, Scalar};
 
 use super::runner::DeviceRunner;
@@ -33,7 +33,7 @@ pub unsafe fn runner(
     range: &[usize],
     arguments: Vec<Argument>,
     energy: bool,
-) -> Result<(Box<dyn Runner<Error = Error>>, Report)> {
+) -> Result<(Box<dyn Runner<Error = Error>>, ReportRecord)> {
     let mut bound = Bound {
         devices: vec![device.clone()],
         ..Bound::default()

@@ -1,11 +1,11 @@
 //! A row for each trial, which a spreadsheet can open safely.
 
 use wavelaunch::Value;
-use wavelaunch_tune::record::Report;
+use wavelaunch_tune::record::ReportRecord;
 
 use crate::Result;
 
-pub fn write(report: &Report) -> Result<String> {
+pub fn write(report: &ReportRecord) -> Result<String> {
     let quantities = super::quantities(report);
     let mut out = csv::Writer::from_writer(Vec::new());
     let names = report.params().map(|(name, _)| name);

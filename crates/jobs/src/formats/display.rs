@@ -2,15 +2,15 @@
 
 use std::collections::HashSet;
 
-use wavelaunch_tune::record::{Report, Trial};
+use wavelaunch_tune::record::{ReportRecord, TrialRecord};
 
 /// The name of each quantity that some trial has, `seconds` first.
-pub fn quantities(report: &Report) -> Vec<&str> {
+pub fn quantities(report: &ReportRecord) -> Vec<&str> {
     let has = |name: &&str| report.trials.iter().any(|t| t.metric(name).is_some());
     let mut names = vec!["seconds"];
     names.extend(["energy", "power"].into_iter().filter(has));
     let mut seen: HashSet<&str> = names.iter().copied().collect();
-    let metrics = report.trials.iter().flat_map(Trial::metrics);
+    let metrics = report.trials.iter().flat_map(TrialRecord::metrics);
     names.extend(metrics.map(|m| m.0).filter(|name| seen.insert(name)));
     names
 }

@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::fmt::Write;
 
 use wavelaunch::Value;
-use wavelaunch_tune::record::Report;
+use wavelaunch_tune::record::ReportRecord;
 
 use crate::Result;
 use crate::c_syntax::{is_identifier, literal};
 
 /// With several searches, the includer defines a `TARGET_` macro to pick one, or gets the first.
-pub fn write(reports: &[Report]) -> Result<String> {
+pub fn write(reports: &[ReportRecord]) -> Result<String> {
     let mut text = "/* The winners of a Wavelaunch search. */\n#pragma once\n\n".to_owned();
     let [first, rest @ ..] = reports else {
         return Ok(text);
@@ -35,7 +35,7 @@ pub fn write(reports: &[Report]) -> Result<String> {
     })
 }
 
-fn target(report: &Report) -> String {
+fn target(report: &ReportRecord) -> String {
     let range = super::extents(&report.range).replace(' ', "");
     let name = format!("TARGET {} {range}", report.device);
     let words = name.split(|c: char| !c.is_ascii_alphanumeric());
@@ -43,7 +43,7 @@ fn target(report: &Report) -> String {
     words.join("_")
 }
 
-fn definitions(report: &Report) -> Result<String> {
+fn definitions(report: &ReportRecord) -> Result<String> {
     let best = report
         .best()
         .ok_or("no trial succeeded, so there is no winner")?;

@@ -7,7 +7,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use wavelaunch_tune::record::{Report, Trial};
+use wavelaunch_tune::record::{ReportRecord, TrialRecord};
 
 use crate::Result;
 use crate::cluster::Tasks;
@@ -32,7 +32,7 @@ pub struct Contents {
     /// The expressions that the trials' metrics came from, by name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub metrics: BTreeMap<String, String>,
-    pub report: Report,
+    pub report: ReportRecord,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -64,7 +64,7 @@ pub fn parse(path: &Path, mut bytes: Vec<u8>) -> Result<Contents> {
 
     // A kill can cut the last line anywhere, even within a character.
     if let Some(end) = bytes.iter().rposition(|&byte| byte == b'\n')
-        && serde_json::from_slice::<Trial>(&bytes[end..]).is_err()
+        && serde_json::from_slice::<TrialRecord>(&bytes[end..]).is_err()
     {
         bytes.truncate(end);
     }
@@ -83,7 +83,8 @@ pub fn parse(path: &Path, mut bytes: Vec<u8>) -> Result<Contents> {
     let report = &mut contents.report;
     let mut trials = Vec::new();
     for (number, line) in lines.filter(|(_, line)| !line.trim().is_empty()) {
-        let trial: Trial = serde_json::from_str(line).map_err(|e| file.json_error(number, &e))?;
+        let trial: TrialRecord =
+            serde_json::from_str(line).map_err(|e| file.json_error(number, &e))?;
         if !report.can_hold(&trial) {
             return Err(file.error_on(number + 1, "its parameters are not those of line 1"));
         }
@@ -96,7 +97,7 @@ pub fn parse(path: &Path, mut bytes: Vec<u8>) -> Result<Contents> {
 }
 
 /// One trial for each configuration: its last, at the index of its first.
-pub fn latest(trials: impl IntoIterator<Item = Trial>) -> Vec<Trial> {
+pub fn latest(trials: impl IntoIterator<Item = TrialRecord>) -> Vec<TrialRecord> {
     let (mut kept, mut indices) = (Vec::new(), HashMap::new());
     for trial in trials {
         let values: Vec<_> = trial.params().map(|(_, value)| value.clone()).collect();
@@ -178,7 +179,7 @@ impl Journal {
         Journal::lock(&path, option)
     }
 
-    pub fn add(&mut self, trial: &Trial) -> Result<()> {
+    pub fn add(&mut self, trial: &TrialRecord) -> Result<()> {
         let written = self.file.write_all(line(trial)?.as_bytes());
         let advise =
             |error| format!("{error}; the same command goes on from the trials that it holds");

@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use wavelaunch::{FailureKind, Objective};
 use wavelaunch_search::Goal;
 use wavelaunch_tune::json::{FailureJson, Ordered, Plain};
-use wavelaunch_tune::record::{Report, Trial, objective};
+use wavelaunch_tune::record::{ReportRecord, TrialRecord, objective};
 
 use super::{foreign_name, value_of};
 use crate::Result;
@@ -94,13 +94,13 @@ pub fn mend(text: &str) -> String {
     mended
 }
 
-pub fn read(file: &Text) -> Result<Report> {
+pub fn read(file: &Text) -> Result<ReportRecord> {
     let cache: Cache = file.json()?;
     let list = |json: &Json| json.as_array().cloned().unwrap_or(vec![json.clone()]);
     let sides = list(&cache.problem_size).into_iter().rev();
     let range: Option<Vec<usize>> = sides.map(|side| side.as_u64()?.try_into().ok()).collect();
     let range = range.unwrap_or_default();
-    let mut report = Report::new(&cache.kernel_name, &cache.device_name, &range);
+    let mut report = ReportRecord::new(&cache.kernel_name, &cache.device_name, &range);
     let names = &cache.tune_params_keys;
     report.params = names.iter().map(|n| (n.clone(), Vec::new())).collect();
     super::check_width(&report, &file.path)?;
@@ -129,7 +129,7 @@ pub fn read(file: &Text) -> Result<Report> {
     Ok(report)
 }
 
-fn trial(names: &[String], Ordered(entry): Ordered<Json>) -> Result<Trial, String> {
+fn trial(names: &[String], Ordered(entry): Ordered<Json>) -> Result<TrialRecord, String> {
     let get = |key: &str| entry.iter().find(|(own, _)| own == key).map(|e| &e.1);
     let seconds = |json: &Json| json.as_f64().map(|ms| ms / 1e3);
     let param = |name: &String| match get(name) {
@@ -144,15 +144,15 @@ fn trial(names: &[String], Ordered(entry): Ordered<Json>) -> Result<Trial, Strin
         .or_else(|| texts.find(is_error));
     let mut trial = match (error, get("time").map(seconds)) {
         (Some(error @ "CompilationFailedConfig"), _) => {
-            Trial::failed(params, FailureKind::DidNotCompile, error)
+            TrialRecord::failed(params, FailureKind::DidNotCompile, error)
         }
-        (Some(error), _) => Trial::failed(params, FailureKind::DidNotLaunch, error),
+        (Some(error), _) => TrialRecord::failed(params, FailureKind::DidNotLaunch, error),
         // The oldest files give a failure a time of 1e20 ms.
         (None, Some(Some(time))) if (0.0..1e16).contains(&time) => {
             let samples = get("times").and_then(Json::as_array).into_iter().flatten();
-            Trial::measured(params, time, samples.filter_map(seconds).collect())
+            TrialRecord::measured(params, time, samples.filter_map(seconds).collect())
         }
-        (None, Some(_)) => Trial::failed(params, FailureKind::DidNotLaunch, "it has no time"),
+        (None, Some(_)) => TrialRecord::failed(params, FailureKind::DidNotLaunch, "it has no time"),
         (None, None) => return Err("has neither a `time` nor an `__error__`".to_owned()),
     };
     if let Some(FailureJson(failure)) =
@@ -173,7 +173,7 @@ fn trial(names: &[String], Ordered(entry): Ordered<Json>) -> Result<Trial, Strin
     Ok(trial)
 }
 
-pub fn write(report: &Report) -> Result<String> {
+pub fn write(report: &ReportRecord) -> Result<String> {
     let names: Vec<&str> = report.params().map(|(name, _)| name).collect();
     if let Some(name) = names.iter().find(|name| BOOKKEEPING.contains(name)) {
         return Err(format!("a Kernel Tuner cache cannot hold a parameter named `{name}`").into());
@@ -211,7 +211,7 @@ pub fn write(report: &Report) -> Result<String> {
     Ok(text + "}\n}")
 }
 
-fn entry(trial: &Trial, quantities: &[&str], objective: Option<&Objective>) -> Ordered<Json> {
+fn entry(trial: &TrialRecord, quantities: &[&str], objective: Option<&Objective>) -> Ordered<Json> {
     let param = |(name, value): &(String, _)| (name.clone(), json!(Plain(Clone::clone(value))));
     let mut entry: Vec<(String, Json)> = trial.params.iter().map(param).collect();
     let mut add = |key: &str, json| entry.push((key.to_owned(), json));

@@ -16,7 +16,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value as Json;
 use wavelaunch::Value;
-use wavelaunch_tune::record::{self, Report};
+use wavelaunch_tune::record::{self, ReportRecord};
 
 use display::extents;
 pub use display::{heading, quantities, rounded};
@@ -27,12 +27,12 @@ use crate::files::{self, Limit, Text};
 use crate::shard::Shard;
 
 /// Reads results in any format that has them.
-pub fn read(path: &Path) -> Result<Report> {
+pub fn read(path: &Path) -> Result<ReportRecord> {
     Ok(read_with_shard(path)?.0)
 }
 
 /// Also gives the part of a search that they are, if they are not all of it.
-fn read_with_shard(path: &Path) -> Result<(Report, Option<Shard>)> {
+fn read_with_shard(path: &Path) -> Result<(ReportRecord, Option<Shard>)> {
     let bytes = files::read(path, Limit::Results)?;
     if journal::recognises(&bytes) {
         let contents = journal::parse(path, bytes)?;
@@ -41,7 +41,7 @@ fn read_with_shard(path: &Path) -> Result<(Report, Option<Shard>)> {
     Ok((parse_json(path, bytes)?, None))
 }
 
-fn parse_json(path: &Path, bytes: Vec<u8>) -> Result<Report> {
+fn parse_json(path: &Path, bytes: Vec<u8>) -> Result<ReportRecord> {
     #[derive(Deserialize)]
     #[serde(expecting = "a JSON object")]
     struct Keys {
@@ -58,7 +58,7 @@ fn parse_json(path: &Path, bytes: Vec<u8>) -> Result<Report> {
     let keys: Keys = file.json()?;
     check_version(keys.schema_version.as_ref()).map_err(files::about(path))?;
     if keys.format.is_some_and(|format| format == record::FORMAT) {
-        let report = Report::from_json(&file.text).map_err(files::about(path))?;
+        let report = ReportRecord::from_json(&file.text).map_err(files::about(path))?;
         check_width(&report, path).map(|()| report)
     } else if keys.cache.is_some() {
         kernel_tuner::read(&file)
@@ -104,7 +104,7 @@ fn value_of(json: &Json) -> Value {
 }
 
 /// Adds to each parameter's values any that only the trials have.
-pub(crate) fn complete_values(report: &mut Report) {
+pub(crate) fn complete_values(report: &mut ReportRecord) {
     for (name, values) in &mut report.params {
         let mut seen = HashSet::new();
         values.retain(|value| seen.insert(value.clone()));
@@ -114,7 +114,7 @@ pub(crate) fn complete_values(report: &mut Report) {
 }
 
 /// Limits the columns, since a table has a cell in each for every trial.
-fn check_width(report: &Report, path: &Path) -> Result<()> {
+fn check_width(report: &ReportRecord, path: &Path) -> Result<()> {
     let limit = wavelaunch_search::limits::PARAMETERS;
     match report.params.len().max(quantities(report).len()) {
         count if count > limit => Err(files::about(path)(format!(

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use wavelaunch_tune::record::Report;
+use wavelaunch_tune::record::ReportRecord;
 
 use super::{csv, header, kernel_tuner, page, t4};
 use crate::Result;
@@ -69,7 +69,7 @@ impl Outputs {
     }
 
     /// One shard's trials can be looked at, but the best of them is not the search's winner.
-    fn read(&self, path: &Path) -> Result<Report> {
+    fn read(&self, path: &Path) -> Result<ReportRecord> {
         self.spare(path)?;
         let (report, shard) = super::read_with_shard(path)?;
         if let Some(shard) = shard {
@@ -85,7 +85,7 @@ impl Outputs {
     }
 
     /// Writes each file. Only a header and a saved tuning can hold several searches.
-    pub fn write(&self, reports: &[Report]) -> Result<()> {
+    pub fn write(&self, reports: &[ReportRecord]) -> Result<()> {
         for (format, path) in &self.0 {
             let text = match (format, reports) {
                 (Format::Tuning, _) => {
@@ -109,7 +109,7 @@ impl Outputs {
     }
 }
 
-fn save(report: &Report, path: &Path) -> Result<()> {
+fn save(report: &ReportRecord, path: &Path) -> Result<()> {
     if report.fingerprint.is_empty() {
         return Err(about(path)(
             "only a device kernel that Wavelaunch measured can be saved for `load_tuning`; use --header",

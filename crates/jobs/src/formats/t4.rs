@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 use wavelaunch::{FailureKind, Objective, Value};
 use wavelaunch_tune::json::{Ordered, Plain};
-use wavelaunch_tune::record::{Report, Trial};
+use wavelaunch_tune::record::{ReportRecord, TrialRecord};
 
 use super::{foreign_name, value_of};
 use crate::Result;
@@ -72,9 +72,9 @@ struct Measurement {
     unit: String,
 }
 
-pub fn write(report: &Report) -> Result<String> {
+pub fn write(report: &ReportRecord) -> Result<String> {
     let quantities = super::quantities(report);
-    let entry = |trial: &Trial| {
+    let entry = |trial: &TrialRecord| {
         let measure = |&name: &&str| {
             let (value, unit) = match name {
                 // A user's metric of either name must not pass for the time.
@@ -125,11 +125,11 @@ pub fn write(report: &Report) -> Result<String> {
     Ok(serde_json::to_string(&document)? + "\n")
 }
 
-pub fn read(file: &Text) -> Result<Report> {
+pub fn read(file: &Text) -> Result<ReportRecord> {
     let Document {
         metadata, results, ..
     } = file.json()?;
-    let mut report = Report::new(&metadata.kernel, &metadata.device, &metadata.range);
+    let mut report = ReportRecord::new(&metadata.kernel, &metadata.device, &metadata.range);
     if !metadata.goals.is_empty() {
         report.objectives = metadata.goals;
     }
@@ -166,7 +166,7 @@ fn per_second(unit: &str, default: f64) -> Result<f64, String> {
     }
 }
 
-fn trial(report: &Report, entry: &Entry, unit: f64) -> Result<Trial, String> {
+fn trial(report: &ReportRecord, entry: &Entry, unit: f64) -> Result<TrialRecord, String> {
     let param = |(name, _): (&str, _)| {
         let found = entry.configuration.0.iter().find(|(own, _)| own == name);
         let (name, json) = found.ok_or_else(|| format!("it has no value for {name:?}"))?;
@@ -183,13 +183,13 @@ fn trial(report: &Report, entry: &Entry, unit: f64) -> Result<Trial, String> {
     let mut trial = match failure {
         Some(kind) => {
             let message = format!("invalidity: {}", json!(entry.invalidity));
-            Trial::failed(params, kind, message)
+            TrialRecord::failed(params, kind, message)
         }
         None => {
             let samples = entry.times.runtimes.iter().filter_map(Json::as_f64);
             let samples: Vec<f64> = samples.map(|time| time / unit).collect();
             let mean = samples.iter().sum::<f64>() / samples.len() as f64;
-            Trial::measured(params, mean, samples)
+            TrialRecord::measured(params, mean, samples)
         }
     };
     let compilation = entry.times.compilation_time.or(entry.times.compilation);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use wavelaunch::Objective;
 use wavelaunch_search::{Expression, limits};
-use wavelaunch_tune::record::Trial;
+use wavelaunch_tune::record::TrialRecord;
 
 use super::{Job, at};
 use crate::Result;
@@ -63,7 +63,7 @@ impl Job {
     }
 
     /// Works out a trial's metrics. One that has no value, as after a division by zero, is left out.
-    pub fn add_metrics(&self, trial: &mut Trial) {
+    pub fn add_metrics(&self, trial: &mut TrialRecord) {
         if self.metrics.is_empty() || trial.failure.is_some() {
             return;
         }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use wavelaunch_search::{Goal, Space};
-use wavelaunch_tune::record::{Report, Trial, objective};
+use wavelaunch_tune::record::{ReportRecord, TrialRecord, objective};
 use wavelaunch_tune::{Defaults, FailureKind, Hooks, Params, Tuning, index_of, listed, params_of};
 
 use super::{Options, Part, Progress, Shard, explain};
@@ -30,7 +30,7 @@ pub fn run(
     settings: &Settings,
     Part { shard, array }: Part,
     progress: &dyn Fn(Progress<'_>),
-) -> Result<Report> {
+) -> Result<ReportRecord> {
     let kernel = job.kernel()?;
     let objectives = match settings.objectives.as_slice() {
         [] => vec![objective("seconds", Goal::Minimize)],
@@ -151,7 +151,7 @@ fn resume(
     if let Some(earlier) = earlier {
         count = earlier.report.trials.len();
         if earlier.job == contents.job && !options.fresh {
-            let is_ours = |trial: &Trial| {
+            let is_ours = |trial: &TrialRecord| {
                 space
                     .and_then(|space| index_of(space, &trial.params))
                     .is_some()
@@ -185,11 +185,11 @@ fn resume(
 }
 
 impl Hooks<Error> for Keeper<'_> {
-    fn score(&self, trial: &mut Trial) {
+    fn score(&self, trial: &mut TrialRecord) {
         self.job.add_metrics(trial);
     }
 
-    fn keep(&mut self, trial: &Trial) -> Result<()> {
+    fn keep(&mut self, trial: &TrialRecord) -> Result<()> {
         self.journal.add(trial)
     }
 

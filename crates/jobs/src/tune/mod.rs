@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use wavelaunch::Objective;
 use wavelaunch_search::Space;
-use wavelaunch_tune::record::Report;
+use wavelaunch_tune::record::ReportRecord;
 use wavelaunch_tune::{self as tune, StrategyChoice, Tuning, listed};
 
 pub use replay::run as replay;
@@ -42,7 +42,7 @@ pub fn measure(
     job: &Job,
     options: &Options,
     progress: &dyn Fn(Progress<'_>),
-) -> Result<Option<Report>> {
+) -> Result<Option<ReportRecord>> {
     let part = match options.shard {
         None => Part::from_environment(|| measure::earlier_parts(job.path(), options))?,
         given => Part {

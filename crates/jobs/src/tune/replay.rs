@@ -5,7 +5,7 @@ use std::path::Path;
 
 use wavelaunch::Value;
 use wavelaunch_search::{MakeParameter, MakeSpace, Parameter, Space};
-use wavelaunch_tune::record::{Report, Trial};
+use wavelaunch_tune::record::{ReportRecord, TrialRecord};
 use wavelaunch_tune::{Hooks, Params, Runner, Stop, index_of, params_of};
 
 use super::{Options, explain};
@@ -17,7 +17,7 @@ use crate::{Error, Result};
 /// Searches recorded results, with no device.
 ///
 /// A job narrows the recording to its own space, and adds its metrics.
-pub fn run(path: &Path, job: Option<&Job>, options: &Options) -> Result<Report> {
+pub fn run(path: &Path, job: Option<&Job>, options: &Options) -> Result<ReportRecord> {
     let settings = options.settings(job);
     let mut report = formats::read(path)?;
     if let Some(job) = job {
@@ -51,13 +51,13 @@ pub fn run(path: &Path, job: Option<&Job>, options: &Options) -> Result<Report> 
     let parameters = report
         .params()
         .map(|(name, values)| Parameter::new(name, values.to_vec()));
-    let values = |trial: &Trial| trial.params().map(|p| p.1.clone()).collect::<Vec<Value>>();
+    let values = |trial: &TrialRecord| trial.params().map(|p| p.1.clone()).collect::<Vec<Value>>();
     let space = Parameter::collect(parameters)
         .and_then(|parameters| Space::from_configs(parameters, report.trials.iter().map(values)))
         .map_err(about(path))?;
     let tuning = options.tuning(&space, options.shard, &settings, &report.objectives)?;
     let tuning = tuning.ok_or("this shard has no configurations")?;
-    let entry = |trial: Trial| {
+    let entry = |trial: TrialRecord| {
         let config = space.config(index_of(&space, &trial.params)?);
         Some((params_of(config), trial))
     };
@@ -67,7 +67,7 @@ pub fn run(path: &Path, job: Option<&Job>, options: &Options) -> Result<Report> 
 }
 
 /// Each configuration's recorded trial.
-struct Recording(HashMap<Params, Trial>);
+struct Recording(HashMap<Params, TrialRecord>);
 
 impl Recording {
     fn seconds(&self, params: &Params) -> Result<f64, Stop<Error>> {
@@ -91,7 +91,7 @@ impl Runner for &Recording {
 
 impl Hooks<Error> for &Recording {
     /// The metrics are the recorded ones, and so are the samples, the energy and the rest.
-    fn score(&self, trial: &mut Trial) {
+    fn score(&self, trial: &mut TrialRecord) {
         if let Some(recorded) = self.0.get(&trial.params) {
             trial.clone_from(recorded);
             trial.retimed = false;

@@ -16,7 +16,7 @@ use std::{fs, thread};
 
 use serde::{Deserialize, Serialize};
 use wavelaunch_tune::json::{self, FailureJson};
-use wavelaunch_tune::record::Report;
+use wavelaunch_tune::record::ReportRecord;
 use wavelaunch_tune::{
     Criterion, Data, ElementType, Expected, FailureKind, Params, Runner, Stop, Tolerance, failure,
 };
@@ -48,7 +48,7 @@ pub(crate) struct Setup {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Target {
     /// Names the kernel, the device and the sizes.
-    pub report: Report,
+    pub report: ReportRecord,
     pub driver: String,
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::Report;
+use super::ReportRecord;
 use crate::files::update_file;
 use crate::json::Versioned;
 use crate::winner::{self, Winner};
@@ -27,7 +27,7 @@ struct File<T> {
     report: Option<T>,
 }
 
-impl Report {
+impl ReportRecord {
     pub fn to_json(&self) -> String {
         let file = File {
             format: FORMAT.to_owned(),
@@ -37,7 +37,7 @@ impl Report {
         serde_json::to_string(&file).expect("all of its keys are strings") + "\n"
     }
 
-    pub fn from_json(json: &str) -> Result<Report, String> {
+    pub fn from_json(json: &str) -> Result<ReportRecord, String> {
         let report = FILE.read::<File<Self>>(json)?.report;
         let report = report.ok_or_else(|| FILE.refuse("it has no `report`"))?;
         for (number, trial) in (1..).zip(&report.trials) {

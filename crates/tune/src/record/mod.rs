@@ -11,13 +11,13 @@ use serde_with::{As, Map, Same};
 use wavelaunch_search::{Goal, Space, Value};
 
 pub use file::FORMAT;
-pub use trial::Trial;
+pub use trial::TrialRecord;
 
 use crate::{Objective, json};
 
 /// The trials of one search, of one kernel on one device.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Report {
+pub struct ReportRecord {
     pub kernel: String,
     /// Changes when the kernel is edited. Empty for another tool's results.
     #[serde(default)]
@@ -36,18 +36,18 @@ pub struct Report {
     #[serde(with = "json::AsObjectives")]
     pub objectives: Vec<Objective>,
     #[serde(default)]
-    pub trials: Vec<Trial>,
+    pub trials: Vec<TrialRecord>,
 }
 
-impl Report {
+impl ReportRecord {
     /// A report with no parameters or trials yet, whose objective is the least time.
-    pub fn new(kernel: &str, device: &str, range: &[usize]) -> Report {
-        Report {
+    pub fn new(kernel: &str, device: &str, range: &[usize]) -> ReportRecord {
+        ReportRecord {
             kernel: kernel.to_owned(),
             device: device.to_owned(),
             range: range.to_vec(),
             objectives: vec![objective("seconds", Goal::Minimize)],
-            ..Report::default()
+            ..ReportRecord::default()
         }
     }
 
@@ -72,33 +72,36 @@ impl Report {
     }
 
     /// Whether a trial has just these parameters, in their order.
-    pub fn can_hold(&self, trial: &Trial) -> bool {
+    pub fn can_hold(&self, trial: &TrialRecord) -> bool {
         (trial.params().map(|p| p.0)).eq(self.params().map(|p| p.0))
     }
 
-    pub fn best(&self) -> Option<&Trial> {
+    pub fn best(&self) -> Option<&TrialRecord> {
         self.ranked().into_iter().next()
     }
 
     /// The trials that have a value for the first objective, the winner first.
-    pub fn ranked(&self) -> Vec<&Trial> {
-        let cost = |trial| Some((Trial::cost(trial, self.objectives.first()?)?, trial));
-        let mut costs: Vec<(f64, &Trial)> = self.trials.iter().filter_map(cost).collect();
+    pub fn ranked(&self) -> Vec<&TrialRecord> {
+        let cost = |trial| Some((TrialRecord::cost(trial, self.objectives.first()?)?, trial));
+        let mut costs: Vec<(f64, &TrialRecord)> = self.trials.iter().filter_map(cost).collect();
         costs.sort_by(|(x, a), (y, b)| b.retimed.cmp(&a.retimed).then(x.total_cmp(y)));
         costs.into_iter().map(|(_, trial)| trial).collect()
     }
 
-    pub fn pareto_front(&self) -> Vec<&Trial> {
+    pub fn pareto_front(&self) -> Vec<&TrialRecord> {
         let with_costs = |trial| {
-            let costs = self.objectives.iter().map(|goal| Trial::cost(trial, goal));
+            let costs = self
+                .objectives
+                .iter()
+                .map(|goal| TrialRecord::cost(trial, goal));
             Some((costs.collect::<Option<Vec<f64>>>()?, trial))
         };
-        let mut trials: Vec<(Vec<f64>, &Trial)> =
+        let mut trials: Vec<(Vec<f64>, &TrialRecord)> =
             self.trials.iter().filter_map(with_costs).collect();
         trials.sort_by(|(a, _), (b, _)| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
         // In this order only an earlier trial can dominate a later one.
         let dominates = |a: &[f64], b: &[f64]| a != b && a.iter().zip(b).all(|(a, b)| a <= b);
-        let mut front: Vec<(Vec<f64>, &Trial)> = Vec::new();
+        let mut front: Vec<(Vec<f64>, &TrialRecord)> = Vec::new();
         for (costs, trial) in trials {
             if !front.iter().rev().any(|(kept, _)| dominates(kept, &costs)) {
                 front.push((costs, trial));
@@ -121,14 +124,14 @@ mod tests {
     use super::*;
     use crate::FailureKind;
 
-    fn report(results: &[Option<(f64, f64)>]) -> Report {
-        let mut report = Report::new("k", "d", &[8]);
+    fn report(results: &[Option<(f64, f64)>]) -> ReportRecord {
+        let mut report = ReportRecord::new("k", "d", &[8]);
         for (n, result) in results.iter().enumerate() {
             let params = vec![("n".to_owned(), Value::Int(n as i64))];
             report.trials.push(match *result {
-                None => Trial::failed(params, FailureKind::WrongResult, "differs"),
+                None => TrialRecord::failed(params, FailureKind::WrongResult, "differs"),
                 Some((seconds, energy)) => {
-                    let mut trial = Trial::measured(params, seconds, vec![seconds]);
+                    let mut trial = TrialRecord::measured(params, seconds, vec![seconds]);
                     trial.energy = Some(energy);
                     trial
                 }
@@ -137,7 +140,7 @@ mod tests {
         report
     }
 
-    fn number(trial: &Trial) -> i64 {
+    fn number(trial: &TrialRecord) -> i64 {
         trial.param("n").unwrap().as_int().unwrap()
     }
 
@@ -168,6 +171,6 @@ mod tests {
             trial.params = vec![("z".into(), 1.0.into()), ("a".into(), (-2).into())];
         }
         report.trials[1].metrics = vec![("GFLOP/s".into(), 7.5)];
-        assert_eq!(Report::from_json(&report.to_json()), Ok(report));
+        assert_eq!(ReportRecord::from_json(&report.to_json()), Ok(report));
     }
 }

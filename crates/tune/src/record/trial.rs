@@ -10,7 +10,7 @@ use crate::{Failure, FailureKind, Objective, Params, json};
 
 /// A configuration that was tried. Times are in seconds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Trial {
+pub struct TrialRecord {
     #[serde(with = "json::AsParams")]
     pub params: Params,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -34,9 +34,9 @@ pub struct Trial {
     pub retimed: bool,
 }
 
-impl Trial {
-    pub fn measured(params: Params, seconds: f64, samples: Vec<f64>) -> Trial {
-        Trial {
+impl TrialRecord {
+    pub fn measured(params: Params, seconds: f64, samples: Vec<f64>) -> TrialRecord {
+        TrialRecord {
             params,
             seconds: Some(seconds),
             samples,
@@ -49,12 +49,12 @@ impl Trial {
         }
     }
 
-    pub fn failed(params: Params, kind: FailureKind, message: impl Into<String>) -> Trial {
+    pub fn failed(params: Params, kind: FailureKind, message: impl Into<String>) -> TrialRecord {
         let message = message.into();
-        Trial {
+        TrialRecord {
             seconds: None,
             failure: Some(Failure { kind, message }),
-            ..Trial::measured(params, 0.0, Vec::new())
+            ..TrialRecord::measured(params, 0.0, Vec::new())
         }
     }
 
@@ -115,7 +115,7 @@ impl Trial {
 }
 
 /// Such as `block_size_x=128, tile=4: 0.0132 ms`.
-impl fmt::Display for Trial {
+impl fmt::Display for TrialRecord {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (index, (name, value)) in self.params().enumerate() {
             let last = index + 1 == self.params.len();

@@ -7,7 +7,7 @@ use wavelaunch_launcher::source::Work;
 use wavelaunch_search::{Config, SpaceBuilder};
 use wavelaunch_tune::Params;
 use wavelaunch_tune::params_of;
-use wavelaunch_tune::record::Report;
+use wavelaunch_tune::record::ReportRecord;
 
 use super::ready::{Modules, Ready};
 use super::{Call, JobSource};
@@ -55,12 +55,12 @@ impl<C: std::ops::Deref<Target = Call> + Sync> Subject for SourceSubject<C> {
             .collect()
     }
 
-    fn report(&self) -> Report {
+    fn report(&self) -> ReportRecord {
         let (call, device) = (&self.call, &self.device.info().name);
-        Report {
+        ReportRecord {
             arrays: call.bound.shapes().map(Vec::from).collect(),
             integers: call.bound.integers.clone(),
-            ..Report::new(&call.source.spec.entry, device, &self.work.range())
+            ..ReportRecord::new(&call.source.spec.entry, device, &self.work.range())
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use wavelaunch::{Objective, Value};
-use wavelaunch_tune::record::{Report, Trial};
+use wavelaunch_tune::record::{ReportRecord, TrialRecord};
 
 use super::plot::{Plot, Scale};
 use crate::Result;
@@ -13,7 +13,7 @@ use crate::formats::{heading, rounded};
 const WIDE: (f64, f64) = (1080.0, 300.0);
 const SMALL: (f64, f64) = (350.0, 220.0);
 
-pub fn all(report: &Report) -> Result<String> {
+pub fn all(report: &ReportRecord) -> Result<String> {
     let (Some(objective), Some(_)) = (report.objectives.first(), report.best()) else {
         return Ok(String::new());
     };
@@ -47,15 +47,15 @@ pub fn all(report: &Report) -> Result<String> {
 }
 
 /// A trial's result, in the unit of its heading.
-fn shown(objective: &Objective, trial: &Trial) -> Option<f64> {
+fn shown(objective: &Objective, trial: &TrialRecord) -> Option<f64> {
     Some(trial.metric(objective.name())? * heading(objective.name()).1)
 }
 
-fn scale(report: &Report, objective: &Objective) -> Scale {
+fn scale(report: &ReportRecord, objective: &Objective) -> Scale {
     Scale::around(report.trials.iter().filter_map(|t| shown(objective, t)))
 }
 
-fn progress(report: &Report, objective: &Objective) -> String {
+fn progress(report: &ReportRecord, objective: &Objective) -> String {
     let count = report.trials.len() as f64;
     let across = Scale::linear(0.0, count + 0.5);
     let mut plot = Plot::new(WIDE, across, scale(report, objective));
@@ -85,7 +85,7 @@ fn progress(report: &Report, objective: &Objective) -> String {
     plot.finish("trial", heading(objective.name()).0)
 }
 
-fn front(report: &Report, first: &Objective, second: &Objective) -> String {
+fn front(report: &ReportRecord, first: &Objective, second: &Objective) -> String {
     let across = scale(report, first);
     let mut plot = Plot::new(WIDE, across, scale(report, second));
     for (x, label) in across.ticks() {
@@ -112,7 +112,7 @@ struct Spread {
 }
 
 fn spreads<'a>(
-    report: &'a Report,
+    report: &'a ReportRecord,
     objective: &Objective,
     name: &str,
 ) -> HashMap<&'a Value, Spread> {

@@ -10,12 +10,12 @@ use std::fmt::Write;
 
 use serde_json::{Value as Json, json};
 use wavelaunch::Value;
-use wavelaunch_tune::record::{Report, Trial};
+use wavelaunch_tune::record::{ReportRecord, TrialRecord};
 
 use super::{extents, heading, quantities, rounded};
 use crate::Result;
 
-pub fn write(report: &Report) -> Result<String> {
+pub fn write(report: &ReportRecord) -> Result<String> {
     let title = escape(if report.kernel.is_empty() {
         "Tuning results"
     } else {
@@ -52,7 +52,7 @@ pub fn write(report: &Report) -> Result<String> {
     ))
 }
 
-fn summary(report: &Report) -> Result<String> {
+fn summary(report: &ReportRecord) -> Result<String> {
     let failed = report.trials.iter().filter(|t| t.failure.is_some()).count();
     let mut figures = Vec::new();
     let mut winner = "<p>No trial succeeded.</p>".to_owned();
@@ -79,7 +79,7 @@ fn summary(report: &Report) -> Result<String> {
     Ok(html + "</dl>" + &winner)
 }
 
-fn table(report: &Report) -> Json {
+fn table(report: &ReportRecord) -> Json {
     let varying = report.params().filter(|(_, values)| values.len() > 1);
     let params: Vec<&str> = varying.map(|(name, _)| name).collect();
     let quantities = quantities(report);
@@ -87,7 +87,7 @@ fn table(report: &Report) -> Json {
     columns.extend(&params);
     columns.extend(quantities.iter().map(|name| heading(name).0));
     columns.push("failure");
-    let row = |(rank, trial): (Option<usize>, &Trial)| {
+    let row = |(rank, trial): (Option<usize>, &TrialRecord)| {
         let number = report.trials.element_offset(trial).map(|index| index + 1);
         let mut row = vec![json!(rank), json!(number)];
         row.extend(params.iter().map(|name| match trial.param(name) {
@@ -102,7 +102,8 @@ fn table(report: &Report) -> Json {
         row
     };
     let ranked = (1..).map(Some).zip(report.ranked());
-    let has_no_rank = |t: &&Trial| report.objectives.first().and_then(|o| t.cost(o)).is_none();
+    let has_no_rank =
+        |t: &&TrialRecord| report.objectives.first().and_then(|o| t.cost(o)).is_none();
     let rest = report.trials.iter().filter(has_no_rank).map(|t| (None, t));
     let rows: Vec<_> = ranked.chain(rest).map(row).collect();
     json!({ "columns": columns, "firstQuantity": 2 + params.len(), "rows": rows })

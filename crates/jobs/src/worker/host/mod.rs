@@ -11,7 +11,7 @@ use std::{fs, slice};
 
 use libloading::Library;
 use rayon::prelude::*;
-use wavelaunch_tune::record::Report;
+use wavelaunch_tune::record::ReportRecord;
 use wavelaunch_tune::{Data, ElementType, Execution, FailureKind, Params, Runner, Verifier};
 
 use super::{LocalRunner, Setup, Target, criterion};
@@ -80,7 +80,7 @@ pub fn open(setup: Setup) -> Result<(Target, LocalRunner)> {
     }
     let compiler = Compiler::find(&setup.kernel)?;
     let target = Target {
-        report: Report::new(&setup.kernel.name, &processor(), &setup.kernel.range),
+        report: ReportRecord::new(&setup.kernel.name, &processor(), &setup.kernel.range),
         driver: compiler.identity(),
     };
     let outputs = outputs(&setup.kernel).map(|(position, arg)| criterion(position, arg));
