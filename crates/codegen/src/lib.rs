@@ -1,4 +1,6 @@
 //! Turns a [`Program`](wavelaunch_ir::Program) into source text, statement by statement.
+//!
+//! The writers have no policy. Unrolling and the limit on registers are in the program.
 
 #![forbid(unsafe_code)]
 

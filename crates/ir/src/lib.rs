@@ -1,13 +1,7 @@
 //! The typed tree of a kernel, with its analyses and passes. It knows no backend.
 //!
-//! Code exists at two levels, which share one kind of [`Body`]:
-//!
-//! - A [`Kernel`] is what one *item* does. Helpers are inlined, and structs, tuples and options
-//!   are split into scalars, so nothing downstream knows of functions or compound types.
-//! - A [`Program`] is what one hardware *thread* does. Item indices, faults, printing, collectives
-//!   and array layouts are spelled out, so that a writer translates it statement by statement.
-//!
-//! Code is made with a [`Builder`], which folds constants and shares equal expressions.
+//! [`tree`] specifies the IR, and [`passes`] lists the stages from a [`Kernel`] to a [`Program`].
+//! Code is made with a [`Builder`], read with [`visit`], and printed with `Display`.
 
 #![forbid(unsafe_code)]
 
@@ -22,6 +16,7 @@ mod schedule;
 pub mod simplify;
 mod transform;
 pub mod tree;
+pub mod validate;
 pub mod visit;
 
 pub use builder::Builder;

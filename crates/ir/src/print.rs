@@ -68,6 +68,7 @@ display! {
         other => f.write_str(&name(other)),
     };
     Body: |body, f| write_body(f, body);
+    Stmt: |stmt, f| write_stmt(f, stmt);
     Op: |op, f| write_op(f, op);
     Kernel: |kernel, f| write_kernel(f, kernel);
     Program: |program, f| write_program(f, program);
@@ -175,19 +176,7 @@ fn write_body(f: &mut Formatter<'_>, body: &Body) -> fmt::Result {
 
 fn write_block(f: &mut Formatter<'_>, block: &[Stmt], indent: usize) -> fmt::Result {
     for stmt in block {
-        write!(f, "{:indent$}", "")?;
-        match stmt {
-            Stmt::Let(temp, op) => write!(f, "{temp}: {} = {op}", temp.ty),
-            Stmt::Assign(var, value) => write!(f, "{var}: {} = {value}", var.ty),
-            Stmt::Store(access, value) => write!(f, "{access}: {} = {value}", access.ty),
-            Stmt::If { condition, .. } => write!(f, "if {condition}"),
-            Stmt::Loop(looped) => write_loop_head(f, looped),
-            Stmt::Block { label, .. } => write!(f, "{label}:"),
-            Stmt::Break(label) => write!(f, "break {label}"),
-            Stmt::Barrier(_) => write!(f, "barrier"),
-            Stmt::Print { site, values } => write!(f, "print({site}; {})", list(values)),
-            Stmt::Shared { id, shape } => write!(f, "shared(s{id}; {})", list(shape)),
-        }?;
+        write!(f, "{:indent$}{stmt}", "")?;
         for (index, inner) in stmt.blocks().enumerate() {
             if index == 0 || !inner.is_empty() {
                 writeln!(f, "{} {{", flag(index > 0, " else"))?;
@@ -198,6 +187,22 @@ fn write_block(f: &mut Formatter<'_>, block: &[Stmt], indent: usize) -> fmt::Res
         writeln!(f)?;
     }
     Ok(())
+}
+
+/// Leaves out the blocks inside.
+fn write_stmt(f: &mut Formatter<'_>, stmt: &Stmt) -> fmt::Result {
+    match stmt {
+        Stmt::Let(temp, op) => write!(f, "{temp}: {} = {op}", temp.ty),
+        Stmt::Assign(var, value) => write!(f, "{var}: {} = {value}", var.ty),
+        Stmt::Store(access, value) => write!(f, "{access}: {} = {value}", access.ty),
+        Stmt::If { condition, .. } => write!(f, "if {condition}"),
+        Stmt::Loop(looped) => write_loop_head(f, looped),
+        Stmt::Block { label, .. } => write!(f, "{label}:"),
+        Stmt::Break(label) => write!(f, "break {label}"),
+        Stmt::Barrier(_) => write!(f, "barrier"),
+        Stmt::Print { site, values } => write!(f, "print({site}; {})", list(values)),
+        Stmt::Shared { id, shape } => write!(f, "shared(s{id}; {})", list(shape)),
+    }
 }
 
 fn write_loop_head(f: &mut Formatter<'_>, looped: &Loop) -> fmt::Result {

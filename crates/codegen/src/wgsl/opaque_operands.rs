@@ -1,4 +1,8 @@
-//! Which operands are hidden from compilers, which would draw false conclusions from them.
+//! Which operands are made opaque, so that a driver cannot rewrite the expression around them.
+//!
+//! Drivers treat floats as real numbers: `(x + y) - x` becomes `y`, and `x * 0.0` becomes `0.0` even
+//! for a NaN. To *hide* an operand is to combine its bits with a parameter that is always zero, which
+//! the driver cannot know. So `0.0` is written `bitcast<f32>(0x0u ^ params.zero)`.
 
 use std::collections::HashSet;
 

@@ -190,12 +190,10 @@ impl Writer<'_> {
             Value::Temp(_) => (self.hidden(a), self.value(b)),
         };
         // wgpu's `!=` is false for a NaN, so it is written as the opposite of `==`.
-        let symbol = if op == CompareOp::Ne {
-            CompareOp::Eq
-        } else {
-            op
-        }
-        .symbol();
+        let symbol = match op {
+            CompareOp::Ne => "==",
+            _ => op.symbol(),
+        };
         let mut holds = format!("({a} {symbol} {b})");
         if !self.target.nan_comparisons {
             holds = format!("({holds} & !is_nan_{ty}({a}) & !is_nan_{ty}({b}))");

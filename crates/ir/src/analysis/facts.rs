@@ -1,4 +1,10 @@
-//! What the launcher's model needs to know of a kernel.
+//! What the launcher's model needs to know of a kernel, above all which accesses coalesce. In a loop
+//! of a matrix product, where `t0` and `t1` are the item's index and `t2` is the counter:
+//!
+//! ```text
+//! t3: f32 = g0[t0, t2]    // steps: [Strided, Same], so items along axis 1 share it
+//! t4: f32 = g1[t2, t1]    // steps: [Same, Adjacent], so items along axis 0 share it
+//! ```
 
 use super::independence::{is_mergeable, own_arrays};
 use super::stride::{Step, Stride, Strides};

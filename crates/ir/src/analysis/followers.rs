@@ -2,8 +2,10 @@
 //! there should be.
 //!
 //! `x[i]`, `x[n - 1 - i]` and `x[4 * i + k]` follow `i`. `x[0]`, `x[i / 2]`, `x[i % 16]` and
-//! `x[bin[i]]` do not. Where no index does, as in a transpose by `i / w` and `i % w`, those that any
-//! arithmetic makes of the item's stand in, if there are two arrays to bear each other out.
+//! `x[bin[i]]` do not. This is a forward dataflow analysis from the item's index.
+//!
+//! Sometimes no index follows, as in a transpose by `i / w` and `i % w`. Then any index that is
+//! computed from `i` stands in. That is weak evidence, so it counts only if two arrays have one.
 
 use crate::simplify::without_checks;
 use crate::visit::{access_of, each_operand, is_atomic};

@@ -1,4 +1,13 @@
-//! Finds the kernels in which an item may wait for another, as for a lock or a flag.
+//! Dependence between items: whether each keeps to its own elements, and whether one may wait for
+//! another, as for a lock or a flag.
+//!
+//! ```text
+//! '0: loop {
+//!     t0: u32 = atomic_swap(g0[0], 1)    // its old value is used, so this may be a lock
+//!     t1: bool = t0 == 0
+//!     if t1 { break '0 }
+//! }
+//! ```
 //!
 //! One thread cannot run two such items statement by statement: the second would wait for a lock that
 //! the first gives up only in a later statement.

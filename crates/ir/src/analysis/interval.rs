@@ -1,4 +1,5 @@
-//! Arithmetic on ranges of integers that wrap.
+//! Interval arithmetic on integers that wrap. In a `u8`, `0..=9` plus `1..=2` is `1..=11`. But
+//! `250..=255` plus `1..=2` wraps for some values, and so may be anything.
 
 use crate::{BinaryOp, CompareOp, Scalar, UnaryOp};
 

@@ -1,4 +1,7 @@
 //! What can be learnt of a kernel without running it.
+//!
+//! Safety rests on `prover`, `uniformity`, `termination` and `independence`, which err only towards
+//! caution. `stride`, and what is built on it, gives estimates that only guide choices.
 
 mod facts;
 mod followers;

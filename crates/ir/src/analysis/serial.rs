@@ -1,4 +1,5 @@
-//! Finds the accesses that jump through memory when items run one after another, as on a CPU.
+//! Spatial locality: finds the accesses that jump through memory when items run one after another,
+//! as on a CPU.
 //!
 //! There an item's own loop matters more than its neighbours do. `a[[i, k]]` in a loop over `k` reads
 //! memory in order, though on a GPU neighbouring threads would be a row apart.

@@ -1,4 +1,10 @@
-//! The shapes and sizes of shared arrays.
+//! The shapes and sizes of shared arrays, by constant propagation. In a group of 64:
+//!
+//! ```text
+//! t0: usize = group_size(0)  =>  shared(s0; 66)
+//! t1: usize = t0 + 2
+//! shared(s0; t1)
+//! ```
 
 use crate::simplify::{Given, simplify_given};
 use crate::{Body, Error, Kernel, Stmt};

@@ -1,4 +1,14 @@
-//! Estimates how each value changes from one item to the next. It guides choices, never safety.
+//! Stride analysis, a rough form of scalar evolution: estimates how each value changes from one item
+//! to the next. It guides choices, never safety.
+//!
+//! ```text
+//! t0: usize = index(0)        // By(1)
+//! t1: usize = shape(g0, 0)    // Flat
+//! t2: usize = t0 * 4          // By(4)
+//! t3: usize = t0 / 8          // Slow
+//! t4: usize = t0 * t1         // Far
+//! t5: usize = g0[t0]          // Unknown
+//! ```
 
 use crate::visit::each_operand;
 use crate::{Access, BinaryOp, Body, Counter, Input, Op, Stmt, Temp, Value};

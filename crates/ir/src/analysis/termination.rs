@@ -1,4 +1,5 @@
-//! Finds the `while` loops that end whatever their data, from their induction variables.
+//! Termination analysis: finds the `while` loops that end whatever their data, from their induction
+//! variables.
 //!
 //! `while n < limit && .. { .. n += 1 }` ends, because `n` comes to its type's greatest value, which
 //! is less than no `limit`. With `n += 2` or `n <= limit` it may wrap round for ever.

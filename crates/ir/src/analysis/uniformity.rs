@@ -1,4 +1,15 @@
-//! Finds the code that all the items of a group reach together.
+//! Uniformity (or divergence) analysis: finds the values that are the same for all the items of a
+//! group, and so the code that they all reach together.
+//!
+//! ```text
+//! t0: usize = group(0)    // uniform
+//! t1: usize = local(0)    // varies
+//! t2: bool = t1 < t0      // varies, since an operand does
+//! if t2 {
+//!     v0: u32 = 1         // varies from here on, since only some items set it
+//!     barrier             // an error
+//! }
+//! ```
 
 use super::shared::check_places;
 use crate::simplify::simplify;

@@ -1,4 +1,5 @@
-//! Evaluates operations at compile time, where every backend would give that same result.
+//! Constant folding: `2 + 3` is `5`, and `t0 * 1` is `t0`. It is done only where every backend would
+//! give that same result.
 
 use crate::{BinaryOp, CompareOp, Constant, Op, Scalar, UnaryOp, Value};
 

@@ -1,4 +1,5 @@
-//! Makes a [`Body`], folding constants and sharing equal expressions on the way.
+//! Makes a [`Body`]. On the way it folds constants, and gives a pure operation that is already in scope
+//! its earlier result (value numbering).
 
 mod emit;
 mod fold;
@@ -73,15 +74,7 @@ impl Builder {
 
     /// A constant array, which is shared with any equal one.
     pub fn table(&mut self, table: Table) -> Memory {
-        let tables = &mut self.body.tables;
-        let index = tables
-            .iter()
-            .position(|other| *other == table)
-            .unwrap_or_else(|| {
-                tables.push(table);
-                tables.len() - 1
-            });
-        Memory::Table(index as u32)
+        Memory::Table(intern(&mut self.body.tables, table))
     }
 
     /// Appends a statement as it is.
@@ -200,4 +193,13 @@ impl Builder {
         debug_assert_eq!(var.ty, value.ty(), "assignment");
         self.push(Stmt::Assign(var, value));
     }
+}
+
+/// The index of `item` in `list`, to which it is added if it is not there yet.
+pub(crate) fn intern<T: PartialEq>(list: &mut Vec<T>, item: T) -> u32 {
+    let index = list.iter().position(|other| *other == item);
+    index.unwrap_or_else(|| {
+        list.push(item);
+        list.len() - 1
+    }) as u32
 }

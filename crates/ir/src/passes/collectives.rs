@@ -1,9 +1,19 @@
-//! Spells out collectives, with shuffles where there are any and shared memory for the rest.
+//! Spells out collectives, with shuffles where there are any and shared memory for the rest. A sum
+//! of 64 threads, in subgroups of 32, is a butterfly reduction. In outline:
 //!
-//! Each takes two barriers, and uses a scratch array in the same three steps: write the front;
-//! read the front and write the back; read the back. So one can follow another straight away.
+//! ```text
+//! t1: f32 = group_add(t0)  =>  t2: f32 = t0 + shuffle_xor(t0, 16), and so on to 1
+//!                              if lane == 0 { s0[subgroup]: f32 = t2 }
+//!                              barrier
+//!                              t1: f32 = s0[0] + s0[1]
+//!                              barrier
+//! ```
+//!
+//! Each takes two barriers, and uses a scratch array in the same three steps: write its front part;
+//! read the front and write the back; read the back. The next one starts by writing the front, which
+//! no thread is still reading, so it can follow straight away.
 
-use crate::builder::flat;
+use crate::builder::{flat, intern};
 use crate::rewrite::{Pass, Rewriter};
 use crate::{
     BinaryOp, Body, Builder, Collective, CompareOp, Location, Memory, Op, Scalar, Shuffle, Stmt,
@@ -13,17 +23,17 @@ use crate::{
 /// The most values that are combined without a loop.
 const MAX_UNROLLED: u32 = 32;
 
-/// Scratch arrays follow the kernel's own shared arrays, from `first` on. Gives the bytes of each.
+/// `shared` has the bytes of each shared array, and gains those of the scratch arrays.
 pub(super) fn collectives(
     body: &Body,
-    first: u32,
     threads: u32,
     subgroup: Option<u32>,
-) -> (Body, Vec<u64>) {
+    shared: &mut Vec<u64>,
+) -> Body {
     let lanes = subgroup
         .filter(|lanes| lanes.is_power_of_two() && *lanes > 1 && threads.is_multiple_of(*lanes));
     let mut pass = Collectives {
-        first,
+        first: shared.len() as u32,
         threads,
         lanes,
         types: Vec::new(),
@@ -33,13 +43,8 @@ pub(super) fn collectives(
         back(threads) + threads.div_ceil(run_length(threads)),
         |lanes| threads / lanes,
     );
-    (
-        body,
-        pass.types
-            .iter()
-            .map(|ty| u64::from(len) * u64::from(ty.size()))
-            .collect(),
-    )
+    shared.extend((pass.types.iter()).map(|ty| u64::from(len) * u64::from(ty.size())));
+    body
 }
 
 /// Without shuffles, values are combined in runs of this length, and then the runs are.
@@ -81,10 +86,7 @@ impl Pass for Collectives {
             ty if ty.is_signed() => Scalar::I32,
             _ => Scalar::U32,
         };
-        if !self.types.contains(&ty) {
-            self.types.push(ty);
-        }
-        let id = self.types.iter().take_while(|other| **other != ty).count() as u32;
+        let id = intern(&mut self.types, ty);
         let value = r.out.cast(r.value(value), ty);
         let thread = r.out.thread(ThreadInput::Local(0));
         let group = Group {

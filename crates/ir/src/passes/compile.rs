@@ -1,5 +1,7 @@
 //! Runs the passes in order.
 
+use std::fmt::Display;
+
 use super::collectives::collectives;
 use super::contract::contract;
 use super::endless::{bound_loops, mark_loops};
@@ -15,63 +17,84 @@ use crate::analysis::shared::{Shape, shapes};
 use crate::analysis::uniformity::Uniformity;
 use crate::records::MAX_VALUES;
 use crate::simplify::{Given, simplify, simplify_given};
-use crate::transform::unroll::{mark_unrolled, max_registers};
-use crate::{Error, Kernel, Op, Program, Stmt};
+use crate::transform::unroll::{max_registers, unroll};
+use crate::validate::{self, Invalid};
+use crate::{Body, Error, Kernel, Op, Program, Stmt};
 
 /// Far beyond every device, and small enough that sums of them cannot overflow.
 const MAX_SHARED_BYTES: u64 = 1 << 30;
 
 /// Makes one variant of a kernel, as it was lowered, into a program.
 pub fn compile(kernel: &Kernel, variant: &Variant) -> Result<Program, Error> {
+    compile_observed(kernel, variant, &mut |_, _| {})
+}
+
+/// As [`compile`], and shows `observe` the name and the result of each stage.
+pub fn compile_observed(
+    kernel: &Kernel,
+    variant: &Variant,
+    observe: &mut dyn FnMut(&str, &dyn Display),
+) -> Result<Program, Error> {
     let threads = check_variant(kernel, variant)?;
     check_sites(kernel)?;
+    let of_arrays = Given {
+        arrays: &kernel.arrays,
+        ..Given::default()
+    };
+    let of_variant = Given {
+        group: (variant.constant_group).then(|| &variant.schedule.group[..kernel.rank]),
+        proved: Some(&variant.proved),
+        ..of_arrays
+    };
+    let mut params = ParamTable::new(variant.wide);
 
-    let mut body = simplify(mark_loops(kernel));
-    if kernel.cooperates
-        && let Some(error) = Uniformity::of(kernel, &body).error
-    {
-        return Err(error);
+    observe("kernel", kernel);
+    debug_check("kernel", kernel, validate::kernel);
+    let mut stage = |name: &str, body: Body| {
+        observe(name, &body);
+        debug_check(name, &body, validate::body);
+        body
+    };
+
+    let mut body = stage("simplify", simplify(mark_loops(kernel)));
+    if kernel.cooperates {
+        Uniformity::of(kernel, &body).error.map_or(Ok(()), Err)?;
     }
     if !kernel.exact {
-        body = contract(&body);
+        body = stage("contract", contract(&body));
     }
-    let group = (variant.constant_group).then(|| &variant.schedule.group[..kernel.rank]);
-    body = simplify_given(
-        body,
-        Given {
-            group,
-            proved: Some(&variant.proved),
-            arrays: &kernel.arrays,
-        },
-    );
-    body = bound_loops(kernel, body);
+    body = stage("drop_proved", simplify_given(body, of_variant));
+    body = stage("endless", bound_loops(kernel, body));
     let shapes = shapes(kernel, &body)?;
     check_shapes(kernel, &shapes)?;
-    mark_once(kernel, &mut body);
-
-    let mut params = ParamTable::new(variant.wide);
-    body = entry(kernel, variant, &body, &mut params);
-    body = simplify_given(
-        body,
-        Given {
-            arrays: &kernel.arrays,
-            ..Given::default()
-        },
-    );
-    body = faults(kernel, body, &mut params);
+    body = stage("races", mark_once(kernel, body));
+    body = stage("entry", entry(kernel, variant, &body, &mut params));
+    body = stage("share_loads", simplify_given(body, of_arrays));
+    body = stage("faults", faults(kernel, body, &mut params));
     let mut shared: Vec<_> = shapes.iter().map(|shape| shape.bytes).collect();
-    if let Some(threads) = threads.filter(|_| kernel.cooperates) {
-        let scratch;
-        (body, scratch) = collectives(&body, shared.len() as u32, threads, variant.subgroup);
-        shared.extend(scratch);
+    let size = threads.unwrap_or(1);
+    if kernel.cooperates {
+        let lanes = variant.subgroup;
+        body = stage("collectives", collectives(&body, size, lanes, &mut shared));
     }
-    body = layout(kernel, &body, &shapes, threads.unwrap_or(1), &mut params);
-    body = simplify(narrow(&body));
-    mark_unrolled(&mut body.block);
+    body = stage("layout", layout(kernel, &body, &shapes, size, &mut params));
+    body = stage("narrow", simplify(narrow(&body)));
+    body = stage("unroll", unroll(body));
+
     let mut program = link(kernel, body, threads, &params, &shared);
     // A constant group size already tells the device's compiler how many registers it can spend.
     program.max_registers = max_registers(&program.body).filter(|_| threads.is_none());
+    observe("program", &program);
+    debug_check("program", &program, validate::program);
     Ok(program)
+}
+
+fn debug_check<T: Display>(stage: &str, code: &T, validate: fn(&T) -> Result<(), Invalid>) {
+    if cfg!(debug_assertions)
+        && let Err(invalid) = validate(code)
+    {
+        panic!("invalid IR at the stage `{stage}`: {invalid}\n{code}");
+    }
 }
 
 fn check_sites(kernel: &Kernel) -> Result<(), Error> {

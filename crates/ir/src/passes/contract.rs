@@ -1,4 +1,12 @@
-//! Fuses multiplies with adds. It runs before variants part ways, so that all round alike.
+//! Floating-point contraction: fuses multiplies with adds.
+//!
+//! ```text
+//! t3: f32 = t0 * t1  =>  t4: f32 = fma(t0, t1, t2)
+//! t4: f32 = t3 + t2
+//! ```
+//!
+//! Fusing changes the rounding. So it is done here, before anything that depends on the variant, and
+//! not by the device's compiler: every schedule then gives the same bits.
 
 use crate::rewrite::{Pass, Rewriter};
 use crate::visit::Definitions;

@@ -1,4 +1,4 @@
-//! Makes every loop finite, so that a vendor's compiler is right to assume that it is.
+//! Makes every loop finite, so that a vendor's compiler is right to assume *forward progress*.
 //!
 //! Compilers of C++ and of shaders take it that every loop ends. Given this, one drops the check of
 //! `out[k]`, since the loop's exit implies it, and then drops the loop, since it does nothing:
@@ -20,7 +20,7 @@
 //! out[k] = 7;
 //! ```
 //!
-//! No device gets that far by counting. But a compiler that sees through the loop must now keep the
+//! No device gets that far by counting. But a compiler that sees through the loop has to keep the
 //! way out that leads to the fault. Proofs still hold, as they let an item leave a loop at the start
 //! of any round.
 

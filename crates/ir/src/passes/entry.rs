@@ -1,6 +1,16 @@
-//! Turns what an item does into what a thread does: finds its items, and tests them against the range.
+//! Index mapping: turns what an item does into what a thread does. It finds the thread's items from
+//! the hardware's ids, and tests them against the range. In outline, for one item a thread:
 //!
-//! From here on, the details of each check start with the index of the item that makes it.
+//! ```text
+//! t0: usize = index(0)  =>  t1: u32 = start + group * side + local
+//! g0[t0]: f32 = 1.0         if t1 < end {
+//!                               t0: usize = cast(t1)
+//!                               g0[t0]: f32 = 1.0
+//!                           }
+//! ```
+//!
+//! Several items are coarsened if the last is in range. Otherwise a loop runs those that are, one by
+//! one. From here on, the details of each check start with the index of the item that makes it.
 
 use super::params::{ParamTable, widen};
 use super::variant::Variant;

@@ -1,13 +1,23 @@
 //! Spells out checks and prints, and keeps a faulted thread from spinning.
 //!
 //! Nothing traps or branches at a check: a thread keeps its first fault in variables, by selects,
-//! and reports it at its end.
+//! and reports it at its end. In outline, for the second check:
+//!
+//! ```text
+//! t1: bool = check(site4, t0; t8, t9)  =>  v0: u32 = select(!t0 & v0 == 0, 2, v0)
+//! if t1 { .. }                             if t0 { .. }
+//!                                          if v0 != 0 { report site4, t8 and t9 }
+//! ```
+//!
+//! A faulted thread computes with wrong values, so a long loop might never end for it. Such loops get
+//! a way out. Where the group runs a loop together, it votes and leaves together.
 
 use std::collections::HashMap;
 
 use super::params::ParamTable;
 use super::report::Report;
 use crate::analysis::uniformity::Uniformity;
+use crate::builder::intern;
 use crate::rewrite::{Pass, Rewriter};
 use crate::visit::{Definitions, contains, each_operand, is_barrier, is_check, map_operands};
 use crate::{
@@ -166,15 +176,8 @@ impl Faults {
                 }
             }
         }
-        let index = self
-            .checks
-            .iter()
-            .position(|other| *other == check)
-            .unwrap_or_else(|| {
-                self.checks.push(check);
-                self.checks.len() - 1
-            });
-        keep(&mut r.out, self.fault, Value::u32(index as u32 + 1));
+        let number = intern(&mut self.checks, check) + 1;
+        keep(&mut r.out, self.fault, Value::u32(number));
         self.may_have_faulted = true;
     }
 
@@ -196,14 +199,10 @@ impl Faults {
                 let (start, end) = (r.value(counter.start), r.value(counter.end));
                 let trips = r.out.binary(BinaryOp::Sub, end, start);
                 let trips = r.out.cast(trips, start.ty().unsigned());
-                let trips = r.out.cast(
-                    trips,
-                    if start.ty().size() == 8 {
-                        trips.ty()
-                    } else {
-                        Scalar::U32
-                    },
-                );
+                let is_wide = start.ty().size() == 8;
+                let trips = r
+                    .out
+                    .cast(trips, if is_wide { trips.ty() } else { Scalar::U32 });
                 let is_long = r.out.less(Value::int(trips.ty(), VOTE_EVERY.into()), trips);
                 r.out.when(is_long, |out| self.vote(out));
                 r.copy_with(stmt, |r, body| self.scope(r, body));

@@ -1,4 +1,10 @@
-//! Turns indices into offsets and inputs into parameters, and zeroes shared arrays.
+//! Array linearisation: turns indices into offsets and inputs into parameters. It also zeroes shared
+//! arrays. In outline, for the second of three `f32` fields, with `offset` and `stride` as parameters:
+//!
+//! ```text
+//! t2: f32 = g0[t0, t1][1]  =>  t3: usize = (offset + t0 * stride + t1) * 3 + 1
+//!                              t2: f32 = g0[t3]
+//! ```
 
 use super::params::{ParamTable, widen};
 use crate::analysis::shared::Shape;

@@ -1,4 +1,11 @@
-//! Gathers the buffers, parameters and shared blocks that the finished code uses.
+//! Gathers the buffers, parameters and shared blocks that the finished code uses, and numbers them
+//! without gaps. The largest parameters come first.
+//!
+//! ```text
+//! t0: u32 = param(2)  =>  t0: u32 = param(1)
+//! t1: f64 = param(5)      t1: f64 = param(0)
+//! g3[t0]: f64 = t1        g0[t0]: f64 = t1
+//! ```
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -29,7 +36,7 @@ pub(super) fn link(
     });
     let [mut used_params, used_buffers, used_shared] =
         [used_params, used_buffers, used_shared].map(Vec::from_iter);
-    // The large ones go first, so that none needs padding.
+    // In this order none needs padding.
     used_params.sort_by_key(|id| Reverse(params.list[*id as usize].1.size()));
 
     let renumber = |used: &[u32], id: &mut u32| {

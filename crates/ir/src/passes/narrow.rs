@@ -1,4 +1,10 @@
-//! Does in 32 bits what is slow in 64 and known to fit: counting, comparing, dividing and converting.
+//! Integer narrowing, by range analysis: does in 32 bits what is slow in 64 and known to fit. That is
+//! counting, comparing, dividing and converting.
+//!
+//! ```text
+//! t1: usize = cast(t0)  // of a u32  =>  t3: u32 = t0 / 3
+//! t2: usize = t1 / 3                     t2: usize = cast(t3)
+//! ```
 
 use crate::analysis::interval::Interval;
 use crate::rewrite::{Pass, Rewriter};

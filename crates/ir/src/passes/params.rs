@@ -1,5 +1,6 @@
 //! Hands out a program's parameters.
 
+use crate::builder::intern;
 use crate::{Builder, Op, ParamSource, Scalar, Value};
 
 /// The greatest index, extent or count in a variant that is not wide.
@@ -21,15 +22,7 @@ impl ParamTable {
     }
 
     pub fn get(&mut self, out: &mut Builder, source: ParamSource, ty: Scalar) -> Value {
-        let index = self
-            .list
-            .iter()
-            .position(|(other, _)| *other == source)
-            .unwrap_or_else(|| {
-                self.list.push((source, ty));
-                self.list.len() - 1
-            });
-        out.op(ty, Op::Param(index as u32))
+        out.op(ty, Op::Param(intern(&mut self.list, (source, ty))))
     }
 
     /// A parameter of [`size_type`](Self::size_type).

@@ -1,15 +1,23 @@
-//! Marks the loads that must happen exactly once.
+//! Marks the loads that must happen exactly once, as C's `volatile` does.
 //!
 //! A vendor's compiler assumes that there are no races, so it may load a value again instead of
 //! keeping it. If another item has changed it meanwhile, an index that was checked is not the one
 //! that is used.
+//!
+//! ```text
+//! t1: usize = g0[t0]  =>  t1: usize = once g0[t0]
+//! t2: f32 = g1[t1]        t2: f32 = g1[t1]
+//! ```
+//!
+//! A value that safety depends on in this way is *vital*. Its load is marked if another item could
+//! write that memory.
 
 use crate::analysis::own_arrays;
 use crate::visit::{access_of, access_of_mut, contains, each_operand, each_use, walk_mut};
 use crate::{BinaryOp, Body, Kernel, Memory, Op, Stmt, Value};
 
-pub(super) fn mark_once(kernel: &Kernel, body: &mut Body) {
-    let (mut vital, mut related) = (Marks::new(body), Marks::new(body));
+pub(super) fn mark_once(kernel: &Kernel, mut body: Body) -> Body {
+    let (mut vital, mut related) = (Marks::new(&body), Marks::new(&body));
     let mut stmts = Vec::new();
     body.walk(|stmt| stmts.push(stmt));
     loop {
@@ -24,7 +32,7 @@ pub(super) fn mark_once(kernel: &Kernel, body: &mut Body) {
             break;
         }
     }
-    let own = own_arrays(kernel, body);
+    let own = own_arrays(kernel, &body);
     walk_mut(&mut body.block, &mut |stmt| {
         if matches!(stmt, Stmt::Let(temp, Op::Load(_)) if vital.has(Value::Temp(*temp)))
             && let Some(access) = access_of_mut(stmt)
@@ -36,9 +44,10 @@ pub(super) fn mark_once(kernel: &Kernel, body: &mut Body) {
             };
         }
     });
+    body
 }
 
-/// Marks as vital what an access or a partial operation relies on, and what that is made from.
+/// Marks indices, divisors and the amounts of shifts as vital, and all that they are computed from.
 fn mark_sources(stmt: &Stmt, vital: &mut Marks) {
     if let Some(access) = access_of(stmt) {
         access
@@ -81,8 +90,11 @@ fn mark_sources(stmt: &Stmt, vital: &mut Marks) {
     }
 }
 
-/// A guard can bound a vital value through anything that is computed from it, so whatever such a
-/// value is compared with is vital too.
+/// Marks the limits that a vital value is compared with, directly or through a *related* value, which
+/// is one that is computed from it.
+///
+/// In `if i + 1 < n { x[i] }`, the check of `x[i]` may have been dropped because of the comparison.
+/// If `n` were loaded again and had changed, `i` would no longer be bounded. So `n` is vital too.
 fn mark_compared(stmt: &Stmt, vital: &mut Marks, related: &mut Marks) {
     let mut is_related = related
         .source(stmt)
@@ -146,11 +158,9 @@ impl Marks {
     /// The index of what `stmt` sets.
     fn result(&self, stmt: &Stmt) -> Option<usize> {
         match stmt {
-            Stmt::Let(temp, _) => Some(temp.id as usize),
-            Stmt::Loop(looped) => Some(looped.counter?.temp.id as usize),
             Stmt::Assign(var, _) => Some(self.first_var + var.id as usize),
             Stmt::Store(access, _) => self.private(access.memory),
-            _ => None,
+            _ => Some(stmt.result()?.id as usize),
         }
     }
 

@@ -1,4 +1,11 @@
-//! Shortens integer and `Bool` expressions by looking at where their operands come from.
+//! Algebraic simplification: shortens integer and `Bool` expressions by looking at where their
+//! operands come from. Floats are left alone, since they would round differently.
+//!
+//! ```text
+//! t1: usize = t0 + 1                =>  t1: usize = t0 + 1
+//! t2: usize = t1 - 3                    t2: usize = t0 - 2
+//! t5: bool = select(t3, t4, false)      t5: bool = t3 & t4
+//! ```
 
 use std::collections::HashMap;
 

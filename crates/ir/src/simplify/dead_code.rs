@@ -1,4 +1,13 @@
-//! Removes the statements that nothing needs.
+//! Dead code elimination, by mark and sweep: keeps the effects, and all that they depend on.
+//!
+//! ```text
+//! t1: f32 = g0[t0]   =>  t1: f32 = g0[t0]
+//! t2: f32 = t1 * t1      g1[t0]: f32 = t1
+//! v0: f32 = t2
+//! g1[t0]: f32 = t1
+//! ```
+//!
+//! With [`Goal::Checks`] it is program slicing: only what decides the checks is kept.
 
 use crate::visit::each_use;
 use crate::{Block, Body, Memory, Op, Stmt, Temp, Value};

@@ -1,4 +1,7 @@
-//! Brings a body into the plain form that the analyses and the other passes expect.
+//! Brings a body into the plain form that the analyses and passes expect.
+//!
+//! [`simplify`] repeats `structure`, `propagate` and `dead_code`. Passes can thus write simple, wasteful
+//! code and leave the tidying to it. Every step here keeps the meaning of a kernel or a program.
 
 mod algebra;
 pub(crate) mod dead_code;

@@ -1,4 +1,17 @@
-//! Replaces reads of variables with the values last assigned, and small branches with selects.
+//! Copy and constant propagation, with if-conversion. A read of a variable becomes the value that it
+//! is known to hold, a branch on a constant is folded, and a small branch becomes a select.
+//!
+//! ```text
+//! v0: f32 = 0.0     =>  v0: f32 = 0.0
+//! if t0 {               t2: f32 = select(t0, t1, 0.0)
+//!     v0: f32 = t1      v0: f32 = t2
+//! }                     g0[t3]: f32 = t2
+//! t2: f32 = v0
+//! g0[t3]: f32 = t2
+//! ```
+//!
+//! The assignments are left for `dead_code`. What is [`Given`] is put in here too: a proved check
+//! becomes `true`, which folds its guard away.
 
 use std::collections::HashMap;
 

@@ -1,5 +1,10 @@
-//! Turns private arrays that are only indexed by constants into variables, which analyses can
-//! follow.
+//! Scalar replacement of aggregates: a private array that is only indexed by constants becomes
+//! variables, which analyses can follow.
+//!
+//! ```text
+//! p0[1]: f32 = t0  =>  v0: f32 = t0
+//! t1: f32 = p0[1]      t1: f32 = v0
+//! ```
 
 use std::collections::{HashMap, HashSet};
 

@@ -1,4 +1,14 @@
-//! Turns early exits from blocks into plain branches, and drops the blocks that then have no use.
+//! Structures control flow: an early exit from a block becomes a plain branch, and a block that
+//! nothing then breaks out of is dropped.
+//!
+//! ```text
+//! '0: {                  =>  if t0 {
+//!     if t0 {                } else {
+//!         break '0               g0[t1]: f32 = 1.0
+//!     }                      }
+//!     g0[t1]: f32 = 1.0
+//! }
+//! ```
 
 use std::collections::VecDeque;
 

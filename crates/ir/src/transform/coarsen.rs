@@ -1,7 +1,17 @@
-//! Runs several items in one thread, statement by statement.
+//! Thread coarsening, with loop jamming: runs several items in one thread, statement by statement.
 //!
 //! Items are independent, so any interleaving is right. This one puts all their loads before their
-//! stores, and lets them share loops, loads and equal expressions.
+//! stores, and lets them share loops, loads and equal expressions. For two items, at `t0` and `t9`:
+//!
+//! ```text
+//! '0: for t1: usize in 0..8 {  =>  '0: for t1: usize in 0..8 {
+//!     t2: f32 = g0[t1]                 t2: f32 = g0[t1]
+//!     t3: f32 = g1[t1, t0]             t3: f32 = g1[t1, t0]
+//! }                                    t4: f32 = g1[t1, t9]
+//!                                  }
+//! ```
+//!
+//! A loop whose bounds differ between the items, or that can be left early, is written once for each.
 
 use crate::rewrite::{Names, Pass, Rewriter};
 use crate::visit::{access_of, breaks_out, contains, count, is_loop};

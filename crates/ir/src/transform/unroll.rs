@@ -1,7 +1,13 @@
-//! Which loops are unrolled, and how far.
+//! Loop unrolling: marks the loops that the device's compiler is asked to unroll.
+//!
+//! ```text
+//! '0: for t0: u32 in 0..24 {  =>  '0: for t0: u32 in 0..24 unroll {
+//!     t1: f32 = p0[t0]                t1: f32 = p0[t0]
+//! }                               }
+//! ```
 //!
 //! A private array stays in registers only if every index into it is a constant, and compilers
-//! give up on unrolling sooner than that pays. They also stop at four turns of a loop over an array,
+//! give up on unrolling sooner than that pays. They also stop at four rounds of a loop over an array,
 //! which keeps too few loads in flight. All other loops are left to their judgement.
 
 use std::collections::HashSet;
@@ -22,10 +28,15 @@ const OVERLAPPED_ROUNDS: u32 = 8;
 const OVERLAPPING_REGISTERS: u32 = 64;
 
 /// Marks the loops that gain from unrolling, among those that have no mark yet.
-pub(crate) fn mark_unrolled(block: &mut Block) {
+pub(crate) fn unroll(mut body: Body) -> Body {
+    mark(&mut body.block);
+    body
+}
+
+fn mark(block: &mut Block) {
     for stmt in block {
         // Inner loops go first, since their marks decide the outer one's size.
-        stmt.blocks_mut().for_each(mark_unrolled);
+        stmt.blocks_mut().for_each(mark);
         let unroll = match &*stmt {
             Stmt::Loop(looped) if looped.unroll != Unroll::Auto => continue,
             Stmt::Loop(looped) if is_short(looped) && steps_through_private(stmt) => Unroll::Full,

@@ -70,6 +70,14 @@ impl Stmt {
         }
     }
 
+    /// The temporary that it defines: that of a `Let`, or a loop's counter.
+    pub fn result(&self) -> Option<Temp> {
+        match self {
+            Self::Let(temp, _) => Some(*temp),
+            _ => Some(self.counter()?.temp),
+        }
+    }
+
     /// Its counter, if it is a loop that has one.
     pub fn counter(&self) -> Option<Counter> {
         match self {

@@ -267,10 +267,10 @@ pub enum Input {
     Start(u8),
     /// Where the range ends, exclusive.
     End(u8),
-    /// The item's index. In a group kernel it is `Start + Group * GroupSize + Local`, and can pass
-    /// `End`.
+    /// The item's index. In a kernel that cooperates it is `Start + Group * GroupSize + Local`, and
+    /// can pass `End`.
     Index(u8),
-    /// Group kernels only, as are all below: the item's index in its group.
+    /// Only in a kernel that cooperates, as are all below: the item's index in its group.
     Local(u8),
     /// The group's index among all, from 0.
     Group(u8),

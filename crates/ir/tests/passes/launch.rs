@@ -9,7 +9,6 @@ use wavelaunch_ir::records::{self, Head, Record};
 use wavelaunch_ir::*;
 
 use crate::machine::{Code, Group, Spins, World};
-use crate::validate::validate;
 
 const SLOT: u32 = 77;
 
@@ -210,7 +209,7 @@ impl Launch {
         variant: &Variant,
     ) -> Result<(Vec<Array>, Records), Spins> {
         let program = compile(kernel, variant).unwrap();
-        validate(&program);
+        validate::program(&program).unwrap();
         let order = &variant.schedule.order[..kernel.rank];
         let (mut sides, mut threads) = (
             variant.schedule.group,

@@ -1,165 +1,117 @@
-//! Asserts all that a writer may assume of a program.
+//! The validator refuses broken code. The other tests show that it takes what is right.
 
-use std::collections::HashSet;
-
-use wavelaunch_ir::visit::{access_of, each_use};
+use wavelaunch_ir::Scalar::{F32, U32};
+use wavelaunch_ir::passes::{compile, compile_observed};
 use wavelaunch_ir::*;
 
-pub fn validate(program: &Program) {
-    let mut end = 0;
-    for param in &program.params {
-        assert!(
-            param.ty.size() >= 4 && param.offset >= end && param.offset % param.ty.size() == 0,
-            "{param:?}"
-        );
-        end = param.offset + param.ty.size();
-    }
-    assert!(program.params_size >= end.max(1) && program.params_size.is_multiple_of(8));
-    assert!(
-        program
-            .shared
-            .iter()
-            .all(|block| block.bytes > 0 && block.bytes % 8 == 0)
-    );
-    let mut validator = Validator {
-        program,
-        scope: Vec::new(),
-        labels: Vec::new(),
-        temps_seen: HashSet::new(),
-        labels_seen: HashSet::new(),
-    };
-    validator.block(&program.body.block, None, None);
-}
+use crate::launch::Launch;
+use crate::sketch::{Sketch, item_kernel};
 
-struct Validator<'a> {
-    program: &'a Program,
-    scope: Vec<Temp>,
-    labels: Vec<Label>,
-    temps_seen: HashSet<u32>,
-    labels_seen: HashSet<Label>,
-}
-
-impl Validator<'_> {
-    fn define(&mut self, temp: Temp) {
-        assert!(
-            temp.id < self.program.body.temps && self.temps_seen.insert(temp.id),
-            "{temp:?}"
-        );
-        self.scope.push(temp);
-    }
-
-    fn block(&mut self, block: &[Stmt], label: Option<Label>, counter: Option<Temp>) {
-        let (temps, labels) = (self.scope.len(), self.labels.len());
-        if let Some(label) = label {
-            assert!(
-                label.0 < self.program.body.labels && self.labels_seen.insert(label),
-                "{label:?}"
-            );
-            self.labels.push(label);
-        }
-        counter.into_iter().for_each(|counter| self.define(counter));
-        block.iter().for_each(|stmt| self.stmt(stmt));
-        self.scope.truncate(temps);
-        self.labels.truncate(labels);
-    }
-
-    fn stmt(&mut self, stmt: &Stmt) {
-        each_use(stmt, |value| {
-            assert!(
-                !matches!(value, Value::Temp(temp) if !self.scope.iter().rev().any(|other| *other == temp)),
-                "out of scope in {stmt:?}"
-            );
-        });
-        let is_valid = match stmt {
-            Stmt::Let(temp, op) => {
-                self.define(*temp);
-                self.has_type(op, temp.ty)
-            }
-            Stmt::Assign(var, value) => {
-                self.program.body.vars[var.id as usize] == var.ty && var.ty == value.ty()
-            }
-            Stmt::Store(access, value) => access.ty == value.ty(),
-            Stmt::If {
-                condition,
-                then,
-                otherwise,
-            } => {
-                self.block(then, None, None);
-                self.block(otherwise, None, None);
-                condition.ty() == Scalar::Bool
-            }
-            Stmt::Loop(looped) => {
-                self.block(
-                    &looped.body,
-                    Some(looped.label),
-                    looped.counter.map(|it| it.temp),
-                );
-                (looped.counter).is_none_or(|it| {
-                    it.temp.ty.is_int() && [it.start.ty(), it.end.ty()] == [it.temp.ty; 2]
-                })
-            }
-            Stmt::Block { label, body } => {
-                self.block(body, Some(*label), None);
-                true
-            }
-            Stmt::Break(label) => self.labels.contains(label),
-            Stmt::Barrier(_) => true,
-            Stmt::Print { .. } | Stmt::Shared { .. } => false,
+/// `a0[i] = 1.0`, and then what `more` writes.
+fn fill(more: impl FnOnce(&mut Sketch)) -> Kernel {
+    item_kernel(1, |s| {
+        let memory = s.array(F32, 1, true);
+        let access = Access {
+            memory,
+            index: vec![s.op(Scalar::Usize, Op::Input(Input::Index(0)))],
+            offset: Value::usize(0),
+            ty: F32,
+            once: false,
         };
-        assert!(
-            is_valid && access_of(stmt).is_none_or(|access| self.is_valid(access)),
-            "{stmt:?}"
-        );
-    }
+        s.push(Stmt::Store(access, Value::float(F32, 1.0)));
+        more(s);
+    })
+}
 
-    fn is_valid(&self, access: &Access) -> bool {
-        let program = self.program;
-        access.index.is_empty()
-            && matches!(access.offset.ty(), Scalar::U32 | Scalar::Usize)
-            && match access.memory {
-                Memory::Global(id) => {
-                    program.buffers[id as usize].source != BufferSource::Records
-                        || access.ty == Scalar::U32
-                }
-                Memory::Shared(id) => (id as usize) < program.shared.len(),
-                Memory::Private(id) => program.body.privates[id as usize].ty == access.ty,
-                Memory::Table(id) => program.body.tables[id as usize].ty == access.ty,
-            }
-    }
+#[test]
+fn a_broken_kernel_is_refused_with_its_statement() {
+    let refusal = |more: fn(&mut Sketch)| validate::kernel(&fill(more)).unwrap_err().to_string();
+    assert_eq!(validate::kernel(&fill(|_| {})), Ok(()));
+    assert_eq!(
+        refusal(|s| {
+            let (var, mut inner) = (s.var(U32), Value::u32(0));
+            s.for_each(Value::u32(0), Value::u32(2), |_, counter| inner = counter);
+            s.assign(var, inner);
+        }),
+        "a name is not in scope, in `v0: u32 = t1`"
+    );
+    assert_eq!(
+        refusal(|s| {
+            let (label, body) = (s.label(), Vec::new());
+            s.push(Stmt::Block { label, body });
+            s.push(Stmt::Break(label));
+        }),
+        "a name is not in scope, in `break '1`"
+    );
+    assert_eq!(
+        refusal(|s| {
+            let stmt = Stmt::Let(s.temp(U32), Op::Cast(Value::usize(1)));
+            s.push(stmt.clone());
+            s.push(stmt);
+        }),
+        "a name is defined twice, or was never handed out, in `t1: u32 = cast(1)`"
+    );
+    assert_eq!(
+        refusal(|s| {
+            let var = s.var(F32);
+            s.push(Stmt::Assign(var, Value::u32(1)));
+        }),
+        "a type is wrong, in `v0: f32 = 1`"
+    );
+    assert_eq!(
+        refusal(|s| s.push(Stmt::Barrier(Location::GENERATED))),
+        "the kernel has no such thing, in `barrier`"
+    );
+    assert_eq!(
+        refusal(|s| _ = s.op(U32, Op::Param(0))),
+        "the kernel has no such thing, in `t1: u32 = param(0)`"
+    );
+}
 
-    fn has_type(&self, op: &Op, ty: Scalar) -> bool {
-        use BinaryOp::{And, Or, Xor};
-        use Scalar::{Bool, F16, F32, U32};
-        let all = |values: &[&Value]| values.iter().all(|value| value.ty() == ty);
-        match op {
-            Op::Unary(op, a) => all(&[a]) && ty != F16 && (ty != Bool || *op == UnaryOp::Not),
-            Op::Binary(op, a, b) => {
-                all(&[a, b]) && ty != F16 && (ty != Bool || matches!(op, And | Or | Xor))
-            }
-            Op::Compare(op, a, b) => {
-                ty == Bool
-                    && a.ty() == b.ty()
-                    && (a.ty() != Bool || matches!(op, CompareOp::Eq | CompareOp::Ne))
-            }
-            Op::Fma(a, b, c) => all(&[a, b, c]) && ty.is_float() && ty != F16,
-            Op::Select(condition, a, b) => all(&[a, b]) && condition.ty() == Bool,
-            Op::Cast(a) => match (a.ty(), ty) {
-                (F16, other) | (other, F16) => other == F32,
-                (from, to) => to != Bool && (from != Bool || to.is_int()),
-            },
-            Op::Bitcast(a) => a.ty().size() == ty.size() && a.ty() != Bool && ty != Bool,
-            Op::Read(var) => self.program.body.vars[var.id as usize] == ty && var.ty == ty,
-            Op::Load(access) => access.ty == ty,
-            Op::Atomic { access, value, .. } => access.ty == ty && all(&[value]),
-            Op::CompareExchange {
-                access,
-                expected,
-                new,
-            } => access.ty == ty && all(&[expected, new]),
-            Op::Param(id) => self.program.params[*id as usize].ty == ty,
-            Op::Thread(_) => ty == U32,
-            Op::Shuffle { value, lane, .. } => ty == U32 && all(&[value, lane]),
-            Op::Input(_) | Op::Check { .. } | Op::Within { .. } | Op::Collective { .. } => false,
-        }
+#[test]
+fn a_broken_program_is_refused() {
+    let kernel = fill(|_| {});
+    let program = compile(&kernel, &Launch::over(&[1], []).plain()).unwrap();
+    assert_eq!(validate::program(&program), Ok(()));
+    let spoilers: [fn(&mut Program); 4] = [
+        |program| program.params[1].offset = 0,
+        |program| program.params_size += 4,
+        |program| program.buffers.clear(),
+        |program| program.body = fill(|_| {}).body,
+    ];
+    for spoil in spoilers {
+        let mut broken = program.clone();
+        spoil(&mut broken);
+        assert!(validate::program(&broken).is_err(), "{broken}");
     }
+}
+
+#[test]
+fn an_observer_sees_the_kernel_first_and_the_program_last() {
+    let (kernel, mut stages) = (fill(|_| {}), Vec::new());
+    let variant = Launch::over(&[1], []).plain();
+    let program = compile_observed(&kernel, &variant, &mut |name, code| {
+        stages.push((name.to_owned(), code.to_string()));
+    });
+    assert_eq!(stages[0], ("kernel".into(), kernel.to_string()));
+    assert!(stages.iter().any(|(name, _)| name == "layout"));
+    assert_eq!(
+        stages.pop(),
+        Some(("program".into(), program.unwrap().to_string()))
+    );
+}
+
+/// A transform may give barriers to a kernel that does not see its group.
+#[test]
+fn a_kernel_can_cooperate_unseen() {
+    let kernel = Kernel {
+        cooperates: true,
+        ..fill(|s| s.push(Stmt::Barrier(Location::GENERATED)))
+    };
+    let mut variant = Launch::over(&[1], []).plain();
+    let program = compile(&kernel, &variant).unwrap();
+    let at_top = program.body.block.last();
+    assert!(matches!(at_top, Some(Stmt::Barrier(_))), "{program}");
+    variant.constant_group = false;
+    assert!(compile(&kernel, &variant).is_err());
 }

@@ -141,5 +141,9 @@ fn main() {
             }),
         });
     }
-    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+    let arguments = Arguments::from_args();
+    if arguments.ignored {
+        trials.extend(snapshots::stage_dumps());
+    }
+    libtest_mimic::run(&arguments, trials).exit();
 }

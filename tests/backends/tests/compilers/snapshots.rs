@@ -1,6 +1,7 @@
 //! The IR of the [samples](crate::samples) as an H100 would run them, and what each writer makes of
 //! it. To accept a change, run the test with `INSTA_UPDATE=always`.
 
+use libtest_mimic::Trial;
 use wavelaunch::Result;
 use wavelaunch::prelude::*;
 use wavelaunch_codegen::c::{self, Dialect};
@@ -8,7 +9,7 @@ use wavelaunch_codegen::wgsl;
 use wavelaunch_core::testing::{Schedule, compiler_input, with_schedule};
 use wavelaunch_cuda::Nvrtc;
 use wavelaunch_ir::Kernel;
-use wavelaunch_ir::passes::{Variant, compile};
+use wavelaunch_ir::passes::{Variant, compile, compile_observed};
 
 use crate::samples::*;
 
@@ -83,4 +84,18 @@ pub fn compile_into_registers(nvrtc: Nvrtc) {
             kernel.name
         );
     }
+}
+
+/// For each sample, an ignored test that prints each stage of its compile.
+pub fn stage_dumps() -> impl Iterator<Item = Trial> {
+    inputs().unwrap().into_iter().map(|(kernel, variant)| {
+        let name = format!("stages::{}", kernel.name);
+        let dump = move || {
+            compile_observed(&kernel, &variant, &mut |stage, code| {
+                println!("\n== {stage}\n{code}");
+            })?;
+            Ok(())
+        };
+        Trial::test(name, dump).with_ignored_flag(true)
+    })
 }

@@ -1,8 +1,19 @@
-//! Proves that checks cannot fail in one launch, from its range, shapes and arguments.
+//! Bounds check elimination: proves that checks cannot fail in one launch, from its range, shapes
+//! and arguments.
 //!
-//! It runs the kernel on intervals. A dropped check that can fail is undefined behaviour, so every
-//! step must hold for a faulted item too, which carries on past its failed check and may leave any
-//! loop at the start of an iteration.
+//! It is an abstract interpretation, which runs the kernel on intervals and widens them at loops. For
+//! a range of `1..100` and an array of 100:
+//!
+//! ```text
+//! t0: usize = index(0)                   // 1..=99
+//! t1: usize = shape(g0, 0)               // 100
+//! t2: usize = t0 - 1                     // 0..=98
+//! t3: bool = t2 < t1                     // true
+//! t4: bool = check(site0, t3; t2, t1)    // proved; with `t0 + 1` it would stay
+//! ```
+//!
+//! A dropped check that can fail is undefined behaviour. So every step must hold for a faulted item
+//! too, which carries on past its failed check and may leave any loop at the start of a round.
 
 mod flow;
 mod values;

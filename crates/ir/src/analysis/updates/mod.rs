@@ -1,4 +1,4 @@
-//! Finds two items of a launch that certainly update one element without an atomic.
+//! Race detection: finds two items of a launch that certainly update one element without an atomic.
 //!
 //! In `y[i] += a[[i, j]]` over `[h, w]`, items `[0, 0]` and `[0, 1]` both read `y[0]` and write it
 //! back, so on a parallel device one of them is lost. A store whose value comes from a load of the
