@@ -1,6 +1,6 @@
 //! The typed tree of a kernel, with its analyses and passes. It knows no backend.
 //!
-//! [`tree`] specifies the IR, and [`passes`] lists the stages from a [`Kernel`] to a [`Program`].
+//! [`tree`] specifies the IR, and [`passes`] has the stages from a [`Kernel`] to a [`Program`].
 //! Code is made with a [`Builder`], read with [`visit`], and printed with `Display`.
 
 #![forbid(unsafe_code)]

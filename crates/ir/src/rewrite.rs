@@ -127,12 +127,10 @@ impl<'a> Rewriter<'a> {
     pub fn op(&mut self, op: &Op) -> Op {
         let mut op = op.clone();
         map_operands(&mut op, |value| self.value(value));
-        match &mut op {
-            Op::Read(var) => *var = self.var(*var),
-            Op::Load(access) | Op::Atomic { access, .. } | Op::CompareExchange { access, .. } => {
-                access.memory = self.memory(access.memory);
-            }
-            _ => {}
+        if let Op::Read(var) = &mut op {
+            *var = self.var(*var);
+        } else if let Some(access) = op.access_mut() {
+            access.memory = self.memory(access.memory);
         }
         op
     }

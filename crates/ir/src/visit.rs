@@ -111,11 +111,8 @@ pub fn access_of(stmt: &Stmt) -> Option<&Access> {
 /// See [`access_of`].
 pub(crate) fn access_of_mut(stmt: &mut Stmt) -> Option<&mut Access> {
     match stmt {
-        Stmt::Store(access, _)
-        | Stmt::Let(
-            _,
-            Op::Load(access) | Op::Atomic { access, .. } | Op::CompareExchange { access, .. },
-        ) => Some(access),
+        Stmt::Store(access, _) => Some(access),
+        Stmt::Let(_, op) => op.access_mut(),
         _ => None,
     }
 }

@@ -50,7 +50,7 @@ pub struct Facts {
     pub has_long_loop: bool,
     /// Whether a loop may run longer for some items than for their neighbours.
     pub has_divergent_loop: bool,
-    /// For each axis, whether items that are merged along it share loads inside a loop.
+    /// For each axis, whether a thread's items along it share loads inside a loop.
     pub shares_loads: [bool; MAX_RANK],
 }
 
@@ -109,7 +109,7 @@ impl Facts {
 struct Nest {
     depth: u32,
     runs: u64,
-    /// For each axis, whether items that are merged along it go through them together.
+    /// For each axis, whether a thread's items along it go through them together.
     jammed: [bool; MAX_RANK],
 }
 

@@ -1,8 +1,8 @@
 //! Shorthands for the code that passes write themselves.
 
 use crate::{
-    Access, BinaryOp, Block, Builder, CompareOp, Location, Memory, Op, Scalar, Stmt, ThreadInput,
-    UnaryOp, Value,
+    Access, BinaryOp, Block, Builder, CompareOp, Location, Memory, Op, Scalar, SiteId, Stmt,
+    ThreadInput, UnaryOp, Value,
 };
 
 /// The scalar at `offset` from the start of `memory`.
@@ -73,6 +73,17 @@ impl Builder {
             then,
             otherwise,
         });
+    }
+
+    pub(crate) fn check(&mut self, site: SiteId, holds: Value, details: Vec<Value>) -> Value {
+        self.op(
+            Scalar::Bool,
+            Op::Check {
+                site,
+                holds,
+                details,
+            },
+        )
     }
 
     pub(crate) fn within(&mut self, value: Value, least: Value, greatest: Value) -> Value {

@@ -69,14 +69,14 @@ struct Collectives {
 
 impl Pass for Collectives {
     fn stmt(&mut self, r: &mut Rewriter<'_>, stmt: &Stmt) {
-        let Stmt::Let(
+        let &Stmt::Let(
             temp,
             Op::Collective {
                 kind,
                 value,
                 location,
             },
-        ) = *stmt
+        ) = stmt
         else {
             return r.copy(self, stmt);
         };
@@ -266,14 +266,8 @@ impl Group {
     }
 
     fn sum(&self, out: &mut Builder, start: Value, end: Value) -> Value {
-        accumulate(
-            out,
-            BinaryOp::Add,
-            Value::zero(self.ty),
-            start,
-            end,
-            |out, index| self.load(out, index),
-        )
+        let load = |out: &mut Builder, index| self.load(out, index);
+        accumulate(out, BinaryOp::Add, Value::zero(self.ty), start, end, load)
     }
 
     fn load(&self, out: &mut Builder, index: Value) -> Value {
@@ -306,14 +300,8 @@ fn accumulate(
 fn shuffle(out: &mut Builder, kind: Shuffle, value: Value, lane: u32) -> Value {
     let mut words = out.split(value);
     for word in &mut words[..value.ty().size() as usize / 4] {
-        *word = out.op(
-            Scalar::U32,
-            Op::Shuffle {
-                kind,
-                value: *word,
-                lane: Value::u32(lane),
-            },
-        );
+        let (value, lane) = (*word, Value::u32(lane));
+        *word = out.op(Scalar::U32, Op::Shuffle { kind, value, lane });
     }
     out.unsplit(words, value.ty())
 }

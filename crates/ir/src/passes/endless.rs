@@ -43,7 +43,7 @@ pub(super) fn mark_loops(kernel: &Kernel) -> Body {
     impl Pass for Mark {
         fn stmt(&mut self, r: &mut Rewriter<'_>, stmt: &Stmt) {
             if let Some(&site) = stmt.label().and_then(|label| self.0.get(&label)) {
-                r.out.op(Scalar::Bool, check(site, Value::bool(false)));
+                r.out.check(site, Value::bool(false), Vec::new());
             }
             r.copy(self, stmt);
         }
@@ -76,14 +76,6 @@ pub(super) fn bound_loops(kernel: &Kernel, body: Body) -> Body {
     };
     r.inline(&mut pass, &body.block);
     r.out.finish()
-}
-
-fn check(site: SiteId, holds: Value) -> Op {
-    Op::Check {
-        site,
-        holds,
-        details: Vec::new(),
-    }
 }
 
 fn is_open_loop(stmt: &Stmt) -> bool {
@@ -169,6 +161,6 @@ impl Bound<'_> {
         });
         let count = r.out.read(rounds);
         let ended = r.out.compare(CompareOp::Ne, count, zero);
-        r.out.op(Scalar::Bool, check(site, ended));
+        r.out.check(site, ended, Vec::new());
     }
 }

@@ -83,14 +83,7 @@ impl Pass for Item<'_> {
                 details,
             } => {
                 let details = [self.index.clone(), r.values(details)].concat();
-                r.out.op(
-                    Scalar::Bool,
-                    Op::Check {
-                        site: *site,
-                        holds: r.value(*holds),
-                        details,
-                    },
-                )
+                r.out.check(*site, r.value(*holds), details)
             }
             Op::Binary(BinaryOp::Sub, a, b) if self.is_past_start(*a, *b) => {
                 let (least, greatest) = (Value::usize(0), r.value(*a));

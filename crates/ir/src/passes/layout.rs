@@ -66,10 +66,7 @@ impl Pass for Flatten<'_> {
             }
             Stmt::Let(temp, op) => {
                 let mut op = r.op(op);
-                if let Op::Load(access)
-                | Op::Atomic { access, .. }
-                | Op::CompareExchange { access, .. } = &mut op
-                {
+                if let Some(access) = op.access_mut() {
                     self.flatten(&mut r.out, access, ty);
                 }
                 let value = r.out.op(temp.ty, op);
@@ -121,17 +118,12 @@ impl Flatten<'_> {
             (Memory::Shared(id), Some(_)) => {
                 // Shared memory is small, and each index is in range.
                 let extents = &self.shapes[id as usize].extents;
-                let element =
-                    index
-                        .iter()
-                        .zip(extents)
-                        .fold(Value::u32(0), |outer, (index, extent)| {
-                            let (outer, index) = (
-                                out.mul(outer, Value::u32(*extent as u32)),
-                                out.cast(*index, Scalar::U32),
-                            );
-                            out.add(outer, index)
-                        });
+                let mut element = Value::u32(0);
+                for (index, extent) in index.iter().zip(extents) {
+                    let outer = out.mul(element, Value::u32(*extent as u32));
+                    let index = out.cast(*index, Scalar::U32);
+                    element = out.add(outer, index);
+                }
                 (element, self.kernel.shared[id as usize].element.size)
             }
             _ => return,

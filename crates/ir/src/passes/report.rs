@@ -64,14 +64,8 @@ impl Report {
 
     fn update(self, out: &mut Builder, op: AtomicOp, index: Value, value: u32) -> Value {
         let access = flat(self.memory, Scalar::U32, index);
-        out.op(
-            Scalar::U32,
-            Op::Atomic {
-                op,
-                access,
-                value: Value::u32(value),
-            },
-        )
+        let value = Value::u32(value);
+        out.op(Scalar::U32, Op::Atomic { op, access, value })
     }
 
     /// The buffer starts zeroed, so zeros need no store.

@@ -132,7 +132,8 @@ impl<Item: Pass> Coarsen<Item> {
     }
 }
 
-/// A lone guarded access is as good as merged, since compilers predicate it.
+/// A branch around a single access gains nothing, since compilers turn it into a predicated load or
+/// store, which can already overlap with those of the other items.
 fn gains_from_coarsening(block: &[Stmt]) -> bool {
     let accesses = count(block, |stmt| access_of(stmt).is_some());
     accesses > 1 || (accesses == 1 && contains(block, &is_loop))

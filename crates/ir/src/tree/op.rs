@@ -83,6 +83,16 @@ impl Op {
         !(self.has_effect() || matches!(self, Self::Read(_) | Self::Load(_)))
     }
 
+    /// The memory that it reads or updates.
+    pub(crate) fn access_mut(&mut self) -> Option<&mut Access> {
+        match self {
+            Self::Load(access)
+            | Self::Atomic { access, .. }
+            | Self::CompareExchange { access, .. } => Some(access),
+            _ => None,
+        }
+    }
+
     /// Whether it must run even if its result is not used.
     pub fn has_effect(&self) -> bool {
         matches!(

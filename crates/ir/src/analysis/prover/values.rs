@@ -270,14 +270,10 @@ impl<'a> Values<'a> {
     /// Takes `lesser + gap <= greater` to hold.
     fn order(&mut self, lesser: Value, greater: Value, gap: i128, depth: u32) -> bool {
         self.note_gap(lesser, greater, gap);
-        self.narrow(
-            lesser,
-            Interval::at_most(self.get(greater).high - gap),
-            depth,
-        ) && self.narrow(
-            greater,
-            Interval::at_least(self.get(lesser).low + gap),
-            depth,
-        )
+        let below = Interval::at_most(self.get(greater).high - gap);
+        self.narrow(lesser, below, depth) && {
+            let above = Interval::at_least(self.get(lesser).low + gap);
+            self.narrow(greater, above, depth)
+        }
     }
 }

@@ -196,25 +196,18 @@ impl<'a> Dataflow<'a> {
         self.loaded.contains(access)
             && !is_harmless([And, Or])
             && !is_harmless([Min, Max])
-            && self.depends_on(access, value)
+            && self.has_source(
+                value,
+                |op| matches!(op, Some(Op::Load(from)) if from == access),
+            )
     }
 
     /// Whether `value` is the same for every item, as it comes from arguments and sizes alone.
     fn is_common(&self, value: Value) -> bool {
-        let (mut unread, mut seen) = (vec![value], HashSet::<Temp>::new());
-        while let Some(value) = unread.pop() {
-            if !matches!(value, Value::Temp(temp) if seen.insert(temp)) {
-                continue;
-            }
-            match self.definitions.get(value) {
-                Some(Op::Input(Input::Index(_) | Input::Local(_) | Input::Group(_))) => {
-                    return false;
-                }
-                Some(op) if op.is_pure() => each_operand(op, |operand| unread.push(operand)),
-                _ => return false,
-            }
-        }
-        true
+        !self.has_source(value, |op| match op {
+            Some(Op::Input(Input::Index(_) | Input::Local(_) | Input::Group(_))) => true,
+            op => !op.is_some_and(Op::is_pure),
+        })
     }
 
     /// Whether `value` is just what `access` held. A checked load goes through a variable.
@@ -227,14 +220,16 @@ impl<'a> Dataflow<'a> {
         }
     }
 
-    fn depends_on(&self, access: &Access, value: Value) -> bool {
+    /// Whether `value` may be computed, through variables and pure operations, from a temporary
+    /// whose operation passes `test`. A loop's counter has no operation.
+    fn has_source(&self, value: Value, test: impl Fn(Option<&Op>) -> bool) -> bool {
         let (mut unread, mut seen) = (vec![value], HashSet::<Temp>::new());
         while let Some(value) = unread.pop() {
             if !matches!(value, Value::Temp(temp) if seen.insert(temp)) {
                 continue;
             }
             match self.definitions.get(value) {
-                Some(Op::Load(from)) if from == access => return true,
+                op if test(op) => return true,
                 Some(Op::Read(var)) => unread.extend(self.assigned.get(var).into_iter().flatten()),
                 Some(op) if op.is_pure() => each_operand(op, |operand| unread.push(operand)),
                 _ => {}
