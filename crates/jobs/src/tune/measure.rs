@@ -119,7 +119,7 @@ fn journal_path(job: &Path, options: &Options, shard: Option<Shard>) -> PathBuf 
     path.with_extension(format!("{index}-of-{count}.{ending}"))
 }
 
-/// The parts that the shards' journals beside this run's were kept for.
+/// The shard and the Slurm array of each journal of this job that lies beside this run's.
 pub fn earlier_parts(job: &Path, options: &Options) -> Vec<Part> {
     let files = std::fs::read_dir(folder_of(&journal_path(job, options, None)));
     let parts = files.into_iter().flatten().flatten().filter_map(|file| {
@@ -146,35 +146,27 @@ fn resume(
 ) -> Result<Journal> {
     let (journal, earlier) = Journal::open(path, "--trials")?;
     options.outputs.spare(path)?;
-    let mut kept = Vec::new();
-    let mut count = 0;
-    if let Some(earlier) = earlier {
-        count = earlier.report.trials.len();
-        if earlier.job == contents.job && !options.fresh {
-            let is_ours = |trial: &TrialRecord| {
-                space
-                    .and_then(|space| index_of(space, &trial.params))
-                    .is_some()
-            };
-            kept.extend(earlier.report.trials.into_iter().filter(is_ours));
-            if contents.timeout > earlier.timeout {
-                kept.retain(|trial| {
-                    trial
-                        .failure
-                        .as_ref()
-                        .is_none_or(|f| f.kind != FailureKind::Hung)
-                });
-            }
-        } else if count > 0 && !options.fresh {
-            log::info!(
-                "starting afresh: the kernel, its arguments, its default or the device has changed"
-            );
-        }
-        for trial in &mut kept {
-            trial.metrics.clear();
-            trial.retimed &= earlier.report.objectives == contents.report.objectives;
-            job.add_metrics(trial);
-        }
+    let Some(earlier) = earlier else {
+        return journal.restart(contents, false);
+    };
+    let mut kept = earlier.report.trials;
+    let count = kept.len();
+    if options.fresh {
+        kept.clear();
+    } else if earlier.job != contents.job && count > 0 {
+        log::info!(
+            "starting afresh: the kernel, its arguments, its default or the device has changed"
+        );
+        kept.clear();
+    }
+    kept.retain(|trial| space.is_some_and(|space| index_of(space, &trial.params).is_some()));
+    if contents.timeout > earlier.timeout {
+        kept.retain(|trial| !matches!(&trial.failure, Some(f) if f.kind == FailureKind::Hung));
+    }
+    for trial in &mut kept {
+        trial.metrics.clear();
+        trial.retimed &= earlier.report.objectives == contents.report.objectives;
+        job.add_metrics(trial);
     }
     if !kept.is_empty() {
         log::info!("resuming after {} trials", kept.len());

@@ -21,20 +21,12 @@ pub fn run(path: &Path, job: Option<&Job>, options: &Options) -> Result<ReportRe
     let settings = options.settings(job);
     let mut report = formats::read(path)?;
     if let Some(job) = job {
-        report
-            .trials
-            .retain(|trial| index_of(&job.space, &trial.params).is_some());
-        report
-            .trials
-            .iter_mut()
-            .for_each(|trial| job.add_metrics(trial));
+        let trials = &mut report.trials;
+        trials.retain(|trial| index_of(&job.space, &trial.params).is_some());
+        trials.iter_mut().for_each(|trial| job.add_metrics(trial));
     }
     if report.trials.is_empty() {
-        let whose = if job.is_some() {
-            " of the job's configurations"
-        } else {
-            ""
-        };
+        let whose = job.map_or("", |_| " of the job's configurations");
         return Err(about(path)(format!("it has no trials{whose}")));
     }
     if !settings.objectives.is_empty() {
@@ -43,10 +35,8 @@ pub fn run(path: &Path, job: Option<&Job>, options: &Options) -> Result<ReportRe
     let known = formats::quantities(&report);
     let mut names = report.objectives.iter().map(|objective| objective.name());
     if let Some(name) = names.find(|&name| name != "time" && !known.contains(&name)) {
-        return Err(about(path)(format!(
-            "it has no {name:?}; use one of {}",
-            known.join(", ")
-        )));
+        let cause = format!("it has no {name:?}; use one of {}", known.join(", "));
+        return Err(about(path)(cause));
     }
     let parameters = report
         .params()

@@ -64,11 +64,7 @@ fn listen(
 ) -> JoinHandle<()> {
     thread::spawn(move || {
         let (mut stream, mut line) = (BufReader::new(stream), Vec::new());
-        while (&mut stream)
-            .take(most)
-            .read_until(b'\n', &mut line)
-            .is_ok_and(|n| n > 0)
-        {
+        while let Ok(1..) = (&mut stream).take(most).read_until(b'\n', &mut line) {
             each(&line);
             line.clear();
         }

@@ -37,11 +37,8 @@ pub fn open(setup: Setup, backend: &str) -> Result<(Target, LocalRunner)> {
             None => arguments.push(Argument::Value(arg.element.scalar(), bytes)),
             Some(_) => {
                 let criterion = (!arg.read_only).then(|| criterion(arguments.len(), arg));
-                arguments.push(Argument::Array(
-                    arg.element.scalar(),
-                    bytes,
-                    criterion.transpose()?,
-                ));
+                let scalar = arg.element.scalar();
+                arguments.push(Argument::Array(scalar, bytes, criterion.transpose()?));
             }
         }
     }
@@ -65,7 +62,8 @@ pub fn open(setup: Setup, backend: &str) -> Result<(Target, LocalRunner)> {
     Ok((Target { report, driver }, runner))
 }
 
-/// The device that is named. Failing a number, each rank on a machine takes one of its own.
+/// The device that is named. If the name has no number, as `cuda` has none, each of the ranks on a
+/// machine takes a device of its own, among those of the same model as the first.
 fn choose(name: Option<&str>, backend: &str) -> Result<Device> {
     let variable = std::env::var("WAVELAUNCH_DEVICE").ok();
     let name = name.or(variable.as_deref().filter(|name| !name.is_empty()));

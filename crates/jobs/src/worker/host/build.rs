@@ -94,7 +94,7 @@ impl Compiler {
         let output = command
             .args(["-lm", "-o"])
             .arg(library)
-            // A full disk is told by its message.
+            // A full disk is recognised by its message, which must be in English.
             .env("LC_ALL", "C")
             .stdin(Stdio::null())
             .output();
@@ -121,21 +121,15 @@ fn unit(kernel: &Kernel, params: &Params) -> Result<String, std::fmt::Error> {
         }?;
     }
     writeln!(text, "#line 1 {}", literal(&kernel.file.to_string_lossy()))?;
-    writeln!(
-        text,
-        "{}\n\n#line 1 \"the call with the job's arguments\"",
-        kernel.text
-    )?;
+    writeln!(text, "{}\n", kernel.text)?;
+    writeln!(text, "#line 1 \"the call with the job's arguments\"")?;
     let is_cpp = kernel.language == Language::Cpp;
-    let args = kernel
-        .args
-        .iter()
-        .enumerate()
-        .map(|(index, arg)| match arg.len {
-            None => format!("*({} *)wavelaunch_args[{index}]", arg.element.c_name()),
-            Some(_) if is_cpp => format!("wavelaunch_pointer{{wavelaunch_args[{index}]}}"),
-            Some(_) => format!("wavelaunch_args[{index}]"),
-        });
+    let args = kernel.args.iter().enumerate();
+    let args = args.map(|(index, arg)| match arg.len {
+        None => format!("*({} *)wavelaunch_args[{index}]", arg.element.c_name()),
+        Some(_) if is_cpp => format!("wavelaunch_pointer{{wavelaunch_args[{index}]}}"),
+        Some(_) => format!("wavelaunch_args[{index}]"),
+    });
     let call = format!("{}({})", kernel.name, args.collect::<Vec<_>>().join(", "));
     if is_cpp {
         text += "struct wavelaunch_pointer {\n    void *wavelaunch_to;\n    \
@@ -151,9 +145,6 @@ fn unit(kernel: &Kernel, params: &Params) -> Result<String, std::fmt::Error> {
     } else {
         "__attribute__((visibility(\"default\")))"
     };
-    writeln!(
-        text,
-        "{export} double {ENTRY}(void **wavelaunch_args) {{ {body} }}"
-    )?;
-    Ok(text)
+    let entry = format!("{export} double {ENTRY}(void **wavelaunch_args) {{ {body} }}\n");
+    Ok(text + &entry)
 }

@@ -68,15 +68,12 @@ impl Operand {
 
 pub fn open(setup: Setup) -> Result<(Target, LocalRunner)> {
     if setup.energy {
-        return Err(
-            "energy and power are measured only on NVIDIA GPUs, and this is host code".into(),
-        );
+        let cause = "energy and power are measured only on NVIDIA GPUs, and this is host code";
+        return Err(cause.into());
     }
     if let Some(device) = setup.device.filter(|device| device != "cpu") {
-        return Err(format!(
-            "a C function is called on the host, so leave out the device `{device}`"
-        )
-        .into());
+        let cause = "a C function is called on the host, so leave out the device";
+        return Err(format!("{cause} `{device}`").into());
     }
     let compiler = Compiler::find(&setup.kernel)?;
     let target = Target {
@@ -84,14 +81,10 @@ pub fn open(setup: Setup) -> Result<(Target, LocalRunner)> {
         driver: compiler.identity(),
     };
     let outputs = outputs(&setup.kernel).map(|(position, arg)| criterion(position, arg));
+    let operands = setup.kernel.args.iter().map(Operand::new);
     let host = Host {
         verifier: Verifier::new(outputs.collect::<Result<_>>()?),
-        operands: setup
-            .kernel
-            .args
-            .iter()
-            .map(Operand::new)
-            .collect::<Result<_>>()?,
+        operands: operands.collect::<Result<_>>()?,
         kernel: setup.kernel,
         compiler,
         // A worker that was killed may have left compilers writing to its own folder.
@@ -111,10 +104,7 @@ fn processor() -> String {
     let facts = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
     let line = facts.lines().find(|line| line.starts_with("model name"));
     let name = line.and_then(|line| line.split_once(':'));
-    name.map_or_else(
-        || format!("{ARCH} host"),
-        |(_, name)| name.trim().to_owned(),
-    )
+    name.map_or(format!("{ARCH} host"), |(_, name)| name.trim().to_owned())
 }
 
 fn load(path: &Path) -> Result<Entry, libloading::Error> {
@@ -160,15 +150,11 @@ impl Runner for Host {
             let name = format!("{}.{DLL_EXTENSION}", self.built.len() + index);
             let (library, start) = (self.scratch.join(name), Instant::now());
             let built = self.compiler.build(&self.kernel, params, &library);
-            (
-                params.clone(),
-                (built.map(|()| library), start.elapsed().as_secs_f64()),
-            )
+            let seconds = start.elapsed().as_secs_f64();
+            (params.clone(), (built.map(|()| library), seconds))
         };
-        let new: Vec<&Params> = configs
-            .iter()
-            .filter(|&c| !self.built.contains_key(c))
-            .collect();
+        let new = configs.iter().filter(|&c| !self.built.contains_key(c));
+        let new: Vec<&Params> = new.collect();
         let built: Vec<_> = new.into_par_iter().enumerate().map(build).collect();
         self.built.extend(built);
     }
