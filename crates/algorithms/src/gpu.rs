@@ -98,12 +98,12 @@ fn store_total<T: Element, C: Combine<T>>(
     let mut step = 1;
     while step < size as u32 {
         // An item hands its value on in the round of its lowest set bit.
-        let place = me as u32 & (2 * step - 1);
-        if place == step {
+        let index = me as u32 & (2 * step - 1);
+        if index == step {
             values[me] = value;
         }
         item.barrier();
-        if place == 0 {
+        if index == 0 {
             value = op.combine(
                 value,
                 values[(me as u32 + step).min(size as u32 - 1) as usize],
@@ -199,9 +199,9 @@ fn scan<T: Element, C: Combine<T>>(
     // Apart from `start`, in which small floats would be lost one by one.
     let mut before = before_item(item, op, total);
     for k in 0..Run::<T>::LEN {
-        let place = me * Run::<T>::LEN + k;
-        let through = op.combine(before, part[place]);
-        part[place] = op.combine(start, if inclusive { through } else { before });
+        let index = me * Run::<T>::LEN + k;
+        let through = op.combine(before, part[index]);
+        part[index] = op.combine(start, if inclusive { through } else { before });
         before = through;
     }
     item.barrier();

@@ -78,7 +78,7 @@ pub fn reduce<T: Element, const N: usize>(x: &ArrayRef<T, N>, op: impl Combine<T
     })
 }
 
-/// Sets each element of `out` to those of `x` combined up to and including that place, in
+/// Sets each element of `out` to those of `x` combined up to and including that index, in
 /// row-major order. The shapes must be equal. Like a launch, it may return before the device has
 /// finished. But a [`Sum`] of 8- or 16-bit numbers waits, and is an error if one does not fit.
 ///
@@ -100,7 +100,7 @@ pub fn scan<T: Element, const N: usize>(
     scan_shaped(x, out, op, true)
 }
 
-/// As [`scan`], but each place leaves out its own element, so the first has the identity.
+/// As [`scan`], but each index leaves out its own element, so the first has the identity.
 ///
 /// ```
 /// use wavelaunch::algorithms::{Sum, scan_exclusive};

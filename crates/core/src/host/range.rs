@@ -152,11 +152,11 @@ spelling!(shape [S: IntoShape<N>, const N: usize] &S, N, |shape| S::extents(shap
 
 macro_rules! tuples {
     (@usize $axis:ident) => { usize };
-    ($($n:tt: $($axis:ident $place:tt),*;)*) => {$(
-        spelling!(range [$($axis: Axis),*] ($($axis,)*), $n, |axes| [$(axes.$place.bounds()),*]);
+    ($($n:tt: $($axis:ident $field:tt),*;)*) => {$(
+        spelling!(range [$($axis: Axis),*] ($($axis,)*), $n, |axes| [$(axes.$field.bounds()),*]);
         #[diagnostic::do_not_recommend]
         impl<$($axis: RangeAxis),*> IntoSlice<$n> for ($($axis,)*) {}
-        spelling!(shape [] ($(tuples!(@usize $axis),)*), $n, |shape| [$(shape.$place),*]);
+        spelling!(shape [] ($(tuples!(@usize $axis),)*), $n, |shape| [$(shape.$field),*]);
     )*};
 }
 
@@ -193,25 +193,25 @@ pub(crate) fn leading<const N: usize>(values: &Axes) -> [usize; N] {
     std::array::from_fn(|axis| values[axis])
 }
 
-/// The index that is `place` steps into `shape`, in row-major order.
+/// The index that is `offset` steps into `shape`, in row-major order.
 #[inline(always)]
-pub(crate) fn unflatten<const N: usize>(mut place: usize, shape: [usize; N]) -> [usize; N] {
+pub(crate) fn unflatten<const N: usize>(mut offset: usize, shape: [usize; N]) -> [usize; N] {
     let mut index = [0; N];
     for axis in (1..N).rev() {
-        (index[axis], place) = (place % shape[axis], place / shape[axis]);
+        (index[axis], offset) = (offset % shape[axis], offset / shape[axis]);
     }
-    index[0] = place;
+    index[0] = offset;
     index
 }
 
 /// How many steps into `shape` the index is, in row-major order.
 #[inline(always)]
 pub(crate) fn flatten<const N: usize>(index: [usize; N], shape: [usize; N]) -> usize {
-    let mut place = 0usize;
+    let mut offset = 0usize;
     for axis in 0..N {
-        place = place.wrapping_mul(shape[axis]).wrapping_add(index[axis]);
+        offset = offset.wrapping_mul(shape[axis]).wrapping_add(index[axis]);
     }
-    place
+    offset
 }
 
 /// The strides of a dense row-major array, if its size fits a `usize`.

@@ -87,16 +87,16 @@ fn open_end(instance: &Instance, arguments: &Arguments, axis: usize) -> Result<u
                 array.name, array.rank, kernel.rank
             )
         }
-        Some((place, array)) if instance.planner.facts().atomic[place] => {
+        Some((index, array)) if instance.planner.facts().atomic[index] => {
             format!(
                 "`{}` is updated atomically, so its shape need not be the range",
                 array.name
             )
         }
-        Some((place, array)) => {
+        Some((index, array)) => {
             let followers = &instance.followers()[axis];
-            if array.element.size == 0 || is_the_range(followers, arguments, place, axis) {
-                return Ok(arguments.arrays()[place].shape[axis]);
+            if array.element.size == 0 || is_the_range(followers, arguments, index, axis) {
+                return Ok(arguments.arrays()[index].shape[axis]);
             }
             format!(
                 "`{}` is not written at an index that follows the item's, so its shape need not be \
@@ -111,17 +111,17 @@ fn open_end(instance: &Instance, arguments: &Arguments, axis: usize) -> Result<u
     )))
 }
 
-/// Whether the extent of the array at `place` along `axis` is surely how many items there should be:
+/// Whether the extent of the array at `index` along `axis` is surely how many items there should be:
 /// it is written at the item's index, or it agrees with the arrays that are. If none are, as in
 /// `out[order[i]] = x[i]`, it must agree with those that are read there.
 #[inline]
-fn is_the_range(followers: &[Follower], arguments: &Arguments, place: usize, axis: usize) -> bool {
+fn is_the_range(followers: &[Follower], arguments: &Arguments, index: usize, axis: usize) -> bool {
     let extent = |array: usize, axis: usize| arguments.arrays()[array].shape[axis];
     let written = |follower: &&Follower| follower.is_written;
-    if (followers.iter().filter(written)).any(|one| (one.array, one.axis) == (place, axis)) {
+    if (followers.iter().filter(written)).any(|one| (one.array, one.axis) == (index, axis)) {
         return true;
     }
     let any_written = followers.iter().any(|follower| follower.is_written);
     let mut witnesses = followers.iter().filter(|one| one.is_written == any_written);
-    !followers.is_empty() && witnesses.all(|one| extent(one.array, one.axis) == extent(place, axis))
+    !followers.is_empty() && witnesses.all(|one| extent(one.array, one.axis) == extent(index, axis))
 }

@@ -144,8 +144,8 @@ impl Ledger {
             self.follow_steps(&slots);
         }
         let with_kernel = |record: Record| {
-            let place = (self.reporters).binary_search_by_key(&record.slot, |one| one.slot);
-            Some((self.reporters[place.ok()?].kernel.clone(), record))
+            let index = (self.reporters).binary_search_by_key(&record.slot, |one| one.slot);
+            Some((self.reporters[index.ok()?].kernel.clone(), record))
         };
         let prints = prints.into_iter().filter_map(with_kernel).collect();
         self.steps.clear();
