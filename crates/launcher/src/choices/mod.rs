@@ -21,7 +21,7 @@ macro_rules! choices {
     ($($field:ident: $choice:expr),* $(,)?) => {
         /// The model picks them in this order, so a rule may read the choices before its own.
         const CHOICES: &[&dyn Choice] = &[$(&$choice),*];
-        const _: fn(Schedule) = |Schedule { $($field: _),* }| ();
+        const _: fn(Schedule) -> Schedule = |all| Schedule { $($field: all.$field),* };
     };
 }
 

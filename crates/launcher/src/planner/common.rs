@@ -48,8 +48,7 @@ pub(super) fn common_schedule(model: &Model, extents: &Axes) -> Option<Schedule>
     let fits = THREADS <= model.max_threads();
     (fits && padded.fold(1, usize::saturating_mul) <= SMALL).then_some(Schedule {
         order,
-        items: [1; MAX_RANK],
-        group: sides,
+        ..Schedule::plain(&sides)
     })
 }
 
