@@ -12,6 +12,7 @@ use wavelaunch_core::tuner::untyped::compiler_input;
 use wavelaunch_fuzz::{folder, keep_if_quick};
 use wavelaunch_jobs::Job;
 use wavelaunch_tune::params_of;
+use wavelaunch_tune::record::TrialRecord;
 
 const SEPARATOR: &[u8] = b"\n===\n";
 const MOST_ELEMENTS: usize = 1024;
@@ -27,7 +28,7 @@ fn run(bytes: &[u8]) -> Result<(), Box<dyn std::error::Error>> {
     fs::write(folder.join("job"), text).unwrap();
     let job = Job::read(&folder.join("job"))?;
     let params = params_of(job.space.config(job.space.size() - 1));
-    job.add_metrics(&mut Trial::measured(params.clone(), 0.5, Vec::new()));
+    job.add_metrics(&mut TrialRecord::measured(params.clone(), 0.5, Vec::new()));
     if may_leave_its_folder(text) {
         return Ok(());
     }
