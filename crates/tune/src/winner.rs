@@ -43,10 +43,28 @@ impl Winner {
             && (&self.arrays, &self.integers) == (&other.arrays, &other.integers)
     }
 
+    /// Whether release 0.1 saved it, for a `#[kernel]` of which it varied only the schedule.
+    ///
+    /// That release computed fingerprints in another way, so none of them matches a kernel. But a
+    /// schedule cannot change results, so such a winner is safe for any kernel whose schedule is free.
+    pub fn is_schedule_from_0_1(&self) -> bool {
+        let names = |axis| ["group_size", "items_per_thread"].map(|name| format!("{name}_{axis}"));
+        let mut names = (0..self.range.len()).flat_map(names);
+        self.fingerprint.split('-').count() == 2
+            && self.params.len() == 2 * self.range.len()
+            && names.all(|name| self.params.contains_key(&name))
+    }
+
     fn subject(&self) -> (&str, Option<&str>, &str, &str, &[usize]) {
         let code = self.fingerprint.split('-').next();
         (&self.kernel, code, &self.backend, &self.device, &self.range)
     }
+}
+
+/// The fingerprint of a `#[kernel]`'s winner, from the digests of the default configuration and of the
+/// winner. Its third part is the version of the scheme, which those of release 0.1 lack.
+pub fn kernel_fingerprint(default: &str, winner: &str) -> String {
+    format!("{default}-{winner}-2")
 }
 
 /// How far apart two ranges are, by the ratios of their extents.

@@ -6,7 +6,7 @@ use wavelaunch_tests_allocator::{allocations, launch_allocations};
 use wavelaunch_tests_harness::cases;
 
 cases!("kernels": in_place, halves, earlier_result, loop_on_input, multiple_of_four, saved, faults, views, mistakes,
-    shapes[Source], large_output[Source], no_allocation[NativeDriver], energy);
+    shapes[Source], winners_of_0_1[Source], large_output[Source], no_allocation[NativeDriver], energy);
 
 /// A search whose winner is the greatest right value of a parameter, whatever the clock says.
 pub fn greatest(name: &'static str) -> Tuner {
@@ -165,6 +165,11 @@ mod edited {
     pub fn runs(item: Item<1>, out: &mut Array<u32>, #[tune(1, 2, 4)] run: usize) {
         out[item.index()] = run as u32;
     }
+
+    #[kernel]
+    pub fn number(item: Item<2>, out: &mut Array<u32, 2>) {
+        out[item.index()] = item.linear() as u32 + 1;
+    }
 }
 
 fn saved(device: &Device) -> Result<()> {
@@ -285,6 +290,50 @@ fn shapes(device: &Device) -> Result<()> {
         number(&mut out).group_size([4, 4]).plan(..)?.group_size(),
         [4, 4]
     );
+    Ok(())
+}
+
+/// As release 0.1 saved it.
+const TUNED_BY_0_1: &str = r#"{"format": "wavelaunch-tuning", "version": 1, "winners": [
+    {"kernel": "number", "backend": "BACKEND", "device": "DEVICE",
+     "fingerprint": "5b1f0c7e9a3d48e6b2c4f8017d6e93aa-5b1f0c7e9a3d48e6b2c4f8017d6e93aa",
+     "range": [40, 64], "arrays": [[40, 64]], "integers": [0, 0],
+     "params": {"group_size_0": 2, "group_size_1": 32, "items_per_thread_0": 4, "items_per_thread_1": 1}},
+    {"kernel": "double", "backend": "BACKEND", "device": "DEVICE",
+     "fingerprint": "0e7d21c94f6ab3588c1d70e2a9b4f635-7d6e93aa5b1f0c7e9a3d48e6b2c4f801",
+     "range": [64], "arrays": [[64]], "integers": [0],
+     "params": {"group_size_0": 32, "items_per_thread_0": 2, "way": 1}}
+]}"#;
+
+fn winners_of_0_1(device: &Device) -> Result<()> {
+    let info = device.info();
+    let json = TUNED_BY_0_1.replace("BACKEND", info.backend);
+    let json = json.replace("DEVICE", &info.name);
+    device.load_tuning(&json)?;
+    let mut out = Array::zeros(device, [40, 64])?;
+    let plan = number(&mut out).plan(..)?;
+    let schedule = (plan.group_size(), plan.items_per_thread());
+    assert_eq!(schedule, ([2, 32], [4, 1]), "{plan}");
+    number(&mut out).launch(..)?;
+    assert!(out.to_vec()?.into_iter().eq(0..40 * 64));
+    // A tuned value can change results, so it needs a fingerprint that matches.
+    assert!(!is_tuned(double(&mut Array::zeros(device, 64)?).plan(..)?));
+
+    let folder = tempfile::tempdir().unwrap();
+    let [old, new] = ["old.json", "new.json"].map(|name| folder.path().join(name));
+    std::fs::write(&old, &json).unwrap();
+    let report = Tuner::new().max_trials(1).run(number(&mut out), ..)?;
+    report.save(&old)?;
+    let saved = std::fs::read_to_string(&old).unwrap();
+    assert_eq!(saved.matches("\"kernel\"").count(), 3, "{saved}");
+
+    // An edit still retires a winner that this release saved.
+    report.save(&new)?;
+    let fresh = Device::open(&info.id)?;
+    fresh.load_tuning(&std::fs::read_to_string(&new).unwrap())?;
+    let mut out = Array::zeros(&fresh, [40, 64])?;
+    assert!(is_tuned(number(&mut out).plan(..)?));
+    assert!(!is_tuned(edited::number(&mut out).plan(..)?));
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use wavelaunch_ir::{Constant, Schedule};
 use wavelaunch_launcher::{ArrayArg, Fixed, Request};
-use wavelaunch_tune::winner::magnitudes;
+use wavelaunch_tune::winner::{kernel_fingerprint, magnitudes};
 
 use super::instance::{Define, Definition, Instance, Pins};
 use super::prepared::Prepared;
@@ -86,14 +86,10 @@ impl<'a> BoundLaunch<'a> {
         self.definition().instantiate(self.device.hardware(), &pins)
     }
 
-    /// What ties a winner to this kernel: a digest of its default, a dash, and one of the winner.
+    /// What ties a winner to this kernel.
     pub fn fingerprint(&self, winner: &Instance) -> Result<String> {
-        let unpinned = self.unpinned()?;
-        Ok(format!(
-            "{}-{}",
-            unpinned.fingerprint(),
-            winner.fingerprint()
-        ))
+        let default = self.unpinned()?.fingerprint();
+        Ok(kernel_fingerprint(&default, &winner.fingerprint()))
     }
 
     /// The launch with an instance of its kernel, and perhaps a schedule.

@@ -24,7 +24,7 @@ use crate::host::range::{leading, padded};
 use crate::launch::arguments::Arguments;
 use crate::launch::instance::{Define, Definition};
 #[cfg(feature = "tune")]
-use crate::tuner::source;
+use crate::tuner::source::launch::SourceLaunch;
 use crate::{Error, IntoRange, IntoShape, Plan, Result};
 
 use call::Call;
@@ -59,7 +59,7 @@ pub struct Launch<'a, const N: usize> {
 pub(crate) enum Body {
     Kernel(Call),
     #[cfg(feature = "tune")]
-    Source(Box<source::Call>),
+    Source(Box<SourceLaunch>),
 }
 
 /// # Safety
@@ -132,7 +132,7 @@ pub fn fingerprint<const N: usize>(launch: Launch<'_, N>) -> Result<String> {
 impl<const N: usize> Launch<'_, N> {
     /// The launch of a kernel in a vendor's language. The caller picks the lifetime of its borrows.
     #[cfg(feature = "tune")]
-    pub(crate) fn of_source(call: source::Call) -> Self {
+    pub(crate) fn of_source(call: SourceLaunch) -> Self {
         Self {
             body: Body::Source(Box::new(call)),
             arrays: PhantomData,
@@ -161,7 +161,7 @@ impl<const N: usize> Launch<'_, N> {
         match &mut self.body {
             Body::Kernel(call) => call.fixed = Fixed::Group(sides),
             #[cfg(feature = "tune")]
-            Body::Source(kernel) => kernel.group_size(sides),
+            Body::Source(kernel) => kernel.call.group_size(sides),
         }
         self
     }
@@ -173,7 +173,7 @@ impl<const N: usize> Launch<'_, N> {
         match &mut self.body {
             Body::Kernel(call) => call.set(name, value),
             #[cfg(feature = "tune")]
-            Body::Source(kernel) => kernel.set(name, value),
+            Body::Source(kernel) => kernel.call.set(name, value),
         }
         self
     }
@@ -219,7 +219,7 @@ impl<const N: usize> fmt::Debug for Launch<'_, N> {
                 .field("kernel", &Definition::of(call.define).name())
                 .field("group_size", &call.fixed.group().as_ref().map(leading::<N>)),
             #[cfg(feature = "tune")]
-            Body::Source(kernel) => fields.field("kernel", &kernel.name()),
+            Body::Source(kernel) => fields.field("kernel", &kernel.call.name()),
         }
         .finish_non_exhaustive()
     }

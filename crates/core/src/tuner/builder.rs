@@ -10,6 +10,7 @@ use super::elements::{flattened, from_data, to_data};
 use super::kernel::KernelSubject;
 use super::search::{Options, Verdict};
 use super::source::set_param;
+use super::source::subject::SourceSubject;
 use super::subject::{Pins, Subject};
 use super::{Report, Trial, lock};
 use crate::launch::{Body, Extent};
@@ -207,10 +208,12 @@ impl Tuner {
             Ok(Report(report))
         };
         match &launch.body {
-            Body::Source(call) => call
-                .subject(Extent::Items(&axes))
-                .and_then(|subject| adopt(&subject))
-                .map_err(|error| call.about(error)),
+            Body::Source(source) => {
+                let call = &source.call;
+                let work = call.work(Extent::Items(&axes));
+                let report = work.and_then(|work| adopt(&SourceSubject::new(call, work)?));
+                report.map_err(|error| call.about(error))
+            }
             Body::Kernel(call) => {
                 let launch = call.bind(&axes)?;
                 let report = KernelSubject::new(launch, false).and_then(|subject| adopt(&subject));

@@ -19,14 +19,14 @@ mod trial;
 pub mod untyped;
 pub(crate) mod winners;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use builder::{Tune, Tuner};
 pub use report::Report;
 pub use source::{Arguments, Source};
 pub use trial::Trial;
 pub use wavelaunch_search::{Config, Value};
 pub use wavelaunch_tune::{Failure, FailureKind, Objective};
+
+use wavelaunch_backend::lock;
 
 use crate::Error;
 
@@ -46,9 +46,4 @@ fn search_error(error: wavelaunch_search::Error) -> Error {
 fn log(line: std::fmt::Arguments<'_>) {
     use std::io::Write;
     drop(writeln!(std::io::stderr(), "wavelaunch: {line}"));
-}
-
-/// A panic elsewhere leaves all that is locked here usable.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

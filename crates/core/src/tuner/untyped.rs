@@ -8,7 +8,10 @@ use wavelaunch_tune::record::ReportRecord;
 use wavelaunch_tune::{Criterion, Data, ElementType, Runner, Scalar};
 
 use super::runner::DeviceRunner;
-use super::source::{Bound, Call, Operand, Source, SourceSubject};
+use super::source::Source;
+use super::source::arguments::{Bound, Operand};
+use super::source::call::Call;
+use super::source::subject::SourceSubject;
 use super::subject::{ArrayFacts, Subject};
 use crate::{Array, Device, Error, Result};
 
@@ -64,7 +67,7 @@ pub unsafe fn runner(
             }
         }
     }
-    let call = Box::new(Call::new(source.clone(), range.len(), bound));
+    let call = Box::new(Call::new(source.spec.clone(), range.len(), bound));
     let subject: Box<dyn Subject> = Box::new(SourceSubject::new(
         call,
         Work::elements(range).map_err(Error::launcher)?,

@@ -98,10 +98,11 @@ impl BoundLaunch<'_> {
             return None;
         }
         let instance = Instance::of(self.define, self.device.hardware(), &pins).ok()?;
-        if self.fingerprint(instance).ok()? != winner.fingerprint {
+        let is_free = !instance.kernel.sees_group && instance.options.group_size.is_none();
+        let is_harmless = is_free && definition.tunes.is_empty() && winner.is_schedule_from_0_1();
+        if !is_harmless && self.fingerprint(instance).ok()? != winner.fingerprint {
             return None;
         }
-        let is_free = !instance.kernel.sees_group && instance.options.group_size.is_none();
         let tuned = Tuned {
             instance,
             schedule: (instance.planner)

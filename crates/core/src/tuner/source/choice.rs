@@ -7,15 +7,16 @@ use once_cell::sync::OnceCell;
 use wavelaunch_launcher::Tuning;
 use wavelaunch_launcher::source::{Work, x_first};
 use wavelaunch_search::{Expression, Space, Value};
-use wavelaunch_tune::params_of;
 use wavelaunch_tune::winner::{Winner, distance, size_class};
-use wavelaunch_tune::{FailureKind, Params, Reach, Step};
+use wavelaunch_tune::{FailureKind, Params, Reach, Step, params_of};
 
+use super::arguments::Operand;
+use super::call::Call;
 use super::ready::{Maker, Modules, Ready};
+use super::subject::SourceSubject;
 use super::text::BLOCK_SIZE;
-use super::{Call, JobSource, Operand, SourceSubject};
 use crate::Result;
-use crate::launch::Extent;
+use crate::launch::span::Extent;
 use crate::tuner::automatic::at_first_launch;
 use crate::tuner::{lock, search_error};
 
@@ -69,18 +70,19 @@ pub(super) struct Chosen {
 
 impl Call {
     /// What a launch uses. With `may_search` that can mean tuning it now.
-    pub(super) fn choose(&self, extent: Extent<'_>, may_search: bool) -> Result<Arc<Chosen>> {
-        let (memo, work) = (&self.source.memo, self.work(extent)?);
+    pub(super) fn choose(
+        &self,
+        memo: &Memo,
+        extent: Extent<'_>,
+        may_search: bool,
+    ) -> Result<Arc<Chosen>> {
+        let work = self.work(extent)?;
         let maker = self.maker(work, &memo.modules)?;
         if work.counts_groups || work.counts.contains(&0) {
-            return self.among(&maker, &[]);
+            return self.among(memo, &maker, &[]);
         }
-        let winners = self
-            .bound
-            .device()?
-            .winners()
-            .named(&self.source.spec.entry);
-        let chosen = self.among(&maker, &winners)?;
+        let winners = self.bound.device()?.winners().named(&self.spec.entry);
+        let chosen = self.among(memo, &maker, &winners)?;
         if chosen.tuned_at.is_some() || !Tuning::searches() {
             return Ok(chosen);
         }
@@ -93,8 +95,8 @@ impl Call {
             drop(searched);
             let subject = SourceSubject::new(self, work)?;
             let identity = (
-                self.source.fingerprint(),
-                &self.source.spec.params,
+                self.spec.fingerprint(),
+                &self.spec.params,
                 &class.pins,
                 class.work,
             );
@@ -104,7 +106,7 @@ impl Call {
             searched.insert(class, found);
         }
         drop(searched);
-        self.among(&maker, winner.flatten().as_slice())
+        self.among(memo, &maker, winner.flatten().as_slice())
     }
 
     fn key(&self, maker: &Maker<'_>, winners: &[Arc<Winner>]) -> Key {
@@ -122,8 +124,13 @@ impl Call {
     }
 
     /// The winner of the nearest size that is valid for this launch, or else the default.
-    fn among(&self, maker: &Maker<'_>, winners: &[Arc<Winner>]) -> Result<Arc<Chosen>> {
-        let choices = self.choices(maker, winners)?;
+    fn among(
+        &self,
+        memo: &Memo,
+        maker: &Maker<'_>,
+        winners: &[Arc<Winner>],
+    ) -> Result<Arc<Chosen>> {
+        let choices = self.choices(memo, maker, winners)?;
         let mut range = maker.work.counts;
         range[..self.rank].reverse();
         let valid = choices.rivals.iter().find_map(|Rival { winner, ready }| {
@@ -135,8 +142,13 @@ impl Call {
         Ok(valid.unwrap_or(&choices.default).clone())
     }
 
-    fn choices(&self, maker: &Maker<'_>, winners: &[Arc<Winner>]) -> Result<Arc<Choices>> {
-        let (launches, key) = (&self.source.memo.launches, self.key(maker, winners));
+    fn choices(
+        &self,
+        memo: &Memo,
+        maker: &Maker<'_>,
+        winners: &[Arc<Winner>],
+    ) -> Result<Arc<Choices>> {
+        let (launches, key) = (&memo.launches, self.key(maker, winners));
         if let Some(choices) = lock(launches).get(&key) {
             return Ok(choices.clone());
         }
@@ -148,7 +160,7 @@ impl Call {
         let away = |rival: &Rival| distance(&rival.winner.range, &maker.work.range());
         rivals.sort_by(|a, b| away(a).total_cmp(&away(b)));
         let default = Arc::new(Chosen {
-            ready: self.default(maker)?,
+            ready: self.default(memo, maker)?,
             tuned_at: None,
         });
         let choices = Arc::new(Choices { default, rivals });
@@ -161,8 +173,8 @@ impl Call {
     }
 
     /// The first configuration that the device can run, or why the first of all cannot.
-    fn default(&self, maker: &Maker<'_>) -> Result<Ready> {
-        let (spec, spaces) = (&self.source.spec, &self.source.memo.spaces);
+    fn default(&self, memo: &Memo, maker: &Maker<'_>) -> Result<Ready> {
+        let (spec, spaces) = (&self.spec, &memo.spaces);
         let known = lock(spaces).get(&self.pins).cloned();
         let space = match known {
             Some(space) => space,
@@ -198,10 +210,10 @@ impl Call {
         winner: &Winner,
         default: &Ready,
     ) -> Option<(Arc<Chosen>, Reach)> {
-        let spec = &self.source.spec;
+        let spec = &self.spec;
         if winner.range.len() != self.rank
             || winner.params.len() != spec.params.len()
-            || winner.fingerprint != self.source.fingerprint()
+            || winner.fingerprint != self.spec.fingerprint()
         {
             return None;
         }
@@ -231,7 +243,7 @@ impl Call {
 
     /// A winner's whole-numbered parameters, but for those that its strides stand for.
     fn other_steps(&self, winner: &Ready, default: &Ready) -> Vec<Step> {
-        let spec = &self.source.spec;
+        let spec = &self.spec;
         let sizes = [&spec.group_size, &spec.per_item, &spec.per_group];
         let texts = sizes.into_iter().flatten().flatten();
         let words = texts.flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));

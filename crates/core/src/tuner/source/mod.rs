@@ -1,35 +1,34 @@
 //! Kernels in CUDA, HIP, OpenCL C and WGSL.
 //!
-//! A [`Source`] is a description. For one configuration, `text` writes what the compiler sees and
-//! `ready` compiles it and works out its grid. `choice` picks the configuration for a `launch`,
-//! and `subject` shows them all to a search.
+//! A [`Source`] holds a `spec`, and binding it to `arguments` makes a `call`. For one configuration,
+//! `text` writes what the compiler sees and `ready` has it compiled. `choice` picks the
+//! configuration for a `launch`, and `subject` shows them all to a search.
 
-mod arguments;
+pub(super) mod arguments;
+pub(super) mod call;
 mod choice;
-mod launch;
+pub(crate) mod launch;
 mod ready;
-mod subject;
+mod spec;
+pub(super) mod subject;
 mod text;
 
 use std::fmt;
 use std::sync::Arc;
 
 use wavelaunch_backend::Language;
-use wavelaunch_launcher::cache::fingerprint;
-use wavelaunch_search::{
-    MakeParameter, MakeSpace, Names, Parameter, Space, SpaceBuilder, Value, limits,
-};
+use wavelaunch_search::{Value, limits};
+use wavelaunch_tune::Params;
 
 use super::elements::to_data;
-use super::search_error;
 use crate::{Element, Launch, Result};
+use arguments::Bound;
+use call::Call;
 use choice::Memo;
+use launch::SourceLaunch;
+use spec::Spec;
 
 pub use arguments::Arguments;
-pub(crate) use arguments::{Bound, Operand};
-pub(crate) use launch::Call;
-pub(crate) use subject::SourceSubject;
-pub use text::compiler_input;
 
 /// A kernel in a vendor's language, with parameters to tune. It is cheap to clone, and keeps what it
 /// has compiled.
@@ -54,26 +53,8 @@ pub use text::compiler_input;
 /// ```
 #[derive(Clone)]
 pub struct Source {
-    spec: Arc<Spec>,
+    pub(super) spec: Arc<Spec>,
     memo: Arc<Memo>,
-}
-
-/// All that the user said of a kernel.
-#[derive(Clone, Debug)]
-struct Spec {
-    language: Language,
-    text: Arc<str>,
-    entry: String,
-    file: Option<String>,
-    params: Vec<(String, Vec<Value>)>,
-    require: Vec<String>,
-    group_size: Option<Vec<String>>,
-    per_item: Option<Vec<String>>,
-    per_group: Option<Vec<String>>,
-    group_count: Option<Vec<String>>,
-    shared: Option<String>,
-    options: Vec<String>,
-    constants: Vec<(String, Vec<u8>)>,
 }
 
 fn texts(items: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
@@ -211,8 +192,16 @@ impl Source {
     /// group size that is launched. If it is tuned, it also holds with zeros in those elements of
     /// a `&mut` array that a launch leaves as they were.
     pub unsafe fn bind<'a, const N: usize>(&self, arguments: impl Arguments<'a>) -> Launch<'a, N> {
-        Launch::of_source(Call::new(self.clone(), N, Bound::of(arguments)))
+        Launch::of_source(SourceLaunch {
+            call: Call::new(self.spec.clone(), N, Bound::of(arguments)),
+            memo: self.memo.clone(),
+        })
     }
+}
+
+/// What the compiler would see for one group of one item. The fuzz targets need it with no device.
+pub fn compiler_input(source: &Source, params: &Params) -> Result<String> {
+    Ok(source.spec.write(params, [1; 3], [1; 3], &[])?.source)
 }
 
 /// What only a job can say of a kernel.
@@ -250,43 +239,7 @@ impl JobSource for Source {
     }
 
     fn fingerprint(&self) -> String {
-        let spec = &self.spec;
-        let sizes = (
-            &spec.group_size,
-            &spec.per_item,
-            &spec.per_group,
-            &spec.shared,
-        );
-        let rest = format!("{:?}", (spec.language, &spec.entry, &spec.options, sizes));
-        // By line, since a checkout may change how lines end.
-        fingerprint(spec.text.lines().chain([rest.as_str()]))
-    }
-}
-
-impl Spec {
-    /// What expressions can use besides the parameters.
-    fn names(&self, range: &[usize]) -> Result<Names> {
-        let mut names = Names::new();
-        names
-            .set_list("ProblemSize", range.iter().rev().copied())
-            .map_err(search_error)?;
-        Ok(names)
-    }
-
-    /// The space, with only the pinned value for each parameter that has one.
-    fn builder<'a>(&self, range: &[usize], pins: &[(String, Value)]) -> Result<SpaceBuilder<'a>> {
-        let parameters = self.params.iter().map(|(name, values)| {
-            match pins.iter().find(|(own, _)| own == name) {
-                Some((_, value)) => Parameter::new(name, [value.clone()]),
-                None => Parameter::new(name, values.iter().cloned()),
-            }
-        });
-        let parameters = Parameter::collect(parameters).map_err(search_error)?;
-        let builder = Space::builder(parameters).constants(self.names(range)?);
-        Ok(self
-            .require
-            .iter()
-            .fold(builder, |builder, text| builder.require(text)))
+        self.spec.fingerprint()
     }
 }
 

@@ -9,8 +9,9 @@ use wavelaunch_launcher::{self as launcher, ArrayArg, Map};
 use wavelaunch_search::{Expression, Names};
 use wavelaunch_tune::{FailureKind, Params, Stride};
 
+use super::arguments::{Bound, Operand};
+use super::spec::Spec;
 use super::text::{BLOCK_SIZE, Text};
-use super::{Bound, Operand, Spec};
 use crate::tuner::search_error;
 use crate::tuner::subject::Refusal;
 use crate::{Device, Error, ErrorKind, Result};

@@ -5,12 +5,11 @@ use std::any::Any;
 use wavelaunch_launcher::ArrayArg;
 use wavelaunch_launcher::source::Work;
 use wavelaunch_search::{Config, SpaceBuilder};
-use wavelaunch_tune::Params;
-use wavelaunch_tune::params_of;
 use wavelaunch_tune::record::ReportRecord;
+use wavelaunch_tune::{Params, params_of};
 
+use super::call::Call;
 use super::ready::{Modules, Ready};
-use super::{Call, JobSource};
 use crate::tuner::subject::{ArrayFacts, Candidate, Pins, Refusal, Subject};
 use crate::{Device, Result};
 
@@ -32,10 +31,8 @@ impl<C: std::ops::Deref<Target = Call>> SourceSubject<C> {
     }
 
     fn declared(&self, config: Config<'_>) -> Option<[usize; 3]> {
-        let maker = self
-            .call
-            .maker(self.work, &self.call.source.memo.modules)
-            .ok()?;
+        let modules = Modules::default();
+        let maker = self.call.maker(self.work, &modules).ok()?;
         maker.declared(&params_of(config)).ok()?
     }
 }
@@ -60,7 +57,7 @@ impl<C: std::ops::Deref<Target = Call> + Sync> Subject for SourceSubject<C> {
         ReportRecord {
             arrays: call.bound.shapes().map(Vec::from).collect(),
             integers: call.bound.integers.clone(),
-            ..ReportRecord::new(&call.source.spec.entry, device, &self.work.range())
+            ..ReportRecord::new(&call.spec.entry, device, &self.work.range())
         }
     }
 
@@ -69,7 +66,7 @@ impl<C: std::ops::Deref<Target = Call> + Sync> Subject for SourceSubject<C> {
             Pins::Kept => &self.call.pins[..],
             Pins::Ignored => &[],
         };
-        let builder = self.call.source.spec.builder(&self.work.range(), pins)?;
+        let builder = self.call.spec.builder(&self.work.range(), pins)?;
         Ok(match self.work.threads {
             Some(given) => builder.require_with(move |config| {
                 self.declared(config).is_none_or(|sides| sides == given)
@@ -96,7 +93,7 @@ impl<C: std::ops::Deref<Target = Call> + Sync> Subject for SourceSubject<C> {
     }
 
     fn fingerprint(&self, _: &Params) -> String {
-        self.call.source.fingerprint()
+        self.call.spec.fingerprint()
     }
 
     unsafe fn launch(

@@ -7,7 +7,7 @@ use wavelaunch_backend::Language;
 use wavelaunch_search::Value;
 use wavelaunch_tune::Params;
 
-use super::{Source, Spec};
+use super::spec::Spec;
 use crate::{Error, Result};
 
 pub(super) const BLOCK_SIZE: [&str; 3] = ["block_size_x", "block_size_y", "block_size_z"];
@@ -43,11 +43,6 @@ impl Text {
             .map(|line| corrected(line).unwrap_or_else(|| line.to_owned()));
         lines.collect::<Vec<_>>().join("\n")
     }
-}
-
-/// What the compiler would see for one group of one item. The fuzz targets need it with no device.
-pub fn compiler_input(source: &Source, params: &Params) -> Result<String> {
-    Ok(source.spec.write(params, [1; 3], [1; 3], &[])?.source)
 }
 
 /// One name to define.
@@ -309,6 +304,7 @@ fn edit(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::tuner::Source;
 
     fn write(source: &Source, params: &[(&str, Value)]) -> Result<Text> {
         let params = params

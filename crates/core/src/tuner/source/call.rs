@@ -1,0 +1,128 @@
+//! A source kernel with its arguments, and the work that a range stands for.
+
+use std::sync::Arc;
+
+use wavelaunch_ir::MAX_RANK;
+use wavelaunch_launcher::source::{Work, x_first};
+use wavelaunch_search::Value;
+use wavelaunch_tune::Params;
+
+use super::arguments::Bound;
+use super::ready::{Maker, Modules};
+use super::spec::Spec;
+use crate::host::range::Bounds;
+use crate::launch::span::Extent;
+use crate::{Error, Result};
+
+pub(crate) struct Call {
+    pub(super) spec: Arc<Spec>,
+    pub(super) rank: usize,
+    pub(super) bound: Bound,
+    group: Option<[usize; MAX_RANK]>,
+    pub(super) pins: Params,
+    /// What a builder method could not report.
+    mistake: Option<Error>,
+}
+
+impl Call {
+    pub fn new(spec: Arc<Spec>, rank: usize, bound: Bound) -> Self {
+        Self {
+            spec,
+            rank,
+            bound,
+            group: None,
+            pins: Params::new(),
+            mistake: None,
+        }
+    }
+
+    pub fn about(&self, error: Error) -> Error {
+        error.about(format_args!("kernel `{}`", self.name()))
+    }
+
+    pub fn work(&self, extent: Extent<'_>) -> Result<Work> {
+        self.mistake.clone().map_or(Ok(()), Err)?;
+        let counts = match extent {
+            Extent::Groups(counts) => counts[..self.rank].to_vec(),
+            Extent::Items(axes) => (0..)
+                .zip(axes)
+                .map(|(axis, bounds)| self.extent(axis, bounds))
+                .collect::<Result<_>>()?,
+        };
+        Ok(Work {
+            counts_groups: matches!(extent, Extent::Groups(_)),
+            threads: self.group.map(|sides| x_first(&sides[..self.rank])),
+            ..Work::elements(&counts).map_err(Error::launcher)?
+        })
+    }
+
+    fn extent(&self, axis: usize, bounds: &Bounds) -> Result<usize> {
+        let mut arrays = self.bound.arrays.iter().zip(&self.bound.facts);
+        let output = arrays
+            .find(|(_, facts)| facts.writable)
+            .filter(|(_, facts)| facts.rank == self.rank);
+        match (
+            bounds.start,
+            bounds.end.or(output.map(|(array, _)| array.shape[axis])),
+        ) {
+            (0, Some(end)) => Ok(end),
+            (start, Some(end)) if start >= end => Ok(0),
+            (start, Some(_)) => Err(Error::invalid(format!(
+                "a source kernel's range must start at 0, but axis {axis} starts at {start}; pass the start as an argument"
+            ))),
+            (_, None) => Err(Error::invalid(format!(
+                "`..` stands for the shape of the first `&mut` array, which must have the range's rank of {}; give the range in full",
+                self.rank
+            ))),
+        }
+    }
+
+    pub(super) fn maker<'a>(&'a self, work: Work, modules: &'a Modules) -> Result<Maker<'a>> {
+        let hardware = self.bound.device()?.hardware();
+        let maker = Maker {
+            spec: &self.spec,
+            hardware,
+            bound: &self.bound,
+            work,
+            modules,
+        };
+        maker.planner()?;
+        Ok(maker)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.spec.entry
+    }
+
+    pub fn set(&mut self, name: &str, value: Option<i64>) {
+        let params = &self.spec.params;
+        let mistake = match params.iter().find(|(own, _)| own == name) {
+            None => {
+                let names: Vec<_> = params.iter().map(|(name, _)| name).collect();
+                format!("it has no parameter {name:?}; it has {names:?}")
+            }
+            Some((_, values)) => match values
+                .iter()
+                .find(|own| value.is_some() && own.as_int() == value)
+            {
+                Some(value) => {
+                    self.pins.retain(|(own, _)| own != name);
+                    return self.pins.push((name.to_owned(), value.clone()));
+                }
+                None => {
+                    let values: Vec<String> = values.iter().map(Value::to_string).collect();
+                    let value = value.map_or("that".to_owned(), |value| value.to_string());
+                    format!(
+                        "`{name}` can be one of [{}], not {value}",
+                        values.join(", ")
+                    )
+                }
+            },
+        };
+        self.mistake.get_or_insert(Error::invalid(mistake));
+    }
+
+    pub fn group_size(&mut self, sides: [usize; MAX_RANK]) {
+        self.group = Some(sides);
+    }
+}

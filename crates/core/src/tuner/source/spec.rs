@@ -1,0 +1,72 @@
+//! What the user said of a source kernel.
+
+use std::sync::Arc;
+
+use wavelaunch_backend::Language;
+use wavelaunch_launcher::cache::fingerprint;
+use wavelaunch_search::{MakeParameter, MakeSpace, Names, Parameter, Space, SpaceBuilder, Value};
+
+use crate::Result;
+use crate::tuner::search_error;
+
+/// All that a `Source`'s methods set. Sizes are expressions, one for each axis.
+#[derive(Clone, Debug)]
+pub(crate) struct Spec {
+    pub language: Language,
+    pub text: Arc<str>,
+    pub entry: String,
+    pub file: Option<String>,
+    pub params: Vec<(String, Vec<Value>)>,
+    pub require: Vec<String>,
+    pub group_size: Option<Vec<String>>,
+    pub per_item: Option<Vec<String>>,
+    pub per_group: Option<Vec<String>>,
+    pub group_count: Option<Vec<String>>,
+    pub shared: Option<String>,
+    pub options: Vec<String>,
+    pub constants: Vec<(String, Vec<u8>)>,
+}
+
+impl Spec {
+    /// What ties a winner to this kernel. Saved winners hold it, so it must never change.
+    pub fn fingerprint(&self) -> String {
+        let sizes = (
+            &self.group_size,
+            &self.per_item,
+            &self.per_group,
+            &self.shared,
+        );
+        let rest = format!("{:?}", (self.language, &self.entry, &self.options, sizes));
+        // By line, since a checkout may change how lines end.
+        fingerprint(self.text.lines().chain([rest.as_str()]))
+    }
+
+    /// What expressions can use besides the parameters.
+    pub fn names(&self, range: &[usize]) -> Result<Names> {
+        let mut names = Names::new();
+        names
+            .set_list("ProblemSize", range.iter().rev().copied())
+            .map_err(search_error)?;
+        Ok(names)
+    }
+
+    /// The space, with only the pinned value for each parameter that has one.
+    pub fn builder<'a>(
+        &self,
+        range: &[usize],
+        pins: &[(String, Value)],
+    ) -> Result<SpaceBuilder<'a>> {
+        let parameters = self.params.iter().map(|(name, values)| {
+            match pins.iter().find(|(own, _)| own == name) {
+                Some((_, value)) => Parameter::new(name, [value.clone()]),
+                None => Parameter::new(name, values.iter().cloned()),
+            }
+        });
+        let parameters = Parameter::collect(parameters).map_err(search_error)?;
+        let builder = Space::builder(parameters).constants(self.names(range)?);
+        Ok(self
+            .require
+            .iter()
+            .fold(builder, |builder, text| builder.require(text)))
+    }
+}
