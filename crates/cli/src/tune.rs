@@ -8,7 +8,7 @@ use clap::builder::RangedU64ValueParser;
 use wavelaunch_jobs::formats::Outputs;
 use wavelaunch_jobs::{Job, Result, Settings, Shard, duration, tune};
 use wavelaunch_search::Goal;
-use wavelaunch_tune::record::objective;
+use wavelaunch_tune::objective;
 
 use crate::{outputs, summary, terminal};
 

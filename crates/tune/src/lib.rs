@@ -27,7 +27,7 @@ pub use compare::Tolerance;
 pub use data::{Data, ElementType};
 pub use error::Error;
 pub use failure::{Failure, FailureKind, failure};
-pub use objective::Objective;
+pub use objective::{Objective, objective};
 pub use params::{Params, index_of, listed, params_of};
 pub use reach::{Reach, Step, Stride};
 pub use runner::{Runner, Stop};

@@ -30,3 +30,11 @@ impl fmt::Display for Objective {
         write!(f, "{verb}imize {}", self.name)
     }
 }
+
+/// An objective, from a quantity's name. It is no method, since users only read these.
+pub fn objective(name: &str, goal: Goal) -> Objective {
+    Objective {
+        name: name.to_owned(),
+        goal,
+    }
+}

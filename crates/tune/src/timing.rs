@@ -40,11 +40,8 @@ fn note<E>(trial: &mut TrialRecord, outcome: Result<(), Stop<E>>) -> Result<(), 
     match outcome {
         Ok(()) => {}
         Err(Stop::Failed(failure)) => {
-            let failed = TrialRecord::failed(
-                std::mem::take(&mut trial.params),
-                failure.kind,
-                failure.message,
-            );
+            let params = std::mem::take(&mut trial.params);
+            let failed = TrialRecord::failed(params, failure.kind, failure.message);
             *trial = TrialRecord {
                 compile_seconds: trial.compile_seconds,
                 ..failed

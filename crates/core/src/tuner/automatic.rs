@@ -8,7 +8,6 @@ use wavelaunch_launcher::cache::{Key, Kind};
 use wavelaunch_tune::winner::{self, Winner, size_class};
 
 use super::kernel::KernelSubject;
-use super::log;
 use super::search::Options;
 use super::subject::{Pins, Subject};
 use crate::launch::bound::BoundLaunch;
@@ -23,12 +22,8 @@ pub(super) fn search_kernel(launch: &BoundLaunch<'_>) -> Option<Winner> {
     if sites.any(|at| matches!(at.kind, SiteKind::Print(_) | SiteKind::PrintError(_))) {
         return None;
     }
-    let tunes: Vec<_> = launch
-        .definition()
-        .tunes
-        .iter()
-        .map(|tune| (tune.name, &tune.values))
-        .collect();
+    let tunes = launch.definition().tunes.iter();
+    let tunes: Vec<_> = tunes.map(|tune| (tune.name, &tune.values)).collect();
     let class = size_class(&launch.extents()[..launch.rank()]);
     let identity = (
         launch.definition().name(),
@@ -44,10 +39,8 @@ pub(super) fn search_kernel(launch: &BoundLaunch<'_>) -> Option<Winner> {
 /// The winner that an earlier process left under `identity`, or else that of a search now. If there is
 /// none the launch goes ahead untuned, and reports whatever is wrong with it by itself.
 pub(crate) fn at_first_launch(subject: &dyn Subject, identity: &impl Hash) -> Option<Winner> {
-    let (settings, info) = (
-        Settings::from_env().ok()?,
-        subject.device().hardware().info(),
-    );
+    let settings = Settings::from_env().ok()?;
+    let info = subject.device().hardware().info();
     let key = Key::new(Kind::Choice, info, &("search", identity));
     let saved = settings.cache.as_ref().and_then(|cache| cache.load(&key));
     if let Some(winner) =
@@ -64,29 +57,20 @@ pub(crate) fn at_first_launch(subject: &dyn Subject, identity: &impl Hash) -> Op
         ..Options::default()
     };
     let report = options.tune(subject, Pins::Kept);
-    if settings.log {
-        let name = subject.report().kernel;
-        match report
-            .as_ref()
-            .map(|report| (report.trials.len(), report.best()))
-        {
-            Ok((trials, Some(best))) => log(format_args!(
-                "searched `{name}` in {trials} trials, and found {best}"
-            )),
-            Ok((_, None)) => log(format_args!(
-                "left `{name}` untuned, since every trial failed"
-            )),
-            Err(error) => log(format_args!("left `{name}` untuned: {error}")),
-        }
-    }
+    let name = subject.report().kernel;
+    settings.log(&name, || match &report {
+        Ok(report) => match (report.trials.len(), report.best()) {
+            (trials, Some(best)) => {
+                format!("searched `{name}` in {trials} trials, and found {best}")
+            }
+            (_, None) => format!("left `{name}` untuned, since every trial failed"),
+        },
+        Err(error) => format!("left `{name}` untuned: {error}"),
+    });
     let winner = report.ok()?.winner()?;
     if let Some(cache) = &settings.cache {
-        cache.store(
-            &key,
-            &winner.kernel,
-            info,
-            winner::write(vec![winner.clone()]).as_bytes(),
-        );
+        let text = winner::write(vec![winner.clone()]);
+        cache.store(&key, &name, info, text.as_bytes());
     }
     Some(winner)
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use wavelaunch_search::{Goal, Strategy, Value};
-use wavelaunch_tune::record::objective;
+use wavelaunch_tune::objective;
 use wavelaunch_tune::{Data, StrategyChoice, Tolerance};
 
 use super::elements::{flattened, from_data, to_data};

@@ -1,6 +1,5 @@
 //! What a search varies in a `#[kernel]`: its tuned values and its schedule.
 
-use std::any::Any;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
@@ -16,7 +15,7 @@ use super::elements::flattened;
 use super::subject::{ArrayFacts, Candidate, Pins, Refusal, Subject};
 use super::{lock, search_error};
 use crate::launch::bound::BoundLaunch;
-use crate::launch::instance::Instance;
+use crate::launch::instance::{Instance, Options};
 use crate::{Axes, Device, Error, ErrorKind, Result};
 
 type InstanceCell = Arc<OnceCell<Result<Arc<Instance>>>>;
@@ -30,7 +29,8 @@ pub(super) struct KernelSubject<'a> {
     instances: Mutex<HashMap<Vec<i64>, InstanceCell>>,
 }
 
-struct KernelCandidate {
+struct KernelCandidate<'a> {
+    launch: BoundLaunch<'a>,
     instance: Arc<Instance>,
     schedule: Option<Schedule>,
 }
@@ -67,10 +67,15 @@ impl<'a> KernelSubject<'a> {
             .clone()
     }
 
+    /// `None` if a configuration fails the kernel's `require`.
+    fn options(&self, config: Config<'_>) -> Option<Options> {
+        (self.launch.definition().options)(&self.tuned(config.iter().map(|(_, value)| value)))
+    }
+
     /// The schedule of a configuration, whose values come after the tuned ones.
-    fn schedule<'v>(&self, values: impl Iterator<Item = &'v Value>) -> Option<Schedule> {
-        let values = values.skip(self.launch.default.tuned.len());
-        let values = values.filter_map(|value| usize::try_from(value.as_int()?).ok());
+    fn schedule(&self, config: Config<'_>) -> Option<Schedule> {
+        let values = config.iter().skip(self.launch.default.tuned.len());
+        let values = values.filter_map(|(_, value)| usize::try_from(value.as_int()?).ok());
         Some(self.schedules.as_ref()?.schedule(values))
     }
 }
@@ -93,27 +98,19 @@ impl Subject for KernelSubject<'_> {
         }
         let mut found = Vec::new();
         let params = self.launch.definition().source.params.iter();
-        for (position, (_, param)) in params
-            .filter(|(_, param)| !matches!(param, Param::Tuned(..)))
-            .enumerate()
-        {
+        let passed = params.filter(|(_, param)| !matches!(param, Param::Tuned(..)));
+        for (position, (_, param)) in passed.enumerate() {
             walk(param, position, &mut found);
         }
-        let facts = found
-            .into_iter()
-            .zip(&self.launch.default.kernel.arrays)
-            .map(|((position, element), array)| ArrayFacts {
-                position,
-                element,
-                rank: array.rank,
-                writable: array.writable,
-            });
-        self.launch
-            .arrays
-            .iter()
-            .map(|&array| array.clone())
-            .zip(facts)
-            .collect()
+        let found = found.into_iter().zip(&self.launch.default.kernel.arrays);
+        let facts = found.map(|((position, element), array)| ArrayFacts {
+            position,
+            element,
+            rank: array.rank,
+            writable: array.writable,
+        });
+        let arrays = self.launch.arrays.iter().map(|&array| array.clone());
+        arrays.zip(facts).collect()
     }
 
     fn report(&self) -> ReportRecord {
@@ -133,11 +130,8 @@ impl Subject for KernelSubject<'_> {
     fn space(&self, pins: Pins) -> Result<SpaceBuilder<'_>> {
         let (launch, definition) = (&self.launch, self.launch.definition());
         let tuned = definition.tunes.iter().enumerate().map(|(index, tune)| {
-            match launch
-                .pins
-                .iter()
-                .find(|pin| pin.0 == index && pins == Pins::Kept)
-            {
+            let mut kept = launch.pins.iter().filter(|_| pins == Pins::Kept);
+            match kept.find(|pin| pin.0 == index) {
                 Some(&(_, value)) => Parameter::new(tune.name, [value]),
                 None => Parameter::new(tune.name, tune.values.iter().copied()),
             }
@@ -149,20 +143,14 @@ impl Subject for KernelSubject<'_> {
         let rules = self.schedules.iter().flat_map(ScheduleSpace::rules);
         let builder = rules.fold(builder, |builder, rule| builder.require(&rule));
         let builder = builder.require_with(|config| {
-            let schedule = self.schedule(config.iter().map(|(_, value)| value));
-            (self.schedules.as_ref().zip(schedule)).is_none_or(|(all, one)| all.contains(&one))
+            let pair = self.schedules.as_ref().zip(self.schedule(config));
+            pair.is_none_or(|(all, one)| all.contains(&one))
         });
-        let fixed = launch
-            .group
-            .or(self.kept_group.and(launch.default.options.group_size));
+        let kept = self.kept_group.and(launch.default.options.group_size);
+        let fixed = launch.group.or(kept);
         Ok(builder.require_with(move |config| {
-            let options = (definition.options)(&self.tuned(config.iter().map(|(_, value)| value)));
-            options.is_some_and(|options| {
-                options
-                    .group_size
-                    .zip(fixed)
-                    .is_none_or(|(own, fixed)| own == fixed)
-            })
+            let declared = self.options(config).map(|options| options.group_size);
+            declared.is_some_and(|own| own.zip(fixed).is_none_or(|(own, fixed)| own == fixed))
         }))
     }
 
@@ -171,36 +159,21 @@ impl Subject for KernelSubject<'_> {
             Pins::Kept => self.launch.default,
             Pins::Ignored => self.launch.unpinned().ok()?,
         };
-        let names = self
-            .launch
-            .definition()
-            .tunes
-            .iter()
-            .map(|tune| tune.name.to_owned());
-        let mut params: Params = names
-            .zip(default.tuned.iter().map(|&value| value.into()))
-            .collect();
+        let tuned = self.launch.definition().tunes.iter().zip(&default.tuned);
+        let tuned = tuned.map(|(tune, &value)| (tune.name.to_owned(), value.into()));
         let choices = self.schedules.iter().flat_map(ScheduleSpace::default);
-        params.extend(choices.map(|(name, value)| (name, value.into())));
-        Some(params)
+        let choices = choices.map(|(name, value)| (name, value.into()));
+        Some(tuned.chain(choices).collect())
     }
 
     fn group_items(&self, config: Config<'_>) -> Option<u64> {
-        let declared = || {
-            (self.launch.definition().options)(&self.tuned(config.iter().map(|(_, value)| value)))?
-                .group_size
-        };
-        let schedule = self.schedule(config.iter().map(|(_, value)| value));
-        let sides = schedule.map(|schedule| schedule.group).or_else(declared)?;
-        Some(
-            sides[..self.launch.rank()]
-                .iter()
-                .copied()
-                .fold(1, usize::saturating_mul) as u64,
-        )
+        let schedule = self.schedule(config).map(|schedule| schedule.group);
+        let sides = schedule.or_else(|| self.options(config)?.group_size)?;
+        let sides = sides.into_iter().take(self.launch.rank());
+        Some(sides.fold(1, usize::saturating_mul) as u64)
     }
 
-    fn build(&self, params: &Params) -> Result<Box<dyn Candidate>, Refusal> {
+    fn build(&self, params: &Params) -> Result<Box<dyn Candidate + '_>, Refusal> {
         let instance = self.instance(params)?;
         // As for a saved winner: a tuned value can change which axis is best.
         let value = |name: &str| params.iter().find(|(own, _)| own == name)?.1.as_int();
@@ -208,25 +181,23 @@ impl Subject for KernelSubject<'_> {
             let extents = &self.launch.extents()[..self.launch.rank()];
             (instance.planner).named_schedule(extents, |name| value(name)?.try_into().ok())
         });
-        let plan =
-            (self.launch.prepare(&instance, schedule)?.plan()).map_err(|error| {
-                match error.kind() {
-                    ErrorKind::Driver => Refusal {
-                        kind: FailureKind::DidNotCompile,
-                        error,
-                    },
-                    _ => error.into(),
-                }
-            })?;
-        if self
-            .kept_group
-            .is_some_and(|kept| kept != plan.schedule.group)
-        {
-            return Err(
-                Error::invalid("it would change the group size, which the kernel can see").into(),
-            );
+        let plan = self.launch.prepare(&instance, schedule)?.plan();
+        let plan = plan.map_err(|error| match error.kind() {
+            ErrorKind::Driver => Refusal {
+                kind: FailureKind::DidNotCompile,
+                error,
+            },
+            _ => error.into(),
+        })?;
+        if (self.kept_group).is_some_and(|kept| kept != plan.schedule.group) {
+            let why = "it would change the group size, which the kernel can see";
+            return Err(Error::invalid(why).into());
         }
-        Ok(Box::new(KernelCandidate { instance, schedule }))
+        Ok(Box::new(KernelCandidate {
+            launch: self.launch,
+            instance,
+            schedule,
+        }))
     }
 
     fn fingerprint(&self, params: &Params) -> String {
@@ -234,23 +205,15 @@ impl Subject for KernelSubject<'_> {
             .and_then(|instance| self.launch.fingerprint(&instance))
             .unwrap_or_default()
     }
-
-    unsafe fn launch(
-        &self,
-        candidate: &dyn Candidate,
-        device: &Device,
-        arrays: &[&ArrayArg],
-    ) -> Result<()> {
-        let KernelCandidate { instance, schedule } = (candidate as &dyn Any)
-            .downcast_ref()
-            .expect("`build` made it");
-        let launch = self.launch.on(device, arrays);
-        // SAFETY: the instance is of this launch, and the caller vouches for the arrays.
-        unsafe { launch.prepare(instance, *schedule)?.run() }
-    }
 }
 
-impl Candidate for KernelCandidate {
+impl Candidate for KernelCandidate<'_> {
+    unsafe fn launch(&self, device: &Device, arrays: &[&ArrayArg]) -> Result<()> {
+        let launch = self.launch.on(device, arrays);
+        // SAFETY: the instance is of this launch, and the caller vouches for the arrays.
+        unsafe { launch.prepare(&self.instance, self.schedule)?.run() }
+    }
+
     fn reads(&self, array: usize) -> bool {
         let facts = self.instance.planner.facts();
         let mut accesses = facts.accesses.iter();

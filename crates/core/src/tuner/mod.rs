@@ -41,9 +41,3 @@ type Stop = wavelaunch_tune::Stop<Error>;
 fn search_error(error: wavelaunch_search::Error) -> Error {
     Error::invalid(error.to_string())
 }
-
-/// Prints a line of `WAVELAUNCH_LOG`'s. Unlike `eprintln!`, it does not panic if nobody reads it.
-fn log(line: std::fmt::Arguments<'_>) {
-    use std::io::Write;
-    drop(writeln!(std::io::stderr(), "wavelaunch: {line}"));
-}

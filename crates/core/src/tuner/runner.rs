@@ -1,8 +1,6 @@
 //! Runs one kernel's configurations on its device.
 
 use std::collections::HashMap;
-use std::ops::Deref;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::Instant;
@@ -24,7 +22,7 @@ const MOST_KEPT: usize = 1024;
 const WARM_UP: f64 = 0.01;
 
 /// A configuration's code, or why it has none, and the seconds that compiling took.
-type Built = (Result<Arc<dyn Candidate>, Refusal>, f64);
+type Built<'a> = (Result<Box<dyn Candidate + 'a>, Refusal>, f64);
 
 struct Output {
     /// Its index among the kernel's arrays.
@@ -32,32 +30,35 @@ struct Output {
     scratch: Scratch,
 }
 
-/// Runs a subject's configurations on scratch copies of what it writes. `S` borrows or owns the subject.
-pub(super) struct DeviceRunner<'a, S> {
-    subject: S,
+/// Runs a subject's configurations on scratch copies of what it writes.
+pub(super) struct DeviceRunner<'a> {
+    subject: &'a dyn Subject,
     /// Shares the subject's queue, but keeps the search's faults apart from the user's.
     device: Device,
     /// The subject's, but for those that it writes, which are the scratch copies.
     arrays: Vec<ArrayArg>,
     outputs: Vec<Output>,
     verifier: Verifier<'a>,
-    built: HashMap<Params, Built>,
+    built: HashMap<Params, Built<'a>>,
     meter: Option<Meter>,
     is_warm: bool,
 }
 
 /// One compiled configuration, with the runner's arrays.
 struct Loaded<'r> {
-    subject: &'r dyn Subject,
-    candidate: Arc<dyn Candidate>,
+    candidate: &'r dyn Candidate,
     device: &'r Device,
     arrays: &'r [ArrayArg],
     outputs: &'r mut [Output],
 }
 
-impl<'a, S: Deref<Target = dyn Subject + 'a>> DeviceRunner<'a, S> {
+impl<'a> DeviceRunner<'a> {
     /// Takes a criterion for each array that the subject writes. With `energy`, power is measured.
-    pub fn new(subject: S, criteria: Vec<Criterion<'a>>, energy: bool) -> Result<Self> {
+    pub fn new(
+        subject: &'a dyn Subject,
+        criteria: Vec<Criterion<'a>>,
+        energy: bool,
+    ) -> Result<Self> {
         let device = subject.device().sibling();
         let meter = energy.then(|| Meter::of(&device)).transpose()?;
         let (mut arrays, mut outputs) = (Vec::new(), Vec::new());
@@ -93,14 +94,13 @@ impl<'a, S: Deref<Target = dyn Subject + 'a>> DeviceRunner<'a, S> {
 
     fn load(&mut self, params: &Params) -> Result<(Loaded<'_>, &mut Verifier<'a>), Stop> {
         self.compile(std::slice::from_ref(params));
-        let candidate = self.built[params].0.clone();
+        let candidate = self.built[params].0.as_deref();
         let candidate = candidate.map_err(|Refusal { kind, error }| {
             let text = error.to_string();
             let log = text.strip_prefix("it does not compile:\n");
-            Stop::failed(kind, log.unwrap_or(&text))
+            Stop::failed(*kind, log.unwrap_or(&text))
         })?;
         let loaded = Loaded {
-            subject: &*self.subject,
             candidate,
             device: &self.device,
             arrays: &self.arrays,
@@ -110,7 +110,7 @@ impl<'a, S: Deref<Target = dyn Subject + 'a>> DeviceRunner<'a, S> {
     }
 }
 
-impl<'a, S: Deref<Target = dyn Subject + 'a>> Runner for DeviceRunner<'a, S> {
+impl Runner for DeviceRunner<'_> {
     type Error = Error;
 
     fn compile(&mut self, configs: &[Params]) {
@@ -125,12 +125,12 @@ impl<'a, S: Deref<Target = dyn Subject + 'a>> Runner for DeviceRunner<'a, S> {
         if built.len() + missing.len() > MOST_KEPT {
             built.retain(|params, _| configs.contains(params));
         }
-        let (subject, next) = (&*self.subject, AtomicUsize::new(0));
+        let (subject, next) = (self.subject, AtomicUsize::new(0));
         let work = || {
             let mut done = Vec::new();
             while let Some(&params) = missing.get(next.fetch_add(1, Ordering::Relaxed)) {
                 let began = Instant::now();
-                let candidate = subject.build(params).map(Arc::from);
+                let candidate = subject.build(params);
                 done.push((params.clone(), (candidate, began.elapsed().as_secs_f64())));
             }
             done
@@ -216,7 +216,7 @@ impl Loaded<'_> {
     fn launch(&self) -> Result<(), Stop> {
         let arrays: Vec<&ArrayArg> = self.arrays.iter().collect();
         // SAFETY: these are the subject's arrays, and our own copies of those that it writes.
-        let launched = unsafe { self.subject.launch(&*self.candidate, self.device, &arrays) };
+        let launched = unsafe { self.candidate.launch(self.device, &arrays) };
         launched.or_else(|cause| {
             self.finish()?;
             Err(Stop::failed(FailureKind::DidNotLaunch, cause))

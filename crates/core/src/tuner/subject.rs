@@ -88,26 +88,21 @@ pub(crate) trait Subject: Sync {
     fn group_items(&self, config: Config<'_>) -> Option<u64>;
 
     /// Compiles a configuration. Several threads may do so at once.
-    fn build(&self, params: &Params) -> Result<Box<dyn Candidate>, Refusal>;
+    fn build(&self, params: &Params) -> Result<Box<dyn Candidate + '_>, Refusal>;
 
     /// What ties a winner to the kernel as it now is.
     fn fingerprint(&self, params: &Params) -> String;
+}
 
-    /// Queues one launch of what [`build`](Self::build) gave.
+/// A compiled configuration.
+pub(crate) trait Candidate: Send + Sync {
+    /// Queues one launch.
     ///
     /// # Safety
     /// `arrays` are the subject's or copies of them, on the queue of `device`, and those that it
     /// writes are in no other use.
-    unsafe fn launch(
-        &self,
-        candidate: &dyn Candidate,
-        device: &Device,
-        arrays: &[&ArrayArg],
-    ) -> Result<()>;
-}
+    unsafe fn launch(&self, device: &Device, arrays: &[&ArrayArg]) -> Result<()>;
 
-/// A compiled configuration.
-pub(crate) trait Candidate: std::any::Any + Send + Sync {
     /// Whether it may read one of its arrays.
     fn reads(&self, array: usize) -> bool;
 

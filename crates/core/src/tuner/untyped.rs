@@ -28,6 +28,8 @@ pub enum Argument {
 /// Copies the arguments to the device. Gives a runner, and a report that names the kernel, the
 /// device and the sizes. The last axis of `range` is x. With `energy`, that is measured too.
 ///
+/// The arguments are never freed, since a worker process runs one kernel all its life.
+///
 /// # Safety
 /// As for [`Source::bind`], unless the process is one that may crash.
 pub unsafe fn runner(
@@ -67,11 +69,9 @@ pub unsafe fn runner(
             }
         }
     }
-    let call = Box::new(Call::new(source.spec.clone(), range.len(), bound));
-    let subject: Box<dyn Subject> = Box::new(SourceSubject::new(
-        call,
-        Work::elements(range).map_err(Error::launcher)?,
-    )?);
+    let call = Box::leak(Box::new(Call::new(source.spec.clone(), range.len(), bound)));
+    let work = Work::elements(range).map_err(Error::launcher)?;
+    let subject = Box::leak(Box::new(SourceSubject::new(call, work)?));
     let report = subject.report();
     Ok((
         Box::new(DeviceRunner::new(subject, criteria, energy)?),

@@ -8,7 +8,8 @@ use serde_json::{Value as Json, json};
 use wavelaunch::{FailureKind, Objective};
 use wavelaunch_search::Goal;
 use wavelaunch_tune::json::{FailureJson, Ordered, Plain};
-use wavelaunch_tune::record::{ReportRecord, TrialRecord, objective};
+use wavelaunch_tune::objective;
+use wavelaunch_tune::record::{ReportRecord, TrialRecord};
 
 use super::{foreign_name, value_of};
 use crate::Result;

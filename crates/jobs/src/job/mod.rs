@@ -23,7 +23,7 @@ use std::time::Duration;
 use toml::Spanned;
 use wavelaunch::{Objective, Value};
 use wavelaunch_search::{Config, Expression, Goal, Names, Space, strategies};
-use wavelaunch_tune::record::objective;
+use wavelaunch_tune::objective;
 
 pub use data::Arg;
 pub use default::Defaults;

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use wavelaunch_search::{Goal, Space};
-use wavelaunch_tune::record::{ReportRecord, TrialRecord, objective};
+use wavelaunch_tune::objective;
+use wavelaunch_tune::record::{ReportRecord, TrialRecord};
 use wavelaunch_tune::{Defaults, FailureKind, Hooks, Params, Tuning, index_of, listed, params_of};
 
 use super::{Options, Part, Progress, Shard, explain};

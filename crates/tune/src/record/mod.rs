@@ -13,7 +13,7 @@ use wavelaunch_search::{Goal, Space, Value};
 pub use file::FORMAT;
 pub use trial::TrialRecord;
 
-use crate::{Objective, json};
+use crate::{Objective, json, objective};
 
 /// The trials of one search, of one kernel on one device.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -108,14 +108,6 @@ impl ReportRecord {
             }
         }
         front.into_iter().map(|(_, trial)| trial).collect()
-    }
-}
-
-/// An objective, from a quantity's name.
-pub fn objective(name: &str, goal: Goal) -> Objective {
-    Objective {
-        name: name.to_owned(),
-        goal,
     }
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::{As, Map, Same};
 use wavelaunch_search::Value;
 
-use crate::{Failure, FailureKind, Objective, Params, json};
+use crate::{Failure, FailureKind, Objective, Params, json, listed};
 
 /// A configuration that was tried. Times are in seconds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -117,9 +117,8 @@ impl TrialRecord {
 /// Such as `block_size_x=128, tile=4: 0.0132 ms`.
 impl fmt::Display for TrialRecord {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (index, (name, value)) in self.params().enumerate() {
-            let last = index + 1 == self.params.len();
-            write!(f, "{name}={value}{} ", if last { ':' } else { ',' })?;
+        if !self.params.is_empty() {
+            write!(f, "{}: ", listed(&self.params))?;
         }
         match &self.failure {
             Some(failure) => failure.fmt(f),

@@ -1,33 +1,29 @@
 //! What a search varies in a source kernel.
 
-use std::any::Any;
-
 use wavelaunch_launcher::ArrayArg;
 use wavelaunch_launcher::source::Work;
 use wavelaunch_search::{Config, SpaceBuilder};
 use wavelaunch_tune::record::ReportRecord;
 use wavelaunch_tune::{Params, params_of};
 
+use super::arguments::Bound;
 use super::call::Call;
 use super::ready::{Modules, Ready};
 use crate::tuner::subject::{ArrayFacts, Candidate, Pins, Refusal, Subject};
 use crate::{Device, Result};
 
 /// A source kernel over one range, as a search sees it.
-pub(crate) struct SourceSubject<C> {
-    call: C,
+pub(crate) struct SourceSubject<'a> {
+    call: &'a Call,
     work: Work,
-    device: Device,
+    device: &'a Device,
 }
 
-impl<C: std::ops::Deref<Target = Call>> SourceSubject<C> {
-    pub fn new(call: C, work: Work) -> Result<Self> {
+impl<'a> SourceSubject<'a> {
+    pub fn new(call: &'a Call, work: Work) -> Result<Self> {
         call.maker(work, &Modules::default())?;
-        Ok(Self {
-            device: call.bound.device()?.clone(),
-            call,
-            work,
-        })
+        let device = call.bound.device()?;
+        Ok(Self { call, work, device })
     }
 
     fn declared(&self, config: Config<'_>) -> Option<[usize; 3]> {
@@ -37,23 +33,18 @@ impl<C: std::ops::Deref<Target = Call>> SourceSubject<C> {
     }
 }
 
-impl<C: std::ops::Deref<Target = Call> + Sync> Subject for SourceSubject<C> {
+impl Subject for SourceSubject<'_> {
     fn device(&self) -> &Device {
-        &self.device
+        self.device
     }
 
     fn arrays(&self) -> Vec<(ArrayArg, ArrayFacts)> {
-        let bound = &self.call.bound;
-        bound
-            .arrays
-            .iter()
-            .cloned()
-            .zip(bound.facts.clone())
-            .collect()
+        let Bound { arrays, facts, .. } = &self.call.bound;
+        arrays.iter().cloned().zip(facts.clone()).collect()
     }
 
     fn report(&self) -> ReportRecord {
-        let (call, device) = (&self.call, &self.device.info().name);
+        let (call, device) = (self.call, &self.device.info().name);
         ReportRecord {
             arrays: call.bound.shapes().map(Vec::from).collect(),
             integers: call.bound.integers.clone(),
@@ -76,41 +67,30 @@ impl<C: std::ops::Deref<Target = Call> + Sync> Subject for SourceSubject<C> {
     }
 
     fn group_items(&self, config: Config<'_>) -> Option<u64> {
-        Some(
-            self.declared(config)?
-                .into_iter()
-                .fold(1, usize::saturating_mul) as u64,
-        )
+        let sides = self.declared(config)?.into_iter();
+        Some(sides.fold(1, usize::saturating_mul) as u64)
     }
 
-    fn build(&self, params: &Params) -> Result<Box<dyn Candidate>, Refusal> {
+    fn build(&self, params: &Params) -> Result<Box<dyn Candidate + '_>, Refusal> {
         // What a search compiles goes when the search does.
-        let ready = self
-            .call
-            .maker(self.work, &Modules::default())?
-            .ready(params)?;
-        Ok(Box::new(ready))
+        let modules = Modules::default();
+        let ready = self.call.maker(self.work, &modules)?.ready(params)?;
+        Ok(Box::new(SourceCandidate(ready, &self.call.bound)))
     }
 
     fn fingerprint(&self, _: &Params) -> String {
         self.call.spec.fingerprint()
     }
-
-    unsafe fn launch(
-        &self,
-        candidate: &dyn Candidate,
-        device: &Device,
-        arrays: &[&ArrayArg],
-    ) -> Result<()> {
-        let ready: &Ready = (candidate as &dyn Any)
-            .downcast_ref()
-            .expect("`build` made it");
-        // SAFETY: the promise made to `bind` holds for copies of its arrays too.
-        unsafe { ready.launch(device, &self.call.bound, arrays) }
-    }
 }
 
-impl Candidate for Ready {
+struct SourceCandidate<'a>(Ready, &'a Bound);
+
+impl Candidate for SourceCandidate<'_> {
+    unsafe fn launch(&self, device: &Device, arrays: &[&ArrayArg]) -> Result<()> {
+        // SAFETY: the promise made to `bind` holds for copies of its arrays too.
+        unsafe { self.0.launch(device, self.1, arrays) }
+    }
+
     fn reads(&self, _: usize) -> bool {
         true
     }
