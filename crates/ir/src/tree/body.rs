@@ -188,9 +188,9 @@ pub struct Body {
     pub labels: u32,
     /// The type of each variable.
     pub vars: Vec<Scalar>,
-    /// What [`Memory::Private`](crate::Memory::Private) names.
+    /// What [`Memory::Private`] names.
     pub privates: Vec<Private>,
-    /// What [`Memory::Table`](crate::Memory::Table) names.
+    /// What [`Memory::Table`] names.
     pub tables: Vec<Table>,
 }
 
