@@ -51,23 +51,27 @@ pub mod __private {
     pub use wavelaunch_cpu::share;
     pub use wavelaunch_lower::{Param, Source, Type};
 
-    pub use crate::cpu::{Chunk, hide_index, run_groups, run_items};
+    pub use crate::cpu::chunk::{Chunk, Context, Reader};
+    pub use crate::cpu::fault::{fail, faulted, print, step};
+    pub use crate::cpu::groups::run_groups;
+    pub use crate::cpu::items::{hide_index, run_items};
     pub use crate::host::array::{host_elements, wait_for, with_type};
+    pub use crate::lang::builtin::derived;
     pub use crate::lang::describe::{
-        Builtin, Describe, Holes, Slot, Which, call, call_waiting, constant, describer, holes,
-        instance, message, never, typed, unmarked, value,
+        Describe, Holes, Slot, Stub, Which, call, call_waiting, constant, describer, holes,
+        instance, message, never, typed, value,
     };
-    pub use crate::lang::fault::{fail, faulted, print, step};
+    pub use crate::lang::free::{twin_slot, unmarked};
     pub use crate::lang::group::shared;
     pub use crate::lang::index::{At, Scratch};
-    pub use crate::lang::ops::{Equal, binary, op, unary, update};
+    pub use crate::lang::ops::{binary, op, unary, update};
     pub use crate::lang::value::{
-        AnArgCannotImplementDrop, KernelsCannotFollowDerefSoRemoveItFromThisType, Value, Words,
-        field, struct_type, zero,
+        AnArgCannotImplementDrop, Equal, KernelsCannotFollowDerefSoRemoveItFromThisType, Value,
+        Words, field, struct_type, zero,
     };
     pub use crate::lang::{enums, hidden, lacking, max, min, ops, swap};
     pub use crate::launch::arguments::{
-        Arg, Arguments, ByValue, Collect, Context, Pointee, Reader, Writable, mutable_param,
+        Arg, Arguments, ByValue, Collect, Pointee, Writable, mutable_param,
         rename_your_own_array_type, rename_your_own_number_type, shared_param,
     };
     pub use crate::launch::instance::{
@@ -91,10 +95,12 @@ pub mod __private {
     /// The traits whose twin methods are in scope in every body.
     pub mod methods {
         pub use crate::lang::float::FloatTwins as _;
+        pub use crate::lang::float::derived::DerivedFloat as _;
         pub use crate::lang::int::IntTwins as _;
-        pub use crate::lang::number::NumberTwins as _;
+        pub use crate::lang::int::derived::DerivedInt as _;
+        pub use crate::lang::number::{DerivedNumber as _, NumberTwins as _};
         pub use crate::lang::ops::{Default as _, From as _, Into as _};
-        pub use crate::lang::value::{ListTwins as _, OptionTwins as _, ValueTwins as _};
+        pub use crate::lang::plain::{ListTwins as _, OptionTwins as _, ValueTwins as _};
     }
 
     /// The names that a static syntax tree uses.

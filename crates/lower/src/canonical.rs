@@ -16,7 +16,7 @@ use wavelaunch_ir::Scalar;
 use crate::syntax::{
     Adapter, Arm, Bound, Callee, Expr, HoleId, Message, Pattern, Receiver, Statement, parse_number,
 };
-use crate::{Field, Hole, Instance, Param, Source, Type};
+use crate::{Builtin, Field, Hole, Instance, Param, Source, Type};
 
 impl Source {
     /// Its canonical text, for one choice of its tuned values.
@@ -95,7 +95,7 @@ impl Instance {
 
     fn hole(&self, id: HoleId) -> String {
         match &self.holes[id as usize] {
-            Hole::Type(of) | Hole::Builtin(of) => ty(of, false),
+            Hole::Type(of) | Hole::Builtin(_, of) | Hole::Derived(_, of) => ty(of, false),
             Hole::Constant(of, bits) => constant(of, bits),
             Hole::Local(id) => format!("v{id}"),
             Hole::Function(helper) => helper.text(),
@@ -107,7 +107,7 @@ impl Instance {
         match &self.holes[callee.hole as usize] {
             Hole::Function(helper) => helper.text(),
             // Its type is the element of a shared array.
-            Hole::Builtin(of) if callee.name == "shared" => format!("shared<{}>", ty(of, true)),
+            Hole::Builtin(Builtin::Shared, of) => format!("shared<{}>", ty(of, true)),
             _ => format!("{}->{}", callee.name, self.hole(callee.hole)),
         }
     }

@@ -4,9 +4,8 @@ use std::collections::HashMap;
 
 use wavelaunch_ir::{Block, Label, Location, Loop, Site, SiteKind, Stmt, UnaryOp, Value};
 
-use crate::place::Slot;
 use crate::syntax::{Expr, Statement};
-use crate::tree::Tree;
+use crate::tree::{Storage, Tree};
 use crate::{Flow, Frame, Instance, Lowering, Stop};
 
 /// The label that `return` breaks to.
@@ -14,7 +13,7 @@ pub(crate) const FUNCTION: u32 = u32::MAX;
 
 /// Where several paths leave their value. It is reserved by the first that has one.
 #[derive(Default)]
-pub(crate) struct Join(Option<Slot>);
+pub(crate) struct Join(Option<Storage>);
 
 /// A loop, labelled block or function body that is being written.
 pub(crate) struct Exit {
@@ -26,7 +25,12 @@ pub(crate) struct Exit {
 }
 
 impl<'a> Lowering<'a> {
-    pub(crate) fn inline(&mut self, instance: &'a Instance, arguments: Vec<Tree>) -> Flow<Tree> {
+    pub(crate) fn inline(
+        &mut self,
+        instance: &'a Instance,
+        arguments: Vec<Tree>,
+        is_builtin: bool,
+    ) -> Flow<Tree> {
         let function = instance.function;
         let (locals, exits) = (HashMap::new(), Vec::new());
         self.frames.push(Frame {
@@ -34,6 +38,7 @@ impl<'a> Lowering<'a> {
             locals,
             exits,
             line: function.line,
+            is_builtin,
         });
         let mut params = function.params.iter().zip(arguments);
         let result = params
@@ -82,8 +87,8 @@ impl<'a> Lowering<'a> {
         if !value.is_data() {
             return self.unsupported("choose between arrays or references at run time");
         }
-        let slot = join.0.get_or_insert_with(|| self.reserve(&value));
-        self.write(slot, &value, false)
+        let storage = join.0.get_or_insert_with(|| self.reserve(&value));
+        self.write(storage, &value, false)
     }
 
     pub(crate) fn joined(&mut self, join: Join) -> Flow<Tree> {
@@ -224,7 +229,7 @@ impl<'a> Lowering<'a> {
             .iter()
             .rposition(|exit| exit.source == source)
         {
-            Some(place) => Ok(place),
+            Some(index) => Ok(index),
             None => self.unsupported("break to this label"),
         }
     }
@@ -232,10 +237,10 @@ impl<'a> Lowering<'a> {
     /// `break` and `return`.
     pub(crate) fn leave(&mut self, source: u32, value: Option<&Expr>) -> Flow<Tree> {
         let value = value.map_or(Ok(Tree::UNIT), |value| self.eval(value))?;
-        let place = self.find_exit(source)?;
-        let mut join = std::mem::take(&mut self.frame().exits[place].join);
+        let index = self.find_exit(source)?;
+        let mut join = std::mem::take(&mut self.frame().exits[index].join);
         self.arrive(&mut join, Ok(value))?;
-        let exit = &mut self.frame().exits[place];
+        let exit = &mut self.frame().exits[index];
         exit.join = join;
         let label = exit.label;
         self.code.push(Stmt::Break(label));
@@ -244,8 +249,8 @@ impl<'a> Lowering<'a> {
 
     /// `continue`.
     pub(crate) fn next_round(&mut self, source: u32) -> Flow<Tree> {
-        let (place, fresh) = (self.find_exit(source)?, self.code.label());
-        let round = *self.frame().exits[place].round.get_or_insert(fresh);
+        let (index, fresh) = (self.find_exit(source)?, self.code.label());
+        let round = *self.frame().exits[index].round.get_or_insert(fresh);
         self.code.push(Stmt::Break(round));
         Err(Stop::Diverged)
     }

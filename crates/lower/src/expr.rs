@@ -2,10 +2,9 @@
 
 use wavelaunch_ir::{Format, Scalar, SiteKind, Stmt, UnaryOp, Value};
 
-use crate::place::{Place, Slot};
 use crate::syntax::{Callee, Expr, HoleId, Message, Receiver, parse_number};
-use crate::tree::Tree;
-use crate::{Flow, Hole, Lowering, Stop, Type};
+use crate::tree::{Place, Storage, Tree};
+use crate::{Builtin, Flow, Hole, Lowering, Stop, Type};
 
 impl<'a> Lowering<'a> {
     pub(crate) fn eval(&mut self, expr: &Expr) -> Flow<Tree> {
@@ -69,7 +68,9 @@ impl<'a> Lowering<'a> {
                 let shape = self.eval(shape)?.scalars();
                 self.frame().line = callee.line;
                 match self.hole(callee.hole) {
-                    Hole::Builtin(element) => self.shared_array(name, element, shape),
+                    Hole::Builtin(Builtin::Shared, element) => {
+                        self.shared_array(name, element, shape)
+                    }
                     _ => self.unsupported("call `shared` on anything but a `GroupItem`"),
                 }
             }
@@ -103,12 +104,10 @@ impl<'a> Lowering<'a> {
             }
             Expr::Print { message, to_error } => {
                 let (format, values) = self.message(message)?;
-                let kind = if *to_error {
-                    SiteKind::PrintError
-                } else {
-                    SiteKind::Print
-                };
-                let site = self.site(kind(format));
+                let site = self.site(match to_error {
+                    true => SiteKind::PrintError(format),
+                    false => SiteKind::Print(format),
+                });
                 self.effects += 1;
                 self.code.push(Stmt::Print { site, values });
                 Ok(Tree::UNIT)
@@ -128,8 +127,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub(crate) fn target(&mut self, value: Tree) -> Flow<Tree> {
-        let place = self.follow(Slot::Fixed(value).into());
-        self.load(&place)
+        self.load(&Place::from(Storage::Fixed(value)).followed())
     }
 
     fn eval_all(&mut self, exprs: &[Expr]) -> Flow<Vec<Tree>> {
@@ -161,11 +159,8 @@ impl<'a> Lowering<'a> {
                 self.frame().line = *line;
                 self.index(base, &index, name)
             }
-            // All the way, since Rust may have turned a `&&T` into a `&T` unseen.
-            Expr::Deref(reference) => {
-                let reference = self.place(reference, mutable)?;
-                Ok(self.follow(reference))
-            }
+            // It follows every level, since Rust may have coerced a `&&T` to a `&T`.
+            Expr::Deref(reference) => Ok(self.place(reference, mutable)?.followed()),
             _ => {
                 let value = self.eval(expr)?;
                 self.hold(value, mutable)
@@ -255,11 +250,12 @@ impl<'a> Lowering<'a> {
     fn method(&mut self, callee: &Callee, arguments: &[Expr]) -> Flow<Tree> {
         let passed = match self.hole(callee.hole) {
             Hole::Function(instance) => instance.function.receiver,
-            _ if callee.name == "len" => Receiver::Shared,
+            Hole::Builtin(Builtin::FixedLen, _) => Receiver::Shared,
             _ => Receiver::Value,
         };
-        let receiver = self.place(&arguments[0], passed == Receiver::Mutable)?;
-        let receiver = self.follow(receiver);
+        let receiver = self
+            .place(&arguments[0], passed == Receiver::Mutable)?
+            .followed();
         let receiver = match passed {
             Receiver::Value => self.load(&receiver)?,
             _ => Tree::Reference(Box::new(receiver)),
@@ -283,8 +279,9 @@ impl<'a> Lowering<'a> {
     pub(crate) fn call(&mut self, callee: &Callee, arguments: Vec<Tree>) -> Flow<Tree> {
         self.frame().line = callee.line;
         match self.hole(callee.hole) {
-            Hole::Function(instance) => self.inline(instance, arguments),
-            Hole::Builtin(result) => self.builtin(callee.name, arguments, result),
+            Hole::Function(instance) => self.inline(instance, arguments, false),
+            Hole::Derived(instance, _) => self.inline(instance, arguments, true),
+            Hole::Builtin(builtin, result) => self.builtin(*builtin, arguments, result),
             Hole::Refused(why) => self.refuse(*why),
             _ => self.unsupported(&format!("call `{}`", callee.name)),
         }

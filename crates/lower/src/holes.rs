@@ -2,6 +2,7 @@
 
 use wavelaunch_ir::{Format, Layout, Scalar};
 
+use crate::builtin::Builtin;
 use crate::syntax::Function;
 
 /// A function with its generic parameters known.
@@ -22,8 +23,10 @@ pub enum Hole {
     Local(u32),
     /// A call of a `#[device]` function.
     Function(Instance),
-    /// A call that lowering knows by name, with its result type (for `shared`, the element's).
-    Builtin(Type),
+    /// A call of a primitive built-in, with its result type (for `shared`, the element's).
+    Builtin(Builtin, Type),
+    /// A call of a built-in that is written in the kernel language, with its result type.
+    Derived(Instance, Type),
     /// A format string.
     Format(Format),
     /// Something that kernels cannot do, and why.
@@ -70,10 +73,9 @@ impl Type {
     }
 
     pub(crate) fn layout(&self) -> Layout {
-        let scalar = if let Self::Scalar(scalar) = self {
-            Some(*scalar)
-        } else {
-            None
+        let scalar = match self {
+            Self::Scalar(scalar) => Some(*scalar),
+            _ => None,
         };
         Layout {
             size: self.size(),
@@ -86,7 +88,7 @@ impl Type {
 #[allow(missing_docs)]
 pub enum Param {
     Value(Type),
-    /// The tuned value at this place.
+    /// The tuned value with this index.
     Tuned(usize, Scalar),
     Array {
         element: Type,

@@ -2,55 +2,35 @@
 
 use std::rc::Rc;
 
-use wavelaunch_ir::BinaryOp::{Add, And, Max, Min, Mul, Or, Sub};
-use wavelaunch_ir::{Collective, CompareOp, Input, Location, Memory, Op, SharedArray, Stmt, Value};
+use wavelaunch_ir::BinaryOp::{Add, Mul, Sub};
+use wavelaunch_ir::{Collective, Input, Location, Memory, Op, SharedArray, Stmt, Value};
 
 use crate::tree::{ArrayHandle, Tree};
 use crate::{Flow, Lowering, Type, faults};
 
 impl Lowering<'_> {
-    pub(crate) fn item_method(&mut self, name: &str, arguments: &[Tree]) -> Flow<Option<Tree>> {
-        Ok(Some(match (name, arguments) {
-            ("index", []) => Tree::list(self.axes(Input::Index)),
-            ("local", []) => Tree::list(self.axes(Input::Local)),
-            ("group", []) => Tree::list(self.axes(Input::Group)),
-            ("group_size", []) => Tree::list(self.axes(Input::GroupSize)),
-            ("group_count", []) => Tree::list(self.axes(Input::GroupCount)),
-            ("range", []) => Tree::list(self.past_start(Input::End)),
-            ("linear", []) => {
-                let (index, extents) = (self.past_start(Input::Index), self.past_start(Input::End));
-                self.row_major(&index, &extents).into()
-            }
-            ("in_range", []) => {
-                let axes = self
-                    .axes(Input::Index)
-                    .into_iter()
-                    .zip(self.axes(Input::End));
-                let inside: Vec<_> = axes
-                    .map(|(i, n)| self.compare(CompareOp::Lt, i, n))
-                    .collect();
-                self.all(inside).into()
-            }
-            ("barrier", []) => {
-                let location = self.wait()?;
-                self.code.push(Stmt::Barrier(location));
-                Tree::UNIT
-            }
-            ("group_sum", [value]) => self.collective(Collective::Reduce(Add), value)?,
-            ("group_min", [value]) => self.collective(Collective::Reduce(Min), value)?,
-            ("group_max", [value]) => self.collective(Collective::Reduce(Max), value)?,
-            ("group_any", [value]) => self.collective(Collective::Reduce(Or), value)?,
-            ("group_all", [value]) => self.collective(Collective::Reduce(And), value)?,
-            ("group_prefix_sum", [value]) => self.collective(Collective::PrefixSum, value)?,
-            ("group_broadcast", [value, from]) => {
-                let (from, size) = (from.scalars(), self.axes(Input::GroupSize));
-                let inside = self.check_index(faults::GROUP, &from, &size);
-                let from = self.row_major(&from, &size);
-                let from = self.code.select(inside, from, Value::usize(0));
-                self.collective(Collective::Broadcast(from), value)?
-            }
-            _ => return Ok(None),
-        }))
+    pub(crate) fn linear(&mut self) -> Value {
+        let (index, extents) = (self.past_start(Input::Index), self.past_start(Input::End));
+        self.row_major(&index, &extents)
+    }
+
+    pub(crate) fn in_range(&mut self) -> Value {
+        let (index, end) = (self.axes(Input::Index), self.axes(Input::End));
+        self.is_inside(&index, &end)
+    }
+
+    pub(crate) fn barrier(&mut self) -> Flow<Tree> {
+        let location = self.wait()?;
+        self.code.push(Stmt::Barrier(location));
+        Ok(Tree::UNIT)
+    }
+
+    pub(crate) fn broadcast(&mut self, value: &Tree, from: &[Value]) -> Flow<Tree> {
+        let size = self.axes(Input::GroupSize);
+        let inside = self.check_index(faults::GROUP, from, &size);
+        let from = self.row_major(from, &size);
+        let from = self.code.select(inside, from, Value::usize(0));
+        self.collective(Collective::Broadcast(from), value)
     }
 
     pub(crate) fn shared_array(
@@ -84,13 +64,13 @@ impl Lowering<'_> {
         })))
     }
 
-    fn axes(&mut self, input: fn(u8) -> Input) -> Vec<Value> {
+    pub(crate) fn axes(&mut self, input: fn(u8) -> Input) -> Vec<Value> {
         (0..self.rank as u8)
             .map(|axis| self.input(input(axis)))
             .collect()
     }
 
-    fn past_start(&mut self, input: fn(u8) -> Input) -> Vec<Value> {
+    pub(crate) fn past_start(&mut self, input: fn(u8) -> Input) -> Vec<Value> {
         let axes = self.axes(input).into_iter().zip(self.axes(Input::Start));
         axes.map(|(value, start)| self.code.binary(Sub, value, start))
             .collect()
@@ -106,8 +86,9 @@ impl Lowering<'_> {
             })
     }
 
-    /// Where the group waits. The CPU lends a copy of an element, which would miss what other
-    /// items wrote before this point, and hide from them what this one did.
+    /// The location of a barrier or collective, which is refused while an element is borrowed. On
+    /// the CPU, `f(item, &mut x[i])` borrows a copy of `x[i]` that is stored back after the call. If
+    /// `f` waited, other items would not see its writes, and it would not see theirs.
     fn wait(&mut self) -> Flow<Location> {
         if self.lent > 0 {
             return self.refuse(
@@ -119,18 +100,16 @@ impl Lowering<'_> {
     }
 
     /// One collective for each scalar of `value`.
-    fn collective(&mut self, kind: Collective, value: &Tree) -> Flow<Tree> {
+    pub(crate) fn collective(&mut self, kind: Collective, value: &Tree) -> Flow<Tree> {
         let location = self.wait()?;
         Ok(value.map(&mut |scalar| {
             let value = self.widen(scalar);
-            let result = self.code.op(
-                value.ty(),
-                Op::Collective {
-                    kind,
-                    value,
-                    location,
-                },
-            );
+            let op = Op::Collective {
+                kind,
+                value,
+                location,
+            };
+            let result = self.code.op(value.ty(), op);
             self.code.cast(result, scalar.ty())
         }))
     }

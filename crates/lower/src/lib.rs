@@ -11,13 +11,14 @@ mod canonical;
 mod choice;
 mod control;
 mod expr;
-mod float;
 mod holes;
 mod int;
 mod item;
 mod limits;
+mod number;
 mod pattern;
 mod place;
+mod primitive;
 mod range;
 mod storage;
 pub mod syntax;
@@ -33,13 +34,13 @@ use wavelaunch_ir::{
     Site, SiteId, SiteKind, Value,
 };
 
+pub use builtin::Builtin;
 pub use holes::{Field, Hole, Instance, Param, Type};
 pub use limits::MAX_CONSTANT_BYTES;
 
 use crate::syntax::HoleId;
 use control::Exit;
-use place::{Place, Slot};
-use tree::{ArrayHandle, Tree};
+use tree::{ArrayHandle, Place, Storage, Tree};
 
 /// What `#[kernel]` knows of a kernel.
 pub struct Source {
@@ -58,26 +59,15 @@ pub struct Source {
 /// Lowers a kernel for one choice of its tuned values.
 pub fn lower(source: &Source, tuned: &[i64]) -> Result<Kernel, Error> {
     let mut lowering = Lowering {
-        code: Builder::new(),
         rank: source.rank,
-        arguments: Vec::new(),
-        arrays: Vec::new(),
-        shared: Vec::new(),
-        sites: Vec::new(),
-        loops: Vec::new(),
-        frames: Vec::new(),
-        branches: 0,
-        depth: 0,
-        panics: false,
-        lent: 0,
-        effects: 0,
+        ..Lowering::default()
     };
     let mut arguments = vec![Tree::Item];
     for (name, param) in &source.params {
         limits::check_param(name, param)?;
         arguments.push(lowering.param(name, param, tuned));
     }
-    if let Err(Stop::Error(error)) = lowering.inline(&source.instance, arguments) {
+    if let Err(Stop::Error(error)) = lowering.inline(&source.instance, arguments, false) {
         return Err(error);
     }
     let mut body = lowering.code.finish();
@@ -118,15 +108,18 @@ struct Frame<'a> {
     exits: Vec<Exit>,
     /// The line of the latest construct that has one, for errors.
     line: u32,
+    /// Whether it is a derived built-in, whose faults belong to the line that called it.
+    is_builtin: bool,
 }
 
+#[derive(Default)]
 struct Lowering<'a> {
     code: Builder,
     rank: usize,
     arguments: Vec<Scalar>,
     arrays: Vec<ArrayParam>,
     shared: Vec<SharedArray>,
-    /// Those that the body names.
+    /// The checks and prints, which the body refers to by index.
     sites: Vec<Site>,
     /// A site for each of the user's open-ended loops.
     loops: Vec<Site>,
@@ -151,8 +144,8 @@ impl<'a> Lowering<'a> {
                 let input = Input::Argument(self.arguments.len() as u32 - 1);
                 self.code.op(scalar, Op::Input(input))
             }),
-            Param::Tuned(place, ty) => {
-                Tree::Scalar(Value::Constant(Constant::int(*ty, tuned[*place].into())))
+            Param::Tuned(index, ty) => {
+                Tree::Scalar(Value::Constant(Constant::int(*ty, tuned[*index].into())))
             }
             Param::Array {
                 element,
@@ -184,7 +177,7 @@ impl<'a> Lowering<'a> {
             ),
             Param::Reference(inner) => {
                 let target = self.param(name, inner, tuned);
-                Tree::Reference(Box::new(Slot::Fixed(target).into()))
+                Tree::Reference(Box::new(Storage::Fixed(target).into()))
             }
         }
     }
@@ -199,8 +192,9 @@ impl<'a> Lowering<'a> {
         &self.frame().instance.holes[id as usize]
     }
 
-    fn location(&mut self) -> Location {
-        let frame = self.frame();
+    fn location(&self) -> Location {
+        let frame = self.frames.iter().rfind(|frame| !frame.is_builtin);
+        let frame = frame.expect("lowering is inside the kernel");
         Location {
             file: frame.instance.function.file,
             line: frame.line,
@@ -229,14 +223,12 @@ impl<'a> Lowering<'a> {
             return holds;
         }
         let site = self.site(kind);
-        self.code.op(
-            Scalar::Bool,
-            Op::Check {
-                site,
-                holds,
-                details,
-            },
-        )
+        let check = Op::Check {
+            site,
+            holds,
+            details,
+        };
+        self.code.op(Scalar::Bool, check)
     }
 
     fn require(&mut self, holds: Value, fault: &'static str) -> Value {
@@ -255,8 +247,6 @@ pub mod faults {
     pub const DIVIDE_BY_ZERO: &str = "attempt to divide by zero";
     pub const DIVIDE_OVERFLOW: &str = "attempt to divide with overflow (`MIN / -1`)";
     pub const STEP_ZERO: &str = "`step_by` was given a step of 0";
-    pub const CLAMP: &str = "`clamp` was given a lower bound that is not at most its upper bound";
-    pub const LOGARITHM: &str = "`ilog2` was given a number that is not positive";
     pub const UNWRAP: &str = "called `unwrap` on a `None`";
     /// What an index fault calls the target of `group_broadcast`.
     pub const GROUP: &str = "the group";

@@ -93,7 +93,8 @@ impl Lowering<'_> {
 
     /// Counts one more expression around what `evaluate` does.
     pub(crate) fn deeper<T>(&mut self, evaluate: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
-        if self.depth >= MAX_DEPTH {
+        // A derived built-in is shallow, and the user cannot see its expressions.
+        if self.depth >= MAX_DEPTH && !self.frame().is_builtin {
             return self.refuse(format!(
                 "expressions and calls are nested more than the {MAX_DEPTH} deep that a kernel \
                  allows; give some of the inner ones a `let` of their own"

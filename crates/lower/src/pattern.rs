@@ -3,7 +3,7 @@
 use wavelaunch_ir::{BinaryOp, CompareOp, UnaryOp, Value};
 
 use crate::syntax::{Bound, Expr, Pattern};
-use crate::tree::Tree;
+use crate::tree::{Storage, Tree};
 use crate::{Flow, Lowering};
 
 /// A variable that a pattern binds.
@@ -98,7 +98,7 @@ impl Lowering<'_> {
             }
             Pattern::Fields(patterns) => {
                 for (name, pattern) in *patterns {
-                    let field = self.field(crate::Slot::Fixed(value.clone()).into(), name)?;
+                    let field = self.field(Storage::Fixed(value.clone()).into(), name)?;
                     let field = self.load(&field)?;
                     conditions.push(self.destructure(pattern, field, out)?);
                 }

@@ -83,7 +83,7 @@ impl Lowering<'_> {
         let (greatest, reaches) = match inclusive {
             true => (end, CompareOp::Le),
             false => {
-                // With no wrap for an empty range, this is known to be as small as `end` is.
+                // For `0..0`, `end - 1` would wrap, and the prover would lose its bound.
                 let end = self
                     .code
                     .binary(Max, end, Value::int(ty, ty.int_range().0 + 1));
@@ -93,7 +93,7 @@ impl Lowering<'_> {
         let any = self.code.compare(reaches, start, end);
         let gap = self.code.binary(Sub, greatest, start);
         let gap = self.code.cast(gap, ty.unsigned());
-        // The place of the last term, if there is any.
+        // The index of the last term, if there is any.
         let mut last = self.code.cast(gap, wide);
         let mut sequence = Sequence {
             first: start,
@@ -129,8 +129,8 @@ impl Lowering<'_> {
         Ok(sequence)
     }
 
-    fn term(&mut self, sequence: &Sequence, place: Value) -> Value {
-        let distance = self.code.binary(Mul, place, sequence.step);
+    fn term(&mut self, sequence: &Sequence, index: Value) -> Value {
+        let distance = self.code.binary(Mul, index, sequence.step);
         let distance = self.code.cast(distance, sequence.first.ty());
         self.code.binary(
             if sequence.down { Sub } else { Add },

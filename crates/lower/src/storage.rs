@@ -2,15 +2,15 @@
 
 use wavelaunch_ir::{Access, Loop, Memory, Op, Private, Scalar, Stmt, Table, Value};
 
-use crate::place::{LONGEST_SELECTED, Place, Slot};
-use crate::tree::Tree;
+use crate::place::LONGEST_SELECTED;
+use crate::tree::{Place, Storage, Tree};
 use crate::{Flow, Lowering};
 
 /// A longer run of equal values is stored with a loop.
 const LONGEST_UNROLLED: usize = 64;
 
-fn cell(memory: Memory, ty: Scalar) -> Slot {
-    Slot::Cell(Access {
+fn cell(memory: Memory, ty: Scalar) -> Storage {
+    Storage::Cell(Access {
         memory,
         index: Vec::new(),
         offset: Value::usize(0),
@@ -21,14 +21,14 @@ fn cell(memory: Memory, ty: Scalar) -> Slot {
 
 impl Lowering<'_> {
     /// Room for values like `model`, with nothing in it yet.
-    pub(crate) fn reserve(&mut self, model: &Tree) -> Slot {
+    pub(crate) fn reserve(&mut self, model: &Tree) -> Storage {
         self.reserve_many(model, None)
     }
 
     /// `count` is how many there are, once inside a fixed array.
-    fn reserve_many(&mut self, model: &Tree, count: Option<u32>) -> Slot {
+    fn reserve_many(&mut self, model: &Tree, count: Option<u32>) -> Storage {
         match (model, count) {
-            (Tree::Scalar(value), None) => Slot::Var(self.code.var(value.ty())),
+            (Tree::Scalar(value), None) => Storage::Var(self.code.var(value.ty())),
             (Tree::Scalar(value), Some(len)) => cell(
                 self.code.private(Private {
                     ty: value.ty(),
@@ -36,7 +36,7 @@ impl Lowering<'_> {
                 }),
                 value.ty(),
             ),
-            (Tree::Record(fields), _) => Slot::Record(
+            (Tree::Record(fields), _) => Storage::Record(
                 fields
                     .iter()
                     .map(|(name, part)| (*name, self.reserve_many(part, count)))
@@ -45,12 +45,12 @@ impl Lowering<'_> {
             (Tree::List(elements), _) if !elements.is_empty() && model.is_data() => {
                 let count = count.unwrap_or(1) * elements.len() as u32;
                 let element = Box::new(self.reserve_many(&elements[0], Some(count)));
-                Slot::List {
+                Storage::List {
                     len: elements.len(),
                     element,
                 }
             }
-            _ => Slot::Fixed(model.clone()),
+            _ => Storage::Fixed(model.clone()),
         }
     }
 
@@ -58,15 +58,15 @@ impl Lowering<'_> {
     pub(crate) fn hold(&mut self, value: Tree, mutable: bool) -> Flow<Place> {
         let long = matches!(&value, Tree::List(all) if all.len() > LONGEST_SELECTED);
         if !(mutable || long && !value.is_constant()) {
-            return Ok(Slot::Fixed(value).into());
+            return Ok(Storage::Fixed(value).into());
         }
-        let slot = self.reserve(&value);
-        self.write(&slot, &value, true)?;
-        Ok(slot.into())
+        let storage = self.reserve(&value);
+        self.write(&storage, &value, true)?;
+        Ok(storage.into())
     }
 
     /// Tables that hold these constants, which have one type, as the elements of a fixed array.
-    pub(crate) fn tabulate(&mut self, values: &[&Tree]) -> Slot {
+    pub(crate) fn tabulate(&mut self, values: &[&Tree]) -> Storage {
         match values[0] {
             Tree::Scalar(first) => {
                 let constants = values.iter().filter_map(|value| match value {
@@ -80,20 +80,20 @@ impl Lowering<'_> {
                 cell(self.code.table(table), first.ty())
             }
             Tree::Record(fields) => {
-                let fields = fields.iter().enumerate().map(|(place, (name, _))| {
-                    let column: Vec<_> = values.iter().map(|value| value.parts()[place]).collect();
+                let fields = fields.iter().enumerate().map(|(index, (name, _))| {
+                    let column: Vec<_> = values.iter().map(|value| value.parts()[index]).collect();
                     (*name, self.tabulate(&column))
                 });
-                Slot::Record(fields.collect())
+                Storage::Record(fields.collect())
             }
             Tree::List(elements) if !elements.is_empty() => {
                 let flat: Vec<_> = values.iter().flat_map(|value| value.parts()).collect();
-                Slot::List {
+                Storage::List {
                     len: elements.len(),
                     element: Box::new(self.tabulate(&flat)),
                 }
             }
-            other => Slot::Fixed(other.clone()),
+            other => Storage::Fixed(other.clone()),
         }
     }
 
@@ -127,69 +127,72 @@ impl Lowering<'_> {
     }
 
     pub(crate) fn load(&mut self, place: &Place) -> Flow<Tree> {
-        match &place.slot {
-            Slot::Fixed(value) => Ok(value.clone()),
-            slot => self.guarded(place.guard, |this| this.read(slot)),
+        match &place.storage {
+            Storage::Fixed(value) => Ok(value.clone()),
+            storage => self.guarded(place.guard, |this| this.read(storage)),
         }
     }
 
     pub(crate) fn store(&mut self, place: &Place, value: &Tree) -> Flow<()> {
         self.effects += 1;
-        let write = |this: &mut Self| this.write(&place.slot, value, false).map(|()| Tree::UNIT);
+        let write = |this: &mut Self| {
+            this.write(&place.storage, value, false)
+                .map(|()| Tree::UNIT)
+        };
         self.guarded(place.guard, write).map(drop)
     }
 
-    pub(crate) fn read(&mut self, slot: &Slot) -> Flow<Tree> {
-        if let Slot::Fixed(value) = slot {
+    pub(crate) fn read(&mut self, storage: &Storage) -> Flow<Tree> {
+        if let Storage::Fixed(value) = storage {
             return Ok(value.clone());
         }
-        if let Some(len) = slot.len() {
-            let elements = (0..len).map(|place| {
-                let element = self.nth(slot, Value::usize(place))?;
+        if let Some(len) = storage.len() {
+            let elements = (0..len).map(|index| {
+                let element = self.nth(storage, Value::usize(index))?;
                 self.read(&element)
             });
             return elements.collect::<Flow<_>>().map(Tree::List);
         }
-        if let Slot::Var(var) = slot {
+        if let Storage::Var(var) = storage {
             return Ok(self.code.read(*var).into());
         }
-        if let Some(access) = self.leaf(slot) {
+        if let Some(access) = self.leaf(storage) {
             return Ok(self.code.op(access.ty, Op::Load(access)).into());
         }
-        let fields = slot
+        let fields = storage
             .fields()
             .into_iter()
             .map(|(name, part)| Ok((name, self.read(&part)?)));
         fields.collect::<Flow<_>>().map(Tree::Record)
     }
 
-    /// `first` is set when the slot was just reserved for this very value.
-    pub(crate) fn write(&mut self, slot: &Slot, value: &Tree, first: bool) -> Flow<()> {
-        match (slot, value) {
-            (Slot::Fixed(_), _) if first || value.is_data() && value.scalars().is_empty() => {}
-            (Slot::Fixed(_), _) if value.is_data() => {
+    /// `first` is set when the storage was just reserved for this very value.
+    pub(crate) fn write(&mut self, storage: &Storage, value: &Tree, first: bool) -> Flow<()> {
+        match (storage, value) {
+            (Storage::Fixed(_), _) if first || value.is_data() && value.scalars().is_empty() => {}
+            (Storage::Fixed(_), _) if value.is_data() => {
                 return self.refuse(
                     "a kernel cannot change a value that was passed to it by reference, as each \
                      item has its own copy; keep what changes in an `Array`",
                 );
             }
-            (Slot::Fixed(_), _) => {
+            (Storage::Fixed(_), _) => {
                 return self.refuse(
                     "a kernel cannot assign arrays or choose between them at run time; index each \
                      array in its own branch",
                 );
             }
-            (Slot::Var(var), Tree::Scalar(value)) => self.code.assign(*var, *value),
-            (_, Tree::Scalar(value)) => match self.leaf(slot) {
+            (Storage::Var(var), Tree::Scalar(value)) => self.code.assign(*var, *value),
+            (_, Tree::Scalar(value)) => match self.leaf(storage) {
                 Some(access) => self.code.push(Stmt::Store(access, *value)),
                 None => return self.unsupported("store a number in a compound value"),
             },
-            (_, Tree::List(elements)) => self.write_list(slot, elements, first)?,
+            (_, Tree::List(elements)) => self.write_list(storage, elements, first)?,
             (_, Tree::Reference(_) | Tree::Array(_) | Tree::Item) => {
                 return self.unsupported("store anything but a plain value");
             }
             (_, Tree::Record(_)) => {
-                for ((_, part), value) in slot.fields().iter().zip(value.parts()) {
+                for ((_, part), value) in storage.fields().iter().zip(value.parts()) {
                     self.write(part, value, first)?;
                 }
             }
@@ -197,7 +200,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn write_list(&mut self, slot: &Slot, elements: &[Tree], first: bool) -> Flow<()> {
+    fn write_list(&mut self, storage: &Storage, elements: &[Tree], first: bool) -> Flow<()> {
         let Some(model) = elements.first() else {
             return Ok(());
         };
@@ -207,7 +210,7 @@ impl Lowering<'_> {
         {
             let (label, counter) = (self.code.label(), self.code.temp(Scalar::Usize));
             self.code.open();
-            let element = self.nth(slot, Value::Temp(counter))?;
+            let element = self.nth(storage, Value::Temp(counter))?;
             self.write(&element, model, first)?;
             let (start, end) = (Value::usize(0), Value::usize(elements.len()));
             let body = self.code.close();
@@ -215,18 +218,18 @@ impl Lowering<'_> {
                 .push(Stmt::Loop(Loop::counted(label, counter, start..end, body)));
             return Ok(());
         }
-        for (place, value) in elements.iter().enumerate() {
-            let element = self.nth(slot, Value::usize(place))?;
+        for (index, value) in elements.iter().enumerate() {
+            let element = self.nth(storage, Value::usize(index))?;
             self.write(&element, value, first)?;
         }
         Ok(())
     }
 
-    /// The access to a slot that is one scalar in memory.
-    fn leaf(&mut self, slot: &Slot) -> Option<Access> {
-        match slot {
-            Slot::Cell(access) => Some(access.clone()),
-            Slot::Element(element) => self.access(element),
+    /// The access to storage that is one scalar in memory.
+    fn leaf(&mut self, storage: &Storage) -> Option<Access> {
+        match storage {
+            Storage::Cell(access) => Some(access.clone()),
+            Storage::Element(element) => self.access(element),
             _ => None,
         }
     }

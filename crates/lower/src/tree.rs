@@ -1,11 +1,10 @@
-//! Compound values, as trees of scalars.
+//! What expressions evaluate to: trees of scalars, and the places that references point to.
 
 use std::rc::Rc;
 
-use wavelaunch_ir::{BinaryOp, CompareOp, Constant, Memory, Scalar, Value};
+use wavelaunch_ir::{Access, BinaryOp, CompareOp, Constant, Memory, Scalar, Value, Var};
 
-use crate::place::Place;
-use crate::{Flow, Lowering, Type};
+use crate::{Field, Flow, Lowering, Type};
 
 /// The names of a tuple's fields.
 const POSITIONS: [&str; 12] = ["0", "1", "2", "3", "4", "5", "6", "7", "8", "9", "10", "11"];
@@ -44,7 +43,8 @@ impl Tree {
     pub const UNIT: Self = Self::Record(Vec::new());
 
     /// The macros refuse tuples longer than there are positions.
-    pub fn tuple(parts: Vec<Self>) -> Self {
+    pub fn tuple(parts: impl IntoIterator<Item = impl Into<Self>>) -> Self {
+        let parts = parts.into_iter().map(Into::into);
         Self::Record(POSITIONS.into_iter().zip(parts).collect())
     }
 
@@ -52,7 +52,8 @@ impl Tree {
         Self::Record(vec![(IS_SOME, is_some.into()), ("payload", payload)])
     }
 
-    /// Whether it is an enum or an `Option`, if it is something that has variants or fields.
+    /// Whether a pattern with parts would be matching a variant: of an `Option`, or of an enum,
+    /// which is a scalar here.
     pub fn has_variants(&self) -> bool {
         match self {
             Self::Record(fields) => matches!(fields[..], [(IS_SOME, _), _]),
@@ -134,6 +135,110 @@ impl Tree {
             }
             other => other.clone(),
         }
+    }
+}
+
+/// Something that can be read, and perhaps written.
+#[derive(Clone)]
+pub(crate) struct Place {
+    pub storage: Storage,
+    /// Whether every index on the way here was in range.
+    pub guard: Value,
+}
+
+/// Where a value is kept.
+#[derive(Clone)]
+pub(crate) enum Storage {
+    /// A value that never changes.
+    Fixed(Tree),
+    Var(Var),
+    Record(Vec<(&'static str, Storage)>),
+    /// A fixed array, with one private array or table for each scalar of its element. Indexing it
+    /// appends a digit, in base `len`, to the offset of each.
+    List {
+        len: usize,
+        element: Box<Storage>,
+    },
+    Cell(Access),
+    Element(Element),
+}
+
+/// An element of a global or shared array, or a part of one.
+#[derive(Clone)]
+pub(crate) struct Element {
+    pub memory: Memory,
+    pub index: Vec<Value>,
+    pub ty: Type,
+    /// Bytes from the start of the element, for its fields.
+    pub offset: u32,
+    /// The indices of fixed arrays within the element, each with its stride in bytes.
+    pub steps: Vec<(Value, u32)>,
+}
+
+impl From<Storage> for Place {
+    fn from(storage: Storage) -> Self {
+        Self {
+            storage,
+            guard: Value::bool(true),
+        }
+    }
+}
+
+impl Place {
+    /// Follows references, as Rust does before a field, an index or a method.
+    pub fn followed(mut self) -> Self {
+        while let Storage::Fixed(Tree::Reference(target)) = self.storage {
+            self = *target;
+        }
+        self
+    }
+}
+
+impl Storage {
+    /// Its length, if it is a fixed array.
+    pub fn len(&self) -> Option<usize> {
+        match self {
+            Self::Fixed(Tree::List(elements)) => Some(elements.len()),
+            Self::List { len, .. }
+            | Self::Element(Element {
+                ty: Type::Array { len, .. },
+                ..
+            }) => Some(*len),
+            _ => None,
+        }
+    }
+
+    /// Its fields, if it is a struct or tuple.
+    pub fn fields(&self) -> Vec<(&'static str, Self)> {
+        match self {
+            Self::Fixed(Tree::Record(fields)) => (fields.iter())
+                .map(|(name, value)| (*name, Self::Fixed(value.clone())))
+                .collect(),
+            Self::Record(fields) => fields.clone(),
+            Self::Element(whole) if let Type::Struct { fields, .. } = &whole.ty => {
+                let part = |field: &Field| Element {
+                    ty: field.ty.clone(),
+                    offset: whole.offset + field.offset,
+                    ..whole.clone()
+                };
+                let parts = fields.iter();
+                parts
+                    .map(|field| (field.name, Self::Element(part(field))))
+                    .collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Element {
+    pub fn nth(&self, index: Value) -> Self {
+        let mut part = self.clone();
+        if let Type::Array { element, .. } = &self.ty {
+            part.ty = (**element).clone();
+            part.steps.push((index, element.size()));
+        }
+        part
     }
 }
 

@@ -68,7 +68,7 @@ impl Lowering<'_> {
         let before_place = (self.code.written().len(), self.effects);
         let place = Tree::Reference(Box::new(self.place(place, true)?));
 
-        let is_primitive = matches!(self.hole(callee.hole), Hole::Builtin(_))
+        let is_primitive = matches!(self.hole(callee.hole), Hole::Builtin(..))
             && !matches!(value, Tree::Scalar(value) if value.ty() == Scalar::F16)
             && !self.frame().instance.function.generic;
         if !is_primitive {

@@ -8,7 +8,8 @@ use syn::{
     Attribute, Generics, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Path, TraitItem, Visibility,
 };
 
-use crate::twin::{self, InnerLifetimes, allowed_lints, forwarder, method_name, twin};
+use crate::signature::{self, method_name};
+use crate::twin::{self, InnerLifetimes, allowed_lints, forwarder, twin};
 use crate::{hidden, refuse, support};
 
 /// The standard traits that have a twin trait of the same name.
@@ -56,6 +57,24 @@ pub fn expand(options: TokenStream, item: Item) -> syn::Result<TokenStream> {
     }
 }
 
+/// `#[derived]`.
+pub fn derived(mut item: Item) -> syn::Result<TokenStream> {
+    match &mut item {
+        Item::Impl(block) => block.items.iter_mut().for_each(|item| {
+            if let ImplItem::Fn(method) = item {
+                *item = ImplItem::Verbatim(twin::derived(&method.sig, Some(&method.block)));
+            }
+        }),
+        Item::Trait(definition) => definition.items.iter_mut().for_each(|item| {
+            if let TraitItem::Fn(method) = item {
+                *item = TraitItem::Verbatim(twin::derived(&method.sig, method.default.as_ref()));
+            }
+        }),
+        _ => return refuse(item, "`#[derived]` goes on an `impl` block or a trait"),
+    }
+    Ok(item.into_token_stream())
+}
+
 /// The attributes that a twin shares with its function.
 pub fn inherited(attributes: &[Attribute]) -> TokenStream {
     let names = ["cfg", "allow", "warn", "deny"];
@@ -80,7 +99,7 @@ fn free_function(function: &ItemFn) -> syn::Result<TokenStream> {
             "put `#[device]` on the whole `impl` block, not on one method",
         );
     }
-    twin::check(sig)?;
+    signature::check(sig)?;
     let name = &sig.ident;
     let plain = forwarder(sig, block, &quote!(#name::device));
     // A trait's method on an `Arg` is described by a type that names the `Arg`'s lifetimes.
@@ -120,7 +139,7 @@ fn captures(generics: &Generics, this: Option<TokenStream>) -> Vec<TokenStream> 
     let lifetimes = generics
         .lifetimes()
         .map(|param| param.lifetime.to_token_stream());
-    let others = twin::generic_names(generics)
+    let others = signature::generic_names(generics)
         .into_iter()
         .map(ToTokens::to_token_stream);
     lifetimes.chain(this).chain(others).collect()
@@ -191,7 +210,7 @@ fn impl_block(mut block: ItemImpl) -> syn::Result<TokenStream> {
                     block,
                     ..
                 } = &*function;
-                twin::check(sig)?;
+                signature::check(sig)?;
                 let name = method_name(&sig.ident);
                 let (twin, inherited) = (
                     twin(vis, sig, Some(block), &name, Some(&outer)),
@@ -257,7 +276,7 @@ fn trait_definition(mut definition: ItemTrait) -> syn::Result<TokenStream> {
         else {
             continue;
         };
-        twin::check(sig)?;
+        signature::check(sig)?;
         let name = method_name(&sig.ident);
         let twin = twin(
             &Visibility::Inherited,

@@ -14,9 +14,9 @@ use syn::{
     Visibility, WherePredicate, parse_quote,
 };
 
+use crate::signature::{bare, last_segment};
 use crate::standard_methods::is_built_in;
 use crate::support;
-use crate::twin::{bare, last_segment};
 
 /// A macro of one of these names would hide a derive.
 const DERIVES: [&str; 11] = [

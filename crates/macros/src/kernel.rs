@@ -9,8 +9,8 @@ use syn::spanned::Spanned;
 use syn::{Expr, FnArg, Ident, ItemFn, PatType, PathArguments, ReturnType, Signature, Token, Type};
 
 use crate::passing::{Borrow, Passing};
-use crate::twin::{self, generic_names, last_segment, param_name};
-use crate::{accesses, device, refuse, support};
+use crate::signature::{self, generic_names, last_segment, param_name};
+use crate::{accesses, device, refuse, support, twin};
 
 /// What stands in `#[kernel(..)]`.
 #[derive(Default)]
@@ -135,7 +135,7 @@ pub fn expand(options: TokenStream, function: ItemFn) -> syn::Result<TokenStream
         .collect();
     for ty in passed
         .iter()
-        .map(|param| twin::bare(&param.ty))
+        .map(|param| signature::bare(&param.ty))
         .filter(|ty| kernel.is_generic(ty))
     {
         generics
@@ -204,7 +204,7 @@ fn is_spelled_as_number(ty: &Type) -> bool {
 
 impl Kernel {
     fn parse(mut signature: Signature, options: Options) -> syn::Result<Self> {
-        twin::check(&signature)?;
+        signature::check(&signature)?;
         if let ReturnType::Type(_, ty) = &signature.output {
             return refuse(
                 ty,
@@ -420,7 +420,7 @@ impl Kernel {
         for (place, param) in self.params.iter().enumerate() {
             let (index, ty) = (syn::Index::from(place), &param.ty);
             if param.tuned.is_some() {
-                reads.push(quote!(#reader.tuned::<#ty>()));
+                reads.push(quote!(<#ty as #support::Tunable>::from_tuned(#reader.tuned())));
                 arguments.push(quote!(#raw.#index));
                 continue;
             }

@@ -16,6 +16,7 @@ mod element;
 mod hidden;
 mod kernel;
 mod passing;
+mod signature;
 mod standard_methods;
 mod twin;
 
@@ -34,6 +35,14 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
     expanded(device::expand(options.into(), parse_macro_input!(item)))
+}
+
+/// On a trait or `impl` in `core`: makes each method a derived built-in. It is as `#[device]`, but
+/// only the twin is kept, and a fault in it is reported at the line that called it.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn derived(_: TokenStream, item: TokenStream) -> TokenStream {
+    expanded(device::derived(parse_macro_input!(item)))
 }
 
 /// Lets a plain struct or a fieldless enum be an argument, a local or an array's element.

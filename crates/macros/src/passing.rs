@@ -5,8 +5,8 @@ use quote::{quote, quote_spanned};
 use syn::Type;
 use syn::spanned::Spanned;
 
+use crate::signature::bare;
 use crate::support;
-use crate::twin::bare;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Borrow {

@@ -7,6 +7,7 @@ cases!("faults":
     indices_past_32_bits,
     negative_indices,
     arithmetic,
+    in_derived_built_ins,
     assertions,
     in_groups,
     edges_of_a_proof,
@@ -136,6 +137,38 @@ fn arithmetic(device: &Device) -> Result<()> {
         }
     }
     assert_eq!(out.to_vec()?, [i32::MIN, i32::MIN, 0]);
+    Ok(())
+}
+
+/// These are written as library code, but a fault in one names the line that called it.
+fn in_derived_built_ins(device: &Device) -> Result<()> {
+    #[kernel]
+    fn misuse(item: Item<1>, way: u32, zero: u32, out: &mut Array<u32>) {
+        out[item.index()] = match way {
+            0 => 7u32.clamp(1, zero),                    // integer bounds
+            1 => 7f32.clamp(1.0, zero as f32) as u32,    // float bounds
+            2 => zero.ilog2(),                           // logarithm
+            3 => (-7i32).div_euclid(zero as i32) as u32, // rounded down
+            _ => 7u32.next_multiple_of(zero),            // two calls deep
+        };
+    }
+
+    let bounds = "`clamp` was given a lower bound that is not at most its upper bound";
+    let faults = [
+        ("integer bounds", bounds),
+        ("float bounds", bounds),
+        (
+            "logarithm",
+            "`ilog2` was given a number that is not positive",
+        ),
+        ("rounded down", "attempt to divide by zero"),
+        ("two calls deep", "attempt to divide by zero"),
+    ];
+    let mut out = Array::zeros(device, 1)?;
+    for (way, (mark, text)) in (0..).zip(faults) {
+        misuse(way, 0, &mut out).launch(1)?;
+        assert_fault(device, "misuse", mark, &[text])?;
+    }
     Ok(())
 }
 

@@ -72,10 +72,12 @@ macro_rules! integer {
                 $a.wrapping_neg(),
                 $a.saturating_add($b),
                 $a.saturating_sub($b),
+                $a.saturating_mul($b),
                 $a.checked_add($b).unwrap_or(42),
                 $a.checked_sub($b).unwrap_or(42),
                 $a.checked_mul($b).unwrap_or(42),
                 $a.checked_div($b).unwrap_or(42),
+                $a.checked_rem($b).unwrap_or(42),
                 if $b > 0 { $a.div_euclid($b) } else { $a.div_euclid(7) },
                 if $b > 0 { $a.rem_euclid($b) } else { $a.rem_euclid(7) },
                 $a.count_ones(),
@@ -98,6 +100,8 @@ macro_rules! unsigned {
     ($name:ident, $t:ident, $out:ty) => {
         integer!($name, $t, $out, |a, b| {
             a.div_ceil(b.max(1)),
+            (a / 2).next_multiple_of((b / 2).max(1)),
+            a.is_multiple_of(b),
             a.is_power_of_two(),
             (a / 2).next_power_of_two(),
         });
@@ -111,6 +115,8 @@ macro_rules! signed {
             a.abs() => a.wrapping_abs(),
             a.unsigned_abs(),
             a.signum(),
+            a.is_positive(),
+            a.is_negative(),
             a.div_euclid(-7),
             a.rem_euclid(-7),
         });

@@ -3,8 +3,9 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
-use super::describe::{Twin, builtin};
-use super::index::{ArrayIndex, Mode};
+use super::builtin::{Twin, builtin, is};
+use super::index::ArrayIndex;
+use crate::cpu::header::Mode;
 use crate::{Array, Int, Number};
 
 /// Replaces the number at `element` with `change` of it, atomically, and gives the old one.
@@ -41,29 +42,29 @@ unsafe fn update<T: Number>(element: *mut T, added: Option<T>, change: impl Fn(T
 impl<T: Number, const N: usize> Array<T, N> {
     #[inline(always)]
     #[track_caller]
-    fn atomic(&mut self, index: [usize; N], added: Option<T>, change: impl Fn(T) -> T) -> Twin<T> {
+    fn atomic(&mut self, index: [usize; N], added: Option<T>, change: impl Fn(T) -> T) -> T {
         let Some(element) = self.header.locate::<T>(index) else {
-            return builtin(T::ZERO);
+            return T::ZERO;
         };
         // SAFETY: `locate` gives a valid element. Only a racy array is accessed by other threads,
         // and then only atomically.
-        builtin(unsafe {
+        unsafe {
             match self.header.mode {
                 Mode::Racy => update(element, added.filter(|_| T::SCALAR.is_int()), change),
                 _ => element.replace(change(*element)),
             }
-        })
+        }
     }
 }
 
 macro_rules! atomics {
-    ($bound:ident: $($name:ident($($operand:ident),*) $added:expr, |$old:ident| $new:expr;)*) => {
+    ($bound:ident: $($name:ident($($operand:ident),*) as $marker:ty, $added:expr, |$old:ident| $new:expr;)*) => {
         #[doc(hidden)]
         impl<T: $bound, const N: usize> Array<T, N> {$(
             #[inline(always)]
             #[track_caller]
-            pub fn $name(&mut self, index: impl ArrayIndex<N>, $($operand: T),*) -> Twin<T> {
-                self.atomic(index.axes(), $added, |$old| $new)
+            pub fn $name(&mut self, index: impl ArrayIndex<N>, $($operand: T),*) -> Twin<T, $marker> {
+                builtin(self.atomic(index.axes(), $added, |$old| $new))
             }
         )*}
     };
@@ -71,18 +72,18 @@ macro_rules! atomics {
 
 atomics! {
     Number:
-    device_atomic_add(value) Some(value), |old| old.plus(value);
-    device_atomic_sub(value) Some(T::ZERO.minus(value)), |old| old.minus(value);
-    device_atomic_min(value) None, |old| old.device_min(value).0;
-    device_atomic_max(value) None, |old| old.device_max(value).0;
-    device_atomic_swap(value) None, |_old| value;
-    device_atomic_compare_exchange(expected, new) None,
+    device_atomic_add(value) as is::atomic::Add, Some(value), |old| old.plus(value);
+    device_atomic_sub(value) as is::AtomicSub, Some(T::ZERO.minus(value)), |old| old.minus(value);
+    device_atomic_min(value) as is::atomic::Min, None, |old| old.device_min(value).0;
+    device_atomic_max(value) as is::atomic::Max, None, |old| old.device_max(value).0;
+    device_atomic_swap(value) as is::atomic::Swap, None, |_old| value;
+    device_atomic_compare_exchange(expected, new) as is::CompareExchange, None,
         |old| if old.to_word() == expected.to_word() { new } else { old };
 }
 
 atomics! {
     Int:
-    device_atomic_and(value) None, |old| old & value;
-    device_atomic_or(value) None, |old| old | value;
-    device_atomic_xor(value) None, |old| old ^ value;
+    device_atomic_and(value) as is::atomic::And, None, |old| old & value;
+    device_atomic_or(value) as is::atomic::Or, None, |old| old | value;
+    device_atomic_xor(value) as is::atomic::Xor, None, |old| old ^ value;
 }

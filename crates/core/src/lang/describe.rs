@@ -24,8 +24,8 @@ impl<T> Clone for Slot<T> {
 
 impl<T> Copy for Slot<T> {}
 
-/// A zero-sized type that tells what a twin does. The stand-in for a missing method gives its
-/// receiver's type in place of one.
+/// A zero-sized type that tells what a twin does. The stand-in for a missing method returns its
+/// receiver's type as the describer, which causes the error below.
 #[diagnostic::on_unimplemented(
     message = "kernels do not have this method of `{Self}`",
     label = "not available in a kernel",
@@ -36,27 +36,15 @@ pub trait Describe: Copy {
     fn describe() -> Hole;
 }
 
-/// Describes a twin that lowering knows by name, and that gives an `R`.
+/// Stands for a describer in code that has a compile error already.
 #[derive(Clone, Copy)]
-pub struct Builtin<R>(PhantomData<R>);
-
-impl<R> Builtin<R> {
-    pub const NEW: Self = Self(PhantomData);
-}
+pub struct Stub;
 
 #[diagnostic::do_not_recommend]
-impl<R: Value> Describe for Builtin<R> {
+impl Describe for Stub {
     fn describe() -> Hole {
-        Hole::Builtin(R::describe())
+        never()
     }
-}
-
-/// What a built-in twin returns.
-pub type Twin<R> = (R, Builtin<R>);
-
-#[inline(always)]
-pub(crate) fn builtin<R>(value: R) -> Twin<R> {
-    (value, Builtin::NEW)
 }
 
 /// A closure that captures nothing but slots, made from its type alone.
@@ -122,73 +110,9 @@ pub fn never<T>() -> T {
     unreachable!("this code only gives types")
 }
 
-/// The witness of a variable with this number.
+/// Declared beside a shadowed variable, so that rustc reveals which variable a name means.
 #[derive(Clone, Copy)]
 pub struct Which<const ID: u32>;
-
-#[diagnostic::on_unimplemented(
-    message = "a kernel can call only functions that are marked `#[device]`",
-    label = "not marked `#[device]`",
-    note = "mark the function, or for numbers use a method, such as `a.min(b)`"
-)]
-pub trait MarkedDevice<Output> {}
-
-pub struct PlainFunction;
-
-/// What a call resolves to when its function has no twin, by its number of arguments. Calling it is
-/// that one error.
-///
-/// Each also has what ties a function to its twin, so that rustc infers the same types for both.
-pub mod unmarked {
-    use std::marker::PhantomData;
-
-    use super::{MarkedDevice, PlainFunction, Slot, Twin, never};
-    use crate::lang::hidden::{Free, assert_not_hidden};
-
-    macro_rules! fallbacks {
-        ([$($argument:ident)*]) => {};
-        ([$($argument:ident)*] $name:ident $($rest:ident)*) => {
-            pub struct $name;
-
-            impl $name {
-                #[allow(clippy::too_many_arguments)]
-                pub fn device<R, $($argument),*>($(_: $argument),*) -> Twin<R>
-                where
-                    PlainFunction: MarkedDevice<R>,
-                {
-                    never()
-                }
-
-                #[inline(always)]
-                pub fn tie<F, Owner, T, R, D, $($argument),*>(
-                    _: Slot<Free<F, Owner, D>>, _: F, _: PhantomData<Owner>, twin: T,
-                ) -> T
-                where
-                    F: FnOnce($($argument),*) -> R,
-                    T: FnOnce($($argument),*) -> (R, D),
-                {
-                    assert_not_hidden::<F, Owner>();
-                    twin
-                }
-
-                #[inline(always)]
-                pub fn tie_waiting<F, Owner, T, R: Future, D, $($argument),*>(
-                    _: Slot<Free<F, Owner, D>>, _: F, _: PhantomData<Owner>, twin: T,
-                ) -> T
-                where
-                    F: FnOnce($($argument),*) -> R::Output,
-                    T: FnOnce($($argument),*) -> (R, D),
-                {
-                    twin
-                }
-            }
-
-            fallbacks!([$($argument)* $name] $($rest)*);
-        };
-    }
-
-    fallbacks!([] With0 With1 With2 With3 With4 With5 With6 With7 With8 With9 With10 With11 With12);
-}
 
 /// Only the borrow of a constant compiles, so this refuses a `static`.
 #[doc(hidden)]
@@ -245,7 +169,7 @@ pub mod holes {
         Hole::Type(T::describe())
     }
 
-    /// A constant that is too large for lowering to take might not fit on the stack either.
+    /// A constant that lowering would refuse is not evaluated, since it might overflow the stack.
     pub fn constant<T: Value, F: Fn() -> T>(_: Slot<(T, F)>) -> Hole {
         match size_of::<T>() as u64 <= MAX_CONSTANT_BYTES {
             true => Hole::Constant(T::describe(), bits(conjure::<F>())),

@@ -43,9 +43,9 @@ pub const fn bits<E: Copy>(value: E) -> u64 {
 /// Fails the build unless the enum is stored as its discriminant, and stays valid in zeroed memory and
 /// in a race.
 pub const fn check<E: Copy>(variants: &[(E, i128)]) {
-    let (mut place, mut has_zero) = (0, false);
-    while place < variants.len() {
-        let (variant, discriminant) = variants[place];
+    let (mut index, mut has_zero) = (0, false);
+    while index < variants.len() {
+        let (variant, discriminant) = variants[index];
         let stored = bits(variant);
         let mask = u64::MAX >> (64 - 8 * size_of::<E>());
         assert!(
@@ -58,7 +58,7 @@ pub const fn check<E: Copy>(variants: &[(E, i128)]) {
             "give this enum a `#[repr(i32)]`, or discriminants from 0 to `u32::MAX`"
         );
         has_zero |= discriminant == 0;
-        place += 1;
+        index += 1;
     }
     assert!(
         has_zero,

@@ -1,12 +1,8 @@
-//! Refuses a call that Rust would send to something unmarked, while its twin went to something
-//! marked of the same name.
+//! Refuses a method call that Rust would send to a type's own unmarked method, while its twin went
+//! to a marked trait's method of the same name.
 
-use std::any::type_name;
 use std::marker::PhantomData;
 
-use wavelaunch_lower::Hole;
-
-use super::describe::{Describe, Slot};
 use super::lacking::NumberOrOption;
 use crate::Array;
 
@@ -104,46 +100,4 @@ impl<Impl: Subject<Params>, Params> Choose<true> for Guess<Impl, Params> {
 
 impl<Impl, Params> Choose<false> for Guess<Impl, Params> {
     type Type = ();
-}
-
-const HIDDEN_FUNCTION: &str = "a function that is not marked `#[device]` hides a marked one of the \
-                               same name, such as one from a `use ..::*`; mark it, or rename it";
-
-/// Describes the call of a free function. Its name means `Function` as a value, and `Owner`, which
-/// has the twin that `D` describes, as a type.
-pub struct Free<Function, Owner, D>(PhantomData<(Function, Owner, D)>);
-
-impl<Function, Owner, D> Clone for Free<Function, Owner, D> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<Function, Owner, D> Copy for Free<Function, Owner, D> {}
-
-#[diagnostic::do_not_recommend]
-impl<Function, Owner, D: Describe> Describe for Free<Function, Owner, D> {
-    fn describe() -> Hole {
-        match belong_together::<Function, Owner>() {
-            true => D::describe(),
-            false => Hole::Refused(HIDDEN_FUNCTION),
-        }
-    }
-}
-
-/// Whether the two have one path. The optimiser folds this away.
-#[inline]
-fn belong_together<Function, Owner>() -> bool {
-    type_name::<Function>().starts_with(type_name::<Owner>())
-}
-
-/// For a marked function that is called on the host, where nothing is described.
-#[inline(always)]
-pub(super) fn assert_not_hidden<Function, Owner>() {
-    assert!(belong_together::<Function, Owner>(), "{HIDDEN_FUNCTION}");
-}
-
-#[inline(always)]
-pub fn twin_slot<Function, Owner, D>(_: Slot<Free<Function, Owner, D>>) -> Slot<D> {
-    Slot::NEW
 }

@@ -9,105 +9,11 @@ use std::mem::MaybeUninit;
 use std::ops::{Index, IndexMut};
 use std::ptr;
 
-use super::describe::{Twin, builtin};
-use super::fault;
-use super::value::{Value, zero};
-use crate::{Array, Element};
-
-/// Repeats a block for each axis. A real loop would be unswitched before it was unrolled, which
-/// leaves conditions that keep the loop over items from being vectorised.
-macro_rules! each_axis {
-    ($axis:ident < $rank:ident, $body:block) => {
-        each_axis!($axis < $rank, $body, 0 1 2 3 4 5)
-    };
-    ($axis:ident < $rank:ident, $body:block, $($number:literal)*) => {{$(
-        if const { $number < $rank } {
-            let $axis = const { if $number < $rank { $number } else { 0 } };
-            $body
-        }
-    )*}};
-}
-
-pub(super) use each_axis;
-
-/// How an item may access an array.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Mode {
-    /// Not at all: this is the host's own array.
-    Host,
-    /// Nothing writes it during the launch.
-    ReadOnly,
-    /// Each item keeps to the element at its own index, so plain accesses do not race. That is
-    /// tested at each access, which the optimiser folds away.
-    Own,
-    /// Items on other threads may be writing it.
-    Racy,
-    /// Other items write it, but on this thread.
-    Shared,
-}
-
-/// What a fault calls an array.
-#[derive(Clone, Copy)]
-pub(crate) enum Name {
-    /// The kernel's array at this place.
-    Param(usize),
-    Local(&'static str),
-}
-
-/// An array as an item sees it.
-#[derive(Clone, Copy)]
-pub struct Header<const N: usize> {
-    pub(crate) first: *mut u8,
-    pub(crate) shape: [usize; N],
-    /// In elements. The last is taken to be 1.
-    pub(crate) strides: [usize; N],
-    /// The item's index, for [`Mode::Own`].
-    pub(crate) own: [usize; N],
-    pub(crate) mode: Mode,
-    pub(crate) name: Name,
-}
-
-impl<const N: usize> Header<N> {
-    pub(crate) fn on_host(shape: [usize; N]) -> Self {
-        let (strides, own, name) = ([0; N], [0; N], Name::Local(""));
-        Self {
-            first: ptr::null_mut(),
-            shape,
-            strides,
-            own,
-            mode: Mode::Host,
-            name,
-        }
-    }
-
-    /// The element at `index`, if this item may access it. Otherwise it faults.
-    #[inline(always)]
-    #[track_caller]
-    pub(crate) fn locate<T>(&self, index: [usize; N]) -> Option<*mut T> {
-        assert!(
-            self.mode != Mode::Host,
-            "only a kernel can index an `Array`; on the host, copy it with `to_vec`"
-        );
-        if !fault::check_index(self.name, index, self.shape) {
-            return None;
-        }
-        let (mut offset, mut own) = (0usize, true);
-        each_axis!(axis < N, {
-            let stride = if axis == N - 1 { 1 } else { self.strides[axis] };
-            offset = offset.wrapping_add(index[axis].wrapping_mul(stride));
-            own &= index[axis] == self.own[axis];
-        });
-        let allowed = self.mode != Mode::Own || own;
-        if !fault::require(
-            allowed,
-            "a bug in Wavelaunch: it took this index for the item's own",
-        ) {
-            return None;
-        }
-        // SAFETY: the index is inside the shape, so the offset is inside the array's memory.
-        Some(unsafe { self.first.cast::<T>().add(offset) })
-    }
-}
+use super::builtin::{is, twins};
+use super::value::{Element, Value, zero};
+use crate::Array;
+use crate::cpu::fault::{self, Name};
+use crate::cpu::header::Mode;
 
 /// An index of `N` axes.
 #[diagnostic::on_unimplemented(
@@ -306,23 +212,10 @@ impl<T: Value, I: ListIndex> IndexMut<At<'_, I, T>> for [T] {
 
 #[doc(hidden)]
 impl<T, const N: usize> Array<T, N> {
-    #[inline(always)]
-    pub fn device_shape(&self) -> Twin<[usize; N]> {
-        builtin(self.header.shape)
-    }
-
-    #[inline(always)]
-    pub fn device_len(&self) -> Twin<usize> {
-        builtin(
-            self.header
-                .shape
-                .iter()
-                .fold(1, |len, side| len.wrapping_mul(*side)),
-        )
-    }
-
-    #[inline(always)]
-    pub fn device_is_empty(&self) -> Twin<bool> {
-        builtin(self.device_len().0 == 0)
+    twins! {
+        pub fn device_shape(&self) -> [usize; N] as is::Shape = self.header.shape;
+        pub fn device_len(&self) -> usize as is::Len =
+            self.header.shape.iter().fold(1, |len: usize, side| len.wrapping_mul(*side));
+        pub fn device_is_empty(&self) -> bool as is::IsEmpty = self.device_len().0 == 0;
     }
 }

@@ -1,6 +1,6 @@
 //! One item of a range.
 
-use super::describe::{Twin, builtin};
+use super::builtin::{is, twins};
 use crate::host::range::flatten;
 
 /// One item of a range of `N` axes: the first parameter of most kernels.
@@ -34,7 +34,7 @@ impl<const N: usize> Item<N> {
         self.index
     }
 
-    /// Its place in the range, in row-major order, from 0.
+    /// Its position in the range, in row-major order, from 0.
     #[inline(always)]
     pub fn linear(self) -> usize {
         let past_start =
@@ -49,24 +49,11 @@ impl<const N: usize> Item<N> {
     }
 }
 
-/// Gives methods that take no arguments their twins.
-macro_rules! getters {
-    ($ty:ident: $($twin:ident $name:ident -> $result:ty;)*) => {
-        #[doc(hidden)]
-        impl<const N: usize> $ty<N> {$(
-            #[inline(always)]
-            pub fn $twin(self) -> Twin<$result> {
-                builtin(self.$name())
-            }
-        )*}
-    };
-}
-
-pub(super) use getters;
-
-getters! {
-    Item:
-    device_index index -> [usize; N];
-    device_linear linear -> usize;
-    device_range range -> [usize; N];
+#[doc(hidden)]
+impl<const N: usize> Item<N> {
+    twins! {
+        pub fn device_index(self) -> [usize; N] as is::Index = self.index();
+        pub fn device_linear(self) -> usize as is::Linear = self.linear();
+        pub fn device_range(self) -> [usize; N] as is::Range = self.range();
+    }
 }

@@ -1,14 +1,14 @@
-//! The kernel language as native Rust: the twins of everything built in, and the loops that run
-//! items on the CPU.
+//! The kernel language as native Rust: the twins of everything built in.
 //!
-//! Each built-in twin here has a counterpart, of the same name, in the IR's lowering. Memory safety
-//! never rests on the two agreeing: every index is checked here too.
+//! A primitive built-in has a second half in `wavelaunch_lower`, and a derived one is written here
+//! alone. Memory safety never rests on the halves agreeing: every index is checked here too.
 
 pub mod atomic;
+pub mod builtin;
 pub mod describe;
 pub mod enums;
-pub mod fault;
 pub mod float;
+pub mod free;
 pub mod group;
 pub mod hidden;
 pub mod index;
@@ -17,6 +17,7 @@ pub mod item;
 pub mod lacking;
 pub mod number;
 pub mod ops;
+pub mod plain;
 pub mod value;
 
 /// Stands in for [`std::mem::swap`].

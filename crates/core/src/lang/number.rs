@@ -2,17 +2,17 @@
 
 use std::fmt::{Debug, Display};
 use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Rem, RemAssign, Sub, SubAssign};
+use std::ops::{BitAnd, BitOr, BitXor, Not};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 use half::f16;
 use wavelaunch_ir::Scalar;
-use wavelaunch_lower::{Type, faults};
+use wavelaunch_lower::Type;
+use wavelaunch_macros::derived;
 
-use super::describe::{Twin, builtin};
-use super::fault;
-use super::ops::Equal;
-use super::value::{Element, Value, Words};
+use super::builtin::{Twin, builtin, is, twins};
+use super::value::{Element, Equal, Value, Words};
 
 /// A number or a `bool`.
 pub trait Primitive: Element + Equal + PartialOrd + Default {
@@ -155,7 +155,7 @@ pub trait Number:
 }
 
 /// Seals [`Number`], and holds its twins. Arithmetic wraps, and a bad division faults.
-pub trait NumberTwins: Primitive {
+pub trait NumberTwins: Primitive + DerivedNumber {
     fn cast_i64(value: i64) -> Self;
     fn cast_u64(value: u64) -> Self;
     fn cast_f32(value: f32) -> Self;
@@ -169,31 +169,41 @@ pub trait NumberTwins: Primitive {
     fn modulo(self, other: Self) -> Self;
     fn negated(self) -> Self;
 
-    fn device_min(self, other: Self) -> Twin<Self>;
-    fn device_max(self, other: Self) -> Twin<Self>;
-    fn device_abs(self) -> Twin<Self>;
-    fn device_signum(self) -> Twin<Self>;
-    fn device_div_euclid(self, other: Self) -> Twin<Self>;
-    fn device_rem_euclid(self, other: Self) -> Twin<Self>;
+    fn device_min(self, other: Self) -> Twin<Self, is::binary::Min>;
+    fn device_max(self, other: Self) -> Twin<Self, is::binary::Max>;
+    fn device_abs(self) -> Twin<Self, is::unary::Abs>;
+
+    twins! { fn device_of(value: f64) -> Self as is::Cast = Self::cast_f64(value); }
 
     #[inline(always)]
-    fn device_of(value: f64) -> Twin<Self> {
-        builtin(Self::cast_f64(value))
-    }
-
-    #[inline(always)]
-    fn device_cast<U: Number>(self) -> Twin<U> {
+    fn device_cast<U: Number>(self) -> Twin<U, is::Cast> {
         builtin(self.cast_to())
     }
-
-    #[inline(always)]
-    #[track_caller]
-    fn device_clamp(self, least: Self, greatest: Self) -> Twin<Self> {
-        fault::require(least <= greatest, faults::CLAMP);
-        let raised = if self < least { least } else { self };
-        builtin(if raised > greatest { greatest } else { raised })
-    }
 }
+
+/// The derived built-ins that integers and floats each have their own way.
+#[derived]
+pub trait DerivedNumber: Sized {
+    fn signum(self) -> Self;
+    fn clamp(self, least: Self, greatest: Self) -> Self;
+    fn div_euclid(self, other: Self) -> Self;
+    fn rem_euclid(self, other: Self) -> Self;
+}
+
+/// An integer or a `bool`.
+pub trait Bits:
+    Primitive
+    + Not<Output = Self>
+    + BitAnd<Output = Self>
+    + BitOr<Output = Self>
+    + BitXor<Output = Self>
+{
+}
+
+impl Bits for bool {}
+
+/// A number that has a negative.
+pub trait Signed: Number {}
 
 /// Defines inlined methods from one line each.
 macro_rules! inlined {
@@ -206,11 +216,4 @@ macro_rules! inlined {
     )*};
 }
 
-/// Defines built-in twins from one line each.
-macro_rules! twins {
-    ($($(#[$attribute:meta])* fn $name:ident($($params:tt)*) -> $result:ty = $body:expr;)*) => {
-        inlined! {$($(#[$attribute])* fn $name($($params)*) -> Twin<$result> = builtin($body);)*}
-    };
-}
-
-pub(super) use {inlined, twins};
+pub(super) use inlined;

@@ -7,49 +7,14 @@ use std::marker::PhantomData;
 
 use wavelaunch_lower::Hole;
 
-use super::describe::{Builtin, Describe, Slot, builtin, never};
+use super::builtin::{Named, Twin, builtin, is};
+use super::describe::{Describe, Slot, never};
 use super::int::Int;
-use super::number::{Number, Primitive};
-use super::value::Value;
+use super::number::{Bits, Number, Primitive, Signed};
+use super::value::{Equal, Value};
 
-/// An integer or a `bool`.
-pub trait Bits:
-    Primitive
-    + std::ops::Not<Output = Self>
-    + std::ops::BitAnd<Output = Self>
-    + std::ops::BitOr<Output = Self>
-    + std::ops::BitXor<Output = Self>
-{
-}
-
-impl Bits for bool {}
-
-/// A number that has a negative.
-pub trait Signed: Number {}
-
-/// A value whose `==` compares its scalars.
-pub trait Equal: Value + std::cmp::PartialEq {
-    /// False if it holds an enum with a hand-written `==` that does something else.
-    #[doc(hidden)]
-    fn is_structural() -> bool {
-        true
-    }
-}
-
-impl<T: Equal, const N: usize> Equal for [T; N] {
-    fn is_structural() -> bool {
-        T::is_structural()
-    }
-}
-
-impl<T: Equal> Equal for Option<T> {
-    fn is_structural() -> bool {
-        T::is_structural()
-    }
-}
-
-/// An operator on these operands. Unlike the twin's own, its describer has a name, so a missing
-/// `impl` is one error and not two.
+/// An operator on these operands. The twin's describer is an `impl Describe`, which rustc would
+/// report as a second error when an `impl` is missing, so this gives it the name [`Applied`].
 pub trait Operator<L, R> {
     type Output;
     type Described: Describe;
@@ -118,7 +83,7 @@ pub mod op {
 macro_rules! arithmetic {
     ($(
         $name:ident $twin:ident $message:literal, $assign:ident $assign_twin:ident $assign_message:literal,
-        [$($generics:tt)*] $right:ident, |$a:ident, $b:ident| $value:expr;
+        $op:ident [$($generics:tt)*] $right:ident, |$a:ident, $b:ident| $value:expr;
     )*) => {$(
         #[diagnostic::on_unimplemented(
             message = $message,
@@ -145,7 +110,7 @@ macro_rules! arithmetic {
 
             #[inline(always)]
             #[track_caller]
-            fn $twin(self, $b: $right) -> (T, Builtin<T>) {
+            fn $twin(self, $b: $right) -> Twin<T, is::binary::$op> {
                 let $a = self;
                 builtin($value)
             }
@@ -156,7 +121,7 @@ macro_rules! arithmetic {
         impl<$($generics)*> $assign<$right> for T {
             #[inline(always)]
             #[track_caller]
-            fn $assign_twin(&mut self, right: $right) -> ((), Builtin<()>) {
+            fn $assign_twin(&mut self, right: $right) -> Twin<(), is::assign::$op> {
                 *self = $name::$twin(*self, right).0;
                 builtin(())
             }
@@ -201,27 +166,27 @@ macro_rules! arithmetic {
 
 arithmetic! {
     Add device_add "a kernel cannot compute `{Self} + {R}`",
-    AddAssign device_add_assign "a kernel cannot compute `{Self} += {R}`", [T: Number] T, |a, b| a.plus(b);
+    AddAssign device_add_assign "a kernel cannot compute `{Self} += {R}`", Add [T: Number] T, |a, b| a.plus(b);
     Sub device_sub "a kernel cannot compute `{Self} - {R}`",
-    SubAssign device_sub_assign "a kernel cannot compute `{Self} -= {R}`", [T: Number] T, |a, b| a.minus(b);
+    SubAssign device_sub_assign "a kernel cannot compute `{Self} -= {R}`", Sub [T: Number] T, |a, b| a.minus(b);
     Mul device_mul "a kernel cannot compute `{Self} * {R}`",
-    MulAssign device_mul_assign "a kernel cannot compute `{Self} *= {R}`", [T: Number] T, |a, b| a.times(b);
+    MulAssign device_mul_assign "a kernel cannot compute `{Self} *= {R}`", Mul [T: Number] T, |a, b| a.times(b);
     Div device_div "a kernel cannot compute `{Self} / {R}`",
-    DivAssign device_div_assign "a kernel cannot compute `{Self} /= {R}`", [T: Number] T, |a, b| a.over(b);
+    DivAssign device_div_assign "a kernel cannot compute `{Self} /= {R}`", Div [T: Number] T, |a, b| a.over(b);
     Rem device_rem "a kernel cannot compute `{Self} % {R}`",
-    RemAssign device_rem_assign "a kernel cannot compute `{Self} %= {R}`", [T: Number] T, |a, b| a.modulo(b);
+    RemAssign device_rem_assign "a kernel cannot compute `{Self} %= {R}`", Rem [T: Number] T, |a, b| a.modulo(b);
     BitAnd device_bitand "a kernel cannot compute `{Self} & {R}`",
-    BitAndAssign device_bitand_assign "a kernel cannot compute `{Self} &= {R}`", [T: Bits] T, |a, b| a & b;
+    BitAndAssign device_bitand_assign "a kernel cannot compute `{Self} &= {R}`", And [T: Bits] T, |a, b| a & b;
     BitOr device_bitor "a kernel cannot compute `{Self} | {R}`",
-    BitOrAssign device_bitor_assign "a kernel cannot compute `{Self} |= {R}`", [T: Bits] T, |a, b| a | b;
+    BitOrAssign device_bitor_assign "a kernel cannot compute `{Self} |= {R}`", Or [T: Bits] T, |a, b| a | b;
     BitXor device_bitxor "a kernel cannot compute `{Self} ^ {R}`",
-    BitXorAssign device_bitxor_assign "a kernel cannot compute `{Self} ^= {R}`", [T: Bits] T, |a, b| a ^ b;
+    BitXorAssign device_bitxor_assign "a kernel cannot compute `{Self} ^= {R}`", Xor [T: Bits] T, |a, b| a ^ b;
     Shl device_shl "a kernel cannot compute `{Self} << {R}`",
     ShlAssign device_shl_assign "a kernel cannot compute `{Self} <<= {R}`",
-        [T: Int, U: Int] U, |a, b| a.device_wrapping_shl(b.cast()).0;
+        Shl [T: Int, U: Int] U, |a, b| a.device_wrapping_shl(b.cast()).0;
     Shr device_shr "a kernel cannot compute `{Self} >> {R}`",
     ShrAssign device_shr_assign "a kernel cannot compute `{Self} >>= {R}`",
-        [T: Int, U: Int] U, |a, b| a.device_wrapping_shr(b.cast()).0;
+        Shr [T: Int, U: Int] U, |a, b| a.device_wrapping_shr(b.cast()).0;
 }
 
 macro_rules! prefix {
@@ -242,7 +207,7 @@ macro_rules! prefix {
             type Output = T;
 
             #[inline(always)]
-            fn $twin(self) -> (T, Builtin<T>) {
+            fn $twin(self) -> Twin<T, is::unary::$name> {
                 let $a = self;
                 builtin($value)
             }
@@ -288,7 +253,7 @@ pub struct Equality<T>(PhantomData<T>);
 impl<T: Equal> Describe for Equality<T> {
     fn describe() -> Hole {
         match T::is_structural() {
-            true => Builtin::<bool>::describe(),
+            true => Named::<bool, is::Equal>::describe(),
             false => Hole::Refused(
                 "a kernel cannot use an enum's hand-written `==`; derive `PartialEq`, or use `match`",
             ),
@@ -335,7 +300,7 @@ macro_rules! orders {
     ($($name:ident $op:tt)*) => {$(
         impl<L: Ordered<R>, R> Operator<L, R> for op::$name {
             type Output = bool;
-            type Described = Builtin<bool>;
+            type Described = Named<bool, is::compare::$name>;
 
             #[inline(always)]
             fn apply(left: L, right: R) -> bool {
@@ -358,7 +323,7 @@ pub trait Default: Sized {
 #[allow(refining_impl_trait)]
 impl<T: Primitive> Default for T {
     #[inline(always)]
-    fn device_default() -> (T, Builtin<T>) {
+    fn device_default() -> Twin<T, is::Default> {
         builtin(T::default())
     }
 }
@@ -375,7 +340,7 @@ pub trait From<U>: Sized {
 #[allow(refining_impl_trait)]
 impl<T: Number + std::convert::From<U>, U: Primitive> From<U> for T {
     #[inline(always)]
-    fn device_from(value: U) -> (T, Builtin<T>) {
+    fn device_from(value: U) -> Twin<T, is::Cast> {
         builtin(std::convert::From::from(value))
     }
 }

@@ -3,11 +3,7 @@
 use std::mem::offset_of;
 use std::ops::Deref;
 
-use wavelaunch_lower::{Field, Type, faults};
-
-use super::describe::{Twin, builtin};
-use super::fault;
-use super::number::Primitive;
+use wavelaunch_lower::{Field, Type};
 
 /// Plain data: what a kernel can keep in a variable.
 ///
@@ -57,6 +53,27 @@ pub unsafe trait Value: Copy + Send + Sync + 'static {
     note = "an `Option` can only be a local or an argument"
 )]
 pub trait Element: Value {}
+
+/// A value whose `==` compares its scalars.
+pub trait Equal: Value + PartialEq {
+    /// False if it holds an enum with a hand-written `==` that does something else.
+    #[doc(hidden)]
+    fn is_structural() -> bool {
+        true
+    }
+}
+
+impl<T: Equal, const N: usize> Equal for [T; N] {
+    fn is_structural() -> bool {
+        T::is_structural()
+    }
+}
+
+impl<T: Equal> Equal for Option<T> {
+    fn is_structural() -> bool {
+        T::is_structural()
+    }
+}
 
 /// Bits of scalars, followed by any number of zeros.
 pub struct Words<'a>(std::slice::Iter<'a, u64>);
@@ -124,14 +141,14 @@ unsafe impl<T: Value, const N: usize> Value for [T; N] {
     #[inline(always)]
     unsafe fn load(from: *const Self) -> Self {
         // SAFETY: each is an element of the caller's array.
-        std::array::from_fn(|place| unsafe { T::load(from.cast::<T>().add(place)) })
+        std::array::from_fn(|index| unsafe { T::load(from.cast::<T>().add(index)) })
     }
 
     #[inline(always)]
     unsafe fn store(self, old: Option<&Self>, to: *mut Self) {
-        for (place, element) in self.iter().enumerate() {
+        for (index, element) in self.iter().enumerate() {
             // SAFETY: it is an element of the caller's array.
-            unsafe { element.store(old.map(|old| &old[place]), to.cast::<T>().add(place)) };
+            unsafe { element.store(old.map(|old| &old[index]), to.cast::<T>().add(index)) };
         }
     }
 }
@@ -169,21 +186,21 @@ unsafe impl<T: Value> Value for Option<T> {
 }
 
 macro_rules! tuple {
-    ($($part:ident $place:tt)*) => {
+    ($($part:ident $index:tt)*) => {
         // SAFETY: field by field, in order.
         #[allow(unused_variables, unused_unsafe, clippy::unused_unit)]
         unsafe impl<$($part: Value),*> Value for ($($part,)*) {
             fn describe() -> Type {
                 struct_type::<Self>(vec![$(Field {
-                    name: stringify!($place),
-                    offset: offset_of!(Self, $place) as u32,
+                    name: stringify!($index),
+                    offset: offset_of!(Self, $index) as u32,
                     ty: $part::describe(),
                 }),*])
             }
 
             #[inline(always)]
             fn write(self, out: &mut impl FnMut(u64)) {
-                $(self.$place.write(out);)*
+                $(self.$index.write(out);)*
             }
 
             #[inline(always)]
@@ -194,19 +211,19 @@ macro_rules! tuple {
             #[inline(always)]
             unsafe fn load(from: *const Self) -> Self {
                 // SAFETY: each is a field of the caller's tuple.
-                unsafe { ($($part::load(&raw const (*from).$place),)*) }
+                unsafe { ($($part::load(&raw const (*from).$index),)*) }
             }
 
             #[inline(always)]
             unsafe fn store(self, old: Option<&Self>, to: *mut Self) {
                 // SAFETY: each is a field of the caller's tuple.
-                unsafe { $(self.$place.store(old.map(|old| &old.$place), &raw mut (*to).$place);)* }
+                unsafe { $(self.$index.store(old.map(|old| &old.$index), &raw mut (*to).$index);)* }
             }
         }
 
         impl<$($part: Element),*> Element for ($($part,)*) {}
 
-        impl<$($part: super::ops::Equal),*> super::ops::Equal for ($($part,)*) {
+        impl<$($part: Equal),*> Equal for ($($part,)*) {
             fn is_structural() -> bool {
                 true $(&& $part::is_structural())*
             }
@@ -217,62 +234,10 @@ macro_rules! tuple {
 /// Calls `tuple!` for each leading part of the list.
 macro_rules! tuples {
     ([$($done:tt)*]) => { tuple!($($done)*); };
-    ([$($done:tt)*] $part:ident $place:tt $($rest:tt)*) => {
+    ([$($done:tt)*] $part:ident $index:tt $($rest:tt)*) => {
         tuple!($($done)*);
-        tuples!([$($done)* $part $place] $($rest)*);
+        tuples!([$($done)* $part $index] $($rest)*);
     };
 }
 
 tuples!([] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11);
-
-/// Only for primitives: a user's type may have a `clone` that does more than copy.
-pub trait ValueTwins: Value {
-    #[inline(always)]
-    fn device_clone(&self) -> Twin<Self> {
-        builtin(*self)
-    }
-}
-
-impl<T: Primitive> ValueTwins for T {}
-
-pub trait ListTwins {
-    fn device_len(&self) -> Twin<usize>;
-}
-
-impl<T, const N: usize> ListTwins for [T; N] {
-    #[inline(always)]
-    fn device_len(&self) -> Twin<usize> {
-        builtin(N)
-    }
-}
-
-pub trait OptionTwins<T> {
-    fn device_is_some(self) -> Twin<bool>;
-    fn device_is_none(self) -> Twin<bool>;
-    fn device_unwrap(self) -> Twin<T>;
-    fn device_unwrap_or(self, other: T) -> Twin<T>;
-}
-
-impl<T: Value> OptionTwins<T> for Option<T> {
-    #[inline(always)]
-    fn device_is_some(self) -> Twin<bool> {
-        builtin(self.is_some())
-    }
-
-    #[inline(always)]
-    fn device_is_none(self) -> Twin<bool> {
-        builtin(self.is_none())
-    }
-
-    #[inline(always)]
-    #[track_caller]
-    fn device_unwrap(self) -> Twin<T> {
-        fault::require(self.is_some(), faults::UNWRAP);
-        builtin(self.unwrap_or_else(zero))
-    }
-
-    #[inline(always)]
-    fn device_unwrap_or(self, other: T) -> Twin<T> {
-        builtin(self.unwrap_or(other))
-    }
-}

@@ -5,16 +5,16 @@
 use std::ptr::NonNull;
 
 use smallvec::SmallVec;
-use wavelaunch_ir::MAX_RANK;
 use wavelaunch_launcher::ArrayArg;
 use wavelaunch_lower::Param;
 
+use crate::cpu::chunk::{Context, Reader};
+use crate::cpu::fault::Name;
+use crate::cpu::header::{Header, Mode};
 use crate::host::array::Storage;
 use crate::host::range::leading;
-use crate::lang::index::{Header, Mode, Name};
-use crate::lang::value::{Value, Words};
-use crate::launch::instance::Tunable;
-use crate::{Array, ArrayRef, Axes, Device, Element, Error, Result};
+use crate::lang::value::Value;
+use crate::{Array, ArrayRef, Device, Element, Error, Result};
 
 /// One call's arguments, without their types. It allocates only for unusually many.
 #[derive(Default)]
@@ -158,32 +158,6 @@ pub fn mutable_param<A: Writable>(writable: bool) -> Param {
     Param::Reference(Box::new(A::param(writable)))
 }
 
-/// How one item may access the arrays that are being built for it.
-#[derive(Clone, Copy)]
-pub struct Context {
-    pub(crate) mode: Mode,
-    /// The item's index.
-    pub(crate) own: Axes,
-    pub(crate) rank: usize,
-}
-
-impl Context {
-    /// For the items of a group kernel.
-    pub const GROUP: Self = Self {
-        mode: Mode::Racy,
-        own: [0; MAX_RANK],
-        rank: 0,
-    };
-
-    #[inline(always)]
-    pub fn read_only(self) -> Self {
-        Self {
-            mode: Mode::ReadOnly,
-            ..self
-        }
-    }
-}
-
 /// Room for the target of a reference.
 pub struct Pointee<A: Arg> {
     value: A,
@@ -200,25 +174,6 @@ impl<A: Arg> Pointee<A> {
             (&raw mut (*room).value).write(A::build(raw, &raw mut (*room).held, context));
             &mut (*room).value
         }
-    }
-}
-
-/// Takes the arguments of a launch on the CPU, in order.
-pub struct Reader<'a> {
-    pub(crate) arrays: std::iter::Enumerate<std::slice::Iter<'a, &'a ArrayArg>>,
-    pub(crate) words: Words<'a>,
-    pub(crate) tuned: std::slice::Iter<'a, i64>,
-}
-
-impl Reader<'_> {
-    #[inline(always)]
-    pub fn tuned<T: Tunable>(&mut self) -> T {
-        T::from_tuned(
-            *self
-                .tuned
-                .next()
-                .expect("there is a value for each tuned parameter"),
-        )
     }
 }
 
@@ -291,7 +246,7 @@ unsafe impl<T: Element, const N: usize> Arg for Array<T, N> {
 
     #[inline(always)]
     fn raw(reader: &mut Reader<'_>) -> Header<N> {
-        let (place, array) = reader
+        let (index, array) = reader
             .arrays
             .next()
             .expect("there is an array for each parameter");
@@ -305,7 +260,7 @@ unsafe impl<T: Element, const N: usize> Arg for Array<T, N> {
             strides: leading(&array.strides),
             own: [usize::MAX; N],
             mode: Mode::ReadOnly,
-            name: Name::Param(place),
+            name: Name::Param(index),
         }
     }
 

@@ -12,7 +12,7 @@ use wavelaunch_ir::analysis::{self, Follower};
 use wavelaunch_launcher::{Fixed, Map, Planner};
 use wavelaunch_lower::{Param, Source, lower};
 
-use crate::cpu::Chunk;
+use crate::cpu::chunk::Chunk;
 use crate::host::range::padded;
 use crate::lang::number::Primitive;
 use crate::lang::value::Words;

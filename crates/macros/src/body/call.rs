@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 use syn::{BinOp, Expr, ExprBinary, ExprCall, ExprMethodCall, ExprPath, ExprUnary, Ident, UnOp};
 
 use super::{Code, Translator, bare, line, standard, unzip};
-use crate::twin::method_name;
+use crate::signature::method_name;
 use crate::{refuse, support};
 
 /// The methods of `GroupItem` that wait for the group.
@@ -106,7 +106,7 @@ fn free_twin(
         twin = quote_spanned! {span=>
             #support::unmarked::#fallback::#tie(#slot, #path, ::core::marker::PhantomData::<#alias>, #twin)
         };
-        twin_slot = quote_spanned!(span=> #support::hidden::twin_slot(#slot));
+        twin_slot = quote_spanned!(span=> #support::twin_slot(#slot));
     }
     // The inner `use` shadows the outer only if the function has a struct of its name.
     let twin = quote_spanned!(span=> ({

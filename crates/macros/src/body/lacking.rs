@@ -14,9 +14,9 @@ use syn::{Expr, ExprMethodCall, GenericArgument, Ident};
 
 use super::scope::Holds;
 use super::{Translator, bare};
+use crate::signature::method_name;
 use crate::standard_methods::{is_built_in, is_lacking};
 use crate::support;
-use crate::twin::method_name;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Reach {

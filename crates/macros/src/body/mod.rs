@@ -25,7 +25,7 @@ use syn::{Attribute, Block, Expr, FnArg, Ident, Lifetime, Pat, ReceiverKind, Sig
 
 pub use call::is_primitive;
 
-use crate::twin::{generic_names, is_group_item};
+use crate::signature::{generic_names, is_group_item};
 use crate::{refuse, support};
 use lacking::StandIns;
 use scope::{Binding, Holds, Label};
@@ -118,7 +118,7 @@ pub fn translate(
                 true => quote!(async { #support::never() }),
                 false => quote!(#support::never()),
             };
-            quote!(#error (#stub, #support::Builtin::<()>::NEW))
+            quote!(#error (#stub, #support::Stub))
         })
 }
 

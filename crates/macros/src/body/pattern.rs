@@ -11,7 +11,7 @@ use super::expr::number_text;
 use super::scope::Holds;
 use super::{Code, Translator, optional, unzip};
 use crate::element::member_name;
-use crate::twin::last_segment;
+use crate::signature::last_segment;
 use crate::{refuse, support};
 
 /// Whether a lone name is a constant or a variant rather than a new variable.
@@ -61,7 +61,7 @@ pub fn check_guarded(pattern: &Pat) -> syn::Result<()> {
 impl Translator<'_> {
     /// The tree of a parameter's pattern.
     pub(super) fn param(&mut self, param: &PatType) -> syn::Result<TokenStream> {
-        let is_reference = matches!(crate::twin::bare(&param.ty), Type::Reference(_));
+        let is_reference = matches!(crate::signature::bare(&param.ty), Type::Reference(_));
         if is_reference && !matches!(*param.pat, Pat::Ident(_) | Pat::Wild(_)) {
             return refuse(
                 &param.pat,
@@ -76,7 +76,7 @@ impl Translator<'_> {
                 || last.ident == "Item"
                 || self.generics.contains(&&last.ident)
         });
-        let holds = match crate::twin::bare(&param.ty) {
+        let holds = match crate::signature::bare(&param.ty) {
             Type::Reference(reference) if reference.mutability.is_none() => Holds::SharedReference,
             _ if is_value => Holds::FixedValue,
             _ => Holds::Anything,

@@ -16,8 +16,8 @@ use wavelaunch_launcher::ArrayArg;
 
 pub use view::{View, ViewMut};
 
+use crate::cpu::header::Header;
 use crate::host::range::{dense_strides, leading, padded};
-use crate::lang::index::Header;
 use crate::{Device, Element, Error, ErrorKind, IntoShape, Result};
 
 /// What every device's buffers are aligned to.

@@ -9,7 +9,29 @@ use std::panic::{self, AssertUnwindSafe, Location};
 
 use wavelaunch_lower::faults;
 
-use super::index::{Name, each_axis};
+/// Repeats a block for each axis. A real loop would be unswitched before it was unrolled, which
+/// leaves conditions that keep the loop over items from being vectorised.
+macro_rules! each_axis {
+    ($axis:ident < $rank:ident, $body:block) => {
+        each_axis!($axis < $rank, $body, 0 1 2 3 4 5)
+    };
+    ($axis:ident < $rank:ident, $body:block, $($number:literal)*) => {{$(
+        if const { $number < $rank } {
+            let $axis = const { if $number < $rank { $number } else { 0 } };
+            $body
+        }
+    )*}};
+}
+
+pub(super) use each_axis;
+
+/// What a fault calls an array.
+#[derive(Clone, Copy)]
+pub(crate) enum Name {
+    /// The kernel's array with this index.
+    Param(usize),
+    Local(&'static str),
+}
 
 /// A fault, before the kernel and the item are known.
 pub(crate) struct Raised {
@@ -86,13 +108,11 @@ impl Cause {
             Self::Text(text) => text,
             Self::Index(name, values) => {
                 let array = match name {
-                    Name::Param(place) => param(place),
+                    Name::Param(index) => param(index),
                     Name::Local(name) => name,
                 };
-                wavelaunch_ir::SiteKind::Index {
-                    array: array.to_owned(),
-                }
-                .text(&values)
+                let array = array.to_owned();
+                wavelaunch_ir::SiteKind::Index { array }.text(&values)
             }
         }
     }
@@ -139,7 +159,8 @@ pub(crate) fn check_index<const N: usize>(
             values.iter().map(|value| *value as u64).collect(),
         ));
     }
-    // One exit an axis, each of which the optimiser can count the way to.
+    // With a separate exit for each axis, LLVM can work out at which item each would be taken,
+    // which it must to vectorise the loop over items.
     each_axis!(axis < N, {
         if index[axis] >= shape[axis] {
             failed(name, [index, shape].as_flattened());

@@ -1,45 +1,55 @@
 //! Floats. An `f16` is computed in `f32` and rounded after each step, as on a GPU.
 
+pub mod derived;
+
 use std::ops::Neg;
 
 use half::f16;
 
-use super::describe::{Twin, builtin};
+use super::builtin::is::{self, binary, unary};
+use super::builtin::{Twin, twins};
 use super::int::Int;
-use super::number::{Number, NumberTwins, inlined, twins};
-use super::ops::Signed;
+use super::number::{Number, NumberTwins, Primitive, Signed, inlined};
+use derived::DerivedFloat;
 
-/// Hands the methods that map floats to a float, each with its twin, to a macro.
+/// Hands a macro the primitives that map floats to a float as the standard library does: each with
+/// its twin and its marker.
 macro_rules! with_methods {
     ($apply:ident $($extra:tt)*) => {
         $apply! {
             [$($extra)*]
-            floor device_floor(); ceil device_ceil(); trunc device_trunc(); fract device_fract();
-            round device_round(); round_ties_even device_round_ties_even(); recip device_recip();
-            sqrt device_sqrt(); cbrt device_cbrt(); hypot device_hypot(other);
-            exp device_exp(); exp2 device_exp2(); exp_m1 device_exp_m1(); powf device_powf(exponent);
-            ln device_ln(); ln_1p device_ln_1p(); log2 device_log2(); log10 device_log10();
-            log device_log(base); sin device_sin(); cos device_cos(); tan device_tan();
-            asin device_asin(); acos device_acos(); atan device_atan(); atan2 device_atan2(other);
-            sinh device_sinh(); cosh device_cosh(); tanh device_tanh(); to_degrees device_to_degrees();
-            to_radians device_to_radians(); copysign device_copysign(sign);
-            mul_add device_mul_add(factor, addend);
+            floor device_floor() unary::Floor; ceil device_ceil() unary::Ceil;
+            trunc device_trunc() unary::Trunc; round device_round() unary::Round;
+            round_ties_even device_round_ties_even() unary::RoundTiesEven;
+            sqrt device_sqrt() unary::Sqrt; cbrt device_cbrt() unary::Cbrt;
+            exp device_exp() unary::Exp; exp2 device_exp2() unary::Exp2; exp_m1 device_exp_m1() unary::ExpM1;
+            ln device_ln() unary::Ln; ln_1p device_ln_1p() unary::Ln1p;
+            log2 device_log2() unary::Log2; log10 device_log10() unary::Log10;
+            sin device_sin() unary::Sin; cos device_cos() unary::Cos; tan device_tan() unary::Tan;
+            asin device_asin() unary::Asin; acos device_acos() unary::Acos; atan device_atan() unary::Atan;
+            sinh device_sinh() unary::Sinh; cosh device_cosh() unary::Cosh; tanh device_tanh() unary::Tanh;
+            hypot device_hypot(other) binary::Hypot; powf device_powf(exponent) binary::Pow;
+            atan2 device_atan2(other) binary::Atan2; copysign device_copysign(sign) binary::CopySign;
+            mul_add device_mul_add(factor, addend) is::MulAdd;
         }
     };
 }
 
-/// Likewise for the methods that ask something of one float.
+/// Likewise for those that ask something of one float. On the CPU they test the bits of an `f16`,
+/// which derived ones would convert.
 macro_rules! with_questions {
     ($apply:ident) => {
         $apply! {
-            is_nan device_is_nan; is_finite device_is_finite; is_infinite device_is_infinite;
-            is_sign_positive device_is_sign_positive; is_sign_negative device_is_sign_negative;
+            is_nan device_is_nan IsNan; is_finite device_is_finite IsFinite;
+            is_infinite device_is_infinite IsInfinite;
+            is_sign_positive device_is_sign_positive IsSignPositive;
+            is_sign_negative device_is_sign_negative IsSignNegative;
         }
     };
 }
 
 macro_rules! public_methods {
-    ([] $($name:ident $twin:ident($($param:ident),*);)*) => {$(
+    ([] $($name:ident $twin:ident($($param:ident),*) $($marker:path)?;)*) => {$(
         #[doc = concat!("As [`f64::", stringify!($name), "`].")]
         #[inline(always)]
         fn $name(self, $($param: Self),*) -> Self {
@@ -49,7 +59,7 @@ macro_rules! public_methods {
 }
 
 macro_rules! public_questions {
-    ($($name:ident $twin:ident;)*) => {$(
+    ($($name:ident $twin:ident $marker:ident;)*) => {$(
         #[doc = concat!("As [`f64::", stringify!($name), "`].")]
         #[inline(always)]
         fn $name(self) -> bool {
@@ -92,7 +102,8 @@ pub trait Float: Number + FloatTwins + Signed + Neg<Output = Self> {
         [] abs device_abs(); signum device_signum(); min device_min(other); max device_max(other);
         clamp device_clamp(least, greatest); div_euclid device_div_euclid(other);
         rem_euclid device_rem_euclid(other); asinh device_asinh(); acosh device_acosh();
-        atanh device_atanh();
+        atanh device_atanh(); fract device_fract(); recip device_recip(); log device_log(base);
+        to_degrees device_to_degrees(); to_radians device_to_radians();
     }
 
     inlined! {
@@ -107,46 +118,49 @@ pub trait Float: Number + FloatTwins + Signed + Neg<Output = Self> {
 }
 
 macro_rules! declared_methods {
-    ([] $($name:ident $twin:ident($($param:ident),*);)*) => {
-        $(fn $twin(self, $($param: Self),*) -> Twin<Self>;)*
+    ([] $($name:ident $twin:ident($($param:ident),*) $marker:ty;)*) => {
+        $(fn $twin(self, $($param: Self),*) -> Twin<Self, $marker>;)*
     };
 }
 
 macro_rules! declared_questions {
-    ($($name:ident $twin:ident;)*) => { $(fn $twin(self) -> Twin<bool>;)* };
+    ($($name:ident $twin:ident $marker:ident;)*) => { $(fn $twin(self) -> Twin<bool, is::$marker>;)* };
 }
 
 /// Holds the twins of [`Float`].
 pub trait FloatTwins: NumberTwins {
     type Bits: Int;
+    /// What its arithmetic is done in.
+    type DeviceWide: Float;
 
     with_methods!(declared_methods);
     with_questions!(declared_questions);
 
-    fn device_powi(self, exponent: i32) -> Twin<Self>;
-    fn device_rsqrt(self) -> Twin<Self>;
-    declared_methods! { [] asinh device_asinh(); acosh device_acosh(); atanh device_atanh(); }
+    fn device_powi(self, exponent: i32) -> Twin<Self, is::Powi>;
+    declared_methods! {
+        [] rsqrt device_rsqrt() unary::Rsqrt; asinh device_asinh() unary::Asinh;
+        acosh device_acosh() unary::Acosh; atanh device_atanh() unary::Atanh;
+    }
 
     twins! {
-        fn device_sin_cos(self) -> (Self, Self) = (self.device_sin().0, self.device_cos().0);
-        fn device_to_bits(self) -> Self::Bits = super::number::Primitive::from_word(self.to_word());
-        fn device_from_bits(bits: Self::Bits) -> Self = Self::from_word(super::number::Primitive::to_word(bits));
-        fn device_to_f32(self) -> f32 = self.cast_to();
-        fn device_to_f64(self) -> f64 = self.cast_to();
-        fn device_from_f32(value: f32) -> Self = Self::cast_f32(value);
+        fn device_to_bits(self) -> Self::Bits as is::Bitcast = Primitive::from_word(self.to_word());
+        fn device_from_bits(bits: Self::Bits) -> Self as is::Bitcast = Self::from_word(bits.to_word());
+        fn device_to_f32(self) -> f32 as is::Cast = self.cast_to();
+        fn device_to_f64(self) -> f64 as is::Cast = self.cast_to();
+        fn device_from_f32(value: f32) -> Self as is::Cast = Self::cast_f32(value);
     }
 }
 
 macro_rules! defined_methods {
-    ([$wide:ident] $($name:ident $twin:ident($($param:ident),*);)*) => {
+    ([$wide:ident] $($name:ident $twin:ident($($param:ident),*) $marker:ty;)*) => {
         twins! {$(
-            fn $twin(self, $($param: Self),*) -> Self = $wide::$name(self.into(), $($param.into()),*).cast_to();
+            fn $twin(self, $($param: Self),*) -> Self as $marker = $wide::$name(self.into(), $($param.into()),*).cast_to();
         )*}
     };
 }
 
 macro_rules! defined_questions {
-    ($($name:ident $twin:ident;)*) => { twins! {$(fn $twin(self) -> bool = self.$name();)*} };
+    ($($name:ident $twin:ident $marker:ident;)*) => { twins! {$(fn $twin(self) -> bool as is::$marker = self.$name();)*} };
 }
 
 /// By squaring, in the same order as on a GPU.
@@ -154,11 +168,9 @@ macro_rules! defined_questions {
 fn power<T: Float>(mut square: T, exponent: i32) -> T {
     let (mut product, mut bits) = (T::ONE, exponent.unsigned_abs());
     while bits != 0 {
-        product = if bits & 1 == 1 {
-            product * square
-        } else {
-            product
-        };
+        if bits & 1 == 1 {
+            product *= square;
+        }
         (bits, square) = (bits >> 1, square * square);
     }
     if exponent < 0 {
@@ -168,8 +180,8 @@ fn power<T: Float>(mut square: T, exponent: i32) -> T {
     }
 }
 
-/// The standard library's own overflow for large numbers, and near 1 or -1 lose most of their
-/// digits, as no GPU's do.
+/// The standard library's versions overflow for large numbers, and lose most of their digits near 1
+/// or -1. A GPU's do neither.
 mod hyperbolic {
     use std::f64::consts::LN_2;
 
@@ -240,24 +252,24 @@ macro_rules! floats {
             }
 
             defined_methods! {
-                [$wide] min device_min(other); max device_max(other); abs device_abs();
-                signum device_signum(); div_euclid device_div_euclid(other);
-                rem_euclid device_rem_euclid(other);
+                [$wide] min device_min(other) binary::Min; max device_max(other) binary::Max;
+                abs device_abs() unary::Abs;
             }
         }
 
         impl FloatTwins for $ty {
             type Bits = $bits;
+            type DeviceWide = $wide;
 
             with_methods!(defined_methods $wide);
             with_questions!(defined_questions);
 
             twins! {
-                fn device_powi(self, exponent: i32) -> Self = power($wide::from(self), exponent).cast_to();
-                fn device_rsqrt(self) -> Self = $wide::from(self).sqrt().recip().cast_to();
-                fn device_asinh(self) -> Self = hyperbolic::asinh(self.into()).cast_to();
-                fn device_acosh(self) -> Self = hyperbolic::acosh(self.into()).cast_to();
-                fn device_atanh(self) -> Self = hyperbolic::atanh(self.into()).cast_to();
+                fn device_powi(self, exponent: i32) -> Self as is::Powi = power($wide::from(self), exponent).cast_to();
+                fn device_rsqrt(self) -> Self as unary::Rsqrt = $wide::from(self).sqrt().recip().cast_to();
+                fn device_asinh(self) -> Self as unary::Asinh = hyperbolic::asinh(self.into()).cast_to();
+                fn device_acosh(self) -> Self as unary::Acosh = hyperbolic::acosh(self.into()).cast_to();
+                fn device_atanh(self) -> Self as unary::Atanh = hyperbolic::atanh(self.into()).cast_to();
             }
         }
     )*};

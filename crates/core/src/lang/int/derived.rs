@@ -1,0 +1,128 @@
+//! The methods of integers that are written in the kernel language, whose arithmetic wraps.
+
+use wavelaunch_macros::derived;
+
+use super::{DivRem as _, Int};
+use crate::lang::builtin::Select as _;
+use crate::lang::number::{DerivedNumber, Number};
+
+macro_rules! derived_number {
+    ($($ty:ident)*) => {$(
+        #[derived]
+        impl DerivedNumber for $ty {
+            fn signum(self) -> Self {
+                self.min(1).max(const { $ty::saturating_sub(0, 1) })
+            }
+
+            fn clamp(self, least: Self, greatest: Self) -> Self {
+                assert!(
+                    least <= greatest,
+                    "`clamp` was given a lower bound that is not at most its upper bound"
+                );
+                self.max(least).min(greatest)
+            }
+
+            fn div_euclid(self, other: Self) -> Self {
+                let (quotient, rest) = self.div_rem(other);
+                let away: Self = other.is_negative().select(1, !0);
+                quotient + rest.is_negative().select(away, 0)
+            }
+
+            fn rem_euclid(self, other: Self) -> Self {
+                let rest = self % other;
+                rest.is_negative().select(rest + other.abs(), rest)
+            }
+        }
+    )*};
+}
+
+derived_number!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
+
+#[derived]
+pub trait DerivedInt: Int {
+    /// For an unsigned type it is a constant, so that what depends on it is folded away.
+    fn is_negative(self) -> bool {
+        (self < Self::ZERO) & const { Self::SCALAR.is_signed() }
+    }
+
+    fn is_positive(self) -> bool {
+        self > Self::ZERO
+    }
+
+    fn unsigned_abs(self) -> Self::Unsigned {
+        self.abs_diff(Self::ZERO)
+    }
+
+    fn checked_add(self, other: Self) -> Option<Self> {
+        let (sum, wrapped) = self.overflowing_add(other);
+        wrapped.select(None, Some(sum))
+    }
+
+    fn checked_sub(self, other: Self) -> Option<Self> {
+        let (difference, wrapped) = self.overflowing_sub(other);
+        wrapped.select(None, Some(difference))
+    }
+
+    fn checked_mul(self, other: Self) -> Option<Self> {
+        let (product, wrapped) = self.overflowing_mul(other);
+        wrapped.select(None, Some(product))
+    }
+
+    fn saturating_add(self, other: Self) -> Self {
+        let (sum, wrapped) = self.overflowing_add(other);
+        wrapped.select(other.is_negative().select(Self::MIN, Self::MAX), sum)
+    }
+
+    fn saturating_sub(self, other: Self) -> Self {
+        let (difference, wrapped) = self.overflowing_sub(other);
+        let signed = wrapped.select(other.is_negative().select(Self::MAX, Self::MIN), difference);
+        // In this form, the prover sees that `i.saturating_sub(1)` is at most `i`.
+        let unsigned = self.max(other) - other;
+        const { Self::SCALAR.is_signed() }.select(signed, unsigned)
+    }
+
+    fn saturating_mul(self, other: Self) -> Self {
+        let (product, wrapped) = self.overflowing_mul(other);
+        let is_negative = self.is_negative() ^ other.is_negative();
+        wrapped.select(is_negative.select(Self::MIN, Self::MAX), product)
+    }
+
+    fn div_ceil(self, other: Self) -> Self {
+        let (quotient, rest) = self.div_rem(other);
+        // A negative quotient is rounded up already.
+        let is_ceiling = (rest == Self::ZERO) | (rest.is_negative() ^ other.is_negative());
+        quotient + is_ceiling.select(Self::ZERO, Self::ONE)
+    }
+
+    fn next_multiple_of(self, other: Self) -> Self {
+        self.div_ceil(other) * other
+    }
+
+    fn is_multiple_of(self, other: Self) -> bool {
+        let (size, divisor) = (self.unsigned_abs(), other.unsigned_abs());
+        size.checked_rem(divisor).unwrap_or(size) == Self::Unsigned::ZERO
+    }
+
+    fn count_zeros(self) -> u32 {
+        Self::BITS - self.count_ones()
+    }
+
+    fn is_power_of_two(self) -> bool {
+        (self.count_ones() == 1) & self.is_positive()
+    }
+
+    fn next_power_of_two(self) -> Self {
+        let mask = Self::Unsigned::MAX >> (self - Self::ONE).leading_zeros();
+        (self > Self::ONE).select(mask.cast::<Self>() + Self::ONE, Self::ONE)
+    }
+
+    fn ilog2(self) -> u32 {
+        assert!(
+            self.is_positive(),
+            "`ilog2` was given a number that is not positive"
+        );
+        Self::BITS - 1 - self.max(Self::ONE).leading_zeros()
+    }
+}
+
+impl<T: Int> DerivedInt for T {}

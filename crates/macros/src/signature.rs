@@ -1,0 +1,109 @@
+//! What the macros read off a function's signature.
+
+use proc_macro2::Span;
+use quote::format_ident;
+use syn::ext::IdentExt;
+use syn::{FnArg, GenericParam, Generics, Ident, Pat, PathSegment, ReturnType, Signature, Type};
+
+use crate::refuse;
+
+/// The name of a method's twin.
+pub fn method_name(name: &Ident) -> Ident {
+    format_ident!("device_{}", name.unraw(), span = name.span())
+}
+
+/// A type without the brackets that `macro_rules!` or the user put around it.
+pub fn bare(ty: &Type) -> &Type {
+    match ty {
+        Type::Group(group) => bare(&group.elem),
+        Type::Paren(paren) => bare(&paren.elem),
+        _ => ty,
+    }
+}
+
+/// The last segment of a path type, such as `Array<T, 2>`.
+pub fn last_segment(ty: &Type) -> Option<&PathSegment> {
+    match bare(ty) {
+        Type::Path(path) => path.path.segments.last(),
+        _ => None,
+    }
+}
+
+/// Whether a parameter of this type makes its function wait at barriers.
+pub fn is_group_item(ty: &Type) -> bool {
+    match bare(ty) {
+        Type::Reference(reference) => is_group_item(&reference.elem),
+        ty => last_segment(ty).is_some_and(|segment| segment.ident == "GroupItem"),
+    }
+}
+
+/// Whether the function takes a `GroupItem`, which makes its twin a future.
+pub fn waits(signature: &Signature) -> bool {
+    let mut inputs = signature.inputs.iter();
+    inputs.any(|input| matches!(input, FnArg::Typed(param) if is_group_item(&param.ty)))
+}
+
+/// The names of the type and const parameters.
+pub fn generic_names(generics: &Generics) -> Vec<&Ident> {
+    let names = generics.params.iter().filter_map(|param| match param {
+        GenericParam::Type(param) => Some(&param.ident),
+        GenericParam::Const(param) => Some(&param.ident),
+        GenericParam::Lifetime(_) => None,
+    });
+    names.collect()
+}
+
+/// The name that a parameter has in a function that only passes it on.
+pub fn param_name(pattern: &Pat, index: usize) -> Ident {
+    match pattern {
+        Pat::Ident(binding) => binding.ident.clone(),
+        _ => format_ident!("argument_{index}", span = Span::mixed_site()),
+    }
+}
+
+/// Refuses the kinds of function that cannot have a twin.
+pub fn check(signature: &Signature) -> syn::Result<()> {
+    if let Some(keyword) = signature.asyncness {
+        return refuse(keyword, "code that runs on a device cannot be `async`");
+    }
+    if let syn::Safety::Unsafe(keyword) = signature.safety {
+        return refuse(
+            keyword,
+            "code that runs on a device is safe Rust; remove `unsafe`",
+        );
+    }
+    for input in &signature.inputs {
+        let FnArg::Typed(param) = input else { continue };
+        let ty = match bare(&param.ty) {
+            Type::Reference(reference) => bare(&reference.elem),
+            ty => ty,
+        };
+        match ty {
+            Type::ImplTrait(_) | Type::TraitObject(_) => {
+                return refuse(
+                    ty,
+                    "name this type with a generic parameter, as in `fn f<M: Model>(m: M)`",
+                );
+            }
+            Type::Reference(inner) if inner.mutability.is_some() => {
+                return refuse(ty, "pass this `&mut` itself, not a reference to it");
+            }
+            Type::Slice(_) => {
+                return refuse(
+                    ty,
+                    "a device cannot see a slice; use an `Array<T>` or a fixed `[T; N]`",
+                );
+            }
+            _ => {}
+        }
+    }
+    match &signature.output {
+        ReturnType::Type(_, ty) if matches!(bare(ty), Type::Reference(_) | Type::ImplTrait(_)) => {
+            refuse(
+                ty,
+                "a `#[device]` function returns a plain value of a named type, not a reference",
+            )
+        }
+        _ => Ok(()),
+    }
+}
