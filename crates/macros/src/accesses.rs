@@ -1,4 +1,4 @@
-//! Tells the kernels that index their arrays in very many ways.
+//! Detects kernels with so many distinct indices that LLVM would take long to optimise them.
 
 use std::collections::HashSet;
 

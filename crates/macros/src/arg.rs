@@ -6,6 +6,7 @@ use syn::{Data, DeriveInput, GenericParam};
 
 use crate::element::{forbid_deref, member_name};
 use crate::passing::{Borrow, Passing};
+use crate::signature::add_bound;
 use crate::{refuse, support};
 
 pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
@@ -27,15 +28,11 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     let mut generics = input.generics.clone();
     if generics.type_params().next().is_some() {
         for Passing { borrow, target } in &fields {
-            let bound = if *borrow == Borrow::Mutable {
-                quote!(Writable)
-            } else {
-                quote!(Arg)
+            let bound = match borrow {
+                Borrow::Mutable => quote!(Writable),
+                _ => quote!(Arg),
             };
-            generics
-                .make_where_clause()
-                .predicates
-                .push(syn::parse_quote!(#target: #support::#bound));
+            add_bound(&mut generics, quote!(#target: #support::#bound));
         }
     }
     let mut owned = generics.clone();
@@ -44,10 +41,7 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     }
     // A struct that owns an array cannot be passed by value: it would be gone before the launch.
     for Passing { target, .. } in fields.iter().filter(|field| field.borrow == Borrow::None) {
-        owned
-            .make_where_clause()
-            .predicates
-            .push(syn::parse_quote!(for<'any> #target: #support::ByValue));
+        add_bound(&mut owned, quote!(for<'any> #target: #support::ByValue));
     }
     let lent = input.generics.params.iter().map(|param| match param {
         GenericParam::Lifetime(_) => quote!('lent),
@@ -61,20 +55,11 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     let args: Vec<_> = fields.iter().map(Passing::as_arg).collect();
     let held = fields.iter().map(Passing::held);
     let params = fields.iter().map(|field| field.describe(&quote!(writable)));
-    let targets = fields
-        .iter()
-        .zip(&members)
-        .map(|(field, member)| match field.borrow {
-            Borrow::None => quote!(&self.#member),
-            _ => quote!(&*self.#member),
-        });
-    let built = fields.iter().enumerate().map(|(place, field)| {
-        let place = syn::Index::from(place);
-        field.build(
-            &quote!(raw.#place),
-            &quote!(&raw mut (*held).#place),
-            &quote!(context),
-        )
+    let targets = (fields.iter().zip(&members)).map(|(field, name)| field.lend(quote!(self.#name)));
+    let built = fields.iter().enumerate().map(|(index, field)| {
+        let index = syn::Index::from(index);
+        let held = quote!(&raw mut (*held).#index);
+        field.build(&quote!(raw.#index), &held, &quote!(context))
     });
     let marker = quote!(::core::marker::PhantomData<fn() -> #name #arguments>);
     let no_deref = forbid_deref(input);

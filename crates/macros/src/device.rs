@@ -8,38 +8,10 @@ use syn::{
     Attribute, Generics, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Path, TraitItem, Visibility,
 };
 
+use crate::names::{STANDARD_TRAITS, lists};
 use crate::signature::{self, method_name};
 use crate::twin::{self, InnerLifetimes, allowed_lints, forwarder, twin};
 use crate::{hidden, refuse, support};
-
-/// The standard traits that have a twin trait of the same name.
-const STANDARD: [&str; 25] = [
-    "Add",
-    "Sub",
-    "Mul",
-    "Div",
-    "Rem",
-    "BitAnd",
-    "BitOr",
-    "BitXor",
-    "Shl",
-    "Shr",
-    "AddAssign",
-    "SubAssign",
-    "MulAssign",
-    "DivAssign",
-    "RemAssign",
-    "BitAndAssign",
-    "BitOrAssign",
-    "BitXorAssign",
-    "ShlAssign",
-    "ShrAssign",
-    "Neg",
-    "Not",
-    "PartialEq",
-    "Default",
-    "From",
-];
 
 pub fn expand(options: TokenStream, item: Item) -> syn::Result<TokenStream> {
     if !options.is_empty() {
@@ -86,13 +58,7 @@ pub fn inherited(attributes: &[Attribute]) -> TokenStream {
 }
 
 fn free_function(function: &ItemFn) -> syn::Result<TokenStream> {
-    let ItemFn {
-        attrs,
-        vis,
-        sig,
-        block,
-        ..
-    } = function;
+    let (attrs, vis, sig) = (&function.attrs, &function.vis, &function.sig);
     if let Some(receiver) = sig.receiver() {
         return refuse(
             receiver,
@@ -101,23 +67,19 @@ fn free_function(function: &ItemFn) -> syn::Result<TokenStream> {
     }
     signature::check(sig)?;
     let name = &sig.ident;
-    let plain = forwarder(sig, block, &quote!(#name::device));
+    let plain = forwarder(sig, &function.block, &quote!(#name::device));
     // A trait's method on an `Arg` is described by a type that names the `Arg`'s lifetimes.
     let mut named = sig.clone();
-    let mut lifetimes = InnerLifetimes {
-        generics: &mut named.generics,
-        found: Vec::new(),
-    };
-    named
-        .inputs
-        .iter_mut()
-        .for_each(|input| lifetimes.visit_fn_arg_mut(input));
-    let lifetimes = lifetimes.found;
+    let mut lifetimes = InnerLifetimes::new(&mut named.generics);
+    for input in &mut named.inputs {
+        lifetimes.visit_fn_arg_mut(input);
+    }
+    let (lifetimes, device) = (lifetimes.found, syn::Ident::new("device", name.span()));
     let twin = twin(
         vis,
         &named,
-        Some(block),
-        &syn::Ident::new("device", name.span()),
+        Some(&function.block),
+        &device,
         Some(&lifetimes),
     );
     let inherited = inherited(attrs);
@@ -166,29 +128,19 @@ fn standard_twin(path: &Path) -> syn::Result<Option<TokenStream>> {
                 last.ident
             ),
         ),
-        name => Ok(STANDARD
-            .contains(&name)
-            .then(|| quote!(#support::ops::#last))),
+        name => Ok(lists(STANDARD_TRAITS, name).then(|| quote!(#support::ops::#last))),
     }
 }
 
 fn impl_block(mut block: ItemImpl) -> syn::Result<TokenStream> {
-    let standard = block
-        .trait_
-        .as_ref()
-        .map(|(path, _)| standard_twin(path))
-        .transpose()?
-        .flatten();
-    let owner = match (&standard, &block.trait_) {
+    let path = block.trait_.as_ref().map(|(path, _)| path);
+    let standard = path.map(standard_twin).transpose()?.flatten();
+    let owner = match (&standard, path) {
         (Some(path), _) => quote!(<Self as #path>),
-        (None, Some((path, _))) => quote!(<Self as #path>),
+        (None, Some(path)) => quote!(<Self as #path>),
         (None, None) => quote!(Self),
     };
-    InnerLifetimes {
-        generics: &mut block.generics,
-        found: Vec::new(),
-    }
-    .visit_type_mut(&mut block.self_ty);
+    InnerLifetimes::new(&mut block.generics).visit_type_mut(&mut block.self_ty);
     let outer = captures(&block.generics, None);
     // An operator always means its trait's method.
     let by_name = |path: &&Path| {
@@ -196,26 +148,17 @@ fn impl_block(mut block: ItemImpl) -> syn::Result<TokenStream> {
         standard.is_none()
             || last.is_some_and(|last| last.ident == "Default" || last.ident == "From")
     };
-    let path = block.trait_.as_ref().map(|(path, _)| path);
     let check = path.filter(by_name).map(|path| hidden::check(&block, path));
     let is_inherent = block.trait_.is_none();
     let mut twins = Vec::new();
     for item in &mut block.items {
         match item {
             ImplItem::Fn(function) => {
-                let syn::ImplItemFn {
-                    attrs,
-                    vis,
-                    sig,
-                    block,
-                    ..
-                } = &*function;
+                let (attrs, vis, sig) = (&function.attrs, &function.vis, &function.sig);
                 signature::check(sig)?;
                 let name = method_name(&sig.ident);
-                let (twin, inherited) = (
-                    twin(vis, sig, Some(block), &name, Some(&outer)),
-                    inherited(attrs),
-                );
+                let twin = twin(vis, sig, Some(&function.block), &name, Some(&outer));
+                let inherited = inherited(attrs);
                 twins.push(quote!(#[doc(hidden)] #inherited #[allow(dead_code)] #twin));
                 if is_inherent {
                     let marker = hidden::marker(&sig.ident);
@@ -224,7 +167,7 @@ fn impl_block(mut block: ItemImpl) -> syn::Result<TokenStream> {
                         #vis const #marker: bool = true;
                     });
                 }
-                let plain = forwarder(sig, block, &quote!(#owner::#name));
+                let plain = forwarder(sig, &function.block, &quote!(#owner::#name));
                 *item = ImplItem::Verbatim(quote!(#(#attrs)* #[allow(dead_code)] #vis #plain));
             }
             // It could override a provided method on the host alone.
@@ -267,24 +210,13 @@ fn trait_definition(mut definition: ItemTrait) -> syn::Result<TokenStream> {
     let outer = captures(&definition.generics, Some(quote!(Self)));
     let mut twins = vec![quote!(#[doc(hidden)] #[allow(dead_code)] fn #marker();)];
     for item in &mut definition.items {
-        let TraitItem::Fn(syn::TraitItemFn {
-            attrs,
-            sig,
-            default,
-            ..
-        }) = &*item
-        else {
+        let TraitItem::Fn(method) = &*item else {
             continue;
         };
+        let (attrs, sig, default) = (&method.attrs, &method.sig, method.default.as_ref());
         signature::check(sig)?;
         let name = method_name(&sig.ident);
-        let twin = twin(
-            &Visibility::Inherited,
-            sig,
-            default.as_ref(),
-            &name,
-            Some(&outer),
-        );
+        let twin = twin(&Visibility::Inherited, sig, default, &name, Some(&outer));
         let inherited = inherited(attrs);
         twins.push(quote!(#[doc(hidden)] #inherited #[allow(dead_code)] #twin));
         let plain = match default {

@@ -12,7 +12,7 @@ use crate::{refuse, support};
 pub fn member_name(member: &Member) -> String {
     match member {
         Member::Named(name) => name.unraw().to_string(),
-        Member::Unnamed(place) => place.index.to_string(),
+        Member::Unnamed(position) => position.index.to_string(),
     }
 }
 
@@ -51,17 +51,9 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
 }
 
 fn struct_methods(input: &DeriveInput, fields: &Fields) -> syn::Result<TokenStream> {
-    for attribute in input
-        .attrs
-        .iter()
-        .filter(|attribute| attribute.path().is_ident("repr"))
-    {
-        if attribute
-            .meta
-            .require_list()?
-            .tokens
-            .to_string()
-            .contains("packed")
+    for attribute in &input.attrs {
+        if attribute.path().is_ident("repr")
+            && (attribute.meta.require_list()?.tokens.to_string()).contains("packed")
         {
             return refuse(
                 attribute,

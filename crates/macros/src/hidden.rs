@@ -14,24 +14,9 @@ use syn::{
     Visibility, WherePredicate, parse_quote,
 };
 
+use crate::names::{DERIVES, is_built_in, lists};
 use crate::signature::{bare, last_segment};
-use crate::standard_methods::is_built_in;
 use crate::support;
-
-/// A macro of one of these names would hide a derive.
-const DERIVES: [&str; 11] = [
-    "Arg",
-    "Clone",
-    "Copy",
-    "Debug",
-    "Default",
-    "Element",
-    "Eq",
-    "Hash",
-    "Ord",
-    "PartialEq",
-    "PartialOrd",
-];
 
 /// What a type parameter is guessed to be.
 const GUESSED_TYPES: [&str; 11] = [
@@ -65,7 +50,7 @@ pub fn provided_methods(definition: &ItemTrait) -> TokenStream {
         _ => None,
     });
     let (provided, name): (Vec<_>, _) = (provided.collect(), &definition.ident);
-    if provided.is_empty() || DERIVES.iter().any(|derive| name == derive) {
+    if provided.is_empty() || lists(DERIVES, name) {
         return TokenStream::new();
     }
     let unique = format_ident!(
@@ -95,7 +80,7 @@ pub fn check(block: &ItemImpl, path: &Path) -> TokenStream {
     let mut path = path.clone();
     let import = path.segments.last_mut().is_some_and(|last| {
         last.arguments = PathArguments::None;
-        DERIVES.iter().all(|derive| last.ident != derive)
+        !lists(DERIVES, &last.ident)
     });
     let import = import.then(|| quote!(#[allow(unused_imports)] use #path as __check;));
     let support = support(Span::call_site());

@@ -8,8 +8,9 @@ use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Expr, FnArg, Ident, ItemFn, PatType, PathArguments, ReturnType, Signature, Token, Type};
 
+use crate::names::is_primitive;
 use crate::passing::{Borrow, Passing};
-use crate::signature::{self, generic_names, last_segment, param_name};
+use crate::signature::{self, add_bound, generic_names, last_segment, param_name};
 use crate::{accesses, device, refuse, support, twin};
 
 /// What stands in `#[kernel(..)]`.
@@ -62,7 +63,7 @@ struct Param {
 
 impl Param {
     /// Also takes the `#[tune]` attribute off.
-    fn take(param: &mut PatType, place: usize) -> syn::Result<Self> {
+    fn take(param: &mut PatType, index: usize) -> syn::Result<Self> {
         let mut tuned = None;
         if let Some(at) = param
             .attrs
@@ -85,7 +86,7 @@ impl Param {
                 .push(syn::parse_quote!(#[allow(unused_variables)]));
         }
         Ok(Self {
-            name: param_name(&param.pat, place),
+            name: param_name(&param.pat, index),
             ty: (*param.ty).clone(),
             tuned,
         })
@@ -102,18 +103,10 @@ struct Kernel {
 }
 
 pub fn expand(options: TokenStream, function: ItemFn) -> syn::Result<TokenStream> {
-    let ItemFn {
-        attrs,
-        vis,
-        sig,
-        block,
-        ..
-    } = function;
-    let kernel = Kernel::parse(sig, Options::parse(options)?)?;
+    let (attrs, vis, block) = (function.attrs, function.vis, function.block);
+    let kernel = Kernel::parse(function.sig, Options::parse(options)?)?;
     let support = support(Span::call_site());
-    let Kernel {
-        signature, rank, ..
-    } = &kernel;
+    let (signature, rank) = (&kernel.signature, &kernel.rank);
 
     let twin = twin::twin(
         &syn::Visibility::Inherited,
@@ -133,25 +126,16 @@ pub fn expand(options: TokenStream, function: ItemFn) -> syn::Result<TokenStream
         .iter()
         .filter(|param| param.tuned.is_none())
         .collect();
-    for ty in passed
-        .iter()
-        .map(|param| signature::bare(&param.ty))
-        .filter(|ty| kernel.is_generic(ty))
-    {
-        generics
-            .make_where_clause()
-            .predicates
-            .push(syn::parse_quote!(#ty: 'launch));
+    for param in &passed {
+        let ty = signature::bare(&param.ty);
+        if kernel.is_generic(ty) {
+            add_bound(&mut generics, quote!(#ty: 'launch));
+        }
     }
     let (generic_names, bounds) = (generic_names(&generics), &generics.where_clause);
     let names: Vec<_> = passed.iter().map(|param| &param.name).collect();
     let types = passed.iter().map(|param| kernel.host_type(&param.ty));
-    let targets = passed
-        .iter()
-        .map(|Param { name, ty, .. }| match Passing::of(ty).borrow {
-            Borrow::None => quote!(&#name),
-            _ => quote!(&*#name),
-        });
+    let targets = (passed.iter()).map(|p| Passing::of(&p.ty).lend(p.name.to_token_stream()));
     let same_types = passed.iter().filter_map(|param| {
         let passing = Passing::of(&param.ty);
         let target = passing.target;
@@ -199,7 +183,7 @@ fn spelled_array(passing: &Passing<'_>) -> Option<TokenStream> {
 }
 
 fn is_spelled_as_number(ty: &Type) -> bool {
-    last_segment(ty).is_some_and(|segment| crate::body::is_primitive(&segment.ident))
+    last_segment(ty).is_some_and(|segment| is_primitive(&segment.ident))
 }
 
 impl Kernel {
@@ -240,9 +224,9 @@ impl Kernel {
         }
 
         let mut params = Vec::new();
-        for (place, input) in signature.inputs.iter_mut().enumerate().skip(1) {
+        for (index, input) in signature.inputs.iter_mut().enumerate().skip(1) {
             if let FnArg::Typed(param) = input {
-                params.push(Param::take(param, place)?);
+                params.push(Param::take(param, index)?);
             }
         }
         let mut kernel = Self {
@@ -275,10 +259,8 @@ impl Kernel {
                     Borrow::Shared => quote!(Arg),
                     Borrow::Mutable => quote!(Writable),
                 };
-                let bounds = self.signature.generics.make_where_clause();
-                bounds
-                    .predicates
-                    .push(syn::parse_quote!(#target: #support::#bound));
+                let generics = &mut self.signature.generics;
+                add_bound(generics, quote!(#target: #support::#bound));
             }
         }
     }
@@ -330,36 +312,22 @@ impl Kernel {
             quote!(() -> #support::Definition),
         );
         let mut tuned = 0..;
-        let params = self.params.iter().map(
-            |Param {
-                 name,
-                 ty,
-                 tuned: values,
-             }| {
-                let name = name.unraw().to_string();
-                let param = match values.as_ref().and_then(|_| tuned.next()) {
-                    Some::<usize>(place) => quote!(#support::tuned_param::<#ty>(#place)),
-                    None => Passing::of(ty).describe(&quote!(true)),
-                };
-                quote!((#name, #param))
-            },
-        );
+        let params = self.params.iter().map(|param| {
+            let (name, ty) = (param.name.unraw().to_string(), &param.ty);
+            let described = match param.tuned.as_ref().and_then(|_| tuned.next()) {
+                Some::<usize>(index) => quote!(#support::tuned_param::<#ty>(#index)),
+                None => Passing::of(ty).describe(&quote!(true)),
+            };
+            quote!((#name, #described))
+        });
         let params: Vec<_> = params.collect();
         let tunes = self.tuned().map(|(Param { name, ty, .. }, values)| {
             let name = name.unraw().to_string();
             quote!(#support::Tune::new::<#ty>(#name, &[#(#values),*]))
         });
-        let unused = self
-            .signature
-            .inputs
-            .iter()
-            .map(|_| quote!(#support::never()));
-        let Self {
-            rank,
-            grouped,
-            options: Options { exact, require, .. },
-            ..
-        } = self;
+        let unused = (self.signature.inputs.iter()).map(|_| quote!(#support::never()));
+        let (rank, grouped) = (&self.rank, self.grouped);
+        let Options { exact, require, .. } = &self.options;
         quote! {
             #head {
                 #support::Definition {
@@ -388,8 +356,8 @@ impl Kernel {
             quote!(fn __wavelaunch_options),
             quote!((#values: &[i64]) -> ::core::option::Option<#support::Options>),
         );
-        let bindings = self.tuned().enumerate().map(|(place, (Param { name, ty, .. }, _))| {
-            quote!(let #name: #ty = #support::Tunable::from_tuned(#values[#place]);)
+        let bindings = self.tuned().enumerate().map(|(index, (Param { name, ty, .. }, _))| {
+            quote!(let #name: #ty = #support::Tunable::from_tuned(#values[#index]);)
         });
         let (rank, require) = (&self.rank, &self.options.require);
         let [group_size, per_item] =
@@ -417,20 +385,20 @@ impl Kernel {
             quote!((#chunk: &#support::Chunk<'_>)),
         );
         let (mut reads, mut rooms, mut arguments) = (Vec::new(), Vec::new(), Vec::new());
-        for (place, param) in self.params.iter().enumerate() {
-            let (index, ty) = (syn::Index::from(place), &param.ty);
+        for (index, param) in self.params.iter().enumerate() {
+            let (field, ty) = (syn::Index::from(index), &param.ty);
             if param.tuned.is_some() {
                 reads.push(quote!(<#ty as #support::Tunable>::from_tuned(#reader.tuned())));
-                arguments.push(quote!(#raw.#index));
+                arguments.push(quote!(#raw.#field));
                 continue;
             }
             let passing = Passing::of(ty);
-            let room = format_ident!("held_{place}", span = Span::mixed_site());
+            let room = format_ident!("held_{index}", span = Span::mixed_site());
             let (arg, held) = (passing.as_arg(), passing.held());
             reads.push(quote!(#arg::raw(&mut #reader)));
             rooms.push(quote!(let mut #room = ::core::mem::MaybeUninit::<#held>::uninit();));
             let pointer = quote!(#room.as_mut_ptr());
-            arguments.push(passing.build(&quote!(#raw.#index), &pointer, &quote!(#context)));
+            arguments.push(passing.build(&quote!(#raw.#field), &pointer, &quote!(#context)));
         }
         let call = quote!(#(#rooms)* __wavelaunch_twin #generics(#item, #(#arguments),*).0);
         // The launch has the rank that the item seems to have, so its type must have it too.

@@ -7,6 +7,7 @@
 //!
 //! A free function's twin is `name::device`, on a struct of the same name, so that it follows
 //! `use`. A method's twin is `device_name`, so that rustc resolves it as it would the method.
+//! `docs/macros.md` has an example.
 
 mod accesses;
 mod arg;
@@ -15,9 +16,9 @@ mod device;
 mod element;
 mod hidden;
 mod kernel;
+mod names;
 mod passing;
 mod signature;
-mod standard_methods;
 mod twin;
 
 use proc_macro::TokenStream;

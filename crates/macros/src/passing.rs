@@ -23,23 +23,19 @@ pub struct Passing<'a> {
 
 impl<'a> Passing<'a> {
     pub fn of(ty: &'a Type) -> Self {
-        match bare(ty) {
-            Type::Reference(reference) => {
-                let mutable = reference.mutability.is_some();
-                let borrow = if mutable {
-                    Borrow::Mutable
-                } else {
-                    Borrow::Shared
-                };
-                Self {
-                    borrow,
-                    target: bare(&reference.elem),
-                }
-            }
-            target => Self {
-                borrow: Borrow::None,
-                target,
-            },
+        let (borrow, target) = match bare(ty) {
+            Type::Reference(to) if to.mutability.is_some() => (Borrow::Mutable, bare(&to.elem)),
+            Type::Reference(to) => (Borrow::Shared, bare(&to.elem)),
+            target => (Borrow::None, target),
+        };
+        Self { borrow, target }
+    }
+
+    /// A shared reference to the target, given the host's `value`.
+    pub fn lend(&self, value: TokenStream) -> TokenStream {
+        match self.borrow {
+            Borrow::None => quote!(&#value),
+            _ => quote!(&*#value),
         }
     }
 

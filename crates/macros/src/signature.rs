@@ -1,6 +1,6 @@
 //! What the macros read off a function's signature.
 
-use proc_macro2::Span;
+use proc_macro2::{Span, TokenStream};
 use quote::format_ident;
 use syn::ext::IdentExt;
 use syn::{FnArg, GenericParam, Generics, Ident, Pat, PathSegment, ReturnType, Signature, Type};
@@ -51,6 +51,12 @@ pub fn generic_names(generics: &Generics) -> Vec<&Ident> {
         GenericParam::Lifetime(_) => None,
     });
     names.collect()
+}
+
+/// Adds to the `where` clause.
+pub fn add_bound(generics: &mut Generics, bound: TokenStream) {
+    let bounds = &mut generics.make_where_clause().predicates;
+    bounds.push(syn::parse_quote!(#bound));
 }
 
 /// The name that a parameter has in a function that only passes it on.

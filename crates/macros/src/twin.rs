@@ -12,8 +12,15 @@ use crate::{body, support};
 /// Names the lifetimes inside types, such as the `'_` of `Csr<'_>`, and lists them.
 pub struct InnerLifetimes<'a> {
     /// Where new names are declared.
-    pub generics: &'a mut Generics,
+    generics: &'a mut Generics,
     pub found: Vec<TokenStream>,
+}
+
+impl<'a> InnerLifetimes<'a> {
+    pub fn new(generics: &'a mut Generics) -> Self {
+        let found = Vec::new();
+        Self { generics, found }
+    }
 }
 
 impl VisitMut for InnerLifetimes<'_> {
@@ -25,12 +32,8 @@ impl VisitMut for InnerLifetimes<'_> {
             lifetime.ident = format_ident!("inner{}", self.generics.params.len());
             self.generics.params.insert(0, syn::parse_quote!(#lifetime));
         }
-        if lifetime.ident != "static"
-            && !self
-                .found
-                .iter()
-                .any(|seen| seen.to_string() == lifetime.to_string())
-        {
+        let is_seen = |seen: &TokenStream| seen.to_string() == lifetime.to_string();
+        if lifetime.ident != "static" && !self.found.iter().any(is_seen) {
             self.found.push(lifetime.to_token_stream());
         }
     }

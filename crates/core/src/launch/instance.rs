@@ -75,8 +75,8 @@ macro_rules! tunable {
 
 tunable!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
 
-pub fn tuned_param<T: Tunable>(place: usize) -> Param {
-    Param::Tuned(place, T::SCALAR)
+pub fn tuned_param<T: Tunable>(index: usize) -> Param {
+    Param::Tuned(index, T::SCALAR)
 }
 
 /// A kernel's options, evaluated.
@@ -90,7 +90,7 @@ pub fn option_shape<const N: usize>(shape: impl IntoShape<N>) -> Option<Axes> {
     Some(padded(shape.extents()))
 }
 
-/// The tuned parameters that the caller has set: their places, in order, and values.
+/// The tuned parameters that the caller has set: their indices, in order, and values.
 pub(crate) type Pins = SmallVec<[(usize, i64); 8]>;
 
 pub struct Instance {
@@ -127,17 +127,17 @@ impl Definition {
         self.source.instance.function.name
     }
 
-    /// The place of a tuned parameter, and its value, which must be one of those listed.
+    /// The index of a tuned parameter, and its value, which must be one of those listed.
     pub(crate) fn pin(&self, name: &str, value: Option<i64>) -> Result<(usize, i64)> {
-        let Some(place) = self.tunes.iter().position(|tune| tune.name == name) else {
+        let Some(index) = self.tunes.iter().position(|tune| tune.name == name) else {
             let names: Vec<_> = self.tunes.iter().map(|tune| tune.name).collect();
             return Err(Error::invalid(format!(
                 "it has no `#[tune]` parameter {name:?}; it has {names:?}"
             )));
         };
-        let values = &self.tunes[place].values;
+        let values = &self.tunes[index].values;
         match value {
-            Some(value) if values.contains(&value) => Ok((place, value)),
+            Some(value) if values.contains(&value) => Ok((index, value)),
             _ => {
                 let value = value.map_or("that".to_owned(), |value| value.to_string());
                 Err(Error::invalid(format!(
@@ -149,18 +149,18 @@ impl Definition {
 
     /// Every combination of tuned values that agrees with `pins`, the last parameter fastest.
     fn combinations<'a>(&'a self, pins: &'a Pins) -> impl Iterator<Item = Vec<i64>> + 'a {
-        let choices = move |place: usize| match pins.iter().find(|pin| pin.0 == place) {
+        let choices = move |index: usize| match pins.iter().find(|pin| pin.0 == index) {
             Some((_, value)) => std::slice::from_ref(value),
-            None => &self.tunes[place].values[..],
+            None => &self.tunes[index].values[..],
         };
-        let count = (0..self.tunes.len()).fold(1usize, |all, place| {
-            all.saturating_mul(choices(place).len())
+        let count = (0..self.tunes.len()).fold(1usize, |all, index| {
+            all.saturating_mul(choices(index).len())
         });
         (0..count).map(move |mut number| {
             let mut values = vec![0; self.tunes.len()];
-            for place in (0..values.len()).rev() {
-                let choices = choices(place);
-                (values[place], number) = (choices[number % choices.len()], number / choices.len());
+            for index in (0..values.len()).rev() {
+                let choices = choices(index);
+                (values[index], number) = (choices[number % choices.len()], number / choices.len());
             }
             values
         })
@@ -212,7 +212,7 @@ impl Definition {
         Err(refusal.unwrap_or_else(|| {
             let set = pins
                 .iter()
-                .map(|(place, value)| format!(" with {} = {value}", self.tunes[*place].name));
+                .map(|(index, value)| format!(" with {} = {value}", self.tunes[*index].name));
             let set: String = set.collect();
             Error::invalid(format!(
                 "no combination of its tuned values{set} meets `require = {}`",

@@ -7,38 +7,15 @@ use syn::spanned::Spanned;
 use syn::{BinOp, Expr, ExprBinary, ExprCall, ExprMethodCall, ExprPath, ExprUnary, Ident, UnOp};
 
 use super::{Code, Translator, bare, line, standard, unzip};
+use crate::names::{HEAP_TYPES, WAITING, is_primitive, lists};
 use crate::signature::method_name;
 use crate::{refuse, support};
-
-/// The methods of `GroupItem` that wait for the group.
-const WAITING: [&str; 8] = [
-    "barrier",
-    "group_sum",
-    "group_min",
-    "group_max",
-    "group_prefix_sum",
-    "group_any",
-    "group_all",
-    "group_broadcast",
-];
-
-const HEAP_TYPES: [&str; 8] = [
-    "Vec", "Box", "String", "Rc", "Arc", "HashMap", "BTreeMap", "VecDeque",
-];
 
 pub const NO_HEAP: &str =
     "a kernel cannot allocate; use a fixed array such as `[0.0; 16]`, or pass in an `Array`";
 
 pub const NO_ITERATORS: &str = "a kernel can loop only over a range, with `rev` or `step_by`; write \
                                 `for k in 0..x.len()` and index with `k`";
-
-pub fn is_primitive(name: &Ident) -> bool {
-    let names = [
-        "bool", "u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "isize", "f16",
-        "f32", "f64",
-    ];
-    names.iter().any(|primitive| name == primitive)
-}
 
 /// Types, constants and variants start with a capital; modules, functions and variables do not.
 pub fn is_capitalised(name: &Ident) -> bool {
@@ -130,14 +107,10 @@ impl Translator<'_> {
     fn apply(&mut self, operator: &str, span: Span, operands: Vec<Code>) -> Code {
         let (slot, callee) = self.callee(&operator.to_lowercase(), span);
         let (operator, support) = (Ident::new(operator, span), support(span));
-        let function = Ident::new(
-            if operands.len() == 1 {
-                "unary"
-            } else {
-                "binary"
-            },
-            span,
-        );
+        let function = match operands.len() {
+            1 => Ident::new("unary", span),
+            _ => Ident::new("binary", span),
+        };
         let (native, trees) = unzip(operands);
         Code {
             native: quote_spanned!(span=> #support::#function(#slot, #support::op::#operator, #(#native),*)),
@@ -147,10 +120,9 @@ impl Translator<'_> {
 
     pub(super) fn unary(&mut self, unary: &ExprUnary) -> syn::Result<Code> {
         let operand = self.expr(&unary.expr)?;
-        let operator = if matches!(unary.op, UnOp::Neg(_)) {
-            "Neg"
-        } else {
-            "Not"
+        let operator = match unary.op {
+            UnOp::Neg(_) => "Neg",
+            _ => "Not",
         };
         Ok(self.apply(operator, unary.op.span(), vec![operand]))
     }
@@ -164,17 +136,9 @@ impl Translator<'_> {
             return self.logical(binary);
         };
         if assigns {
-            let Code {
-                native: value,
-                tree: value_tree,
-            } = self.expr(&binary.right)?;
-            let (
-                indices,
-                Code {
-                    native: place,
-                    tree: place_tree,
-                },
-            ) = self.target_place(&binary.left, false)?;
+            let (value, value_tree) = self.expr(&binary.right)?.split();
+            let (indices, place) = self.target_place(&binary.left, false)?;
+            let (place, place_tree) = place.split();
             let (slot, callee) = self.callee(&format!("{}_assign", operator.to_lowercase()), span);
             let operator = Ident::new(&format!("{operator}Assign"), span);
             let (name, support) = (self.temporary(binary.right.span()), support(span));
@@ -197,27 +161,19 @@ impl Translator<'_> {
         }
         let Code { native, tree } = self.apply(operator, span, operands);
         Ok(match op {
-            BinOp::Ne(_) => Code {
-                native: quote_spanned!(span=> !#native),
-                tree: quote!(Expr::Not(&#tree)),
-            },
+            BinOp::Ne(_) => Code::new(quote_spanned!(span=> !#native), quote!(Expr::Not(&#tree))),
             _ => Code { native, tree },
         })
     }
 
     fn logical(&mut self, binary: &ExprBinary) -> syn::Result<Code> {
         let op = binary.op;
-        let node = if matches!(op, BinOp::And(_)) {
-            quote!(And)
-        } else {
-            quote!(Or)
+        let node = match op {
+            BinOp::And(_) => quote!(And),
+            _ => quote!(Or),
         };
-        let (left, right) = (
-            self.condition(&binary.left)?,
-            self.condition(&binary.right)?,
-        );
-        let ((left, left_tree), (right, right_tree)) =
-            ((left.native, left.tree), (right.native, right.tree));
+        let (left, left_tree) = self.condition(&binary.left)?.split();
+        let (right, right_tree) = self.condition(&binary.right)?.split();
         Ok(Code {
             native: quote!(#left #op #right),
             tree: quote!(Expr::#node(&#left_tree, &#right_tree)),
@@ -242,11 +198,8 @@ impl Translator<'_> {
             return self.expr(argument);
         };
         let Code { native, tree } = self.place(&reference.expr)?;
-        let (and, keyword, mutable) = (
-            reference.and_token,
-            reference.mutability,
-            reference.mutability.is_some(),
-        );
+        let (and, keyword) = (reference.and_token, reference.mutability);
+        let mutable = keyword.is_some();
         Ok(Code {
             native: quote!(#and #keyword #native),
             tree: quote!(Expr::Borrow { place: &#tree, mutable: #mutable }),
@@ -291,16 +244,10 @@ impl Translator<'_> {
         if let Some(spelled_out) = standard::function(path, call) {
             return self.expr(&spelled_out);
         }
-        let (name, span, cells) = (
-            last.ident.unraw().to_string(),
-            last.ident.span(),
-            self.cells,
-        );
+        let (name, span) = (last.ident.unraw().to_string(), last.ident.span());
+        let cells = self.cells;
         let owned_twin = self.owned_twin(path)?;
-        let waits = call
-            .args
-            .iter()
-            .any(|argument| self.is_group_item(argument));
+        let waits = call.args.iter().any(|arg| self.is_group_item(arg));
         let arguments = call.args.iter().map(|argument| self.argument(argument));
         let (native, trees) = unzip(arguments.collect::<syn::Result<_>>()?);
         let (slot, callee) = self.callee(&name, span);
@@ -317,39 +264,27 @@ impl Translator<'_> {
 
     /// `Some(x)` or a tuple struct.
     fn constructor(&mut self, path: &ExprPath, call: &ExprCall) -> syn::Result<Code> {
-        let is_some = path
-            .path
-            .segments
-            .last()
-            .is_some_and(|last| last.ident == "Some");
+        let is_some = (path.path.segments.last()).is_some_and(|last| last.ident == "Some");
         if let (true, 1, Some(payload)) = (is_some, call.args.len(), call.args.first()) {
             let Code { native, tree } = self.value(payload)?;
             let native = quote_spanned!(path.span()=> ::core::option::Option::Some(#native));
-            return Ok(Code {
-                native,
-                tree: quote!(Expr::Some(&#tree)),
-            });
+            return Ok(Code::new(native, quote!(Expr::Some(&#tree))));
         }
         // In braces, rustc checks that this is a struct, and not a function with a capital.
-        let (places, values) = ((0..call.args.len()).map(syn::Index::from), call.args.iter());
-        self.construct(&syn::parse_quote_spanned!(path.span()=> #path { #(#places: #values),* }))
+        let (indices, values) = ((0..call.args.len()).map(syn::Index::from), call.args.iter());
+        self.construct(&syn::parse_quote_spanned!(path.span()=> #path { #(#indices: #values),* }))
     }
 
     /// An expression for the twin of the function at `path`, if that is a type's or a trait's.
     fn owned_twin(&self, path: &ExprPath) -> syn::Result<Option<TokenStream>> {
         let mut twin = path.clone();
-        let owner = path
-            .path
-            .segments
-            .iter()
-            .rev()
-            .nth(1)
-            .map(|segment| &segment.ident);
+        let owner = path.path.segments.iter().rev().nth(1);
+        let owner = owner.map(|segment| &segment.ident);
         let Some(last) = twin.path.segments.last_mut() else {
             return refuse(path, "expected a function");
         };
         let (span, support) = (last.ident.span(), support(last.ident.span()));
-        if owner.is_some_and(|owner| HEAP_TYPES.iter().any(|name| owner == name)) {
+        if owner.is_some_and(|owner| lists(HEAP_TYPES, owner)) {
             return refuse(path, NO_HEAP);
         }
         if owner.is_some_and(|owner| owner == "Default") && path.qself.is_none() {
@@ -369,7 +304,7 @@ impl Translator<'_> {
                 "a kernel cannot call a variable; call a `#[device]` function by its name",
             );
         }
-        if owner.is_none() && self.is_free && last.ident == *self.function {
+        if owner.is_none() && self.free_name == Some(&last.ident) {
             return refuse(
                 path,
                 "a device has no call stack, so this cannot call itself; use a loop",
@@ -379,12 +314,8 @@ impl Translator<'_> {
     }
 
     pub(super) fn method(&mut self, call: &ExprMethodCall) -> syn::Result<Code> {
-        let (name, span, cells) = (
-            call.method.unraw().to_string(),
-            call.method.span(),
-            self.cells,
-        );
-        let on_group = self.is_group_item(&call.receiver);
+        let (name, span) = (call.method.unraw().to_string(), call.method.span());
+        let (cells, on_group) = (self.cells, self.is_group_item(&call.receiver));
         match name.as_str() {
             "iter" | "iter_mut" | "into_iter" => return refuse(&call.method, NO_ITERATORS),
             "to_vec" => return refuse(&call.method, NO_HEAP),
@@ -403,16 +334,10 @@ impl Translator<'_> {
             }
             _ => {}
         }
-        let waits = on_group && WAITING.contains(&name.as_str())
-            || call
-                .args
-                .iter()
-                .any(|argument| self.is_group_item(argument));
+        let waits = on_group && lists(WAITING, &name)
+            || call.args.iter().any(|arg| self.is_group_item(arg));
         self.note_method(call);
-        let Code {
-            native: receiver,
-            tree: receiver_tree,
-        } = self.place(&call.receiver)?;
+        let (receiver, receiver_tree) = self.place(&call.receiver)?.split();
         let arguments = call.args.iter().map(|argument| self.argument(argument));
         let (native, trees) = unzip(arguments.collect::<syn::Result<_>>()?);
         let (slot, callee) = self.callee(&name, span);
@@ -443,10 +368,7 @@ impl Translator<'_> {
             );
         }
         let (span, name) = (call.method.span(), name.unraw().to_string());
-        let Code {
-            native: shape,
-            tree,
-        } = self.expr(shape)?;
+        let (shape, tree) = self.expr(shape)?.split();
         let (slot, callee) = self.callee("shared", span);
         let (item, generics, support) = (&call.receiver, &call.turbofish, support(span));
         Ok(Some(Code {

@@ -10,10 +10,11 @@ use syn::{
 
 use super::call::NO_ITERATORS;
 use super::pattern::binds;
-use super::{Code, Translator, bare, line, optional};
+use super::{Code, Translator, bare, exit, line, optional};
 use crate::{refuse, support};
 
-/// Where a statement starts. `span` reads the whole of it, again at each level of nesting.
+/// Where a statement starts. `span` walks all of its tokens, which for nested blocks takes
+/// quadratic time.
 fn start_of(statement: &Stmt) -> Span {
     match statement {
         Stmt::Expr(Expr::If(branch), _) => branch.if_token.span,
@@ -31,10 +32,10 @@ impl Translator<'_> {
         // Each statement, with how many bindings were visible before it.
         let mut statements = Vec::new();
         let (mut trees, mut tail) = (Vec::new(), None);
-        for (place, statement) in block.stmts.iter().enumerate() {
+        for (index, statement) in block.stmts.iter().enumerate() {
             let depth = self.visible.len();
             let mut expression = |Code { native, tree }, semicolon: bool| {
-                if semicolon || place + 1 < block.stmts.len() {
+                if semicolon || index + 1 < block.stmts.len() {
                     trees.push(quote!(Statement::Expr(#tree)));
                     return quote_spanned!(start_of(statement)=> (#native););
                 }
@@ -92,10 +93,7 @@ impl Translator<'_> {
         } else {
             self.expr(value)?
         };
-        Ok(Code {
-            native: quote_spanned!(value.span()=> (#native)),
-            tree,
-        })
+        Ok(Code::new(quote_spanned!(value.span()=> (#native)), tree))
     }
 
     fn let_statement(&mut self, local: &Local) -> syn::Result<Code> {
@@ -116,10 +114,7 @@ impl Translator<'_> {
                 otherwise = Some(self.conditionally(|this| this.expr(diverge))?);
             }
         }
-        let Code {
-            native: pattern,
-            tree,
-        } = self.pattern(pattern, otherwise.is_some())?;
+        let (pattern, tree) = self.pattern(pattern, otherwise.is_some())?.split();
         let prelude = std::mem::replace(&mut self.prelude, outer);
         let [value_tree, otherwise_tree] =
             [&value, &otherwise].map(|code| optional(code.as_ref().map(|code| code.tree.clone())));
@@ -163,21 +158,17 @@ impl Translator<'_> {
         };
         let (id, Code { native, tree }) =
             self.labelled(Some(label), false, |this| this.block(&block.block))?;
-        Ok(Code {
-            native: quote!(#label #native),
-            tree: quote!(Expr::Labelled(#id, &#tree)),
-        })
+        Ok(Code::new(
+            quote!(#label #native),
+            quote!(Expr::Labelled(#id, &#tree)),
+        ))
     }
 
     pub(super) fn let_condition(&mut self, condition: &ExprLet) -> syn::Result<Code> {
-        let Code {
-            native: value,
-            tree: value_tree,
-        } = self.matched(&condition.expr, binds(&condition.pat, true))?;
-        let Code {
-            native: pattern,
-            tree,
-        } = self.pattern(&condition.pat, true)?;
+        let (value, value_tree) = self
+            .matched(&condition.expr, binds(&condition.pat, true))?
+            .split();
+        let (pattern, tree) = self.pattern(&condition.pat, true)?.split();
         let (keyword, equals) = (condition.let_token, condition.eq_token);
         Ok(Code {
             native: quote!(#keyword #pattern #equals #value),
@@ -199,14 +190,8 @@ impl Translator<'_> {
     fn cases(&mut self, branch: &ExprIf, cases: &mut Vec<TokenStream>) -> syn::Result<Code> {
         self.with_prelude(|this| {
             let (depth, span) = (this.visible.len(), branch.if_token.span);
-            let Code {
-                native: condition,
-                tree: condition_tree,
-            } = this.condition(&branch.cond)?;
-            let Code {
-                native: then,
-                tree: then_tree,
-            } = this.block(&branch.then_branch)?;
+            let (condition, condition_tree) = this.condition(&branch.cond)?.split();
+            let (then, then_tree) = this.block(&branch.then_branch)?.split();
             let witnesses = this.close_scope(depth);
             cases.push(quote!((#condition_tree, #then_tree)));
             let head = quote_spanned!(span=> if #condition { #witnesses #then });
@@ -214,37 +199,25 @@ impl Translator<'_> {
             let outer = this.slots.len();
             let Code { native, tree } = match branch.else_branch.as_ref().map(|(_, rest)| &**rest) {
                 None => {
-                    return Ok(Code {
-                        native: head,
-                        tree: optional(None),
-                    });
+                    return Ok(Code::new(head, optional(None)));
                 }
                 Some(Expr::If(next)) => this.cases(next, cases)?,
                 Some(last) => {
                     let Code { native, tree } = this.expr(last)?;
-                    Code {
-                        native,
-                        tree: optional(Some(quote!(&#tree))),
-                    }
+                    Code::new(native, optional(Some(quote!(&#tree))))
                 }
             };
             // A chain can hold as many slots as a long block.
             let slots = this.slots.split_off(outer);
             let rest = this.declare_runs([(native, slots)]);
-            Ok(Code {
-                native: quote_spanned!(span=> #head else { #rest }),
-                tree,
-            })
+            Ok(Code::new(quote_spanned!(span=> #head else { #rest }), tree))
         })
     }
 
     pub(super) fn match_arms(&mut self, choice: &ExprMatch) -> syn::Result<Code> {
         self.with_prelude(|this| {
             let any_binds = choice.arms.iter().any(|arm| binds(&arm.pat, true));
-            let Code {
-                native: value,
-                tree: value_tree,
-            } = this.matched(&choice.expr, any_binds)?;
+            let (value, value_tree) = this.matched(&choice.expr, any_binds)?.split();
             let (mut arms, mut trees) = (Vec::new(), Vec::new());
             for arm in &choice.arms {
                 let depth = this.visible.len();
@@ -255,16 +228,10 @@ impl Translator<'_> {
                 if guard.is_some() {
                     super::pattern::check_guarded(pattern)?;
                 }
-                let Code {
-                    native: pattern,
-                    tree,
-                } = this.pattern(pattern, true)?;
+                let (pattern, tree) = this.pattern(pattern, true)?.split();
                 let guard = guard.map(|guard| this.condition(guard)).transpose()?;
                 let outer = this.slots.len();
-                let Code {
-                    native: body,
-                    tree: body_tree,
-                } = this.expr(&arm.body)?;
+                let (body, body_tree) = this.expr(&arm.body)?.split();
                 let witnesses = this.close_scope(depth);
                 let slots = this.declare_arm(outer, choice.arms.len());
                 let guard_tree = optional(guard.as_ref().map(|guard| guard.tree.clone()));
@@ -283,11 +250,8 @@ impl Translator<'_> {
     /// A loop's body, which ends the bindings made since `depth`.
     fn loop_body(&mut self, body: &Block, depth: usize) -> syn::Result<Code> {
         let Code { native, tree } = self.block(body)?;
-        let (witnesses, exit, support) = (
-            self.close_scope(depth),
-            &self.exit,
-            support(Span::call_site()),
-        );
+        let (witnesses, exit) = (self.close_scope(depth), exit());
+        let support = support(Span::call_site());
         Ok(Code {
             native: quote!({ #support::leave_if_faulted!(#exit); #witnesses #native }),
             tree,
@@ -329,9 +293,9 @@ impl Translator<'_> {
     pub(super) fn for_loop(&mut self, repeat: &ExprForLoop) -> syn::Result<Code> {
         self.with_prelude(|this| {
             let mut adapters = Vec::new();
-            let Code { native: range, tree: bounds } = this.range(&repeat.expr, &mut adapters)?;
+            let (range, bounds) = this.range(&repeat.expr, &mut adapters)?.split();
             let (depth, label) = (this.visible.len(), repeat.label.as_ref());
-            let Code { native: pattern, tree: pattern_tree } = this.pattern(&repeat.pat, false)?;
+            let (pattern, pattern_tree) = this.pattern(&repeat.pat, false)?.split();
             let (id, Code { native, tree }) = this.labelled(label, true, |this| this.loop_body(&repeat.body, depth))?;
             Ok(Code {
                 native: quote_spanned!(repeat.for_token.span=> #label for #pattern in #range #native),
@@ -352,14 +316,8 @@ impl Translator<'_> {
                 let (Some(start), Some(end)) = (&range.start, &range.end) else {
                     return refuse(range, "give this range both ends, or use `loop`");
                 };
-                let Code {
-                    native: start,
-                    tree: start_tree,
-                } = self.expr(start)?;
-                let Code {
-                    native: end,
-                    tree: end_tree,
-                } = self.expr(end)?;
+                let (start, start_tree) = self.expr(start)?.split();
+                let (end, end_tree) = self.expr(end)?.split();
                 let (limits, inclusive) =
                     (range.limits, matches!(range.limits, RangeLimits::Closed(_)));
                 Ok(Code {
@@ -377,10 +335,7 @@ impl Translator<'_> {
             }
             Expr::MethodCall(call) if call.method == "step_by" && call.args.len() == 1 => {
                 let Code { native, tree } = self.range(&call.receiver, adapters)?;
-                let Code {
-                    native: step,
-                    tree: step_tree,
-                } = self.expr(&call.args[0])?;
+                let (step, step_tree) = self.expr(&call.args[0])?.split();
                 let span = call.method.span();
                 let (line, support) = (line(span), support(span));
                 adapters.push(quote!(Adapter::StepBy { step: #step_tree, line: #line }));
@@ -405,7 +360,7 @@ impl Translator<'_> {
         let value = value.map(|Code { native, .. }| quote_spanned!(span=> (#native)));
         if let Expr::Return(_) = jump {
             self.returns = true;
-            let exit = &self.exit;
+            let exit = exit();
             return Ok(Code {
                 native: quote_spanned!(span=> break #exit #value),
                 tree: quote!(Expr::Return(#tree)),
@@ -413,10 +368,7 @@ impl Translator<'_> {
         }
         let id = self.target(label, jump)?;
         Ok(match jump {
-            Expr::Continue(_) => Code {
-                native: jump.to_token_stream(),
-                tree: quote!(Expr::Continue(#id)),
-            },
+            Expr::Continue(_) => Code::new(jump.to_token_stream(), quote!(Expr::Continue(#id))),
             _ => Code {
                 native: quote_spanned!(span=> break #label #value),
                 tree: quote!(Expr::Break(#id, #tree)),

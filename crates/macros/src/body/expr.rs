@@ -41,23 +41,17 @@ fn is_literal(expr: &Expr) -> bool {
 impl Translator<'_> {
     pub(super) fn expr(&mut self, expr: &Expr) -> syn::Result<Code> {
         let expr = bare(expr);
-        // It reads the whole expression, so it is left out where that can be large.
+        // `span` walks the whole expression, so it is called only where that is small.
         let span = || expr.span();
         if let Some(text) = number_text(expr) {
             let (native, hole) = self.typed(&expr.to_token_stream(), span());
-            return Ok(Code {
-                native,
-                tree: quote!(Expr::Number(#text, #hole)),
-            });
+            return Ok(Code::new(native, quote!(Expr::Number(#text, #hole))));
         }
         match expr {
             Expr::Lit(syn::ExprLit {
                 lit: Lit::Bool(value),
                 ..
-            }) => Ok(Code {
-                native: quote!(#value),
-                tree: quote!(Expr::Bool(#value)),
-            }),
+            }) => Ok(Code::new(quote!(#value), quote!(Expr::Bool(#value)))),
             Expr::Path(path) => Ok(self.path(path)),
             Expr::Const(_) => Ok(self.constant_code(&expr.to_token_stream(), expr)),
             Expr::Cast(cast) if is_literal(&cast.expr) => {
@@ -68,10 +62,7 @@ impl Translator<'_> {
                 let (keyword, ty) = (cast.as_token, &cast.ty);
                 let (native, hole) =
                     self.typed(&quote_spanned!(span()=> (#native) #keyword #ty), ty.span());
-                Ok(Code {
-                    native,
-                    tree: quote!(Expr::Cast(&#tree, #hole)),
-                })
+                Ok(Code::new(native, quote!(Expr::Cast(&#tree, #hole))))
             }
 
             Expr::Tuple(tuple) if tuple.elems.len() > LONGEST_TUPLE => refuse(
@@ -81,26 +72,17 @@ impl Translator<'_> {
             Expr::Tuple(tuple) => {
                 let (native, trees) = unzip(self.exprs(&tuple.elems)?);
                 let native = quote_spanned!(span()=> (#(#native,)*));
-                Ok(Code {
-                    native,
-                    tree: quote!(Expr::Tuple(&[#(#trees),*])),
-                })
+                Ok(Code::new(native, quote!(Expr::Tuple(&[#(#trees),*]))))
             }
             Expr::Array(array) => {
                 let (native, trees) = unzip(self.exprs(&array.elems)?);
                 let native = quote_spanned!(span()=> [#(#native),*]);
-                Ok(Code {
-                    native,
-                    tree: quote!(Expr::Array(&[#(#trees),*])),
-                })
+                Ok(Code::new(native, quote!(Expr::Array(&[#(#trees),*]))))
             }
             Expr::Repeat(repeat) => {
                 let (Code { native, tree }, len) = (self.expr(&repeat.expr)?, &repeat.len);
                 let (native, hole) = self.typed(&quote_spanned!(span()=> [#native; #len]), span());
-                Ok(Code {
-                    native,
-                    tree: quote!(Expr::Repeat(&#tree, #hole)),
-                })
+                Ok(Code::new(native, quote!(Expr::Repeat(&#tree, #hole))))
             }
             Expr::Struct(literal) => self.construct(literal),
 
@@ -164,19 +146,13 @@ impl Translator<'_> {
 
     pub(super) fn constant_code(&mut self, value: &TokenStream, at: &impl Spanned) -> Code {
         let (native, hole) = self.constant(value, at.span());
-        Code {
-            native,
-            tree: quote!(Expr::Constant(#hole)),
-        }
+        Code::new(native, quote!(Expr::Constant(#hole)))
     }
 
     fn path(&mut self, path: &ExprPath) -> Code {
         let name = path.path.get_ident().filter(|_| path.qself.is_none());
         if let Some(tree) = name.and_then(|name| self.local(name)) {
-            return Code {
-                native: path.to_token_stream(),
-                tree,
-            };
+            return Code::new(path.to_token_stream(), tree);
         }
         let support = support(path.span());
         let value = quote_spanned!(path.span()=> #support::kernels_cannot_read_a_static_so_make_it_a_const!(#path));

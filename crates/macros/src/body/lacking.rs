@@ -1,9 +1,10 @@
 //! Stand-ins for the methods that a body calls, so that a missing one gives an error in the user's
 //! terms, and not one about a twin.
 //!
-//! A stand-in takes `&mut self`, which rustc tries last on a value. It would tie with a trait's
-//! method that takes `&mut self` too, and on a `&mut` it would come first. So it is put only on the
-//! types where it cannot take the place of a real method.
+//! For `x.sqr()`, the body gets a local trait with a `device_sqr` whose result is no describer. It
+//! takes `&mut self`, which rustc tries last on a value, so a real twin usually wins. But it would
+//! be ambiguous with a twin that takes `&mut self` too, and on a `&mut` it would win. So each
+//! stand-in is implemented only for the types where neither can happen.
 
 use std::collections::BTreeMap;
 
@@ -14,8 +15,8 @@ use syn::{Expr, ExprMethodCall, GenericArgument, Ident};
 
 use super::scope::Holds;
 use super::{Translator, bare};
+use crate::names::{is_built_in, is_lacking};
 use crate::signature::method_name;
-use crate::standard_methods::{is_built_in, is_lacking};
 use crate::support;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -131,7 +132,7 @@ impl StandIn {
     fn declaration(&self) -> TokenStream {
         let (support, twin) = (support(Span::call_site()), &self.twin);
         // The first is the result too, which rustc then infers.
-        let generics = (0..self.generics.max(1)).map(|place| format_ident!("__G{place}"));
+        let generics = (0..self.generics.max(1)).map(|index| format_ident!("__G{index}"));
         let arguments = (0..self.arguments).map(|_| quote!(_: impl ::core::marker::Sized));
         quote! {
             fn #twin<#(#generics),*>(&mut self, #(#arguments),*) -> (__G0, Self::Shown) {

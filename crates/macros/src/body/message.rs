@@ -8,7 +8,7 @@ use syn::spanned::Spanned;
 use syn::{Expr, Ident, Lit, LitStr, Macro, Pat, Token};
 
 use super::call::NO_HEAP;
-use super::{Code, Translator, bare, line};
+use super::{Code, Translator, bare, exit, line};
 use crate::{refuse, support};
 
 /// The names that a format string uses, as in `{name}` or `{:width$}`.
@@ -52,10 +52,8 @@ impl Translator<'_> {
         };
         match name.as_str() {
             "print" | "println" | "eprint" | "eprintln" => {
-                let (to_error, end) = (
-                    name.starts_with('e'),
-                    if name.ends_with("ln") { "\n" } else { "" },
-                );
+                let to_error = name.starts_with('e');
+                let end = if name.ends_with("ln") { "\n" } else { "" };
                 let Code { native, tree } = self.message(&arguments()?, "", end, span)?;
                 Ok(Code {
                     native: quote_spanned!(span=> #support::print(#native, #to_error)),
@@ -63,13 +61,12 @@ impl Translator<'_> {
                 })
             }
             "panic" | "unreachable" => {
-                let default = if name == "panic" {
-                    "explicit panic"
-                } else {
-                    "entered unreachable code"
+                let default = match &*name {
+                    "panic" => "explicit panic",
+                    _ => "entered unreachable code",
                 };
                 let (Code { native, tree }, exit) =
-                    (self.message(&arguments()?, default, "", span)?, &self.exit);
+                    (self.message(&arguments()?, default, "", span)?, exit());
                 Ok(Code {
                     native: quote_spanned!(span=> { #support::fail(#native); #support::leave_after_fault!(#exit) }),
                     tree: quote!(Expr::Panic(#tree)),
@@ -81,10 +78,7 @@ impl Translator<'_> {
                     return refuse(call, "`assert!` needs a condition");
                 };
                 let default = format!("assertion failed: {}", condition.to_token_stream());
-                let Code {
-                    native: holds,
-                    tree: holds_tree,
-                } = self.expr(condition)?;
+                let (holds, holds_tree) = self.expr(condition)?.split();
                 let Code { native, tree } = self.message(rest, &default, "", span)?;
                 Ok(Code {
                     native: quote_spanned!(span=> if (#holds) {} else { #support::fail(#native) }),

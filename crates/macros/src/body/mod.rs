@@ -1,9 +1,9 @@
 //! Rewrites a function's body into native code with slots, and records its syntax.
 //!
-//! The two must mean the same, and the native code must be sound whatever they mean. An indexed
-//! element is reached through a cell that dies with its statement, so no reference to it may
-//! outlive that: `&` is allowed only on a call's argument, `ref` nowhere, and whatever is bound,
-//! assigned or returned must be a `Value`, which holds no reference.
+//! The two must mean the same, and the native code must be sound even where they do not. On the CPU,
+//! `x[i]` may be a reference into a scratch cell that is dropped at the end of its statement, so
+//! `let r = &x[i];` would dangle. Hence `&` is allowed only on a call's argument and `ref` nowhere,
+//! and whatever is bound, assigned or returned must be a `Value`, which holds no reference.
 
 mod call;
 mod chain;
@@ -21,15 +21,13 @@ use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::visit::Visit;
-use syn::{Attribute, Block, Expr, FnArg, Ident, Lifetime, Pat, ReceiverKind, Signature};
+use syn::{Attribute, Block, Expr, FnArg, Ident, Lifetime, ReceiverKind, Signature};
 
-pub use call::is_primitive;
-
-use crate::signature::{generic_names, is_group_item};
+use crate::signature::{generic_names, is_group_item, waits};
 use crate::{refuse, support};
 use lacking::StandIns;
 use scope::{Binding, Holds, Label};
-use slots::Slot;
+use slots::SlotSpec;
 
 /// One construct, in both forms.
 struct Code {
@@ -39,20 +37,30 @@ struct Code {
     tree: TokenStream,
 }
 
+impl Code {
+    fn new(native: TokenStream, tree: TokenStream) -> Self {
+        Self { native, tree }
+    }
+
+    fn split(self) -> (TokenStream, TokenStream) {
+        (self.native, self.tree)
+    }
+}
+
+#[derive(Default)]
 struct Translator<'a> {
-    function: &'a Ident,
+    /// The function's name, if that alone would call it, as it would not a method.
+    free_name: Option<&'a Ident>,
     /// The names of its own generic parameters.
     generics: Vec<&'a Ident>,
-    /// Whether the function's bare name refers to it, as it does not for a method.
-    is_free: bool,
     /// Whether the function, its `impl` or its trait has generic parameters.
     is_generic: bool,
     /// How many holes there have been.
     holes: u32,
     /// The slots that are not yet declared.
-    slots: Vec<Slot>,
+    slots: Vec<SlotSpec>,
     /// A slot for the reader of each run of slots that is declared.
-    runs: Vec<Slot>,
+    runs: Vec<SlotSpec>,
     /// Every binding so far, by number.
     bindings: Vec<Binding>,
     /// The numbers of those in scope, the innermost last.
@@ -70,8 +78,7 @@ struct Translator<'a> {
     group_item: Option<usize>,
     /// Statements that fill the slots of patterns' constants, to go before the patterns.
     prelude: Vec<TokenStream>,
-    /// The block that `return` breaks out of, so that the describer is made after the whole body.
-    exit: Lifetime,
+    /// Whether there has been a `return`.
     returns: bool,
     stand_ins: StandIns,
 }
@@ -85,48 +92,26 @@ pub fn translate(
     is_generic: bool,
 ) -> TokenStream {
     let mut translator = Translator {
-        function: &signature.ident,
+        free_name: is_free.then_some(&signature.ident),
         generics: generic_names(&signature.generics),
-        is_free,
         is_generic,
-        holes: 0,
-        slots: Vec::new(),
-        runs: Vec::new(),
-        bindings: Vec::new(),
-        visible: Vec::new(),
-        labels: Vec::new(),
-        fresh: 0,
-        cells: 0,
-        branches: 0,
-        alternatives: 0,
-        group_item: None,
-        prelude: Vec::new(),
-        exit: Lifetime::new("'__body", Span::mixed_site()),
-        returns: false,
-        stand_ins: StandIns::default(),
+        ..Translator::default()
     };
-    translator
-        .function(signature, block, value)
-        .unwrap_or_else(|error| {
-            // A stub keeps callers from adding errors of their own.
-            let (error, support) = (error.into_compile_error(), support(Span::call_site()));
-            let stub = match signature
-                .inputs
-                .iter()
-                .any(|input| group_param(input).is_some())
-            {
-                true => quote!(async { #support::never() }),
-                false => quote!(#support::never()),
-            };
-            quote!(#error (#stub, #support::Stub))
-        })
+    let translated = translator.function(signature, block, value);
+    translated.unwrap_or_else(|error| {
+        // A stub keeps callers from adding errors of their own.
+        let (error, support) = (error.into_compile_error(), support(Span::call_site()));
+        let stub = match waits(signature) {
+            true => quote!(async { #support::never() }),
+            false => quote!(#support::never()),
+        };
+        quote!(#error (#stub, #support::Stub))
+    })
 }
 
-fn group_param(input: &FnArg) -> Option<&Pat> {
-    match input {
-        FnArg::Typed(param) if is_group_item(&param.ty) => Some(&param.pat),
-        _ => None,
-    }
+/// The label that `return` breaks to, so that the describer is made after the whole body.
+fn exit() -> Lifetime {
+    Lifetime::new("'__body", Span::mixed_site())
 }
 
 impl Translator<'_> {
@@ -150,7 +135,7 @@ impl Translator<'_> {
         let mut receiver = quote!(Value);
         let mut params = Vec::new();
         for input in &signature.inputs {
-            if group_param(input).is_some() {
+            if matches!(input, FnArg::Typed(param) if is_group_item(&param.ty)) {
                 self.group_item = Some(self.bindings.len());
             }
             params.push(match input {
@@ -176,7 +161,7 @@ impl Translator<'_> {
         let Code { native, tree } = self.block(block)?;
         let witnesses = self.close_scope(0);
 
-        let (support, exit, returns) = (support(Span::call_site()), &self.exit, self.returns);
+        let (support, exit, returns) = (support(Span::call_site()), exit(), self.returns);
         let [result, function] =
             ["__result", "__function"].map(|n| Ident::new(n, Span::mixed_site()));
         let mut run = quote!({ #witnesses let #result: #value = #exit: #native; #result });
@@ -186,7 +171,7 @@ impl Translator<'_> {
         self.slots.append(&mut self.runs);
         let (slots, describer) = slots::declared(&self.slots, &quote!(#function()));
         let (is_generic, stand_ins) = (self.is_generic, self.stand_ins.declarations());
-        let (name, span) = (self.function.unraw().to_string(), self.function.span());
+        let (name, span) = (signature.ident.unraw().to_string(), signature.ident.span());
         let (file, line) = (quote_spanned!(span=> ::core::file!()), line(span));
         Ok(quote! {
             #[allow(unused_imports)]
@@ -237,10 +222,7 @@ fn optional(tree: Option<TokenStream>) -> TokenStream {
 }
 
 fn unzip(parts: Vec<Code>) -> (Vec<TokenStream>, Vec<TokenStream>) {
-    parts
-        .into_iter()
-        .map(|code| (code.native, code.tree))
-        .unzip()
+    parts.into_iter().map(Code::split).unzip()
 }
 
 /// Finds a `#[cfg]`, which would remove native code that the syntax tree still has.

@@ -6,17 +6,26 @@ use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 use syn::{Expr, Lit, Pat, PatIdent, PatType, RangeLimits, Type};
 
-use super::call::{is_capitalised, is_primitive};
+use super::call::is_capitalised;
 use super::expr::number_text;
 use super::scope::Holds;
 use super::{Code, Translator, optional, unzip};
 use crate::element::member_name;
+use crate::names::is_primitive;
 use crate::signature::last_segment;
 use crate::{refuse, support};
 
 /// Whether a lone name is a constant or a variant rather than a new variable.
 fn is_constant(name: &PatIdent, refutable: bool) -> bool {
     refutable && is_capitalised(&name.ident) && name.mutability.is_none() && name.subpat.is_none()
+}
+
+/// Whether it is `Option::None`, in full.
+fn is_options_none(path: &syn::Path) -> bool {
+    path.segments
+        .last()
+        .is_some_and(|last| last.ident == "None")
+        && path.segments.iter().any(|part| part.ident == "Option")
 }
 
 /// Whether the pattern makes any variable.
@@ -107,12 +116,7 @@ impl Translator<'_> {
     /// `start` is where the whole pattern's bindings begin among the visible ones.
     fn subpattern(&mut self, pattern: &Pat, refutable: bool, start: usize) -> syn::Result<Code> {
         let span = pattern.span();
-        let unchanged = |tree| {
-            Ok(Code {
-                native: pattern.to_token_stream(),
-                tree,
-            })
-        };
+        let unchanged = |tree| Ok(Code::new(pattern.to_token_stream(), tree));
         let sequence = |trees: Vec<TokenStream>| quote!(Pattern::Sequence(&[#(#trees),*]));
         match pattern {
             Pat::Wild(_) => unchanged(quote!(Pattern::Any)),
@@ -131,39 +135,15 @@ impl Translator<'_> {
             Pat::Ident(name) if !is_constant(name, refutable) => {
                 self.binding(name, refutable, start)
             }
-            Pat::Path(path)
-                if path
-                    .path
-                    .segments
-                    .last()
-                    .is_some_and(|last| last.ident == "None")
-                    && path
-                        .path
-                        .segments
-                        .iter()
-                        .any(|segment| segment.ident == "Option") =>
-            {
-                unchanged(quote!(Pattern::None))
-            }
+            Pat::Path(path) if is_options_none(&path.path) => unchanged(quote!(Pattern::None)),
             Pat::Ident(_) | Pat::Path(_) | Pat::Lit(_) => {
                 let bound = self.bound(&syn::parse2(pattern.to_token_stream())?)?;
                 unchanged(quote!(Pattern::Equal(#bound)))
             }
             Pat::Range(range) => {
-                let first = optional(
-                    range
-                        .start
-                        .as_ref()
-                        .map(|bound| self.bound(bound))
-                        .transpose()?,
-                );
-                let last = optional(
-                    range
-                        .end
-                        .as_ref()
-                        .map(|bound| self.bound(bound))
-                        .transpose()?,
-                );
+                let mut bound = |end: Option<&Expr>| end.map(|end| self.bound(end)).transpose();
+                let first = optional(bound(range.start.as_deref())?);
+                let last = optional(bound(range.end.as_deref())?);
                 let inclusive = matches!(range.limits, RangeLimits::Closed(_));
                 unchanged(
                     quote!(Pattern::Range { start: #first, end: #last, inclusive: #inclusive }),
@@ -171,10 +151,7 @@ impl Translator<'_> {
             }
             Pat::Paren(inner) => {
                 let Code { native, tree } = self.subpattern(&inner.pat, refutable, start)?;
-                Ok(Code {
-                    native: quote_spanned!(span=> (#native)),
-                    tree,
-                })
+                Ok(Code::new(quote_spanned!(span=> (#native)), tree))
             }
             Pat::Or(choices) => {
                 self.alternatives += 1;
@@ -187,17 +164,17 @@ impl Translator<'_> {
             }
             Pat::Tuple(tuple) => {
                 let (native, trees) = self.subpatterns(&tuple.elems, refutable, start)?;
-                Ok(Code {
-                    native: quote_spanned!(span=> (#(#native,)*)),
-                    tree: sequence(trees),
-                })
+                Ok(Code::new(
+                    quote_spanned!(span=> (#(#native,)*)),
+                    sequence(trees),
+                ))
             }
             Pat::Slice(slice) => {
                 let (native, trees) = self.subpatterns(&slice.elems, refutable, start)?;
-                Ok(Code {
-                    native: quote_spanned!(span=> [#(#native),*]),
-                    tree: sequence(trees),
-                })
+                Ok(Code::new(
+                    quote_spanned!(span=> [#(#native),*]),
+                    sequence(trees),
+                ))
             }
             Pat::TupleStruct(tuple) => {
                 let (native, trees) = self.subpatterns(&tuple.elems, refutable, start)?;
@@ -206,10 +183,7 @@ impl Translator<'_> {
                     (Some(last), [inner]) if last.ident == "Some" => quote!(Pattern::Some(&#inner)),
                     _ => sequence(trees),
                 };
-                Ok(Code {
-                    native: quote_spanned!(span=> #path(#(#native),*)),
-                    tree,
-                })
+                Ok(Code::new(quote_spanned!(span=> #path(#(#native),*)), tree))
             }
             Pat::Struct(record) => {
                 let fields = record.fields.iter();

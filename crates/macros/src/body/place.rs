@@ -62,14 +62,8 @@ impl Translator<'_> {
                         "a kernel cannot slice; index one element at a time, or pass a view",
                     );
                 }
-                let Code {
-                    native: base,
-                    tree: base_tree,
-                } = self.place_with(&indexing.expr, indices, false)?;
-                let Code {
-                    native: mut index,
-                    tree: index_tree,
-                } = self.expr(&indexing.index)?;
+                let (base, base_tree) = self.place_with(&indexing.expr, indices, false)?.split();
+                let (mut index, index_tree) = self.expr(&indexing.index)?.split();
                 if let Some(statements) = indices {
                     let name = self.temporary(indexing.index.span());
                     statements.extend(quote!(let #name = #index;));
@@ -89,18 +83,12 @@ impl Translator<'_> {
             Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => {
                 let (star, Code { native, tree }) = (unary.op, self.place(&unary.expr)?);
                 let native = quote_spanned!(star.span()=> (#star #native));
-                Ok(Code {
-                    native,
-                    tree: quote!(Expr::Deref(&#tree)),
-                })
+                Ok(Code::new(native, quote!(Expr::Deref(&#tree))))
             }
             path @ Expr::Path(_) => self.expr(path),
             other => {
                 let Code { native, tree } = self.expr(other)?;
-                Ok(Code {
-                    native: quote_spanned!(other.span()=> (#native)),
-                    tree,
-                })
+                Ok(Code::new(quote_spanned!(other.span()=> (#native)), tree))
             }
         }
     }
@@ -137,17 +125,9 @@ impl Translator<'_> {
             );
         }
 
-        let Code {
-            native: value,
-            tree: value_tree,
-        } = self.value(right)?;
-        let (
-            indices,
-            Code {
-                native: place,
-                tree: place_tree,
-            },
-        ) = self.target_place(&assign.left, true)?;
+        let (value, value_tree) = self.value(right)?.split();
+        let (indices, place) = self.target_place(&assign.left, true)?;
+        let (place, place_tree) = place.split();
         let (name, line) = (self.temporary(right.span()), line(span));
         Ok(Code {
             native: quote_spanned!(span=> { let #name = #value; #indices #place = #name; }),

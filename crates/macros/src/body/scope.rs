@@ -13,7 +13,7 @@ use super::slots::Statement;
 use super::{Translator, bare};
 use crate::{refuse, support};
 
-/// What a variable or expression is, as far as its syntax shows. Each says less than the one before.
+/// What a variable or expression is, as far as its syntax shows, from most certain to least.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Holds {
     /// A value that cannot be changed.

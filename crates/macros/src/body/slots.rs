@@ -14,21 +14,22 @@ use crate::support;
 /// The fewest slots that are worth a closure of their own.
 const RUN: usize = 48;
 
-pub struct Slot {
+/// One slot of the twin.
+pub struct SlotSpec {
     pub name: Ident,
     /// A statement that puts what the slot learnt among the holes.
     read: TokenStream,
 }
 
 /// A statement, with the slots in it that are not yet declared.
-pub type Statement = (TokenStream, Vec<Slot>);
+pub type Statement = (TokenStream, Vec<SlotSpec>);
 
 fn holes() -> Ident {
     Ident::new("__holes", Span::mixed_site())
 }
 
 /// The declarations of `slots`, and a closure that reads them and then gives `result`.
-pub fn declared(slots: &[Slot], result: &TokenStream) -> (TokenStream, TokenStream) {
+pub fn declared(slots: &[SlotSpec], result: &TokenStream) -> (TokenStream, TokenStream) {
     let (support, holes) = (support(Span::call_site()), holes());
     let declarations = slots.chunks(RUN).map(|slots| {
         let names = slots.iter().map(|slot| &slot.name);
@@ -48,13 +49,13 @@ pub fn declared(slots: &[Slot], result: &TokenStream) -> (TokenStream, TokenStre
 
 impl Translator<'_> {
     /// A new slot and its number. `reader` names the function that makes a hole of it.
-    pub(super) fn new_slot(&mut self, reader: &str, span: Span) -> (Slot, u32) {
+    pub(super) fn new_slot(&mut self, reader: &str, span: Span) -> (SlotSpec, u32) {
         let number = self.holes;
         self.holes += 1;
         let name = format_ident!("__slot{number}", span = span);
         let (reader, support, holes) = (Ident::new(reader, span), support(span), holes());
         let read = quote_spanned!(span=> #holes.put(#number, #support::holes::#reader(#name)););
-        (Slot { name, read }, number)
+        (SlotSpec { name, read }, number)
     }
 
     /// A new slot, for the code that is being translated.
@@ -108,13 +109,13 @@ impl Translator<'_> {
         self.declare_run(&slots)
     }
 
-    fn declare_run(&mut self, slots: &[Slot]) -> TokenStream {
+    fn declare_run(&mut self, slots: &[SlotSpec]) -> TokenStream {
         let (support, holes) = (support(Span::call_site()), holes());
         let name = format_ident!("__run{}", self.runs.len(), span = Span::mixed_site());
         let (declarations, reader) = declared(slots, &TokenStream::new());
         let statements = quote!(#declarations let _ = #support::typed(#name, #reader););
         let read = quote!(#holes.put_all(#name););
-        self.runs.push(Slot { name, read });
+        self.runs.push(SlotSpec { name, read });
         statements
     }
 }

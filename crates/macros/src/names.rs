@@ -1,6 +1,23 @@
-//! The names of the methods that numbers, `Option`s, arrays and items have in Rust.
+//! The names that the macros know, as lists with spaces between.
 
-/// Those that kernels have too.
+const PRIMITIVES: &str = "bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize f16 f32 f64";
+
+pub const HEAP_TYPES: &str = "Vec Box String Rc Arc HashMap BTreeMap VecDeque";
+
+/// The methods of `GroupItem` that wait for the group.
+pub const WAITING: &str =
+    "barrier group_sum group_min group_max group_prefix_sum group_any group_all group_broadcast";
+
+/// The standard traits that have a twin trait of the same name.
+pub const STANDARD_TRAITS: &str = "\
+    Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr Neg Not PartialEq Default From AddAssign \
+    SubAssign MulAssign DivAssign RemAssign BitAndAssign BitOrAssign BitXorAssign ShlAssign \
+    ShrAssign";
+
+/// A macro of one of these names would hide a derive.
+pub const DERIVES: &str = "Arg Clone Copy Debug Default Element Eq Hash Ord PartialEq PartialOrd";
+
+/// The methods that numbers, `Option`s and arrays have both in Rust and in kernels.
 const BUILT_IN: &str = "\
     abs abs_diff acos acosh asin asinh atan atan2 atanh cbrt ceil checked_add checked_div \
     checked_mul checked_rem checked_sub clamp copysign cos cosh count_ones count_zeros div_ceil \
@@ -28,8 +45,13 @@ const OPERATIONS: &str = "\
     abs add add_signed add_unsigned div div_euclid ilog ilog10 ilog2 isqrt mul neg \
     next_multiple_of next_power_of_two pow rem rem_euclid shl shr sub sub_signed sub_unsigned";
 
-fn lists(names: &str, name: &str) -> bool {
+pub fn lists(names: &str, name: impl ToString) -> bool {
+    let name = name.to_string();
     names.split(' ').any(|listed| listed == name)
+}
+
+pub fn is_primitive(name: &syn::Ident) -> bool {
+    lists(PRIMITIVES, name)
 }
 
 pub fn is_built_in(name: &str) -> bool {
