@@ -122,11 +122,14 @@ pub unsafe fn arguments<'l, const N: usize>(launch: &'l mut Launch<'_, N>) -> &'
 
 /// The fingerprint of a kernel with the tuned values that are set.
 pub fn fingerprint<const N: usize>(launch: Launch<'_, N>) -> Result<String> {
-    let Body::Kernel(call) = &launch.body else {
-        return Err(Error::invalid("it is not a `#[kernel]`"));
-    };
-    let hardware = call.arguments.device()?.hardware();
-    Ok(instance::Instance::of(call.define, hardware, &call.pins)?.fingerprint())
+    match &launch.body {
+        Body::Kernel(call) => {
+            let hardware = call.arguments.device()?.hardware();
+            Ok(instance::Instance::of(call.define, hardware, &call.pins)?.fingerprint())
+        }
+        #[cfg(feature = "tune")]
+        Body::Source(_) => Err(Error::invalid("it is not a `#[kernel]`")),
+    }
 }
 
 impl<const N: usize> Launch<'_, N> {
