@@ -4,10 +4,10 @@
 //! compiles and launches the subject's configurations, and `wavelaunch_tune` does the rest.
 
 mod automatic;
-mod builder;
 mod closure;
 mod elements;
 mod energy;
+mod entry;
 mod kernel;
 mod report;
 mod runner;
@@ -16,10 +16,11 @@ mod search;
 pub(crate) mod source;
 mod subject;
 mod trial;
+#[doc(hidden)]
 pub mod untyped;
 pub(crate) mod winners;
 
-pub use builder::{Tune, Tuner};
+pub use entry::{Tune, Tuner};
 pub use report::Report;
 pub use source::{Arguments, Source};
 pub use trial::Trial;

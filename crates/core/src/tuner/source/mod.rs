@@ -222,6 +222,7 @@ pub trait JobSource {
     fn fingerprint(&self) -> String;
 }
 
+#[doc(hidden)]
 impl JobSource for Source {
     fn constant_bytes(self, name: &str, bytes: Vec<u8>) -> Self {
         self.with(|spec| {

@@ -1,4 +1,4 @@
-//! The public face of a search from a program.
+//! Where a program starts a search: `Tuner` and `Launch::tune`.
 
 use std::fmt;
 
