@@ -14,6 +14,7 @@ mod host;
 #[allow(missing_docs)]
 mod lang;
 mod launch;
+pub mod testing;
 #[cfg(feature = "tune")]
 pub mod tuner;
 
@@ -35,15 +36,6 @@ pub use launch::plan::Plan;
 
 /// One value for each axis; those past the rank mean nothing.
 type Axes = [usize; wavelaunch_ir::MAX_RANK];
-
-/// For this project's own tests and benchmarks. The facade does not pass it on.
-pub mod testing {
-    pub use crate::host::backends::replace_backend;
-    pub use crate::launch::plan::{is_settled, schedule_of};
-    pub use crate::launch::{compiler_input, fingerprint, with_schedule};
-    pub use wavelaunch_ir::Schedule;
-    pub use wavelaunch_launcher::wait_for_background;
-}
 
 /// What generated code calls. None of it is stable, and only the macros use it soundly.
 #[doc(hidden)]

@@ -1,4 +1,4 @@
-//! Size classes: ranges that are alike enough to share a choice.
+//! Size classes: ranges that are alike enough to share a schedule.
 
 use crate::Axes;
 

@@ -32,7 +32,7 @@ impl Explainer<'_> {
                 .request
                 .fixed
                 .group()
-                .map_or(Origin::Fixed, |_| Origin::Explicit);
+                .map_or(Origin::Visible, |_| Origin::Explicit);
             plan.reasons.push(origin.text());
         } else {
             plan.heading = format!("{}, in rows", self.subject(grid));
@@ -63,7 +63,7 @@ impl Explainer<'_> {
         let compiled = build.compiled(self.target)?;
         let mut plan = self.plan(schedule, grid);
         plan.settled = !matches!(origin, Origin::Refining);
-        if !matches!(origin, Origin::Explicit | Origin::Fixed | Origin::Common) {
+        if !matches!(origin, Origin::Explicit | Origin::Visible | Origin::Common) {
             let problem = Problem::new(self.model, self.request.span.extents(self.model.rank));
             plan.reasons.extend(problem.explain(schedule));
         }

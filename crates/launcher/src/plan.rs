@@ -7,13 +7,15 @@ use wavelaunch_ir::{MAX_RANK, Schedule};
 use crate::refine::Outcome;
 use crate::sides_text;
 
+pub(crate) const GIVEN: &str = "The group size was given, so it is used as it is.";
+
 /// Where a schedule came from.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Origin {
     /// The user or the kernel gave the group size.
     Explicit,
     /// The model gave a size that the kernel can see.
-    Fixed,
+    Visible,
     /// Many small ranges share it.
     Common,
     /// The model, with refinement turned off.
@@ -30,8 +32,8 @@ pub(crate) enum Origin {
 impl Origin {
     pub(crate) fn text(self) -> String {
         match self {
-            Self::Explicit => "The group size was given, so it is used as it is.".into(),
-            Self::Fixed => "The launch depends on its group size, so that is a power of two on \
+            Self::Explicit => GIVEN.into(),
+            Self::Visible => "The launch depends on its group size, so that is a power of two on \
                             each axis and stays the same for this range."
                 .into(),
             Self::Common => "Each group size is a compile here, and the kernel has met several \
@@ -85,13 +87,10 @@ pub struct Plan {
 impl Plan {
     /// Says that it is what a search at these extents found.
     pub fn note_tuned(&mut self, extents: &[usize]) {
-        self.reasons
-            .retain(|reason| *reason != Origin::Explicit.text());
+        self.reasons.retain(|reason| reason != GIVEN);
         let range = sides_text(extents);
-        (self.reasons).insert(
-            0,
-            format!("This is tuned: it won a search at a range of {range}."),
-        );
+        let reason = format!("This is tuned: it won a search at a range of {range}.");
+        self.reasons.insert(0, reason);
     }
 }
 

@@ -48,12 +48,8 @@ impl Entry {
             ) => same(start, from) && same(end, to),
             (then, now) => then == now,
         };
-        let same_fixed = match (&self.fixed, &request.fixed) {
-            (Fixed::Nothing, Fixed::Nothing) => true,
-            (then, now) => then == now,
-        };
         same_span
-            && same_fixed
+            && self.fixed == request.fixed
             && arrays.all(|((offset, shape, strides), now)| {
                 *offset == now.offset && same(shape, &now.shape) && same(strides, &now.strides)
             })
@@ -77,7 +73,7 @@ pub(crate) struct Recent {
 }
 
 impl Recent {
-    /// Allocates its lists, so that no launch has to.
+    /// Allocates its lists, so that keeping a launch seldom has to.
     pub fn new(kernel: &Kernel) -> Self {
         let entries = (0..=KEPT).map(|_| Entry {
             span: Span::Groups(Axes::default()),

@@ -1,7 +1,7 @@
-//! The schedules that a search tries: a grid of round values, and all that refinement can reach.
+//! The schedules that a search tries: combinations of round values, and all that refinement can reach.
 //!
 //! The second part matters because refinement fits groups to the range. Over 1000 x 37 items it may
-//! settle on a group of 16 x 37, which no grid of powers of two holds.
+//! settle on a group of 16 x 37, which is no combination of powers of two.
 
 use std::collections::HashSet;
 
@@ -11,12 +11,12 @@ use crate::choices::{Limit, Parameter, Problem};
 
 /// Values for each parameter, and limits on their combinations.
 #[derive(Clone)]
-struct Grid {
+struct Combinations {
     values: Vec<(Parameter, Vec<usize>)>,
     limits: Vec<Limit>,
 }
 
-impl Grid {
+impl Combinations {
     /// Grows until it holds `schedule`.
     fn admit(&mut self, schedule: &Schedule) {
         for (parameter, values) in &mut self.values {
@@ -43,10 +43,10 @@ impl Grid {
 pub struct ScheduleSpace {
     plain: Schedule,
     default: Schedule,
-    round: Grid,
+    round: Combinations,
     reachable: HashSet<Schedule>,
-    /// The least grid that holds both.
-    whole: Grid,
+    /// The least that hold both.
+    whole: Combinations,
 }
 
 impl ScheduleSpace {
@@ -70,7 +70,7 @@ impl ScheduleSpace {
             values.sort_unstable();
             (parameter, values)
         });
-        let mut round = Grid {
+        let mut round = Combinations {
             values: values.collect(),
             limits: problem.limits(),
         };
@@ -94,7 +94,7 @@ impl ScheduleSpace {
     }
 
     /// Each parameter's name, and its value in the schedule that the launch uses now.
-    pub fn default(&self) -> impl Iterator<Item = (String, usize)> {
+    pub fn current(&self) -> impl Iterator<Item = (String, usize)> {
         (self.whole.values.iter()).map(|(each, _)| (each.name(), each.get(&self.default)))
     }
 

@@ -6,7 +6,7 @@ use wavelaunch_tests_allocator::{allocations, launch_allocations};
 use wavelaunch_tests_harness::cases;
 
 cases!("kernels": in_place, halves, earlier_result, loop_on_input, multiple_of_four, saved, faults, views, mistakes,
-    shapes[Source], winners_of_0_1[Source], large_output[Source], no_allocation[NativeDriver], energy);
+    shapes[Source], axis_order[Source], winners_of_0_1[Source], large_output[Source], no_allocation[NativeDriver], energy);
 
 /// A search whose winner is the greatest right value of a parameter, whatever the clock says.
 pub fn greatest(name: &'static str) -> Tuner {
@@ -290,6 +290,38 @@ fn shapes(device: &Device) -> Result<()> {
         number(&mut out).group_size([4, 4]).plan(..)?.group_size(),
         [4, 4]
     );
+    Ok(())
+}
+
+#[kernel]
+fn transpose(item: Item<2>, from: &Array<u32, 2>, to: &mut Array<u32, 2>) {
+    let [i, j] = item.index();
+    to[[i, j]] = from[[j, i]];
+}
+
+fn axis_order(device: &Device) -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let values = Vec::from_iter(0..64 * 40);
+    for axis in 0..2 {
+        let from = Array::from_slice(device, [64, 40], &values)?;
+        let mut to = Array::zeros(device, [40, 64])?;
+        let tuner = Tuner::new().require(&format!("fastest_axis == {axis}"));
+        let file = folder.path().join(format!("{axis}.json"));
+        (tuner.max_trials(2).run(transpose(&from, &mut to), ..)?).save(&file)?;
+
+        let fresh = Device::open(&device.info().id)?;
+        fresh.load_tuning(&std::fs::read_to_string(file).unwrap())?;
+        let (from, mut to) = (
+            Array::from_slice(&fresh, [64, 40], &values)?,
+            Array::zeros(&fresh, [40, 64])?,
+        );
+        let plan = transpose(&from, &mut to).plan(..)?;
+        assert_eq!(wavelaunch_core::testing::schedule_of(&plan).order[0], axis);
+        assert!(is_tuned(plan));
+        transpose(&from, &mut to).launch(..)?;
+        let expected = (0..40 * 64).map(|n| n % 64 * 40 + n / 64);
+        assert!(to.to_vec()?.into_iter().eq(expected));
+    }
     Ok(())
 }
 

@@ -4,7 +4,7 @@
 pub(crate) mod arguments;
 #[cfg(feature = "tune")]
 pub(crate) mod bound;
-mod call;
+pub(crate) mod call;
 #[allow(missing_docs)]
 pub(crate) mod instance;
 pub(crate) mod plan;
@@ -16,8 +16,6 @@ pub(crate) mod winners;
 use std::fmt;
 use std::marker::PhantomData;
 
-use wavelaunch_ir::passes::Variant;
-use wavelaunch_ir::{Kernel, Schedule};
 use wavelaunch_launcher::Fixed;
 
 use crate::host::range::{leading, padded};
@@ -28,7 +26,6 @@ use crate::tuner::source::launch::SourceLaunch;
 use crate::{Error, IntoRange, IntoShape, Plan, Result};
 
 use call::Call;
-use prepared::Prepared;
 pub(crate) use span::Extent;
 
 /// A kernel with its arguments: what calling a `#[kernel]` gives. It can be launched many times,
@@ -72,43 +69,6 @@ pub unsafe fn launch<'a, const N: usize>(define: Define) -> Launch<'a, N> {
     }
 }
 
-/// Pins the whole schedule, so that a small test can reach what only a large range would.
-pub fn with_schedule<const N: usize>(
-    mut launch: Launch<'_, N>,
-    schedule: Schedule,
-) -> Launch<'_, N> {
-    match &mut launch.body {
-        Body::Kernel(call) => call.fixed = Fixed::Schedule(schedule),
-        #[cfg(feature = "tune")]
-        Body::Source(_) => panic!("a source kernel has no schedule"),
-    }
-    launch
-}
-
-/// What a GPU's launch over this range would give to `ir::passes::compile`.
-pub fn compiler_input<const N: usize>(
-    mut launch: Launch<'_, N>,
-    range: impl IntoRange<N>,
-) -> Result<(Kernel, Variant)> {
-    match &mut launch.body {
-        Body::Kernel(call) => {
-            let (
-                Prepared {
-                    instance, request, ..
-                },
-                _,
-            ) = call.plan(Extent::Items(&range.axes()))?;
-            let variant = instance
-                .planner
-                .variant(&request)
-                .map_err(Error::launcher)?;
-            Ok((Kernel::clone(&instance.kernel), variant))
-        }
-        #[cfg(feature = "tune")]
-        Body::Source(_) => Err(Error::invalid("it is not a `#[kernel]`")),
-    }
-}
-
 /// # Safety
 /// Only for the caller of [`launch`] to collect into.
 #[inline]
@@ -117,18 +77,6 @@ pub unsafe fn arguments<'l, const N: usize>(launch: &'l mut Launch<'_, N>) -> &'
         Body::Kernel(call) => &mut call.arguments,
         #[cfg(feature = "tune")]
         Body::Source(_) => unreachable!("only a `#[kernel]` collects arguments"),
-    }
-}
-
-/// The fingerprint of a kernel with the tuned values that are set.
-pub fn fingerprint<const N: usize>(launch: Launch<'_, N>) -> Result<String> {
-    match &launch.body {
-        Body::Kernel(call) => {
-            let hardware = call.arguments.device()?.hardware();
-            Ok(instance::Instance::of(call.define, hardware, &call.pins)?.fingerprint())
-        }
-        #[cfg(feature = "tune")]
-        Body::Source(_) => Err(Error::invalid("it is not a `#[kernel]`")),
     }
 }
 
@@ -200,13 +148,9 @@ impl<const N: usize> Launch<'_, N> {
         match &mut self.body {
             Body::Kernel(call) => {
                 let about = call::about(call.define);
-                let (
-                    Prepared {
-                        instance, request, ..
-                    },
-                    _,
-                ) = call.plan(extent)?;
-                (instance.planner.source(&request)).map_err(|error| about(Error::launcher(error)))
+                let (launch, _) = call.plan(extent)?;
+                let source = launch.instance.planner.source(&launch.request);
+                source.map_err(|error| about(Error::launcher(error)))
             }
             #[cfg(feature = "tune")]
             Body::Source(kernel) => kernel.source(extent),

@@ -44,16 +44,6 @@ impl<const N: usize> Plan<N> {
     }
 }
 
-/// The schedule that a plan tells of.
-pub fn schedule_of<const N: usize>(plan: &Plan<N>) -> wavelaunch_ir::Schedule {
-    plan.0.schedule
-}
-
-/// Whether refinement is done with the launch.
-pub fn is_settled<const N: usize>(plan: &Plan<N>) -> bool {
-    plan.0.settled
-}
-
 impl<const N: usize> fmt::Display for Plan<N> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)

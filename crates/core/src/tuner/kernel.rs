@@ -1,19 +1,18 @@
 //! What a search varies in a `#[kernel]`: its tuned values and its schedule.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use once_cell::sync::OnceCell;
 use wavelaunch_ir::Schedule;
-use wavelaunch_launcher::{ArrayArg, ScheduleSpace};
+use wavelaunch_launcher::{ArrayArg, Map, ScheduleSpace};
 use wavelaunch_lower::Param;
 use wavelaunch_search::{Config, MakeParameter, MakeSpace, Parameter, Space, SpaceBuilder, Value};
 use wavelaunch_tune::record::ReportRecord;
 use wavelaunch_tune::{ElementType, FailureKind, Params};
 
 use super::elements::flattened;
+use super::search_error;
 use super::subject::{ArrayFacts, Candidate, Pins, Refusal, Subject};
-use super::{lock, search_error};
 use crate::launch::bound::BoundLaunch;
 use crate::launch::instance::{Instance, Options};
 use crate::{Axes, Device, Error, ErrorKind, Result};
@@ -26,7 +25,7 @@ pub(super) struct KernelSubject<'a> {
     schedules: Option<ScheduleSpace>,
     /// The default's group size, if only configurations that have it may run.
     kept_group: Option<Axes>,
-    instances: Mutex<HashMap<Vec<i64>, InstanceCell>>,
+    instances: Map<Vec<i64>, InstanceCell>,
 }
 
 struct KernelCandidate<'a> {
@@ -45,7 +44,7 @@ impl<'a> KernelSubject<'a> {
             launch,
             schedules: schedules.map_err(Error::launcher)?,
             kept_group: (automatic && launch.default.kernel.sees_group).then_some(group),
-            instances: Mutex::default(),
+            instances: Map::default(),
         })
     }
 
@@ -59,10 +58,7 @@ impl<'a> KernelSubject<'a> {
 
     fn instance(&self, params: &Params) -> Result<Arc<Instance>> {
         let tuned = self.tuned(params.iter().map(|(_, value)| value));
-        let cell = lock(&self.instances)
-            .entry(tuned.clone())
-            .or_default()
-            .clone();
+        let cell = (self.instances).get_or_make(tuned.clone(), usize::MAX, Arc::default);
         cell.get_or_init(|| self.launch.instantiate(&tuned).map(Arc::new))
             .clone()
     }
@@ -161,7 +157,7 @@ impl Subject for KernelSubject<'_> {
         };
         let tuned = self.launch.definition().tunes.iter().zip(&default.tuned);
         let tuned = tuned.map(|(tune, &value)| (tune.name.to_owned(), value.into()));
-        let choices = self.schedules.iter().flat_map(ScheduleSpace::default);
+        let choices = self.schedules.iter().flat_map(ScheduleSpace::current);
         let choices = choices.map(|(name, value)| (name, value.into()));
         Some(tuned.chain(choices).collect())
     }

@@ -191,7 +191,8 @@ impl Device {
     /// that of the nearest size that is valid for it.
     ///
     /// Winners of another model of device, or of a kernel that has since been edited, are left
-    /// unused; a launch's [`Plan`](crate::Plan) says whether it is tuned.
+    /// unused; a launch's [`Plan`](crate::Plan) says whether it is tuned. A winner of release 0.1
+    /// that is only a schedule cannot change results, and goes by its kernel's name.
     pub fn load_tuning(&self, json: &str) -> Result<()> {
         let info = self.info();
         let mut winners = winner::read(json).map_err(Error::invalid)?;

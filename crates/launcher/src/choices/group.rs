@@ -7,7 +7,6 @@ use wavelaunch_ir::analysis::Step;
 use wavelaunch_ir::{MAX_RANK, Schedule};
 
 use super::{Choice, Limit, Problem, powers_of_two};
-use crate::Result;
 use crate::model::{Model, SECTOR, THREADS};
 
 /// Threads a group where items run long, so that starting them costs nothing by comparison.
@@ -97,6 +96,16 @@ pub(crate) fn with_threads(model: &Model, schedule: &Schedule, threads: usize) -
     }
 }
 
+/// The schedule with smaller groups, if it has too few threads for each multiprocessor to get one.
+pub(super) fn for_every_multiprocessor(problem: &Problem<'_>, schedule: &Schedule) -> Schedule {
+    let (model, total) = (
+        problem.model,
+        problem.class.items / schedule.items_per_thread(),
+    );
+    let threads = model.threads(schedule.threads(), total, 2 * model.subgroup());
+    with_threads(model, schedule, threads)
+}
+
 /// The largest group, if the kernel is a ragged gather such as a sparse product. How a cache serves
 /// one can change far from `schedule`, with no slope on the way for refinement to climb.
 pub(super) fn leap(model: &Model, schedule: &Schedule) -> Option<Schedule> {
@@ -110,10 +119,6 @@ impl Choice for Group {
         "group_size"
     }
 
-    fn is_per_axis(&self) -> bool {
-        true
-    }
-
     fn get(&self, schedule: &Schedule, axis: usize) -> usize {
         schedule.group[axis]
     }
@@ -122,20 +127,17 @@ impl Choice for Group {
         schedule.group[axis] = value;
     }
 
-    /// The planner checks every group size, with the shared memory that it takes.
-    fn check(&self, _: &Model, _: &Schedule) -> Result<()> {
-        Ok(())
-    }
-
     fn pick(&self, problem: &Problem<'_>, schedule: &mut Schedule) {
         let model = problem.model;
         let usual = match model.facts.has_long_loop {
             true => THREADS_FOR_LOOPS,
             false => THREADS,
         };
-        let threads = model.threads(usual, problem.class.items, 2 * model.subgroup());
-        let width = Tile::of(problem, schedule).map_or(threads, |tile| tile.width(model));
-        *schedule = shaped(model, schedule, threads, width.next_power_of_two());
+        let width = Tile::of(problem, schedule).map_or(usual, |tile| tile.width(model));
+        *schedule = for_every_multiprocessor(
+            problem,
+            &shaped(model, schedule, usual, width.next_power_of_two()),
+        );
     }
 
     fn neighbours(&self, problem: &Problem<'_>, schedule: &Schedule) -> Vec<Schedule> {

@@ -3,7 +3,7 @@
 use wavelaunch_ir::analysis::{AccessPattern, Facts, Step};
 use wavelaunch_ir::{MAX_RANK, Schedule};
 
-use super::group::{Group, leap};
+use super::group::{Group, for_every_multiprocessor, leap};
 use super::{Choice, Limit, Parameter, Problem, powers_of_two};
 use crate::model::{LIGHT_WORK, Model};
 use crate::{Error, Result, sides_text};
@@ -85,10 +85,6 @@ impl Choice for Items {
         "items_per_thread"
     }
 
-    fn is_per_axis(&self) -> bool {
-        true
-    }
-
     fn get(&self, schedule: &Schedule, axis: usize) -> usize {
         schedule.items[axis]
     }
@@ -117,6 +113,7 @@ impl Choice for Items {
             facts if facts.has_long_loop => share_loads(problem, schedule),
             _ => fill_memory(problem, schedule),
         }
+        *schedule = for_every_multiprocessor(problem, schedule);
     }
 
     fn neighbours(&self, problem: &Problem<'_>, schedule: &Schedule) -> Vec<Schedule> {

@@ -41,15 +41,20 @@ pub(crate) trait Choice: Sync {
 
     /// Whether it has a value for each axis, as `NAME_0`, `NAME_1` and so on. If not, `axis` is 0
     /// in the methods below.
-    fn is_per_axis(&self) -> bool;
+    fn is_per_axis(&self) -> bool {
+        true
+    }
 
     fn get(&self, schedule: &Schedule, axis: usize) -> usize;
 
     /// Takes any value. One that makes no sense is left for [`check`](Self::check).
     fn set(&self, schedule: &mut Schedule, axis: usize, value: usize);
 
-    /// An error if the kernel cannot run this way, for schedules from files and tests.
-    fn check(&self, model: &Model, schedule: &Schedule) -> Result<()>;
+    /// An error if the kernel cannot run this way, for schedules from files and tests. The planner
+    /// checks the group's size, as it does a user's.
+    fn check(&self, _: &Model, _: &Schedule) -> Result<()> {
+        Ok(())
+    }
 
     /// The model's rule.
     fn pick(&self, problem: &Problem<'_>, schedule: &mut Schedule);
@@ -168,15 +173,15 @@ impl<'a> Problem<'a> {
         }
     }
 
-    /// The schedule whose parameters have these values, or `None` if none has one.
+    /// The schedule whose parameters have these values. A choice that has none stays plain, as in a
+    /// file from before there was that choice. But a group of one is no use, so the group is needed.
     pub fn named(&self, value: impl Fn(&str) -> Option<usize>) -> Option<Schedule> {
-        let mut schedule = None;
+        let mut schedule = self.plain();
+        schedule.group[..self.model.rank].fill(0);
         for parameter in Parameter::all(self.model.rank) {
-            if let Some(value) = value(&parameter.name()) {
-                parameter.set(schedule.get_or_insert_with(|| self.plain()), value);
-            }
+            value(&parameter.name()).inspect(|&value| parameter.set(&mut schedule, value));
         }
-        schedule
+        (schedule.threads() > 0).then_some(schedule)
     }
 
     /// A schedule as the disk cache holds it: a line such as `group_size_0=256` for each parameter.

@@ -98,7 +98,7 @@ impl Planner {
                 self.check_group(sides)?;
                 if !self.is_native() {
                     let resolved = self.resolve_exactly(request, self.plain(request, sides))?;
-                    self.announce(request, &resolved, Origin::Fixed);
+                    self.announce(request, &resolved, Origin::Visible);
                 }
                 Ok(())
             })

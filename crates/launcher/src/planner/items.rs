@@ -65,10 +65,10 @@ impl Planner {
         let (Turn::Plain(schedule) | Turn::Timed(schedule) | Turn::Settled(schedule, _)) = turn;
         let stopwatch = matches!(turn, Turn::Timed(_))
             .then(|| Stopwatch::new(&class.refiner, launch.problem.extents.iter().product()));
-        if let Some(stand_in) = launch.stand_in(&schedule, &class.first)? {
-            return Ok((self.finish(request, &stand_in, false)?, None));
+        let (resolved, stands_in) = launch.resolve_or_stand_in(schedule, class.first)?;
+        if stands_in {
+            return Ok((self.finish(request, &resolved, false)?, None));
         }
-        let resolved = launch.resolve(schedule)?;
         if let Turn::Settled(_, outcome) = turn {
             launch.settle(&class, schedule, outcome, &resolved);
         }
@@ -148,22 +148,24 @@ impl<'a> ItemLaunch<'a> {
         }
     }
 
-    /// This launch may need other checks than `wanted` was timed with, and so another compile. If
-    /// `first` has them compiled, it stands in while `wanted` compiles in the background.
-    fn stand_in(&self, wanted: &Schedule, first: &Schedule) -> Result<Option<Resolved>> {
-        if wanted == first {
-            return Ok(None);
-        }
+    /// As [`resolve`](Self::resolve). But this launch may need other checks than `schedule` was timed
+    /// with, and so another compile. If `first` has them compiled, it stands in meanwhile.
+    fn resolve_or_stand_in(&self, schedule: Schedule, first: Schedule) -> Result<(Resolved, bool)> {
         let fitted = |schedule| self.planner.resolve(self.request, self.fit(schedule));
-        let wanted = fitted(wanted)?;
-        if wanted.is_ready() {
-            return Ok(None);
+        if schedule != first {
+            let wanted = fitted(&schedule)?;
+            if wanted.is_ready() {
+                return Ok((wanted, false));
+            }
+            let stand_in = fitted(&first)?;
+            if stand_in.is_ready()
+                && let Readiness::Compiling | Readiness::Failed =
+                    wanted.readiness(&self.planner.target)
+            {
+                return Ok((stand_in, true));
+            }
         }
-        let is_coming = || {
-            let readiness = wanted.readiness(&self.planner.target);
-            matches!(readiness, Readiness::Compiling | Readiness::Failed)
-        };
-        Ok(Some(fitted(first)?).filter(|first| first.is_ready() && is_coming()))
+        Ok((self.resolve(schedule)?, false))
     }
 
     /// The model's schedule, unless the occupancy query overrules its group size.

@@ -137,7 +137,7 @@ impl Planner {
     }
 
     /// The schedule for a range with these extents whose parameters have these values, as a search
-    /// named them. `None` if none has a value.
+    /// named them. `None` if they do not give its group.
     pub fn named_schedule(
         &self,
         extents: &[usize],
@@ -212,7 +212,7 @@ impl Planner {
             Fixed::Schedule(schedule) => (self.check_schedule(schedule)?, Origin::Explicit),
             Fixed::Nothing if !self.is_free(request) => (
                 self.plain(request, self.automatic_group(request)?),
-                Origin::Fixed,
+                Origin::Visible,
             ),
             Fixed::Nothing => match self.common_schedule(request) {
                 Some(schedule) => (schedule, Origin::Common),

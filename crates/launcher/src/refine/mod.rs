@@ -1,7 +1,7 @@
 //! Refinement: trying the model's runners-up on the user's own launches.
 //!
 //! Every launch runs once, with one schedule or another; some are timed by events in the queue, which
-//! later launches read if they are ready. Nothing here waits.
+//! later launches read if they are ready. Nothing here waits for the device.
 //!
 //! The search climbs: all the rivals of the best schedule meet it, the fastest winner takes its
 //! place, and that one's own runners-up are the next rivals. It has settled when none wins.

@@ -8,6 +8,7 @@ use wavelaunch_ir::Schedule;
 use super::{SourceCommand, Work};
 use crate::compile::load_or_compile;
 use crate::model::THREADS;
+use crate::plan::GIVEN;
 use crate::{Error, Plan, Result, Settings, occupancy};
 
 /// The group sizes that occupancy chooses among, the most wanted first.
@@ -145,7 +146,7 @@ impl SourcePlanner<'_> {
         let resident = command.module.resident_groups(threads as u32)? as usize;
         let occupancy = occupancy::share(resident * threads, limits);
         let mut reasons = vec![String::from(match reason {
-            Reason::Given => "The group size was given, so it is used as it is.",
+            Reason::Given => GIVEN,
             Reason::Declared => "The kernel declares its group size.",
             Reason::Occupancy => "The occupancy query chose the group size.",
         })];

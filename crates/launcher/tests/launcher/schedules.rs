@@ -8,7 +8,7 @@ use wavelaunch_launcher::cache::Cache;
 
 use crate::kernels::{long_loop, moved, scale, sharing};
 use crate::refinement::random;
-use crate::rig::{Launch, Rig, Seen, h100, over};
+use crate::rig::{Launch, Rig, Seen, compiling_each_group_size, h100, over};
 
 fn transpose() -> Kernel {
     moved(&[1, 0], &[0, 1], 1.0)
@@ -42,15 +42,28 @@ fn searched(rig: &Rig, launch: Launch, extents: &[usize]) -> Vec<Schedule> {
 
 #[test]
 fn a_search_reaches_every_launch_that_refinement_makes() {
-    let cases: [(Kernel, &[usize]); 5] = [
-        (scale(1), &[30_000_001]),
-        (long_loop(), &[100]),
-        (transpose(), &[4099, 3001]),
-        (transpose(), &[37, 1_000_003]),
-        (scale(2), &[3_000_001, 37]),
+    // Where each group size is a compile, a kernel's third range takes the group of a rounder one.
+    let open = |kernel: &Kernel, is_rounded: bool, tuning| {
+        let fake = if is_rounded {
+            compiling_each_group_size()
+        } else {
+            h100()
+        };
+        let rig = Rig::on(fake, kernel.clone(), tuning, None);
+        (1..=2).for_each(|side| drop(rig.plan(over(&vec![side; kernel.rank]))));
+        rig
+    };
+    let cases: [(Kernel, &[usize], bool); 7] = [
+        (scale(1), &[30_000_001], false),
+        (long_loop(), &[100], false),
+        (transpose(), &[4099, 3001], false),
+        (transpose(), &[37, 1_000_003], false),
+        (scale(2), &[3_000_001, 37], false),
+        (scale(3), &[40_001, 3, 37], false),
+        (scale(2), &[100_003, 45], true),
     ];
-    for (kernel, extents) in cases {
-        let (rig, launch) = (Rig::new(kernel.clone()), over(extents));
+    for (kernel, extents, is_rounded) in cases {
+        let (rig, launch) = (open(&kernel, is_rounded, Tuning::Model), over(extents));
         let schedules = searched(&rig, launch, extents).into_iter();
         let reached: HashSet<Seen> = schedules
             .map(|schedule| rig.dispatches(launch.schedule(schedule))[0])
@@ -58,8 +71,11 @@ fn a_search_reaches_every_launch_that_refinement_makes() {
         let mut made = HashSet::new();
         for seed in 0..4 {
             // Each launch has a time of its own, so that refinement wanders.
-            let (rig, mut next, mut times) =
-                (Rig::refining(kernel.clone()), random(seed), HashMap::new());
+            let (rig, mut next, mut times) = (
+                open(&kernel, is_rounded, Tuning::Refine),
+                random(seed),
+                HashMap::new(),
+            );
             rig.script(move |seen| *times.entry(*seen).or_insert_with(|| 1e-3 * (1.0 + next())));
             rig.settle(|_| launch);
             let seen = rig.state.seen.lock().unwrap();
@@ -80,7 +96,7 @@ fn only_a_launch_with_a_choice_has_schedules_to_search() {
         let rig = Rig::new(kernel);
         let space = rig.request(launch, |request| rig.planner.schedules(request));
         (space.unwrap())
-            .map(|space| Vec::from_iter(space.default().map(|(name, _)| name)).join(" "))
+            .map(|space| Vec::from_iter(space.current().map(|(name, _)| name)).join(" "))
     };
     let (line, square) = (over(&[4096]), over(&[4096, 4096]));
     let each_axis = "group_size_0 items_per_thread_0 group_size_1 items_per_thread_1";
@@ -127,20 +143,41 @@ fn a_settled_order_is_saved_and_explained() {
 #[test]
 fn a_schedule_that_makes_no_sense_is_an_error_that_says_why() {
     let rig = Rig::new(transpose());
+    let with = |name: &str, value| {
+        let usual = |own: &str| own.starts_with("group_size").then_some(8);
+        (rig.planner).named_schedule(
+            &[99, 99],
+            |own| if own == name { value } else { usual(own) },
+        )
+    };
     for (name, value, cause) in [
         ("fastest_axis", 2, "not an order"),
         ("fastest_axis", usize::MAX, "not an order"),
-        ("group_size_0", 0, "is empty"),
         ("group_size_1", usize::MAX, "more than the 1024"),
         ("items_per_thread_0", 0, "items a thread"),
         ("items_per_thread_1", 65, "items a thread"),
     ] {
-        let schedule = rig
-            .planner
-            .named_schedule(&[99, 99], |own| (own == name).then_some(value));
-        let error = rig.launch(over(&[99, 99]).schedule(schedule.unwrap()));
+        let error = rig.launch(over(&[99, 99]).schedule(with(name, Some(value)).unwrap()));
         let error = error.unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");
     }
     assert_eq!(rig.compiles(), 0);
+    assert_eq!(
+        [None, Some(0)].map(|side| with("group_size_0", side)),
+        [None; 2]
+    );
+}
+
+#[test]
+fn several_items_a_thread_leave_no_multiprocessor_without_a_group() {
+    let mut small = h100();
+    (
+        small.info.limits.multiprocessors,
+        small.info.limits.resident_threads,
+    ) = (20, 256);
+    let plan = Rig::on(small, scale(1), Tuning::Model, None).plan(over(&[1 << 14]));
+    assert!(
+        plan.schedule.items[0] == 4 && plan.group_count[0] >= 20,
+        "{plan}"
+    );
 }
