@@ -30,7 +30,7 @@ pub fn expand(options: TokenStream, item: Item) -> syn::Result<TokenStream> {
 }
 
 /// `#[derived]`.
-pub fn derived(mut item: Item) -> syn::Result<TokenStream> {
+pub fn derived(bounds: Option<syn::WhereClause>, mut item: Item) -> syn::Result<TokenStream> {
     match &mut item {
         Item::Impl(block) => block.items.iter_mut().for_each(|item| {
             if let ImplItem::Fn(method) = item {
@@ -39,6 +39,7 @@ pub fn derived(mut item: Item) -> syn::Result<TokenStream> {
         }),
         Item::Trait(definition) => definition.items.iter_mut().for_each(|item| {
             if let TraitItem::Fn(method) = item {
+                method.sig.generics.where_clause.clone_from(&bounds);
                 *item = TraitItem::Verbatim(twin::derived(&method.sig, method.default.as_ref()));
             }
         }),

@@ -40,10 +40,16 @@ pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
 
 /// On a trait or `impl` in `core`: makes each method a derived built-in. It is as `#[device]`, but
 /// only the twin is kept, and a fault in it is reported at the line that called it.
+///
+/// A trait's `#[derived(where Self: Int)]` goes on each of its methods. That lets the trait be a
+/// supertrait of `Int`, whose methods rustc then prefers on a `T: Int` to any others in scope.
 #[doc(hidden)]
 #[proc_macro_attribute]
-pub fn derived(_: TokenStream, item: TokenStream) -> TokenStream {
-    expanded(device::derived(parse_macro_input!(item)))
+pub fn derived(bounds: TokenStream, item: TokenStream) -> TokenStream {
+    expanded(device::derived(
+        parse_macro_input!(bounds),
+        parse_macro_input!(item),
+    ))
 }
 
 /// Lets a plain struct or a fieldless enum be an argument, a local or an array's element.

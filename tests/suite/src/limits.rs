@@ -261,7 +261,8 @@ macro_rules! nested {
         #[kernel]
         fn $name(_: Item<1>, $y: &mut Array<u32>) { $($body)* }
     };
-    (calls $name:ident $($marks:tt)*) => { nested!(@calls $name y [y[1]] $($marks)*); };
+    // The innermost is a derived built-in, whose own expressions must not count.
+    (calls $name:ident $($marks:tt)*) => { nested!(@calls $name y [y[1].next_multiple_of(1)] $($marks)*); };
     (@calls $name:ident $y:ident [$($value:tt)*] $mark:tt $($marks:tt)*) => {
         nested!(@calls $name $y [$($value)*.rotate_left(1).rotate_left(1).rotate_left(1).rotate_left(1)] $($marks)*);
     };

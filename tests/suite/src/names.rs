@@ -5,9 +5,32 @@ use crate::check::*;
 cases!("names":
     a_variant_named_none,
     own_methods_come_before_a_traits,
+    a_bounds_methods_come_before_a_traits,
     methods_that_change_their_receiver,
     a_hidden_function_is_refused,
 );
+
+fn a_bounds_methods_come_before_a_traits(device: &Device) -> Result<()> {
+    #[device]
+    trait Other {
+        fn recip(self) -> Self;
+    }
+    #[device]
+    impl<T: Float> Other for T {
+        fn recip(self) -> Self {
+            -self
+        }
+    }
+    #[kernel]
+    fn invert<T: Float>(item: Item<1>, x: &mut Array<T>) {
+        x[item.index()] = x[item.index()].recip();
+    }
+
+    let mut x = upload(device, &[4f32])?;
+    invert(&mut x).launch(1)?;
+    assert_eq!(x.to_vec()?, [0.25]);
+    Ok(())
+}
 
 fn a_variant_named_none(device: &Device) -> Result<()> {
     #[derive(Clone, Copy, Element)]

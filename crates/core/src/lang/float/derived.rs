@@ -45,8 +45,8 @@ macro_rules! derived_number {
 
 derived_number!(f16 in f32, f32 in f32, f64 in f64);
 
-#[derived]
-pub trait DerivedFloat: Float {
+#[derived(where Self: Float)]
+pub trait DerivedFloat: Sized {
     fn recip(self) -> Self {
         Self::ONE / self
     }

@@ -10,7 +10,6 @@ use super::builtin::is::{self, binary, unary};
 use super::builtin::{Twin, twins};
 use super::int::Int;
 use super::number::{Number, NumberTwins, Primitive, Signed, inlined};
-use derived::DerivedFloat;
 
 /// Hands a macro the primitives that map floats to a float as the standard library does: each with
 /// its twin and its marker.
@@ -128,7 +127,7 @@ macro_rules! declared_questions {
 }
 
 /// Holds the twins of [`Float`].
-pub trait FloatTwins: NumberTwins {
+pub trait FloatTwins: NumberTwins + derived::DerivedFloat {
     type Bits: Int;
     /// What its arithmetic is done in.
     type DeviceWide: Float;

@@ -38,8 +38,8 @@ macro_rules! derived_number {
 
 derived_number!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
 
-#[derived]
-pub trait DerivedInt: Int {
+#[derived(where Self: Int)]
+pub trait DerivedInt: Sized {
     /// For an unsigned type it is a constant, so that what depends on it is folded away.
     fn is_negative(self) -> bool {
         (self < Self::ZERO) & const { Self::SCALAR.is_signed() }

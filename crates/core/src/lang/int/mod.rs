@@ -98,7 +98,7 @@ macro_rules! declared {
 }
 
 /// Holds the twins of [`Int`].
-pub trait IntTwins: NumberTwins {
+pub trait IntTwins: NumberTwins + derived::DerivedInt {
     type Unsigned: Int;
 
     with_methods!(declared);
