@@ -5,4 +5,7 @@
 #![forbid(unsafe_code)]
 
 pub mod c;
+mod survey;
 pub mod wgsl;
+
+pub use survey::Needs;

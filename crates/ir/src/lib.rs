@@ -19,7 +19,7 @@ pub mod tree;
 pub mod validate;
 pub mod visit;
 
-pub use builder::Builder;
+pub use builder::{Builder, flat};
 pub use error::Error;
 pub use schedule::Schedule;
 pub use tree::*;

@@ -67,6 +67,7 @@ display! {
         Input::Shape { array, axis } => write!(f, "shape(g{array}, {axis})"),
         other => f.write_str(&name(other)),
     };
+    UnaryOp: |op, f| f.write_str(&name(op).replace("ln1p", "ln_1p"));
     Body: |body, f| write_body(f, body);
     Stmt: |stmt, f| write_stmt(f, stmt);
     Op: |op, f| write_op(f, op);
@@ -224,7 +225,7 @@ fn write_op(f: &mut Formatter<'_>, op: &Op) -> fmt::Result {
     match op {
         Op::Unary(UnaryOp::Neg, a) => write!(f, "-{a}"),
         Op::Unary(UnaryOp::Not, a) => write!(f, "!{a}"),
-        Op::Unary(op, a) => write!(f, "{}({a})", name(op)),
+        Op::Unary(op, a) => write!(f, "{op}({a})"),
         Op::Binary(op, a, b) => match op.symbol() {
             Some(symbol) => write!(f, "{a} {symbol} {b}"),
             None => write!(f, "{}({a}, {b})", name(op)),

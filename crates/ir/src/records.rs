@@ -18,7 +18,7 @@ pub const PRINTS_SIZE: usize = 1 << 20;
 /// The buffer's size in bytes.
 pub const SIZE: usize = PRINTS_START + PRINTS_SIZE;
 /// The most values that a fault or a print can have.
-pub const MAX_VALUES: usize = 64;
+pub(crate) const MAX_VALUES: usize = 64;
 
 /// The indices of words.
 pub(crate) mod word {

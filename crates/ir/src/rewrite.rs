@@ -142,10 +142,10 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    /// Puts statements through `pass`, into a nested block.
-    pub fn block(&mut self, pass: &mut impl Pass, block: &[Stmt]) -> Block {
+    /// The nested block that `write` makes.
+    pub fn block(&mut self, write: impl FnOnce(&mut Self)) -> Block {
         self.out.open();
-        self.inline(pass, block);
+        write(self);
         self.out.close()
     }
 
@@ -156,11 +156,6 @@ impl<'a> Rewriter<'a> {
 
     /// Writes `stmt` with new names. `fill` writes the contents of each block inside it.
     pub fn copy_with(&mut self, stmt: &Stmt, mut fill: impl FnMut(&mut Self, &[Stmt])) {
-        let mut nested = |rewriter: &mut Self, block: &[Stmt]| {
-            rewriter.out.open();
-            fill(rewriter, block);
-            rewriter.out.close()
-        };
         let stmt = match stmt {
             Stmt::Let(temp, op) => {
                 let op = self.op(op);
@@ -175,18 +170,18 @@ impl<'a> Rewriter<'a> {
                 otherwise,
             } => Stmt::If {
                 condition: self.value(*condition),
-                then: nested(self, then),
-                otherwise: nested(self, otherwise),
+                then: self.block(|r| fill(r, then)),
+                otherwise: self.block(|r| fill(r, otherwise)),
             },
             Stmt::Loop(looped) => Stmt::Loop(Loop {
                 label: self.define(looped.label),
                 counter: looped.counter.map(|counter| self.counter(counter)),
                 unroll: looped.unroll,
-                body: nested(self, &looped.body),
+                body: self.block(|r| fill(r, &looped.body)),
             }),
             Stmt::Block { label, body } => Stmt::Block {
                 label: self.define(*label),
-                body: nested(self, body),
+                body: self.block(|r| fill(r, body)),
             },
             Stmt::Break(label) => Stmt::Break(self.label(*label)),
             Stmt::Barrier(location) => Stmt::Barrier(*location),

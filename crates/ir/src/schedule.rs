@@ -16,8 +16,8 @@ pub struct Schedule {
     pub order: [usize; MAX_RANK],
     /// Threads in a group along each axis, and 1 past the kernel's rank.
     pub group: [usize; MAX_RANK],
-    /// Items a thread along each axis. All 1 unless the kernel is
-    /// [`mergeable`](crate::analysis::Facts::mergeable).
+    /// Items a thread along each axis, and 1 past the kernel's rank. All are 1 unless
+    /// [`can_coarsen`](crate::analysis::Facts::can_coarsen) holds.
     pub items: [usize; MAX_RANK],
 }
 

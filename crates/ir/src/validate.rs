@@ -1,12 +1,13 @@
 //! Checks the rules of the [tree](crate::tree), in time that is linear in its size.
 //!
-//! A failure is a bug in whatever made the code, never a user's mistake. Debug builds check after
-//! each stage of [`compile`](crate::passes::compile), so that the stage at fault is named.
+//! A failure is a bug in whatever made the code, never a user's mistake. In debug builds,
+//! [`compile`](crate::passes::compile) checks its kernel and its program in full. Of each stage
+//! between them it checks scopes, types and marks to unroll, and names the stage at fault.
 
 use crate::visit::{access_of, each_use};
 use crate::{
     Access, BinaryOp, Body, BufferSource, Collective, CompareOp, Input, Kernel, Label, Memory, Op,
-    Program, Scalar, SiteId, Stmt, Temp, UnaryOp, Value, Var,
+    Program, Scalar, SiteId, Stmt, Temp, UnaryOp, Unroll, Value, Var,
 };
 
 /// The rule that is broken, and where.
@@ -107,14 +108,19 @@ pub fn program(program: &Program) -> Result {
     )
 }
 
-/// Checks the names and types of a body, which may be part of the way from a kernel to a program.
-pub fn body(body: &Body) -> Result {
+/// Checks the rules that hold at both levels, and so at each stage from a kernel to a program.
+pub(crate) fn body(body: &Body) -> Result {
     let mut scopes = Scopes {
         temps: vec![Name::Unseen; body.temps as usize],
         labels: vec![Name::Unseen; body.labels as usize],
     };
     scopes.block(&body.block)?;
-    require_everywhere(body, "a type is wrong", |stmt| is_well_typed(body, stmt))
+    require_everywhere(body, "a type is wrong", |stmt| is_well_typed(body, stmt))?;
+    require_everywhere(body, "the loop cannot be unrolled so", |stmt| match stmt {
+        Stmt::Loop(it) if it.unroll == Unroll::Full => it.trips().is_some(),
+        Stmt::Loop(it) => it.unroll == Unroll::Auto || it.counter.is_some(),
+        _ => true,
+    })
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -3,7 +3,7 @@
 //! The matches over operands name every operation and statement, so the compiler points here when
 //! one is added.
 
-use crate::{Access, Block, Body, Collective, Label, Op, Stmt, Value, Var};
+use crate::{Access, Block, Body, Collective, Label, Memory, Op, Stmt, Value, Var};
 
 /// Calls `$visit` on a reference to each operand. It serves `&Op` and `&mut Op` alike.
 macro_rules! operands {
@@ -71,7 +71,7 @@ pub fn map_operands(op: &mut Op, mut map: impl FnMut(Value) -> Value) {
 }
 
 /// Calls `visit` on each value that `stmt` uses, leaving out the blocks inside it.
-pub fn each_use(stmt: &Stmt, mut visit: impl FnMut(Value)) {
+pub(crate) fn each_use(stmt: &Stmt, mut visit: impl FnMut(Value)) {
     match stmt {
         Stmt::Let(_, op) => each_operand(op, visit),
         Stmt::Assign(_, value)
@@ -108,6 +108,15 @@ pub fn access_of(stmt: &Stmt) -> Option<&Access> {
     }
 }
 
+/// The global array that `stmt` itself reads or writes, and the access.
+pub(crate) fn array_access(stmt: &Stmt) -> Option<(u32, &Access)> {
+    let access = access_of(stmt)?;
+    match access.memory {
+        Memory::Global(array) => Some((array, access)),
+        _ => None,
+    }
+}
+
 /// See [`access_of`].
 pub(crate) fn access_of_mut(stmt: &mut Stmt) -> Option<&mut Access> {
     match stmt {
@@ -133,7 +142,7 @@ pub(crate) fn contains(block: &[Stmt], test: &impl Fn(&Stmt) -> bool) -> bool {
 }
 
 /// How many statements at any depth pass `test`.
-pub(crate) fn count(block: &[Stmt], test: impl Fn(&Stmt) -> bool) -> usize {
+pub fn count(block: &[Stmt], test: impl Fn(&Stmt) -> bool) -> usize {
     let mut count = 0;
     for stmt in block {
         stmt.walk(&mut |stmt| count += usize::from(test(stmt)));
@@ -142,7 +151,7 @@ pub(crate) fn count(block: &[Stmt], test: impl Fn(&Stmt) -> bool) -> usize {
 }
 
 /// Whether `block` can break to one of `labels`.
-pub(crate) fn breaks_to(block: &[Stmt], labels: &[Label]) -> bool {
+pub fn breaks_to(block: &[Stmt], labels: &[Label]) -> bool {
     contains(
         block,
         &|stmt| matches!(stmt, Stmt::Break(label) if labels.contains(label)),
@@ -182,7 +191,8 @@ pub(crate) fn is_check(stmt: &Stmt) -> bool {
     matches!(stmt, Stmt::Let(_, Op::Check { .. }))
 }
 
-pub(crate) fn is_atomic(stmt: &Stmt) -> bool {
+/// Whether it updates memory atomically.
+pub fn is_atomic(stmt: &Stmt) -> bool {
     matches!(
         stmt,
         Stmt::Let(_, Op::Atomic { .. } | Op::CompareExchange { .. })

@@ -85,11 +85,11 @@ impl Lowering<'_> {
                 this.code.assign(undecided, Value::bool(false));
                 this.part(part, undecided, &mut join)
             })?;
-            self.push_if(condition, then, Vec::new());
+            self.code.branch(condition, then, Vec::new());
         }
         let condition = self.code.read(undecided);
         let then = self.path(&mut join, otherwise)?;
-        self.push_if(condition, then, Vec::new());
+        self.code.branch(condition, then, Vec::new());
         self.joined(join)
     }
 
@@ -104,7 +104,7 @@ impl Lowering<'_> {
         let otherwise = self.path(&mut Join::default(), |this| {
             this.part(rest, undecided, join)
         })?;
-        self.push_if(condition, then, otherwise);
+        self.code.branch(condition, then, otherwise);
         Ok(Tree::UNIT)
     }
 

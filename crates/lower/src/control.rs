@@ -59,19 +59,13 @@ impl<'a> Lowering<'a> {
                 Statement::Let {
                     pattern,
                     value: Some(value),
-                    otherwise: None,
-                } => {
-                    let value = self.eval(value)?;
-                    self.bind(pattern, value)?;
-                }
-                Statement::Let {
-                    pattern,
-                    value: Some(value),
-                    otherwise: Some(otherwise),
+                    otherwise,
                 } => {
                     let value = self.eval(value)?;
                     let matched = self.test(pattern, value, false)?;
-                    self.branch(matched, |_| Ok(Tree::UNIT), |this| this.eval(otherwise))?;
+                    if let Some(otherwise) = otherwise {
+                        self.branch(matched, |_| Ok(Tree::UNIT), |this| this.eval(otherwise))?;
+                    }
                 }
             }
         }
@@ -118,16 +112,8 @@ impl<'a> Lowering<'a> {
         let mut join = Join::default();
         let then = self.path(&mut join, then)?;
         let otherwise = self.path(&mut join, otherwise)?;
-        self.push_if(condition, then, otherwise);
+        self.code.branch(condition, then, otherwise);
         self.joined(join)
-    }
-
-    pub(crate) fn push_if(&mut self, condition: Value, then: Block, otherwise: Block) {
-        self.code.push(Stmt::If {
-            condition,
-            then,
-            otherwise,
-        });
     }
 
     /// `a && b`, or with `and` false, `a || b`.
@@ -169,7 +155,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// The label and body of a loop, and where its `break`s leave their value.
-    fn rounds(
+    pub(crate) fn rounds(
         &mut self,
         source: u32,
         write: impl FnOnce(&mut Self, Label) -> Flow<Tree>,
@@ -181,16 +167,6 @@ impl<'a> Lowering<'a> {
             body = vec![Stmt::Block { label: round, body }];
         }
         Ok((label, body, exit.join))
-    }
-
-    /// The label and body of a `for` loop.
-    pub(crate) fn counted_rounds(
-        &mut self,
-        source: u32,
-        write: impl FnOnce(&mut Self) -> Flow<Tree>,
-    ) -> Flow<(Label, Block)> {
-        self.rounds(source, |this, _| write(this))
-            .map(|(label, body, _)| (label, body))
     }
 
     /// `while`, or with no condition, `loop`.
@@ -223,15 +199,9 @@ impl<'a> Lowering<'a> {
     }
 
     fn find_exit(&mut self, source: u32) -> Flow<usize> {
-        match self
-            .frame()
-            .exits
-            .iter()
-            .rposition(|exit| exit.source == source)
-        {
-            Some(index) => Ok(index),
-            None => self.unsupported("break to this label"),
-        }
+        let exits = &self.frame().exits;
+        let index = exits.iter().rposition(|exit| exit.source == source);
+        index.map_or_else(|| self.unsupported("break to this label"), Ok)
     }
 
     /// `break` and `return`.

@@ -98,7 +98,7 @@ impl<'a> Lowering<'a> {
 
             Expr::Assert(condition, message) => self.assert(condition, message),
             Expr::Panic(message) => {
-                self.fail(message)?;
+                self.ensure(Value::bool(false), message)?;
                 self.panics = true;
                 Err(Stop::Diverged)
             }
@@ -299,9 +299,10 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn fail(&mut self, message: &Message) -> Flow<Tree> {
+    /// Faults with `message` unless `holds`.
+    fn ensure(&mut self, holds: Value, message: &Message) -> Flow<Tree> {
         let (format, values) = self.message(message)?;
-        self.check(Value::bool(false), SiteKind::Panic(format), values);
+        self.check(holds, SiteKind::Panic(format), values);
         Ok(Tree::UNIT)
     }
 
@@ -310,10 +311,9 @@ impl<'a> Lowering<'a> {
         // A plain check can be proved away, but it evaluates the message's arguments up front.
         let harmless = |value: &Expr| matches!(value, Expr::Local(_) | Expr::Shadowed(_));
         if message.values.iter().all(harmless) {
-            let (format, values) = self.message(message)?;
-            self.check(holds, SiteKind::Panic(format), values);
-            return Ok(Tree::UNIT);
+            return self.ensure(holds, message);
         }
-        self.branch(holds, |_| Ok(Tree::UNIT), |this| this.fail(message))
+        let fail = |this: &mut Self| this.ensure(Value::bool(false), message);
+        self.branch(holds, |_| Ok(Tree::UNIT), fail)
     }
 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use wavelaunch_ir::BinaryOp::{Add, Mul, Sub};
-use wavelaunch_ir::{Collective, Input, Location, Memory, Op, SharedArray, Stmt, Value};
+use wavelaunch_ir::{Collective, Input, Location, Memory, SharedArray, Stmt, Value};
 
 use crate::tree::{ArrayHandle, Tree};
 use crate::{Flow, Lowering, Type, faults};
@@ -104,12 +104,7 @@ impl Lowering<'_> {
         let location = self.wait()?;
         Ok(value.map(&mut |scalar| {
             let value = self.widen(scalar);
-            let op = Op::Collective {
-                kind,
-                value,
-                location,
-            };
-            let result = self.code.op(value.ty(), op);
+            let result = self.code.collective(kind, value, location);
             self.code.cast(result, scalar.ty())
         }))
     }

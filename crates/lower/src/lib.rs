@@ -223,12 +223,7 @@ impl<'a> Lowering<'a> {
             return holds;
         }
         let site = self.site(kind);
-        let check = Op::Check {
-            site,
-            holds,
-            details,
-        };
-        self.code.op(Scalar::Bool, check)
+        self.code.check(site, holds, details)
     }
 
     fn require(&mut self, holds: Value, fault: &'static str) -> Value {

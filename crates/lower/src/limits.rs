@@ -40,13 +40,6 @@ fn too_large(what: &str, ty: &Type, advice: &str) -> Option<String> {
     })
 }
 
-fn error(message: String) -> Error {
-    Error {
-        location: None,
-        message,
-    }
-}
-
 pub(crate) fn check_param(name: &str, param: &Param) -> Result<(), Error> {
     let refusal = match param {
         Param::Value(ty) => too_large(&format!("`{name}`"), ty, "pass it in an `Array`"),
@@ -62,7 +55,7 @@ pub(crate) fn check_param(name: &str, param: &Param) -> Result<(), Error> {
         }
         Param::Reference(inner) => return check_param(name, inner),
     };
-    refusal.map(error).map_or(Ok(()), Err)
+    refusal.map(Error::new).map_or(Ok(()), Err)
 }
 
 impl Lowering<'_> {
@@ -129,5 +122,5 @@ pub(crate) fn check_memory(body: &Body) -> Result<(), Error> {
     } else {
         return Ok(());
     };
-    Err(error(message))
+    Err(Error::new(message))
 }

@@ -1,8 +1,8 @@
 //! Finds the fields and elements of a place, and checks indices.
 
-use wavelaunch_ir::{Access, BinaryOp, CompareOp, Memory, SiteKind, Value};
+use wavelaunch_ir::{Access, BinaryOp, CompareOp, Memory, SiteKind, Value, flat};
 
-use crate::tree::{ArrayHandle, Element, Place, Storage, Tree};
+use crate::tree::{ArrayHandle, Element, Place, Storage, Tree, map_fields};
 use crate::{Flow, Lowering, Stop, Type};
 
 /// An unchanging fixed array up to this long is indexed with selects, and stays out of memory.
@@ -132,21 +132,13 @@ impl Lowering<'_> {
     fn advance(&mut self, storage: &Storage, len: usize, index: Value) -> Storage {
         match storage {
             Storage::Cell(access) => {
-                let scaled = self
-                    .code
-                    .binary(BinaryOp::Mul, access.offset, Value::usize(len));
-                let offset = self.code.binary(BinaryOp::Add, scaled, index);
-                Storage::Cell(Access {
-                    offset,
-                    ..access.clone()
-                })
+                let first = (self.code).binary(BinaryOp::Mul, access.offset, Value::usize(len));
+                let offset = self.code.binary(BinaryOp::Add, first, index);
+                Storage::Cell(flat(access.memory, access.ty, offset))
             }
-            Storage::Record(fields) => Storage::Record(
-                fields
-                    .iter()
-                    .map(|(name, part)| (*name, self.advance(part, len, index)))
-                    .collect(),
-            ),
+            Storage::Record(fields) => {
+                Storage::Record(map_fields(fields, |part| self.advance(part, len, index)))
+            }
             Storage::List {
                 len: inner,
                 element,
@@ -169,13 +161,9 @@ impl Lowering<'_> {
             let step = self.code.binary(BinaryOp::Mul, *index, stride);
             offset = self.code.binary(BinaryOp::Add, offset, step);
         }
-        let index = element.index.clone();
         Some(Access {
-            memory: element.memory,
-            index,
-            offset,
-            ty,
-            once: false,
+            index: element.index.clone(),
+            ..flat(element.memory, ty, offset)
         })
     }
 }

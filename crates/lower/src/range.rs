@@ -1,7 +1,7 @@
 //! `for` loops over ranges.
 
 use wavelaunch_ir::BinaryOp::{Add, Div, Max, Min, Mul, Sub};
-use wavelaunch_ir::{CompareOp, Loop, Op, Scalar, Stmt, Value};
+use wavelaunch_ir::{CompareOp, Loop, Scalar, Stmt, Value};
 
 use crate::syntax::{Adapter, Expr, Pattern, Range};
 use crate::tree::Tree;
@@ -43,19 +43,11 @@ impl Lowering<'_> {
             None => (start, end),
         };
         let counter = self.code.temp(start.ty());
-        let (label, body) = self.counted_rounds(source, |this| {
+        let (label, body, _) = self.rounds(source, |this, _| {
             let mut value = Value::Temp(counter);
             if let Some(sequence) = &sequence {
-                let (least, greatest) = (sequence.least, sequence.greatest);
                 value = this.term(sequence, value);
-                value = this.code.op(
-                    value.ty(),
-                    Op::Within {
-                        value,
-                        least,
-                        greatest,
-                    },
-                );
+                value = this.code.within(value, sequence.least, sequence.greatest);
             }
             this.bind(pattern, value.into())?;
             this.eval(body)

@@ -1,22 +1,16 @@
 //! Makes room for compound values, and reads and writes them scalar by scalar.
 
-use wavelaunch_ir::{Access, Loop, Memory, Op, Private, Scalar, Stmt, Table, Value};
+use wavelaunch_ir::{Access, Loop, Memory, Op, Private, Scalar, Stmt, Table, Value, flat};
 
 use crate::place::LONGEST_SELECTED;
-use crate::tree::{Place, Storage, Tree};
+use crate::tree::{Place, Storage, Tree, map_fields};
 use crate::{Flow, Lowering};
 
 /// A longer run of equal values is stored with a loop.
 const LONGEST_UNROLLED: usize = 64;
 
 fn cell(memory: Memory, ty: Scalar) -> Storage {
-    Storage::Cell(Access {
-        memory,
-        index: Vec::new(),
-        offset: Value::usize(0),
-        ty,
-        once: false,
-    })
+    Storage::Cell(flat(memory, ty, Value::usize(0)))
 }
 
 impl Lowering<'_> {
@@ -29,19 +23,13 @@ impl Lowering<'_> {
     fn reserve_many(&mut self, model: &Tree, count: Option<u32>) -> Storage {
         match (model, count) {
             (Tree::Scalar(value), None) => Storage::Var(self.code.var(value.ty())),
-            (Tree::Scalar(value), Some(len)) => cell(
-                self.code.private(Private {
-                    ty: value.ty(),
-                    len,
-                }),
-                value.ty(),
-            ),
-            (Tree::Record(fields), _) => Storage::Record(
-                fields
-                    .iter()
-                    .map(|(name, part)| (*name, self.reserve_many(part, count)))
-                    .collect(),
-            ),
+            (Tree::Scalar(value), Some(len)) => {
+                let ty = value.ty();
+                cell(self.code.private(Private { ty, len }), ty)
+            }
+            (Tree::Record(fields), _) => {
+                Storage::Record(map_fields(fields, |part| self.reserve_many(part, count)))
+            }
             (Tree::List(elements), _) if !elements.is_empty() && model.is_data() => {
                 let count = count.unwrap_or(1) * elements.len() as u32;
                 let element = Box::new(self.reserve_many(&elements[0], Some(count)));
@@ -117,11 +105,7 @@ impl Lowering<'_> {
         for var in &vars {
             self.code.assign(*var, Value::zero(var.ty));
         }
-        self.code.push(Stmt::If {
-            condition: guard,
-            then,
-            otherwise: Vec::new(),
-        });
+        self.code.branch(guard, then, Vec::new());
         let mut vars = vars.into_iter();
         Ok(value.map(&mut |scalar| vars.next().map_or(scalar, |var| self.code.read(var))))
     }

@@ -33,6 +33,15 @@ pub(crate) struct ArrayHandle {
     pub element: Type,
 }
 
+/// Fields with the same names, and what `change` makes of each.
+pub(crate) fn map_fields<T, U>(
+    fields: &[(&'static str, T)],
+    mut change: impl FnMut(&T) -> U,
+) -> Vec<(&'static str, U)> {
+    let changed = fields.iter().map(|(name, part)| (*name, change(part)));
+    changed.collect()
+}
+
 impl From<Value> for Tree {
     fn from(value: Value) -> Self {
         Self::Scalar(value)
@@ -124,12 +133,7 @@ impl Tree {
     pub fn map(&self, change: &mut dyn FnMut(Value) -> Value) -> Self {
         match self {
             Self::Scalar(value) => change(*value).into(),
-            Self::Record(fields) => Self::Record(
-                fields
-                    .iter()
-                    .map(|(name, field)| (*name, field.map(change)))
-                    .collect(),
-            ),
+            Self::Record(fields) => Self::Record(map_fields(fields, |part| part.map(change))),
             Self::List(elements) => {
                 Self::List(elements.iter().map(|element| element.map(change)).collect())
             }
@@ -211,9 +215,7 @@ impl Storage {
     /// Its fields, if it is a struct or tuple.
     pub fn fields(&self) -> Vec<(&'static str, Self)> {
         match self {
-            Self::Fixed(Tree::Record(fields)) => (fields.iter())
-                .map(|(name, value)| (*name, Self::Fixed(value.clone())))
-                .collect(),
+            Self::Fixed(Tree::Record(fields)) => map_fields(fields, |it| Self::Fixed(it.clone())),
             Self::Record(fields) => fields.clone(),
             Self::Element(whole) if let Type::Struct { fields, .. } = &whole.ty => {
                 let part = |field: &Field| Element {

@@ -6,7 +6,7 @@
 
 use std::collections::HashSet;
 
-use wavelaunch_ir::visit::breaks_out;
+use wavelaunch_ir::visit::{access_of, breaks_out};
 use wavelaunch_ir::{Memory, Op, Scalar, Stmt, Var};
 
 use crate::syntax::{Callee, Expr};
@@ -41,10 +41,7 @@ impl Footprint {
                 Stmt::Let(_, Op::Read(var)) => (State::Var(*var), false),
                 Stmt::Let(_, Op::Load(access)) => (State::Memory(access.memory), false),
                 Stmt::Assign(var, _) => (State::Var(*var), true),
-                Stmt::Store(access, _)
-                | Stmt::Let(_, Op::Atomic { access, .. } | Op::CompareExchange { access, .. }) => {
-                    (State::Memory(access.memory), true)
-                }
+                _ if let Some(access) = access_of(stmt) => (State::Memory(access.memory), true),
                 Stmt::Print { .. } => (State::Printed, true),
                 _ => return,
             };

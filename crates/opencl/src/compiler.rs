@@ -11,7 +11,8 @@ use cl3::program::{
 use opencl3::error_codes::CL_BUILD_PROGRAM_FAILURE;
 use opencl3::types::cl_program;
 use wavelaunch_backend::{Compiler, Error, Language, Module, Result, SourceCompiler, Unit};
-use wavelaunch_codegen::c::{self, Dialect, Needs};
+use wavelaunch_codegen::Needs;
+use wavelaunch_codegen::c::{self, Dialect};
 use wavelaunch_ir::Program;
 
 use crate::device::ClDevice;

@@ -3,7 +3,7 @@
 //! An 8- or 16-bit number is updated through the 32-bit word around it. That word is inside the
 //! memory, whose start and size are multiples of 8, and every device here is little-endian.
 
-use wavelaunch_ir::{Access, AtomicOp, BinaryOp, Memory, Scalar, Value};
+use wavelaunch_ir::{Access, AtomicOp, Memory, Scalar, Value};
 
 use super::Dialect;
 use super::names::type_name;
@@ -89,7 +89,7 @@ impl Writer<'_> {
         operand: Scalar,
         values: &[String],
     ) -> String {
-        let mut arguments = format!("&{}", self.place(access));
+        let mut arguments = format!("&{}", self.place(access, ""));
         if type_name(operand) != type_name(access.ty) {
             arguments = format!("({}){arguments}", self.pointer(access, operand));
         }
@@ -109,7 +109,7 @@ impl Writer<'_> {
     ) -> String {
         let ty = type_name(access.ty);
         let mut parameters = format!("{} place", self.pointer(access, access.ty));
-        let mut arguments = format!("&{}", self.place(access));
+        let mut arguments = format!("&{}", self.place(access, ""));
         for (name, value) in operands {
             parameters += &format!(", {ty} {name}");
             arguments += &format!(", {value}");
@@ -129,14 +129,8 @@ impl Writer<'_> {
 
     /// The new value, given `old` and `x`.
     fn combined(&mut self, op: AtomicOp, ty: Scalar) -> String {
-        let op = match op {
-            AtomicOp::Swap => return "x".into(),
-            AtomicOp::Add => BinaryOp::Add,
-            AtomicOp::Min => BinaryOp::Min,
-            AtomicOp::Max => BinaryOp::Max,
-            AtomicOp::And => BinaryOp::And,
-            AtomicOp::Or => BinaryOp::Or,
-            AtomicOp::Xor => BinaryOp::Xor,
+        let Some(op) = op.combines_by() else {
+            return "x".into();
         };
         if ty != Scalar::F16 {
             return self.binary(op, ty, "old", "x");

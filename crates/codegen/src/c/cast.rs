@@ -19,9 +19,7 @@ impl Writer<'_> {
             _ if to.is_int() && to.size() < from.size() => return self.truncate(a, to),
             _ => return format!("({}){a}", type_name(to)),
         };
-        let (name, parameter) = (format!("{from}_as_{to}"), format!("{} x", type_name(from)));
-        let function = self.helper(type_name(to), &name, &parameter, &body);
-        format!("{function}({a})")
+        self.apply(&format!("{from}_as_{to}"), from, to, &body, a)
     }
 
     /// The low bits of an integer expression.
@@ -33,8 +31,8 @@ impl Writer<'_> {
         // NVIDIA's compiler makes 32768 of a 16-bit `-(-32768)` that is then widened. Hiding the
         // truncation from it keeps the arithmetic in 32 bits, as the hardware does it anyway.
         let body = "u16 y;\nasm(\"cvt.u16.u32 %0, %1;\" : \"=h\"(y) : \"r\"(x));\nreturn y;";
-        let function = self.helper("u16", "low_half", "u32 x", body);
-        format!("({name}){function}({expr})")
+        let low = self.apply("low_half", Scalar::U32, Scalar::U16, body, expr);
+        format!("({name}){low}")
     }
 
     /// In C, casting a float that does not fit is undefined.

@@ -64,10 +64,10 @@ impl Dialect {
     pub(super) fn entry_head(self, program: &Program) -> String {
         match (self.is_opencl(), program.threads) {
             // The limit is said as the size and number of groups that must share the registers.
-            (false, threads) if let (Self::Cuda, Some(each)) = (self, program.max_registers) => {
+            (false, None) if let (Self::Cuda, Some(each)) = (self, program.max_registers) => {
                 let resident = CUDA_REGISTERS / each;
-                let n = threads.unwrap_or(resident.min(CUDA_MAX_THREADS));
-                let groups = (resident / n).max(1);
+                let n = resident.min(CUDA_MAX_THREADS);
+                let groups = resident / n;
                 format!("extern \"C\" __global__ void __launch_bounds__({n}, {groups})")
             }
             (false, None) => "extern \"C\" __global__ void".into(),

@@ -59,33 +59,15 @@ impl Writer<'_> {
             | UnaryOp::TrailingZeros
             | UnaryOp::ReverseBits => return self.bit_operation(op, ty, a),
             UnaryOp::Abs => "fabs",
-            UnaryOp::Floor => return self.rounding("floor", ty, a),
-            UnaryOp::Ceil => return self.rounding("ceil", ty, a),
-            UnaryOp::Trunc => return self.rounding("trunc", ty, a),
-            UnaryOp::Round => return self.rounding("round", ty, a),
+            UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::Trunc | UnaryOp::Round => {
+                return self.rounding(&op.to_string(), ty, a);
+            }
             UnaryOp::RoundTiesEven => return self.rounding("rint", ty, a),
-            UnaryOp::Sqrt => "sqrt",
-            UnaryOp::Rsqrt => "rsqrt",
-            UnaryOp::Cbrt => "cbrt",
-            UnaryOp::Exp => "exp",
-            UnaryOp::Exp2 => "exp2",
             UnaryOp::ExpM1 => "expm1",
             UnaryOp::Ln => "log",
             UnaryOp::Ln1p => "log1p",
-            UnaryOp::Log2 => "log2",
-            UnaryOp::Log10 => "log10",
-            UnaryOp::Sin => "sin",
-            UnaryOp::Cos => "cos",
-            UnaryOp::Tan => "tan",
-            UnaryOp::Asin => "asin",
-            UnaryOp::Acos => "acos",
-            UnaryOp::Atan => "atan",
-            UnaryOp::Sinh => "sinh",
-            UnaryOp::Cosh => "cosh",
-            UnaryOp::Tanh => "tanh",
-            UnaryOp::Asinh => "asinh",
-            UnaryOp::Acosh => "acosh",
-            UnaryOp::Atanh => "atanh",
+            // The roots, `exp`, `sin` and the rest have the same names as in Rust.
+            _ => &op.to_string(),
         };
         self.dialect.maths(function, ty, a)
     }
@@ -107,9 +89,7 @@ impl Writer<'_> {
              #endif\n\
              return {function}(x);"
         );
-        let (name, parameter) = (format!("{function}_{ty}"), format!("{ty} x"));
-        let helper = self.helper(type_name(ty), &name, &parameter, &body);
-        format!("{helper}({a})")
+        self.apply(&format!("{function}_{ty}"), ty, ty, &body, a)
     }
 
     fn bit_operation(&mut self, op: UnaryOp, ty: Scalar, a: &str) -> String {
@@ -134,36 +114,24 @@ impl Writer<'_> {
                      return x;",
                     ty.bits() / 2,
                 );
-                let parameter = format!("{name} x");
-                let function = self.helper(name, &format!("reverse_{name}"), &parameter, &body);
-                format!("{function}({a})")
+                self.apply(&format!("reverse_{name}"), ty, ty, &body, a)
             }
         }
     }
 
     pub fn binary(&mut self, op: BinaryOp, ty: Scalar, a: &str, b: &str) -> String {
-        let infix = |symbol| narrowed(ty, format!("{a} {symbol} {b}"));
-        let call = |function| self.dialect.maths(function, ty, &format!("{a}, {b}"));
-        match op {
-            BinaryOp::Add => self.wrapping(ty, a, "+", b),
-            BinaryOp::Sub => self.wrapping(ty, a, "-", b),
-            BinaryOp::Mul => self.wrapping(ty, a, "*", b),
-            BinaryOp::Shl => self.wrapping(ty, a, "<<", b),
-            BinaryOp::Shr => infix(">>"),
-            BinaryOp::Div => infix("/"),
-            BinaryOp::Rem if ty.is_float() => call("fmod"),
-            BinaryOp::Rem => infix("%"),
-            BinaryOp::And => infix("&"),
-            BinaryOp::Or => infix("|"),
-            BinaryOp::Xor => infix("^"),
-            BinaryOp::Min if ty.is_float() => call("fmin"),
-            BinaryOp::Max if ty.is_float() => call("fmax"),
-            BinaryOp::Min => format!("{a} < {b} ? {a} : {b}"),
-            BinaryOp::Max => format!("{a} > {b} ? {a} : {b}"),
-            BinaryOp::Pow => call("pow"),
-            BinaryOp::Atan2 => call("atan2"),
-            BinaryOp::Hypot => call("hypot"),
-            BinaryOp::CopySign => call("copysign"),
+        use BinaryOp::{Add, Max, Min, Mul, Rem, Shl, Sub};
+        let call = |function: &str| self.dialect.maths(function, ty, &format!("{a}, {b}"));
+        match (op, op.symbol()) {
+            (Rem, _) if ty.is_float() => call("fmod"),
+            (Add | Sub | Mul | Shl, Some(symbol)) => self.wrapping(ty, a, symbol, b),
+            (_, Some(symbol)) => narrowed(ty, format!("{a} {symbol} {b}")),
+            (Min, _) if ty.is_float() => call("fmin"),
+            (Max, _) if ty.is_float() => call("fmax"),
+            (Min, _) => format!("{a} < {b} ? {a} : {b}"),
+            (Max, _) => format!("{a} > {b} ? {a} : {b}"),
+            // `pow`, `atan2`, `hypot` and `copysign`.
+            _ => call(&format!("{op:?}").to_lowercase()),
         }
     }
 

@@ -89,11 +89,7 @@ impl Writer<'_> {
     }
 
     /// The scalar that `access` names, as something to read, assign or take the address of.
-    pub fn place(&self, access: &Access) -> String {
-        self.qualified_place(access, "")
-    }
-
-    fn qualified_place(&self, access: &Access, qualifier: &str) -> String {
+    pub fn place(&self, access: &Access, qualifier: &str) -> String {
         let name = memory_name(self.program, access.memory);
         let offset = self.value(access.offset);
         let ty = stored_name(access.ty);
@@ -125,7 +121,7 @@ impl Writer<'_> {
         if self.must_be_atomic(access) {
             return self.atomic(AtomicOp::Swap, access, value);
         }
-        format!("{} = {}", self.place(access), self.value(value))
+        format!("{} = {}", self.place(access, ""), self.value(value))
     }
 
     pub fn load(&mut self, access: &Access) -> String {
@@ -135,7 +131,7 @@ impl Writer<'_> {
         }
         let racy = matches!(access.memory, Memory::Global(_) | Memory::Shared(_));
         let qualifier = if access.once && racy { "volatile " } else { "" };
-        let place = self.qualified_place(access, qualifier);
+        let place = self.place(access, qualifier);
         match access.memory {
             _ if access.ty == Scalar::Bool => format!("{place} != 0"),
             Memory::Table(_) => {

@@ -14,14 +14,12 @@ mod literal;
 mod memory;
 mod names;
 mod stmt;
-mod survey;
 mod writer;
 
 use wavelaunch_ir::Program;
 
 pub use dialect::Dialect;
 pub use names::entry_point;
-pub use survey::Needs;
 
 /// The source text of `program`.
 pub fn write(program: &Program, dialect: Dialect) -> String {

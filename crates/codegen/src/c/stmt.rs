@@ -1,44 +1,29 @@
 //! Statements and control flow.
 
+use std::collections::HashMap;
+
 use wavelaunch_ir::{BinaryOp, Counter, Label, Loop, Scalar, Stmt, Unroll, Value};
 
 use super::names::type_name;
 use super::writer::Writer;
 
-/// The labels that C can leave with a keyword. Any other takes a `goto`.
-#[derive(Clone, Default)]
-struct Exits {
-    /// That of the innermost loop.
-    breaks: Option<Label>,
-    /// Blocks that end where the innermost loop's body does.
-    continues: Vec<Label>,
-    /// Blocks that end where the program does.
-    returns: Vec<Label>,
-}
-
-/// What comes straight after a statement.
-#[derive(Clone, Copy)]
-enum Next {
-    Statement,
-    Iteration,
-    Return,
-}
+/// The labels that C can leave with `break`, `continue` or `return`, each with that keyword. Any
+/// other takes a `goto`.
+type Exits = HashMap<Label, &'static str>;
 
 impl Writer<'_> {
     pub fn entry_body(&mut self) {
-        self.block(&self.program.body.block, &Exits::default(), Next::Return);
+        self.block(&self.program.body.block, &Exits::new(), Some("return"));
     }
 
-    fn block(&mut self, block: &[Stmt], exits: &Exits, next: Next) {
-        if let Some((last, others)) = block.split_last() {
-            for stmt in others {
-                self.stmt(stmt, exits, Next::Statement);
-            }
-            self.stmt(last, exits, next);
+    /// `end` is the keyword that amounts to reaching the end of `block`, if there is one.
+    fn block(&mut self, block: &[Stmt], exits: &Exits, end: Option<&'static str>) {
+        for (index, stmt) in block.iter().enumerate() {
+            self.stmt(stmt, exits, end.filter(|_| index + 1 == block.len()));
         }
     }
 
-    fn stmt(&mut self, stmt: &Stmt, exits: &Exits, next: Next) {
+    fn stmt(&mut self, stmt: &Stmt, exits: &Exits, end: Option<&'static str>) {
         match stmt {
             Stmt::Let(temp, op) => {
                 let value = self.expr(op, temp.ty);
@@ -57,28 +42,24 @@ impl Writer<'_> {
                 otherwise,
             } => {
                 self.line(&format!("if ({}) {{", self.value(*condition)));
-                self.indented(|writer| writer.block(then, exits, next));
+                self.indented(|writer| writer.block(then, exits, end));
                 if !otherwise.is_empty() {
                     self.line("} else {");
-                    self.indented(|writer| writer.block(otherwise, exits, next));
+                    self.indented(|writer| writer.block(otherwise, exits, end));
                 }
                 self.line("}");
             }
             Stmt::Loop(looped) => self.repeat(looped, exits),
             Stmt::Block { label, body } => {
                 let mut exits = exits.clone();
-                match next {
-                    Next::Statement => {}
-                    Next::Iteration => exits.continues.push(*label),
-                    Next::Return => exits.returns.push(*label),
-                }
+                exits.extend(end.map(|keyword| (*label, keyword)));
                 self.line("{");
-                self.indented(|writer| writer.block(body, &exits, next));
+                self.indented(|writer| writer.block(body, &exits, end));
                 self.close(*label);
             }
-            Stmt::Break(label) if exits.breaks == Some(*label) => self.line("break;"),
-            Stmt::Break(label) if exits.continues.contains(label) => self.line("continue;"),
-            Stmt::Break(label) if exits.returns.contains(label) => self.line("return;"),
+            Stmt::Break(label) if let Some(keyword) = exits.get(label) => {
+                self.line(&format!("{keyword};"));
+            }
             Stmt::Break(label) => {
                 self.targets.insert(*label);
                 self.line(&format!("goto after{};", label.0));
@@ -115,12 +96,10 @@ impl Writer<'_> {
         } else {
             self.line("for (;;) {");
         }
-        let exits = Exits {
-            breaks: Some(looped.label),
-            continues: Vec::new(),
-            returns: outer.returns.clone(),
-        };
-        self.indented(|writer| writer.block(&looped.body, &exits, Next::Iteration));
+        let mut exits = outer.clone();
+        exits.retain(|_, keyword| *keyword == "return");
+        exits.insert(looped.label, "break");
+        self.indented(|writer| writer.block(&looped.body, &exits, Some("continue")));
         self.close(looped.label);
     }
 

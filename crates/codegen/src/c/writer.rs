@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use wavelaunch_ir::{Constant, Label, Program, Value};
+use wavelaunch_ir::{Label, Program, Scalar, Value};
 
 use super::Dialect;
 use super::literal::literal;
 use super::names::{entry_point, param_name, type_name};
-use super::survey::Survey;
+use crate::survey::Survey;
 
 pub(super) struct Writer<'a> {
     pub program: &'a Program,
@@ -37,7 +37,7 @@ impl<'a> Writer<'a> {
     pub fn finish(mut self) -> String {
         self.declare_arrays();
         for var in self.survey.vars.clone() {
-            let zero = self.value(Value::Constant(Constant::int(var.ty, 0)));
+            let zero = self.value(Value::zero(var.ty));
             self.line(&format!("{} v{} = {zero};", type_name(var.ty), var.id));
         }
         self.entry_body();
@@ -107,6 +107,12 @@ impl<'a> Writer<'a> {
             Value::Constant(constant) => literal(constant, self.dialect),
             Value::Temp(temp) => format!("t{}", temp.id),
         }
+    }
+
+    /// A call on `x` of a helper function from one type to another.
+    pub fn apply(&mut self, name: &str, from: Scalar, to: Scalar, body: &str, x: &str) -> String {
+        let function = self.helper(type_name(to), name, &format!("{} x", type_name(from)), body);
+        format!("{function}({x})")
     }
 
     /// Adds a function to the prelude, unless it is there, and gives its full name.

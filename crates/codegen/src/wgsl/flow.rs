@@ -4,57 +4,33 @@
 //! after each loop on the way out. A block is a loop that runs once, unless leaving it is the same
 //! as a `continue` or a `return`.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
-use wavelaunch_ir::{BinaryOp, Body, CompareOp, Counter, Label, Stmt, Value};
+use wavelaunch_ir::visit::{breaks_to, count};
+use wavelaunch_ir::{BinaryOp, CompareOp, Counter, Label, Stmt, Value};
 
 use super::{Result, Writer};
 
+/// A `break` or `continue` of the loop that is this deep, counting the outermost as 0.
+type Jump = (&'static str, usize);
+
 /// What a break to some label comes to.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 enum Exit {
     Return,
-    /// Leaves the loop that is this deep, counting the outermost as 0.
-    Break(usize),
-    /// Starts the next round of the loop that is this deep.
-    Continue(usize),
+    Loop(Jump),
 }
 
 /// Where each break goes.
 #[derive(Default)]
 pub(super) struct Flow {
-    /// The labels that some statement breaks to.
-    targets: HashSet<Label>,
     exits: HashMap<Label, Exit>,
     /// For each open loop, the exits beyond it that its body has flagged.
-    passing: Vec<Vec<Exit>>,
+    passing: Vec<Vec<Jump>>,
     /// The flags that have been used, each of which is false but during an exit.
     flags: Vec<String>,
     /// How many barriers have been written.
     barriers: usize,
-}
-
-impl Flow {
-    pub(super) fn of(body: &Body) -> Self {
-        let mut flow = Self::default();
-        body.walk(|stmt| {
-            if let Stmt::Break(label) = stmt {
-                flow.targets.insert(*label);
-            }
-        });
-        flow
-    }
-}
-
-impl Exit {
-    /// Its depth and its keyword, if it concerns a loop.
-    fn parts(self) -> Option<(usize, &'static str)> {
-        match self {
-            Self::Return => None,
-            Self::Break(depth) => Some((depth, "break")),
-            Self::Continue(depth) => Some((depth, "continue")),
-        }
-    }
 }
 
 impl Writer<'_> {
@@ -76,11 +52,8 @@ impl Writer<'_> {
             self.statement(stmt, end.filter(|_| index + 1 == block.len()))?;
             if matches!(stmt, Stmt::Break(_)) {
                 // WGSL refuses statements that cannot be reached; their barriers still count.
-                for skipped in &block[index + 1..] {
-                    skipped.walk(&mut |stmt| {
-                        self.flow.barriers += usize::from(matches!(stmt, Stmt::Barrier(_)));
-                    });
-                }
+                let is_barrier = |stmt: &Stmt| matches!(stmt, Stmt::Barrier(_));
+                self.flow.barriers += count(&block[index..], is_barrier);
                 break;
             }
         }
@@ -109,20 +82,12 @@ impl Writer<'_> {
                 self.close();
             }
             Stmt::Loop(looped) => {
-                let head = looped
-                    .counter
-                    .map(|counter| self.for_head(counter))
-                    .transpose()?;
-                self.repeat(
-                    head.as_deref().unwrap_or("loop"),
-                    looped.label,
-                    &looped.body,
-                    true,
-                )?;
+                let head = self.loop_head(looped.counter)?;
+                self.repeat(&head, looped.label, &looped.body, "continue")?;
             }
             Stmt::Block { label, body } => {
-                if end.is_none() && self.flow.targets.contains(label) {
-                    return self.repeat("loop", *label, body, false);
+                if end.is_none() && breaks_to(body, &[*label]) {
+                    return self.repeat("loop", *label, body, "break");
                 }
                 self.flow.exits.extend(end.map(|exit| (*label, exit)));
                 self.open("");
@@ -142,7 +107,10 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn for_head(&mut self, Counter { temp, start, end }: Counter) -> Result<String> {
+    fn loop_head(&self, counter: Option<Counter>) -> Result<String> {
+        let Some(Counter { temp, start, end }) = counter else {
+            return Ok("loop".to_owned());
+        };
         let (ty, name) = (temp.ty, self.value(Value::Temp(temp)));
         let more = self.compare_ints(CompareOp::Lt, ty, &name, &self.value(end));
         let next = self.binary(BinaryOp::Add, ty, &name, &self.value(Value::int(ty, 1)))?;
@@ -152,47 +120,40 @@ impl Writer<'_> {
         ))
     }
 
-    /// Writes a loop, which stands for a block unless it `repeats`.
-    fn repeat(&mut self, head: &str, label: Label, body: &[Stmt], repeats: bool) -> Result<()> {
+    /// Writes a loop whose body ends as a `continue` does, or as a `break` if it stands for a block.
+    fn repeat(&mut self, head: &str, label: Label, body: &[Stmt], end: &'static str) -> Result<()> {
         let depth = self.flow.passing.len();
-        self.flow.exits.insert(label, Exit::Break(depth));
+        self.flow.exits.insert(label, Exit::Loop(("break", depth)));
         self.flow.passing.push(Vec::new());
         self.open(head);
-        if repeats {
-            self.block(body, Some(Exit::Continue(depth)))?;
-        } else {
-            self.block(body, Some(Exit::Break(depth)))?;
-            if !matches!(body.last(), Some(Stmt::Break(_))) {
-                self.line("break;");
-            }
+        self.block(body, Some(Exit::Loop((end, depth))))?;
+        if end == "break" && !matches!(body.last(), Some(Stmt::Break(_))) {
+            self.line("break;");
         }
         self.close();
-        for exit in self.flow.passing.pop().unwrap_or_default() {
-            let Some((target, keyword)) = exit.parts() else {
-                continue;
-            };
+        for (keyword, target) in self.flow.passing.pop().unwrap_or_default() {
             let flag = format!("{keyword}{target}");
             if target + 1 == depth {
                 self.line(format!("if {flag} {{ {flag} = false; {keyword}; }}"));
             } else {
                 self.line(format!("if {flag} {{ break; }}"));
-                self.note_passing(exit);
+                self.note_passing((keyword, target));
             }
         }
         Ok(())
     }
 
     fn leave(&mut self, exit: Exit) {
-        match exit.parts() {
-            None => self.line("return;"),
-            Some((target, keyword)) if target + 1 == self.flow.passing.len() => {
+        match exit {
+            Exit::Return => self.line("return;"),
+            Exit::Loop((keyword, target)) if target + 1 == self.flow.passing.len() => {
                 self.line(format!("{keyword};"));
             }
-            Some((target, keyword)) => {
+            Exit::Loop((keyword, target)) => {
                 let flag = format!("{keyword}{target}");
                 self.line(format!("{flag} = true;"));
                 self.line("break;");
-                self.note_passing(exit);
+                self.note_passing((keyword, target));
                 if !self.flow.flags.contains(&flag) {
                     self.flow.flags.push(flag);
                 }
@@ -200,11 +161,11 @@ impl Writer<'_> {
         }
     }
 
-    fn note_passing(&mut self, exit: Exit) {
+    fn note_passing(&mut self, jump: Jump) {
         if let Some(passing) = self.flow.passing.last_mut()
-            && !passing.contains(&exit)
+            && !passing.contains(&jump)
         {
-            passing.push(exit);
+            passing.push(jump);
         }
     }
 }

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use wavelaunch_ir::visit::{access_of, is_atomic};
 use wavelaunch_ir::{Access, AtomicOp, BufferSource, Memory, Op, Program, Scalar, Stmt};
 
 use super::Target;
@@ -30,18 +31,10 @@ pub(super) struct WordLayouts {
     pub orders_buffers: Vec<bool>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
-    Load,
-    Store,
-    Atomic(AtomicOp),
-    CompareExchange,
-}
-
 /// One access in the text.
 struct Use<'a> {
     access: &'a Access,
-    kind: Kind,
+    stmt: &'a Stmt,
     /// The least and greatest number of barriers, in the order of the text, that it can follow.
     /// They differ inside a loop that holds barriers.
     after: Range<usize>,
@@ -63,7 +56,9 @@ impl WordLayouts {
                 Memory::Global(id) => {
                     let buffer = &program.buffers[id as usize];
                     let mut layout = choose(&uses, true, buffer.writable, target);
-                    let is_written = uses.iter().any(|one| one.kind != Kind::Load);
+                    let is_written = !uses
+                        .iter()
+                        .all(|one| matches!(one.stmt, Stmt::Let(_, Op::Load(_))));
                     if is_written && buffer.source != BufferSource::Records {
                         let first = uses.iter().map(|one| one.after.start).min().unwrap_or(0);
                         let last = uses.iter().map(|one| one.after.end).max().unwrap_or(0);
@@ -90,41 +85,31 @@ impl WordLayouts {
 
 fn collect<'a>(block: &'a [Stmt], uses: &mut Vec<Use<'a>>, barriers: &mut usize) {
     for stmt in block {
-        let (access, kind) = match stmt {
-            Stmt::Let(_, Op::Load(access)) => (access, Kind::Load),
-            Stmt::Store(access, _) => (access, Kind::Store),
-            Stmt::Let(_, Op::Atomic { op, access, .. }) => (access, Kind::Atomic(*op)),
-            Stmt::Let(_, Op::CompareExchange { access, .. }) => (access, Kind::CompareExchange),
-            Stmt::Barrier(_) => {
-                *barriers += 1;
-                continue;
-            }
-            _ => {
-                let (first_use, first_barrier) = (uses.len(), *barriers);
-                for inner in stmt.blocks() {
-                    collect(inner, uses, barriers);
-                }
-                if matches!(stmt, Stmt::Loop(_)) {
-                    for one in &mut uses[first_use..] {
-                        one.after = first_barrier..*barriers;
-                    }
-                }
-                continue;
-            }
-        };
-        uses.push(Use {
+        let (first_use, first_barrier) = (uses.len(), *barriers);
+        uses.extend(access_of(stmt).map(|access| Use {
             access,
-            kind,
-            after: *barriers..*barriers,
-        });
+            stmt,
+            after: first_barrier..first_barrier,
+        }));
+        *barriers += usize::from(matches!(stmt, Stmt::Barrier(_)));
+        for inner in stmt.blocks() {
+            collect(inner, uses, barriers);
+        }
+        if matches!(stmt, Stmt::Loop(_)) {
+            for one in &mut uses[first_use..] {
+                one.after = first_barrier..*barriers;
+            }
+        }
     }
 }
 
 fn choose(uses: &[Use<'_>], is_buffer: bool, writable: bool, target: &Target) -> WordLayout {
     let all_of_size = |size| uses.iter().all(|one| one.access.ty.size() == size);
-    let mut updates = uses
-        .iter()
-        .filter(|one| !matches!(one.kind, Kind::Load | Kind::Store));
+    let mut updates = uses.iter().filter(|one| is_atomic(one.stmt));
+    let adds = |one: &Use<'_>| match one.stmt {
+        Stmt::Let(_, Op::Atomic { op, .. }) => *op == AtomicOp::Add,
+        _ => false,
+    };
     let updated = updates.clone().map(|one| one.access.ty);
     let updated = updated.max_by_key(|ty| ty.size());
     let loads_once = writable && uses.iter().any(|one| one.access.once);
@@ -137,7 +122,7 @@ fn choose(uses: &[Use<'_>], is_buffer: bool, writable: bool, target: &Target) ->
             if is_buffer
                 && target.float_atomics
                 && uses.iter().all(|one| one.access.ty == Scalar::F32)
-                && updates.all(|one| one.kind == Kind::Atomic(AtomicOp::Add)) =>
+                && updates.all(adds) =>
         {
             Scalar::F32
         }
@@ -151,7 +136,7 @@ fn choose(uses: &[Use<'_>], is_buffer: bool, writable: bool, target: &Target) ->
     // Part of a word can be written only atomically, as another item may be writing the rest.
     atomic |= uses
         .iter()
-        .any(|one| one.kind == Kind::Store && one.access.ty.size() < word.size());
+        .any(|one| matches!(one.stmt, Stmt::Store(..)) && one.access.ty.size() < word.size());
     WordLayout {
         word,
         atomic,

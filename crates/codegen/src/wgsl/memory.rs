@@ -1,6 +1,6 @@
 //! Declares memory, and loads, stores and updates scalars in its words.
 
-use wavelaunch_ir::{Access, AtomicOp, BinaryOp, Constant, Memory, Scalar, Temp, Value};
+use wavelaunch_ir::{Access, AtomicOp, Constant, Memory, Scalar, Temp, Value};
 
 use super::layout::WordLayout;
 use super::{READ_ONLY, READ_WRITE, Result, Writer};
@@ -257,14 +257,9 @@ impl Writer<'_> {
     ) -> Result<String> {
         let (place, _) = self.places(access);
         let (ty, word, value) = (access.ty, place.layout.word, self.value(value));
-        let (builtin, combine) = match op {
-            AtomicOp::Add => ("atomicAdd", Some(BinaryOp::Add)),
-            AtomicOp::Min => ("atomicMin", Some(BinaryOp::Min)),
-            AtomicOp::Max => ("atomicMax", Some(BinaryOp::Max)),
-            AtomicOp::And => ("atomicAnd", Some(BinaryOp::And)),
-            AtomicOp::Or => ("atomicOr", Some(BinaryOp::Or)),
-            AtomicOp::Xor => ("atomicXor", Some(BinaryOp::Xor)),
-            AtomicOp::Swap => ("atomicExchange", None),
+        let builtin = match op {
+            AtomicOp::Swap => "atomicExchange".to_owned(),
+            _ => format!("atomic{op:?}"),
         };
         let is_whole = place.shift.is_none();
         let is_builtin = match op {
@@ -284,7 +279,7 @@ impl Writer<'_> {
 
         let old = format!("old{}", temp.id);
         let current = self.extract(&place, &old);
-        let new = match combine {
+        let new = match op.combines_by() {
             None => value,
             Some(op) if ty == Scalar::F16 => {
                 let [a, b] = [&current, &value].map(|half| self.cast(ty, Scalar::F32, half));

@@ -27,8 +27,9 @@ mod opaque_operands;
 mod ops;
 mod values;
 
-use wavelaunch_ir::{Memory, Op, Program, Stmt, ThreadInput};
+use wavelaunch_ir::{Memory, Program, Scalar::F64, ThreadInput};
 
+use crate::Needs;
 use flow::Flow;
 use layout::WordLayouts;
 use opaque_operands::Origins;
@@ -100,14 +101,12 @@ pub fn write(program: &Program, target: &Target) -> Result<String> {
         program,
         target,
         layouts: WordLayouts::of(program, target),
-        flow: Flow::of(&program.body),
+        flow: Flow::default(),
         origins: Origins::default(),
-        has_f64: false,
-        has_shuffles: false,
+        needs: needs(program, target)?,
         text: String::new(),
         depth: 0,
     };
-    writer.survey()?;
     writer.interface();
     writer.declare_memory();
     writer.main()?;
@@ -118,10 +117,24 @@ pub fn write(program: &Program, target: &Target) -> Result<String> {
     let enable = |needed, line| if needed { line } else { "" };
     Ok(format!(
         "// {name}\n{}{}\n{}{functions}",
-        enable(writer.has_f64, "enable wgpu_f64;\n"),
+        enable(writer.needs.f64, "enable wgpu_f64;\n"),
         enable(writer.layouts.has_u16(), "enable wgpu_int16;\n"),
         writer.text,
     ))
+}
+
+/// What `program` needs, if the device has it all.
+fn needs(program: &Program, target: &Target) -> Result<Needs> {
+    let (mut needs, body) = (Needs::of(program), &program.body);
+    // Those that have fallen out of use are declared too.
+    needs.f64 |= body.vars.contains(&F64) || body.privates.iter().any(|it| it.ty == F64);
+    let lack = match needs {
+        _ if needs.f64 && !target.f64 => "f64",
+        _ if needs.atomics64 && !target.atomics64 => "64-bit atomics",
+        _ if needs.shuffles && target.subgroup.is_none() => "subgroup shuffles",
+        _ => return Ok(needs),
+    };
+    Err(Lacks(lack.to_owned()))
 }
 
 /// `source` with these buffers declared writable, which wgpu asks of a dispatch that binds one
@@ -140,8 +153,7 @@ struct Writer<'a> {
     layouts: WordLayouts,
     flow: Flow,
     origins: Origins,
-    has_f64: bool,
-    has_shuffles: bool,
+    needs: Needs,
     text: String,
     /// How many braces are open.
     depth: usize,
@@ -164,40 +176,6 @@ impl Writer<'_> {
         self.line("}");
     }
 
-    /// Notes which optional types the program has, and refuses what the device lacks.
-    fn survey(&mut self) -> Result<()> {
-        use wavelaunch_ir::Scalar::F64;
-        let body = &self.program.body;
-        let mut has_f64 = body.vars.contains(&F64)
-            || body.privates.iter().any(|private| private.ty == F64)
-            || self.program.params.iter().any(|param| param.ty == F64);
-        let (mut has_atomics64, mut has_shuffles) = (false, false);
-        body.walk(|stmt| match stmt {
-            Stmt::Let(temp, op) => {
-                has_f64 |= temp.ty == F64;
-                has_atomics64 |= temp.ty.size() == 8
-                    && matches!(op, Op::Atomic { .. } | Op::CompareExchange { .. });
-                has_shuffles |= matches!(op, Op::Shuffle { .. });
-            }
-            Stmt::Store(access, _) => has_f64 |= access.ty == F64,
-            _ => {}
-        });
-        (self.has_f64, self.has_shuffles) = (has_f64, has_shuffles);
-        let needs = [
-            (has_f64, self.target.f64, "f64"),
-            (has_atomics64, self.target.atomics64, "64-bit atomics"),
-            (
-                has_shuffles,
-                self.target.subgroup.is_some(),
-                "subgroup shuffles",
-            ),
-        ];
-        match needs.iter().find(|(used, offered, _)| *used && !offered) {
-            Some((.., name)) => Err(Lacks((*name).to_owned())),
-            None => Ok(()),
-        }
-    }
-
     /// Declares the parameters, as plain words so that no device lays them out in its own way.
     fn interface(&mut self) {
         self.open("struct Params");
@@ -211,17 +189,11 @@ impl Writer<'_> {
         } else {
             "@group(1) @binding(0) var<uniform> params: Params;"
         });
-        match self.program.threads {
-            Some(threads) => {
-                for (name, size) in GROUP_SIZE.iter().zip([threads, 1, 1]) {
-                    self.line(format!("const {name} = {size}u;"));
-                }
-            }
-            None => {
-                for name in GROUP_SIZE {
-                    self.line(format!("override {name}: u32;"));
-                }
-            }
+        for (dimension, name) in GROUP_SIZE.iter().enumerate() {
+            self.line(match self.program.threads {
+                Some(threads) => format!("const {name} = {}u;", [threads, 1, 1][dimension]),
+                None => format!("override {name}: u32;"),
+            });
         }
     }
 
@@ -233,7 +205,7 @@ impl Writer<'_> {
             GROUP_SIZE.join(", ")
         ));
         let group = "@builtin(workgroup_id) group: vec3<u32>";
-        match self.target.subgroup.filter(|_| self.has_shuffles) {
+        match self.target.subgroup.filter(|_| self.needs.shuffles) {
             // Shuffles need thread `t` to be lane `t % lanes`, which Vulkan's own numbering of a
             // group's threads does not promise.
             Some(lanes) => {

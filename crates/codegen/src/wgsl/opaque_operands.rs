@@ -112,9 +112,6 @@ fn float_constant(value: Value) -> Option<f64> {
 
 /// Whether a float constant is a power of two whose reciprocal is a normal `f32`.
 fn is_power_of_two(value: Value) -> bool {
-    let Value::Constant(constant) = value else {
-        return false;
-    };
-    let number = constant.as_float().abs();
+    let number = float_constant(value).map_or(0.0, f64::abs);
     (1e-30..1e30).contains(&number) && number.to_bits() << 12 == 0
 }

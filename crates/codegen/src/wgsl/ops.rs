@@ -69,10 +69,6 @@ impl Writer<'_> {
                 format!("{builtin}({a})")
             }
         };
-        let f32_only = |name: &str| match ty {
-            Scalar::F32 => Ok(format!("{name}_f32({a})")),
-            _ => Err(Lacks(format!("`{name}` on {ty}"))),
-        };
         let rounding = |builtin: &str, ours: &str| match ty {
             Scalar::F64 if self.target.misrounds_f64 => format!("{ours}_f64({a})"),
             _ => format!("{builtin}({a})"),
@@ -98,26 +94,9 @@ impl Writer<'_> {
             UnaryOp::Sqrt => format!("sqrt({a})"),
             UnaryOp::Rsqrt if ty == Scalar::F32 => format!("inverseSqrt({a})"),
             UnaryOp::Rsqrt => format!("1.0 / hide_f64(sqrt({a}))"),
-            UnaryOp::Cbrt => f32_only("cbrt")?,
-            UnaryOp::Exp => f32_only("exp")?,
-            UnaryOp::Exp2 => f32_only("exp2")?,
-            UnaryOp::ExpM1 => f32_only("exp_m1")?,
-            UnaryOp::Ln => f32_only("ln")?,
-            UnaryOp::Ln1p => f32_only("ln_1p")?,
-            UnaryOp::Log2 => f32_only("log2")?,
-            UnaryOp::Log10 => f32_only("log10")?,
-            UnaryOp::Sin => f32_only("sin")?,
-            UnaryOp::Cos => f32_only("cos")?,
-            UnaryOp::Tan => f32_only("tan")?,
-            UnaryOp::Asin => f32_only("asin")?,
-            UnaryOp::Acos => f32_only("acos")?,
-            UnaryOp::Atan => f32_only("atan")?,
-            UnaryOp::Sinh => f32_only("sinh")?,
-            UnaryOp::Cosh => f32_only("cosh")?,
-            UnaryOp::Tanh => f32_only("tanh")?,
-            UnaryOp::Asinh => f32_only("asinh")?,
-            UnaryOp::Acosh => f32_only("acosh")?,
-            UnaryOp::Atanh => f32_only("atanh")?,
+            // The library has `exp`, `ln`, `sin` and the rest under their names in Rust.
+            _ if ty == Scalar::F32 => format!("{op}_f32({a})"),
+            _ => return Err(Lacks(format!("`{op}` on {ty}"))),
         })
     }
 
@@ -130,20 +109,12 @@ impl Writer<'_> {
     pub(super) fn binary(&self, op: BinaryOp, ty: Scalar, a: &str, b: &str) -> Result<String> {
         use BinaryOp::*;
         let call = |name: &str| format!("{name}({a}, {b})");
-        let infix = |symbol: &str| format!("{a} {symbol} {b}");
+        let symbol = op.symbol().unwrap_or_default();
+        let infix = format!("{a} {symbol} {b}");
         let on_pair = |name: &str| call(&format!("{}_{name}", pair_name(ty)));
-        // In HLSL a signed overflow is undefined, and naga guards against that only for `i32`.
-        let wrapping = |symbol: &str| match self.ty(ty) {
-            "i64" if op == Shl => format!("i64(u64({a}) << {b})"),
-            "i64" => format!("i64(u64({a}) {symbol} u64({b}))"),
-            _ => self.wrap(ty, &infix(symbol)),
-        };
         let (is_pair, is_float) = (self.is_pair(ty), ty.is_float());
         Ok(match op {
-            And => infix("&"),
-            Or => infix("|"),
-            Xor if ty == Scalar::Bool => infix("!="),
-            Xor => infix("^"),
+            Xor if ty == Scalar::Bool => format!("{a} != {b}"),
 
             Add if is_pair => call("pair_add"),
             Sub if is_pair => call("pair_sub"),
@@ -166,13 +137,11 @@ impl Writer<'_> {
             Atan2 if ty == Scalar::F32 => call("atan2_f32"),
             Atan2 => return Err(Lacks(format!("`atan2` on {ty}"))),
 
-            Add => wrapping("+"),
-            Sub => wrapping("-"),
-            Mul => wrapping("*"),
-            Shl => wrapping("<<"),
-            Shr => infix(">>"),
-            Div => infix("/"),
-            Rem => infix("%"),
+            // In HLSL a signed overflow is undefined, and naga guards against that only for `i32`.
+            Shl if self.ty(ty) == "i64" => format!("i64(u64({a}) << {b})"),
+            Add | Sub | Mul if self.ty(ty) == "i64" => format!("i64(u64({a}) {symbol} u64({b}))"),
+            Add | Sub | Mul | Shl => self.wrap(ty, &infix),
+            And | Or | Xor | Shr | Div | Rem => infix,
             Min => call("min"),
             Max => call("max"),
         })

@@ -16,9 +16,13 @@ impl Writer<'_> {
     /// The device's own type for a `ty`, even one that is held as a pair.
     pub(super) fn native_ty(&self, ty: Scalar) -> &'static str {
         match ty {
+            Scalar::Bool => "bool",
+            Scalar::U8 | Scalar::U16 | Scalar::U32 | Scalar::F16 => "u32",
+            Scalar::I8 | Scalar::I16 | Scalar::I32 => "i32",
             Scalar::U64 | Scalar::Usize => "u64",
             Scalar::I64 | Scalar::Isize => "i64",
-            _ => self.ty(ty),
+            Scalar::F32 => "f32",
+            Scalar::F64 => "f64",
         }
     }
 
@@ -42,13 +46,7 @@ impl Writer<'_> {
     pub(super) fn ty(&self, ty: Scalar) -> &'static str {
         match ty {
             _ if self.is_pair(ty) => "vec2<u32>",
-            Scalar::Bool => "bool",
-            Scalar::U8 | Scalar::U16 | Scalar::U32 | Scalar::F16 => "u32",
-            Scalar::I8 | Scalar::I16 | Scalar::I32 => "i32",
-            Scalar::U64 | Scalar::Usize => "u64",
-            Scalar::I64 | Scalar::Isize => "i64",
-            Scalar::F32 => "f32",
-            Scalar::F64 => "f64",
+            _ => self.native_ty(ty),
         }
     }
 

@@ -6,12 +6,11 @@
 //! t4: f32 = g1[t2, t1]    // steps: [Same, Adjacent], so items along axis 0 share it
 //! ```
 
-use super::independence::{is_mergeable, own_arrays};
+use super::independence::{can_coarsen, own_arrays};
 use super::stride::{Step, Stride, Strides};
-use crate::simplify::simplify_keeping_dead_code;
-use crate::simplify::{Given, without_checks};
-use crate::visit::{access_of, breaks_out, contains, is_atomic};
-use crate::{Access, BinaryOp, Counter, Kernel, Loop, MAX_RANK, Memory, Op, Stmt, UnaryOp};
+use crate::simplify::{Given, simplify_keeping_dead_code, without_checks};
+use crate::visit::{array_access, breaks_out, contains, is_atomic};
+use crate::{BinaryOp, Counter, Kernel, Loop, MAX_RANK, Op, Stmt, UnaryOp};
 
 /// A nest of loops is long if it runs more often than this.
 pub(super) const SHORT_LOOP: u64 = 32;
@@ -34,14 +33,14 @@ pub struct AccessPattern {
 }
 
 /// What holds for a kernel at every launch. The first three are certain, and the rest estimates.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Facts {
     /// Whether every writable array is accessed only at the item's own index, and never atomically.
     pub own_index: bool,
     /// For each array, whether it is updated atomically.
     pub atomic: Vec<bool>,
     /// Whether a thread may run several items.
-    pub mergeable: bool,
+    pub can_coarsen: bool,
     /// The accesses to its arrays, in order.
     pub accesses: Vec<AccessPattern>,
     /// Roughly, the operations of one item. A loop of unknown length counts 64 times.
@@ -59,12 +58,8 @@ impl Facts {
     pub fn of(kernel: &Kernel) -> Self {
         let mut atomic = vec![false; kernel.arrays.len()];
         kernel.body.walk(|stmt| {
-            if let Some(Access {
-                memory: Memory::Global(id),
-                ..
-            }) = access_of(stmt)
-            {
-                atomic[*id as usize] |= is_atomic(stmt);
+            if let Some((array, _)) = array_access(stmt) {
+                atomic[array as usize] |= is_atomic(stmt);
             }
         });
         // Unused loads stay in here, since native code still does them.
@@ -84,12 +79,8 @@ impl Facts {
                     .zip(own)
                     .all(|(array, own)| own || !array.writable),
                 atomic,
-                mergeable: is_mergeable(kernel),
-                accesses: Vec::new(),
-                work: 0,
-                has_long_loop: false,
-                has_divergent_loop: false,
-                shares_loads: [false; MAX_RANK],
+                can_coarsen: can_coarsen(kernel),
+                ..Self::default()
             },
         };
         survey.block(
@@ -126,9 +117,7 @@ impl Survey<'_> {
                 .facts
                 .work
                 .saturating_add(cost(stmt).saturating_mul(nest.runs));
-            if let Some(access) = access_of(stmt) {
-                self.access(access, !matches!(stmt, Stmt::Let(_, Op::Load(_))), nest);
-            }
+            self.access(stmt, nest);
             let mut inner = nest;
             if let Stmt::Loop(looped) = stmt {
                 inner.depth += 1;
@@ -154,10 +143,11 @@ impl Survey<'_> {
         }
     }
 
-    fn access(&mut self, access: &Access, is_store: bool, nest: Nest) {
-        let Memory::Global(array) = access.memory else {
+    fn access(&mut self, stmt: &Stmt, nest: Nest) {
+        let Some((array, access)) = array_access(stmt) else {
             return;
         };
+        let is_store = !matches!(stmt, Stmt::Let(_, Op::Load(_)));
         let mut steps = [Step::Same; MAX_RANK];
         for (axis, strides) in self.strides.iter().enumerate() {
             steps[axis] = Step::of(access, strides);

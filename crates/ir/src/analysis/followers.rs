@@ -8,8 +8,8 @@
 //! computed from `i` stands in. That is weak evidence, so it counts only if two arrays have one.
 
 use crate::simplify::without_checks;
-use crate::visit::{access_of, each_operand, is_atomic};
-use crate::{BinaryOp, Body, Input, Kernel, Memory, Op, Stmt, Value};
+use crate::visit::{array_access, each_operand, is_atomic};
+use crate::{BinaryOp, Body, Input, Kernel, Op, Stmt, Value};
 
 /// An axis of an array, on which the index follows the item's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,10 +28,7 @@ pub fn followers(kernel: &Kernel) -> Vec<Vec<Follower>> {
     let find = |axis: u8, loosely: bool| {
         let (follows, mut found) = (following(&body, axis, loosely), Vec::new());
         body.walk(|stmt| {
-            let Some(access) = access_of(stmt) else {
-                return;
-            };
-            let Memory::Global(array) = access.memory else {
+            let Some((array, access)) = array_access(stmt) else {
                 return;
             };
             for (axis, value) in access.index.iter().enumerate() {

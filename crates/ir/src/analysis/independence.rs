@@ -12,9 +12,11 @@
 //! One thread cannot run two such items statement by statement: the second would wait for a lock that
 //! the first gives up only in a later statement.
 
+use std::collections::HashSet;
+
 use crate::simplify::simplify;
 use crate::visit::{
-    Definitions, access_of, breaks_out, contains, each_use, is_atomic, is_barrier, is_loop,
+    Definitions, array_access, breaks_out, contains, each_use, is_atomic, is_barrier, is_loop,
 };
 use crate::{Access, AtomicOp, Body, Input, Kernel, Memory, Op, Private, Stmt, Value};
 
@@ -23,7 +25,7 @@ use crate::{Access, AtomicOp, Body, Input, Kernel, Memory, Op, Private, Stmt, Va
 /// Items that wait for each other need their own threads, and prints should not interleave. Each of
 /// a thread's items has its own private arrays, which must not add up to more than a device has.
 /// Coarsening may write a branch or loop once for each item, which would split a barrier in it.
-pub(crate) fn is_mergeable(kernel: &Kernel) -> bool {
+pub(crate) fn can_coarsen(kernel: &Kernel) -> bool {
     const MOST_PRIVATE_WORDS: u32 = 128;
     let words = |private: Private| {
         private
@@ -44,16 +46,11 @@ pub(crate) fn own_arrays(kernel: &Kernel, body: &Body) -> Vec<bool> {
     let definitions = Definitions::of(body);
     let mut own = vec![true; kernel.arrays.len()];
     body.walk(|stmt| {
-        if let Some(Access {
-            memory: Memory::Global(id),
-            index,
-            ..
-        }) = access_of(stmt)
-        {
+        if let Some((array, Access { index, .. })) = array_access(stmt) {
             let is_own = |(axis, value): (u8, &Value)| {
                 definitions.get(*value) == Some(&Op::Input(Input::Index(axis)))
             };
-            own[*id as usize] &=
+            own[array as usize] &=
                 !is_atomic(stmt) && index.len() == kernel.rank && (0..).zip(index).all(is_own);
         }
     });
@@ -80,15 +77,10 @@ fn may_wait(kernel: &Kernel) -> bool {
 
 /// Whether a simplified body looks at the old value of an exchange, or of any atomic in a loop.
 pub(super) fn waits_on_an_atomic(body: &Body) -> bool {
-    let mut used = vec![false; body.temps as usize];
-    body.walk(|stmt| {
-        each_use(stmt, |value| {
-            if let Value::Temp(temp) = value {
-                used[temp.id as usize] = true;
-            }
-        });
-    });
-    let polls = |stmt: &Stmt| matches!(stmt, Stmt::Let(temp, _) if is_atomic(stmt) && used[temp.id as usize]);
+    let mut used = HashSet::new();
+    body.walk(|stmt| each_use(stmt, |value| _ = used.insert(value)));
+    let is_used = |temp| used.contains(&Value::Temp(temp));
+    let polls = |stmt: &Stmt| is_atomic(stmt) && stmt.result().is_some_and(is_used);
     contains(&body.block, &|stmt| match stmt {
         Stmt::Let(
             _,

@@ -17,7 +17,7 @@ mod updates;
 
 pub use facts::{AccessPattern, Facts};
 pub use followers::{Follower, followers};
-pub(crate) use independence::{is_mergeable, own_arrays};
+pub(crate) use independence::{can_coarsen, own_arrays};
 pub use prover::{Bounds, Prover};
 pub use serial::{Jump, serial_jumps};
 pub use shared::shared_bytes;

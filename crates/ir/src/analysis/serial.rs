@@ -7,8 +7,8 @@
 use super::facts::SHORT_LOOP;
 use super::stride::{Step, Strides};
 use crate::simplify::without_checks;
-use crate::visit::access_of;
-use crate::{Body, Kernel, Memory, Stmt};
+use crate::visit::array_access;
+use crate::{Body, Kernel, Stmt};
 
 /// Between what an access jumps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,10 +65,7 @@ impl Walk<'_> {
     }
 
     fn jump(&self, stmt: &Stmt) -> Option<(u32, Jump)> {
-        let access = access_of(stmt)?;
-        let Memory::Global(array) = access.memory else {
-            return None;
-        };
+        let (array, access) = array_access(stmt)?;
         for (strides, is_long) in self.loops.iter().rev() {
             match Step::of(access, strides) {
                 Step::Strided if *is_long => return Some((array, Jump::Rounds)),

@@ -15,10 +15,7 @@ pub fn shared_bytes(kernel: &Kernel, group: &[usize]) -> Result<u64, Error> {
     if kernel.shared.is_empty() {
         return Ok(0);
     }
-    let given = Given {
-        group: Some(group),
-        ..Given::default()
-    };
+    let given = Given::new(Some(group), None);
     let shapes = shapes(kernel, &simplify_given(kernel.body.clone(), given))?;
     let padded = shapes
         .iter()

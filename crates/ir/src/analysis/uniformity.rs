@@ -13,7 +13,7 @@
 
 use super::shared::check_places;
 use crate::simplify::simplify;
-use crate::visit::{each_operand, each_use};
+use crate::visit::each_use;
 use crate::{
     Body, Collective, Error, Input, Kernel, Label, Location, Memory, Op, Stmt, ThreadInput, Value,
 };
@@ -72,7 +72,7 @@ type Varying = Vec<bool>;
 
 /// The result of the analysis.
 pub(crate) struct Uniformity {
-    /// For each loop, whether only some items may start an iteration.
+    /// For each loop, whether only some items may start a round.
     split: Vec<bool>,
     /// The first barrier that only some items may reach.
     pub error: Option<Error>,
@@ -106,7 +106,7 @@ impl Uniformity {
         walk.result
     }
 
-    /// Whether the whole group starts each iteration of that loop.
+    /// Whether the whole group starts each round of that loop.
     pub fn is_uniform(&self, label: Label) -> bool {
         !self.split[label.0 as usize]
     }
@@ -145,7 +145,7 @@ impl Walk<'_> {
         each_use(stmt, |value| varies |= self.varies(value));
         match stmt {
             Stmt::Let(temp, op) => {
-                self.temps[temp.id as usize] = self.op_varies(op);
+                self.temps[temp.id as usize] = self.op_varies(op, varies);
                 if let Op::Collective { kind, location, .. } = op {
                     self.collective(*kind, *location, split);
                 }
@@ -219,9 +219,8 @@ impl Walk<'_> {
         self.escaped.retain(|other| *other != label);
     }
 
-    fn op_varies(&self, op: &Op) -> bool {
-        let mut operands = false;
-        each_operand(op, |value| operands |= self.varies(value));
+    /// `operands` is whether any of them varies.
+    fn op_varies(&self, op: &Op, operands: bool) -> bool {
         match op {
             Op::Read(var) => self.state[var.id as usize],
             Op::Load(access) => {

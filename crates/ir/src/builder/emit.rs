@@ -1,12 +1,12 @@
-//! Shorthands for the code that passes write themselves.
+//! Shorthands for the code that lowering and the passes write themselves.
 
 use crate::{
-    Access, BinaryOp, Block, Builder, CompareOp, Location, Memory, Op, Scalar, SiteId, Stmt,
-    ThreadInput, UnaryOp, Value,
+    Access, BinaryOp, Block, Builder, Collective, CompareOp, Location, Memory, Op, Scalar, SiteId,
+    Stmt, ThreadInput, UnaryOp, Value,
 };
 
 /// The scalar at `offset` from the start of `memory`.
-pub(crate) fn flat(memory: Memory, ty: Scalar, offset: Value) -> Access {
+pub fn flat(memory: Memory, ty: Scalar, offset: Value) -> Access {
     Access {
         memory,
         index: Vec::new(),
@@ -67,7 +67,8 @@ impl Builder {
         self.branch(condition, then, otherwise);
     }
 
-    pub(crate) fn branch(&mut self, condition: Value, then: Block, otherwise: Block) {
+    /// See [`Stmt::If`].
+    pub fn branch(&mut self, condition: Value, then: Block, otherwise: Block) {
         self.push(Stmt::If {
             condition,
             then,
@@ -75,26 +76,34 @@ impl Builder {
         });
     }
 
-    pub(crate) fn check(&mut self, site: SiteId, holds: Value, details: Vec<Value>) -> Value {
-        self.op(
-            Scalar::Bool,
-            Op::Check {
-                site,
-                holds,
-                details,
-            },
-        )
+    /// See [`Op::Check`].
+    pub fn check(&mut self, site: SiteId, holds: Value, details: Vec<Value>) -> Value {
+        let op = Op::Check {
+            site,
+            holds,
+            details,
+        };
+        self.op(Scalar::Bool, op)
     }
 
-    pub(crate) fn within(&mut self, value: Value, least: Value, greatest: Value) -> Value {
-        self.op(
-            value.ty(),
-            Op::Within {
-                value,
-                least,
-                greatest,
-            },
-        )
+    /// See [`Op::Within`].
+    pub fn within(&mut self, value: Value, least: Value, greatest: Value) -> Value {
+        let op = Op::Within {
+            value,
+            least,
+            greatest,
+        };
+        self.op(value.ty(), op)
+    }
+
+    /// See [`Op::Collective`].
+    pub fn collective(&mut self, kind: Collective, value: Value, location: Location) -> Value {
+        let op = Op::Collective {
+            kind,
+            value,
+            location,
+        };
+        self.op(value.ty(), op)
     }
 
     /// The bits of any scalar, extended with zeros: the low `U32` and the high one.

@@ -10,7 +10,7 @@ use crate::{
     BinaryOp, Block, Body, CompareOp, Label, Loop, Memory, Op, Private, Scalar, Stmt, Table, Temp,
     UnaryOp, Value, Var,
 };
-pub(crate) use emit::flat;
+pub use emit::flat;
 pub(crate) use fold::fold;
 
 /// A block that is being written.

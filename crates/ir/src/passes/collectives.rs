@@ -9,9 +9,10 @@
 //!                              barrier
 //! ```
 //!
-//! Each takes two barriers, and uses a scratch array in the same three steps: write its front part;
-//! read the front and write the back; read the back. The next one starts by writing the front, which
-//! no thread is still reading, so it can follow straight away.
+//! Each takes two barriers, and can be followed at once by another on the same scratch array. With
+//! shuffles, and in a broadcast, nothing is read after the second barrier. The others write the
+//! array's front, then read that and write its back, and last read the back. The next one starts by
+//! writing the front, which no thread is still reading.
 
 use crate::builder::{flat, intern};
 use crate::rewrite::{Pass, Rewriter};
@@ -254,13 +255,9 @@ impl Group {
             .map(|number| load(out, Value::u32(number)))
             .collect();
         while values.len() > 1 {
-            let pairs = values.chunks(2);
-            values = pairs
-                .map(|pair| {
-                    pair.get(1)
-                        .map_or(pair[0], |second| out.binary(op, pair[0], *second))
-                })
-                .collect();
+            let pairs = values.chunks(2).map(|pair| pair.iter().copied());
+            let totals = pairs.filter_map(|pair| pair.reduce(|a, b| out.binary(op, a, b)));
+            values = totals.collect();
         }
         values[0]
     }

@@ -17,7 +17,7 @@ use crate::analysis::shared::{Shape, shapes};
 use crate::analysis::uniformity::Uniformity;
 use crate::records::MAX_VALUES;
 use crate::simplify::{Given, simplify, simplify_given};
-use crate::transform::unroll::{max_registers, unroll};
+use crate::transform::unroll::unroll;
 use crate::validate::{self, Invalid};
 use crate::{Body, Error, Kernel, Op, Program, Stmt};
 
@@ -81,9 +81,7 @@ pub fn compile_observed(
     body = stage("narrow", simplify(narrow(&body)));
     body = stage("unroll", unroll(body));
 
-    let mut program = link(kernel, body, threads, &params, &shared);
-    // A constant group size already tells the device's compiler how many registers it can spend.
-    program.max_registers = max_registers(&program.body).filter(|_| threads.is_none());
+    let program = link(kernel, body, threads, &params, &shared);
     observe("program", &program);
     debug_check("program", &program, validate::program);
     Ok(program)
@@ -114,19 +112,14 @@ fn check_sites(kernel: &Kernel) -> Result<(), Error> {
 }
 
 fn check_shapes(kernel: &Kernel, shapes: &[Shape]) -> Result<(), Error> {
-    match kernel
-        .shared
-        .iter()
-        .zip(shapes)
-        .find(|(_, shape)| shape.bytes > MAX_SHARED_BYTES)
-    {
-        Some((array, shape)) => Err(Error::at(
-            array.location,
-            format!(
+    for (array, shape) in kernel.shared.iter().zip(shapes) {
+        if shape.bytes > MAX_SHARED_BYTES {
+            let message = format!(
                 "the shared array `{}`, of shape {:?}, takes {} bytes, which is more than any device has; make it smaller",
                 array.name, shape.extents, shape.bytes
-            ),
-        )),
-        None => Ok(()),
+            );
+            return Err(Error::at(array.location, message));
+        }
     }
+    Ok(())
 }

@@ -1,8 +1,8 @@
 //! Floating-point contraction: fuses multiplies with adds.
 //!
 //! ```text
-//! t3: f32 = t0 * t1  =>  t4: f32 = fma(t0, t1, t2)
-//! t4: f32 = t3 + t2
+//! t3: f32 = t0 * t1  =>  t3: f32 = t0 * t1    // `simplify` drops this if nothing else uses it
+//! t4: f32 = t3 + t2      t4: f32 = fma(t0, t1, t2)
 //! ```
 //!
 //! Fusing changes the rounding. So it is done here, before anything that depends on the variant, and

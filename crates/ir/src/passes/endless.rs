@@ -24,15 +24,14 @@
 //! way out that leads to the fault. Proofs still hold, as they let an item leave a loop at the start
 //! of any round.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::analysis::termination::always_ends;
-use crate::builder::flat;
 use crate::rewrite::{Pass, Rewriter};
+use crate::simplify::start_as_zeros;
 use crate::visit::{Definitions, contains, is_loop};
 use crate::{
-    Body, CompareOp, Constant, Kernel, Label, Memory, Op, Scalar, SiteId, SiteKind, Stmt, Value,
-    Var,
+    Body, CompareOp, Constant, Kernel, Label, Op, Scalar, SiteId, SiteKind, Stmt, Value, Var,
 };
 
 /// The kernel's body, with a placeholder for each loop's check just before that loop. Simplifying
@@ -62,20 +61,18 @@ pub(super) fn mark_loops(kernel: &Kernel) -> Body {
 }
 
 /// Counts the rounds of each marked loop that may not end, and removes the marks.
-pub(super) fn bound_loops(kernel: &Kernel, body: Body) -> Body {
+pub(super) fn bound_loops(kernel: &Kernel, mut body: Body) -> Body {
     if !contains(&body.block, &is_open_loop) {
         return body;
     }
-    let mut r = Rewriter::new(&body);
-    clear_privates(&mut r);
+    clear_privates(&mut body);
     let mut pass = Bound {
         kernel,
         definitions: Definitions::of(&body),
         site: None,
         constants: HashMap::new(),
     };
-    r.inline(&mut pass, &body.block);
-    r.out.finish()
+    Rewriter::run(&body, &mut pass)
 }
 
 fn is_open_loop(stmt: &Stmt) -> bool {
@@ -84,28 +81,17 @@ fn is_open_loop(stmt: &Stmt) -> bool {
 
 /// An item that faults leaves `let a = loop { .. break [x, y] }` without having written `a`. A
 /// compiler may take an unwritten number to pass any check, so such arrays start as zeros.
-fn clear_privates(r: &mut Rewriter<'_>) {
-    let source = r.source;
-    let mut is_unwritten = vec![true; source.privates.len()];
+fn clear_privates(body: &mut Body) {
+    let mut written = HashSet::new();
     let has_no_loop = |stmt: &&Stmt| !contains(std::slice::from_ref(stmt), &is_open_loop);
-    for stmt in source.block.iter().take_while(has_no_loop) {
+    for stmt in body.block.iter().take_while(has_no_loop) {
         stmt.walk(&mut |stmt| {
-            if let Stmt::Store(access, _) = stmt
-                && let Memory::Private(id) = access.memory
-            {
-                is_unwritten[id as usize] = false;
+            if let Stmt::Store(access, _) = stmt {
+                written.insert(access.memory);
             }
         });
     }
-    for (id, private) in (0..).zip(&source.privates) {
-        if is_unwritten[id as usize] {
-            let memory = r.memory(Memory::Private(id));
-            let len = Value::usize(private.len as usize);
-            r.out.for_each(Value::usize(0), len, |out, offset| {
-                out.store(flat(memory, private.ty, offset), Value::zero(private.ty));
-            });
-        }
-    }
+    start_as_zeros(body, |memory| !written.contains(&memory));
 }
 
 struct Bound<'a> {

@@ -27,7 +27,7 @@ use crate::{
 
 /// A loop that runs at most this often needs no way out.
 const SHORT_LOOP: u64 = 256;
-/// A group votes on leaving once in this many iterations. A power of two.
+/// A group votes on leaving once in this many rounds. A power of two.
 const VOTE_EVERY: u32 = 1024;
 /// The most operations that are done again to report a detail, instead of keeping it.
 const MAX_RECOMPUTED: u32 = 64;
@@ -53,14 +53,14 @@ pub(super) fn faults(kernel: &Kernel, body: Body, params: &mut ParamTable) -> Bo
             .map(|private| private.len.into())
             .fold(SHORT_LOOP, u64::max),
         fault: r.out.var(Scalar::U32),
-        iterations: r.out.var(Scalar::U32),
+        rounds: r.out.var(Scalar::U32),
         words: Vec::new(),
         end: r.out.label(),
         checks: Vec::new(),
         checked: Vec::new(),
         may_have_faulted: false,
     };
-    let block = r.block(&mut pass, &body.block);
+    let block = r.block(|r| r.inline(&mut pass, &body.block));
     r.out.push(Stmt::Block {
         label: pass.end,
         body: block,
@@ -87,8 +87,8 @@ struct Faults {
     short_loop: u64,
     /// 0, or one more than the first fault's index in `checks`.
     fault: Var,
-    /// Counts the iterations of loops that the whole group runs.
-    iterations: Var,
+    /// Counts the rounds of loops that the whole group runs.
+    rounds: Var,
     /// The first fault's details, in two words each.
     words: Vec<Var>,
     end: Label,
@@ -156,20 +156,17 @@ impl Faults {
             let new = out.select(is_first, value, old);
             out.assign(var, new);
         };
-        let is_cheap = |value: &Value| cost(&self.costs, *value) <= MAX_RECOMPUTED;
-        let check = Check {
+        let mut check = Check {
             site,
-            details: details
-                .iter()
-                .map(|value| Some(*value).filter(is_cheap))
-                .collect(),
+            details: Vec::new(),
         };
-        for (index, detail) in details
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| check.details[*index].is_none())
-        {
-            for (half, word) in r.out.split(r.value(*detail)).into_iter().enumerate() {
+        for (index, &detail) in details.iter().enumerate() {
+            let is_cheap = cost(&self.costs, detail) <= MAX_RECOMPUTED;
+            check.details.push(is_cheap.then_some(detail));
+            if is_cheap {
+                continue;
+            }
+            for (half, word) in r.out.split(r.value(detail)).into_iter().enumerate() {
                 if word != Value::u32(0) {
                     let var = self.word(&mut r.out, 2 * index + half);
                     keep(&mut r.out, var, word);
@@ -198,19 +195,18 @@ impl Faults {
             (true, false, Some(counter)) => {
                 let (start, end) = (r.value(counter.start), r.value(counter.end));
                 let trips = r.out.binary(BinaryOp::Sub, end, start);
-                let trips = r.out.cast(trips, start.ty().unsigned());
-                let is_wide = start.ty().size() == 8;
-                let trips = r
-                    .out
-                    .cast(trips, if is_wide { trips.ty() } else { Scalar::U32 });
+                let mut trips = r.out.cast(trips, start.ty().unsigned());
+                if start.ty().size() < 4 {
+                    trips = r.out.cast(trips, Scalar::U32);
+                }
                 let is_long = r.out.less(Value::int(trips.ty(), VOTE_EVERY.into()), trips);
                 r.out.when(is_long, |out| self.vote(out));
                 r.copy_with(stmt, |r, body| self.scope(r, body));
             }
             (true, ..) => r.copy_with(stmt, |r, body| {
-                let count = r.out.read(self.iterations);
+                let count = r.out.read(self.rounds);
                 let count = r.out.add(count, Value::u32(1));
-                r.out.assign(self.iterations, count);
+                r.out.assign(self.rounds, count);
                 let phase = r.out.and(count, Value::u32(VOTE_EVERY - 1));
                 let is_due = r.out.equal(phase, Value::u32(0));
                 r.out.when(is_due, |out| self.vote(out));
@@ -227,15 +223,13 @@ impl Faults {
             }),
             (false, false, _) => {
                 let condition = self.is_sound(&mut r.out);
-                r.out.open();
-                r.copy_with(stmt, |r, body| self.scope(r, body));
-                let then = r.out.close();
+                let then = r.block(|r| r.copy_with(stmt, |r, body| self.scope(r, body)));
                 r.out.branch(condition, then, Vec::new());
             }
         }
     }
 
-    /// Looks for a fault only between runs of iterations, since compilers do not unroll a loop that
+    /// Looks for a fault only between runs of rounds, since compilers do not unroll a loop that
     /// has a second way out.
     fn in_runs(&mut self, r: &mut Rewriter<'_>, looped: &Loop, counter: Counter) {
         let (ty, least, greatest) = (
@@ -265,9 +259,8 @@ impl Faults {
         let [start, end] = [from, to].map(|value| r.out.within(value, least, greatest));
         let (inner, new) = (r.out.label(), r.out.temp(ty));
         r.bind(counter.temp, Value::Temp(new));
-        r.out.open();
-        self.scope(r, &looped.body);
-        let mut run = Loop::counted(inner, new, start..end, r.out.close());
+        let body = r.block(|r| self.scope(r, &looped.body));
+        let mut run = Loop::counted(inner, new, start..end, body);
         if let Unroll::By(_) = looped.unroll {
             run.unroll = looped.unroll;
         }
@@ -280,15 +273,7 @@ impl Faults {
     fn vote(&self, out: &mut Builder) {
         let fault = out.read(self.fault);
         let value = out.compare(CompareOp::Ne, fault, Value::u32(0));
-        let kind = Collective::Reduce(BinaryOp::Or);
-        let any = out.op(
-            Scalar::Bool,
-            Op::Collective {
-                kind,
-                value,
-                location: Location::GENERATED,
-            },
-        );
+        let any = out.collective(Collective::Reduce(BinaryOp::Or), value, Location::GENERATED);
         out.when(any, |out| out.push(Stmt::Break(self.end)));
     }
 

@@ -141,15 +141,12 @@ impl Flatten<'_> {
 fn zero_shared(out: &mut Builder, body: &Body, shapes: &[Shape], threads: u32) {
     let mut types = vec![Vec::new(); shapes.len()];
     body.walk(|stmt| {
-        if let Some(Access {
-            memory: Memory::Shared(id),
-            ty,
-            ..
-        }) = access_of(stmt)
-            && let Some(types) = types.get_mut(*id as usize)
-            && !types.contains(ty)
+        if let Some(access) = access_of(stmt)
+            && let Memory::Shared(id) = access.memory
+            && let Some(types) = types.get_mut(id as usize)
+            && !types.contains(&access.ty)
         {
-            types.push(*ty);
+            types.push(access.ty);
         }
     });
     for round in 0..types.iter().map(Vec::len).max().unwrap_or(0) {

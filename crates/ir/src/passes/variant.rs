@@ -1,6 +1,6 @@
 //! What a kernel is compiled for, and whether it can be.
 
-use crate::analysis::is_mergeable;
+use crate::analysis::can_coarsen;
 use crate::{Error, Kernel, Schedule, SiteSet};
 
 /// Far beyond every device, and small enough that sums of them cannot overflow.
@@ -31,15 +31,18 @@ pub(super) fn check_variant(kernel: &Kernel, variant: &Variant) -> Result<Option
     let (rank, schedule) = (kernel.rank, &variant.schedule);
     let (order, items) = (&schedule.order[..rank], schedule.items_per_thread());
     let threads = variant.constant_group.then(|| schedule.threads());
+    let spare = [&schedule.group[rank..], &schedule.items[rank..]];
     let message = if !(0..rank).all(|axis| order.contains(&axis)) {
         format!("{order:?} is not an order of the range's {rank} axes")
+    } else if spare.concat().iter().any(|count| *count != 1) {
+        format!("a schedule's group and items must be 1 past the range's {rank} axes")
     } else if let Some(threads) = threads.filter(|threads| !(1..=MAX_THREADS).contains(threads)) {
         format!(
             "no device can run a group of {threads} items; leave out `.group_size(..)` to have one chosen"
         )
     } else if !(1..=MAX_ITEMS).contains(&items) {
         format!("a thread can run from 1 to {MAX_ITEMS} items, not {items}")
-    } else if items > 1 && !is_mergeable(kernel) {
+    } else if items > 1 && !can_coarsen(kernel) {
         format!("this kernel needs a thread for each item, so one cannot run {items}")
     } else if (kernel.cooperates && threads.is_none())
         || (kernel.sees_group && !order.iter().rev().is_sorted())
@@ -48,8 +51,5 @@ pub(super) fn check_variant(kernel: &Kernel, variant: &Variant) -> Result<Option
     } else {
         return Ok(threads.map(|threads| threads as u32));
     };
-    Err(Error {
-        location: None,
-        message,
-    })
+    Err(Error::new(message))
 }

@@ -1,7 +1,7 @@
 //! Brings a body into the plain form that the analyses and passes expect.
 //!
-//! [`simplify`] repeats `structure`, `propagate` and `dead_code`. Passes can thus write simple, wasteful
-//! code and leave the tidying to it. Every step here keeps the meaning of a kernel or a program.
+//! `simplify` repeats `structure`, `propagate` and `dead_code`. Passes can thus write simple,
+//! wasteful code and leave the tidying to it. Every step keeps the meaning of a kernel or a program.
 
 mod algebra;
 pub(crate) mod dead_code;
@@ -13,6 +13,7 @@ use crate::visit::count;
 use crate::{ArrayParam, Body, SiteSet};
 use dead_code::{Goal, remove_dead_code};
 use propagate::propagate;
+pub(crate) use scalarize::start_as_zeros;
 pub use scalarize::{scalarize, zero_privates};
 use structure::structure;
 
@@ -30,8 +31,19 @@ pub(crate) struct Given<'a> {
     pub arrays: &'a [ArrayParam],
 }
 
+impl<'a> Given<'a> {
+    /// With no loads to share.
+    pub fn new(group: Option<&'a [usize]>, proved: Option<&'a SiteSet>) -> Self {
+        Self {
+            group,
+            proved,
+            arrays: &[],
+        }
+    }
+}
+
 /// Propagates variables, folds branches and removes dead code, in a kernel or a program.
-pub fn simplify(body: Body) -> Body {
+pub(crate) fn simplify(body: Body) -> Body {
     simplify_given(body, Given::default())
 }
 
@@ -56,9 +68,5 @@ pub(crate) fn simplify_keeping_dead_code(mut body: Body, given: Given<'_>) -> Bo
 /// `body` simplified, as if no check could fail.
 pub(crate) fn without_checks(body: Body) -> Body {
     let checks = SiteSet::checks_of(&body);
-    let given = Given {
-        proved: Some(&checks),
-        ..Given::default()
-    };
-    simplify_given(body, given)
+    simplify_given(body, Given::new(None, Some(&checks)))
 }

@@ -48,9 +48,15 @@ pub fn scalarize(body: &mut Body) {
 pub fn zero_privates(body: &mut Body) {
     let mut used = HashSet::new();
     body.walk(|stmt| used.extend(access_of(stmt).map(|access| access.memory)));
+    start_as_zeros(body, |memory| used.contains(&memory));
+}
+
+/// Starts `body` with a loop that clears each private array that passes `test`.
+pub(crate) fn start_as_zeros(body: &mut Body, test: impl Fn(Memory) -> bool) {
+    let mut fills = Vec::new();
     for (id, &Private { ty, len }) in (0..).zip(&body.privates) {
         let memory = Memory::Private(id);
-        if used.contains(&memory) {
+        if test(memory) {
             let label = Label(body.labels);
             let counter = Temp {
                 id: body.temps,
@@ -59,8 +65,8 @@ pub fn zero_privates(body: &mut Body) {
             (body.labels, body.temps) = (body.labels + 1, body.temps + 1);
             let store = Stmt::Store(flat(memory, ty, Value::Temp(counter)), Value::zero(ty));
             let all = Value::usize(0)..Value::usize(len as usize);
-            let fill = Loop::counted(label, counter, all, vec![store]);
-            body.block.insert(0, Stmt::Loop(fill));
+            fills.push(Stmt::Loop(Loop::counted(label, counter, all, vec![store])));
         }
     }
+    body.block.splice(..0, fills);
 }

@@ -69,9 +69,7 @@ impl<Item: Pass> Coarsen<Item> {
     }
 
     fn nested(&mut self, r: &mut Rewriter<'_>, block: &[Stmt], splits: u32) -> Block {
-        r.out.open();
-        self.block(r, block, splits);
-        r.out.close()
+        r.block(|r| self.block(r, block, splits))
     }
 
     /// Writes `stmt` once for all items, if that can be done.
@@ -121,9 +119,7 @@ impl<Item: Pass> Coarsen<Item> {
                     all = r.out.and(all, takes_side);
                 }
                 let together = self.nested(r, side, splits + 1);
-                r.out.open();
-                self.each(r, |r, item| item.stmt(r, stmt));
-                let apart = r.out.close();
+                let apart = r.block(|r| self.each(r, |r, item| item.stmt(r, stmt)));
                 r.out.branch(all, together, apart);
             }
             _ => return None,

@@ -12,7 +12,7 @@
 
 use std::collections::HashSet;
 
-use crate::visit::{access_of, assigned, contains, each_use};
+use crate::visit::{access_of, array_access, assigned, contains, each_use};
 use crate::{Block, Body, Loop, Memory, Op, Stmt, Unroll, Value};
 
 /// A longer loop walks an array that would not fit in registers anyway.
@@ -37,53 +37,42 @@ fn mark(block: &mut Block) {
     for stmt in block {
         // Inner loops go first, since their marks decide the outer one's size.
         stmt.blocks_mut().for_each(mark);
-        let unroll = match &*stmt {
-            Stmt::Loop(looped) if looped.unroll != Unroll::Auto => continue,
-            Stmt::Loop(looped) if is_short(looped) && steps_through_private(stmt) => Unroll::Full,
-            Stmt::Loop(looped) if overlaps_loads(looped) => Unroll::By(OVERLAPPED_ROUNDS),
-            _ => continue,
-        };
-        if let Stmt::Loop(looped) = stmt {
-            looped.unroll = unroll;
+        let fits_registers = is_short(stmt) && steps_through_private(stmt);
+        match stmt {
+            Stmt::Loop(it) if it.unroll != Unroll::Auto => {}
+            Stmt::Loop(it) if fits_registers => it.unroll = Unroll::Full,
+            Stmt::Loop(it) if overlaps_loads(it) => it.unroll = Unroll::By(OVERLAPPED_ROUNDS),
+            _ => {}
         }
     }
 }
 
 /// The registers to allow a marked body that overlaps loads, and has little else to spend them on.
 pub(crate) fn max_registers(body: &Body) -> Option<u32> {
-    let overlaps = |stmt: &Stmt| {
-        matches!(
-            stmt,
-            Stmt::Loop(Loop {
-                unroll: Unroll::By(_),
-                ..
-            })
-        )
-    };
+    let overlaps =
+        |stmt: &Stmt| matches!(stmt, Stmt::Loop(it) if matches!(it.unroll, Unroll::By(_)));
     (contains(&body.block, &overlaps) && size(&body.block) <= 3 * MIDDLING.end())
         .then_some(OVERLAPPING_REGISTERS)
 }
 
-/// Whether a loop has constant bounds, and is small enough to be written out in full.
-fn is_short(looped: &Loop) -> bool {
-    (looped.trips())
-        .is_some_and(|trips| trips <= MOST_TRIPS && trips * size(&looped.body) <= MOST_STATEMENTS)
+/// Whether this is a loop with constant bounds that is small enough to be written out in full.
+fn is_short(stmt: &Stmt) -> bool {
+    matches!(stmt, Stmt::Loop(looped) if looped.trips().is_some_and(|trips| {
+        trips <= MOST_TRIPS && trips * size(&looped.body) <= MOST_STATEMENTS
+    }))
 }
 
 /// Whether this is a straight loop of middling size that reads an array, from a constant to a
 /// bound that is known only at run time. A loop over one row of a sparse matrix, which is often
 /// short, starts elsewhere.
 fn overlaps_loads(looped: &Loop) -> bool {
-    let loads = |stmt: &Stmt| {
-        access_of(stmt).is_some_and(|access| matches!(access.memory, Memory::Global(_)))
-    };
     let is_straight = |stmt: &Stmt| match stmt {
         Stmt::Let(_, op) => !op.has_effect(),
         _ => matches!(stmt, Stmt::Assign(..) | Stmt::If { .. }),
     };
     (looped.counter).is_some_and(|it| it.start.as_int().is_some() && it.end.as_int().is_none())
         && !contains(&looped.body, &|stmt| !is_straight(stmt))
-        && contains(&looped.body, &loads)
+        && contains(&looped.body, &|stmt| array_access(stmt).is_some())
         && MIDDLING.contains(&(1 + size(&looped.body)))
 }
 

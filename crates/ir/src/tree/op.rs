@@ -106,7 +106,8 @@ impl Op {
     }
 }
 
-/// An operation on one operand. Each means what Rust's method of that name means.
+/// An operation on one operand. Each means what Rust's method of that name means, and
+/// `Display` gives that name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum UnaryOp {
@@ -182,7 +183,8 @@ pub enum BinaryOp {
 }
 
 impl BinaryOp {
-    /// Its operator, which is the same in Rust, C and WGSL, if it has one.
+    /// Its operator in Rust, if it has one. C and WGSL lack some for some types, as C does `%` for
+    /// floats, or give them another meaning on overflow.
     pub fn symbol(self) -> Option<&'static str> {
         Some(match self {
             Self::Add => "+",
@@ -215,7 +217,7 @@ pub enum CompareOp {
 }
 
 impl CompareOp {
-    /// Its operator, which is the same in Rust, C and WGSL.
+    /// Its operator in Rust. C and WGSL spell it alike, but may differ on a NaN.
     pub fn symbol(self) -> &'static str {
         match self {
             Self::Eq => "==",
@@ -239,6 +241,21 @@ pub enum AtomicOp {
     Or,
     Xor,
     Swap,
+}
+
+impl AtomicOp {
+    /// The operation that gives the new value. A swap has none.
+    pub fn combines_by(self) -> Option<BinaryOp> {
+        match self {
+            Self::Add => Some(BinaryOp::Add),
+            Self::Min => Some(BinaryOp::Min),
+            Self::Max => Some(BinaryOp::Max),
+            Self::And => Some(BinaryOp::And),
+            Self::Or => Some(BinaryOp::Or),
+            Self::Xor => Some(BinaryOp::Xor),
+            Self::Swap => None,
+        }
+    }
 }
 
 /// How a group combines its items' values. Items are ordered row-major by their local index.

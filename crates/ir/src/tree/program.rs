@@ -16,7 +16,8 @@ pub struct Program {
     /// Otherwise each dispatch gives a size along three dimensions.
     pub threads: Option<u32>,
     /// How many registers a thread may take, if that is not left to the device's compiler. It never
-    /// changes the meaning, and a writer whose language cannot say it leaves it out.
+    /// changes the meaning, and a writer whose language cannot say it leaves it out. It is set only
+    /// if `threads` is not.
     pub max_registers: Option<u32>,
     /// What [`Memory::Global`](crate::Memory::Global) names.
     pub buffers: Vec<BufferParam>,

@@ -51,8 +51,8 @@ pub enum SiteKind {
     },
     /// A fault with a fixed text and no values, such as a division by zero.
     Fixed(&'static str),
-    /// The `loop` or `while` with this label in [`Kernel::body`](crate::Kernel::body) never ends. It has no values, and
-    /// the passes add its check.
+    /// The `loop` or `while` with this label in [`Kernel::body`](crate::Kernel::body) never ends.
+    /// It has no values, and the passes add its check.
     Endless(Label),
     /// A failed assertion or a panic.
     Panic(Format),

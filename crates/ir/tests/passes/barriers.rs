@@ -66,7 +66,7 @@ fn conditions_that_differ_between_items() {
 }
 
 #[test]
-fn a_break_after_the_barrier_splits_the_next_iteration() {
+fn a_break_after_the_barrier_splits_the_next_round() {
     assert_refused("some items can leave", |s| {
         s.for_range(0, Value::usize(4), |s, _, label| {
             barrier_on_line_7(s);

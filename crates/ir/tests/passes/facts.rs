@@ -39,7 +39,9 @@ fn of_matmul() {
         steps(&facts),
         [[Strided, Same], [Same, Adjacent], [Strided, Adjacent]]
     );
-    assert!(facts.own_index && facts.mergeable && facts.has_long_loop && !facts.has_divergent_loop);
+    assert!(
+        facts.own_index && facts.can_coarsen && facts.has_long_loop && !facts.has_divergent_loop
+    );
     assert_eq!(facts.shares_loads[..3], [true, true, false]);
 }
 
@@ -73,7 +75,7 @@ fn an_atomic_in_a_loop_is_merged_unless_its_result_is_used() {
                 });
             });
         }));
-        assert_eq!(facts.mergeable, !is_used);
+        assert_eq!(facts.can_coarsen, !is_used);
         assert!(!facts.own_index && facts.atomic == [true]);
     }
 }

@@ -20,7 +20,7 @@ pub trait World {
     ) -> &mut [u8];
     fn fault(&mut self, thread: usize, site: SiteId, details: Vec<u64>);
     fn print(&mut self, thread: usize, site: SiteId, values: Vec<u64>);
-    /// Whether the thread leaves a loop at the start of this iteration.
+    /// Whether the thread leaves a loop at the start of this round.
     fn gives_up(&mut self, thread: usize) -> bool;
 }
 
@@ -34,7 +34,7 @@ enum Instruction<'a> {
     Run(&'a Stmt),
     Jump(usize),
     JumpUnless(Value, usize),
-    /// The start of an iteration, with a `For`'s counter and end.
+    /// The start of a round, with the counter and its end if the loop has one.
     Head(Label, Option<(Temp, Value)>),
     Set(Temp, Value),
     Increment(Temp),

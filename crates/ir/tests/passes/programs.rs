@@ -230,7 +230,7 @@ fn a_faulted_item_does_not_spin() {
 }
 
 #[test]
-fn a_long_checked_loop_runs_each_iteration_once_and_stops_after_a_fault() {
+fn a_long_checked_loop_runs_each_round_once_and_stops_after_a_fault() {
     for ty in [I16, U32, Isize] {
         let kernel = item_kernel(1, |s| {
             let (x, end) = (s.array(U32, 1, true), s.argument(ty));
@@ -303,10 +303,12 @@ fn prints_that_do_not_fit_are_counted() {
 #[test]
 fn impossible_variants_are_errors() {
     let kernel = matmul();
-    let spoilers: [fn(&mut Variant); 3] = [
+    let spoilers: [fn(&mut Variant); 5] = [
         |variant| variant.schedule.order.fill(0),
-        |variant| variant.schedule.items.fill(0),
-        |variant| variant.schedule.group.fill(usize::MAX),
+        |variant| variant.schedule.items[..2].fill(0),
+        |variant| variant.schedule.group[..2].fill(usize::MAX),
+        |variant| variant.schedule.group[2] = 2,
+        |variant| variant.schedule.items[2] = 2,
     ];
     for spoil in spoilers {
         let mut variant = merged(&kernel, &[1, 1]);

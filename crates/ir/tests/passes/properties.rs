@@ -47,9 +47,9 @@ fn every_variant_does_what_the_kernel_does() {
     let cases = for_random_cases(500, |rng, kernel, launch| {
         let expected = launch.run_kernel(kernel, 1).unwrap();
         sound += u64::from(expected.faults.is_empty());
-        let mergeable = Facts::of(kernel).mergeable;
+        let can_coarsen = Facts::of(kernel).can_coarsen;
         for proved in [SiteSet::default(), launch.prove(kernel)] {
-            let mut variant = random::variant(rng, kernel, launch, mergeable);
+            let mut variant = random::variant(rng, kernel, launch, can_coarsen);
             variant.proved = proved;
             launch.compare(kernel, &variant, &expected);
         }

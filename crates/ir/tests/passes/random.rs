@@ -63,7 +63,7 @@ pub fn case(rng: &mut Rng, grouped: bool) -> (Kernel, Launch) {
     (kernel, launch)
 }
 
-pub fn variant(rng: &mut Rng, kernel: &Kernel, launch: &Launch, mergeable: bool) -> Variant {
+pub fn variant(rng: &mut Rng, kernel: &Kernel, launch: &Launch, can_coarsen: bool) -> Variant {
     let mut variant = Variant {
         wide: rng.bool(),
         subgroup: rng.bool().then(|| 2 << rng.u32(..2)),
@@ -75,7 +75,7 @@ pub fn variant(rng: &mut Rng, kernel: &Kernel, launch: &Launch, mergeable: bool)
         variant.constant_group = rng.bool();
         variant.schedule.group = padded(&sides, 1);
     }
-    if mergeable {
+    if can_coarsen {
         (0..2).for_each(|_| {
             variant.schedule.items[rng.usize(..kernel.rank)] = rng.u32(1..=3) as usize
         });

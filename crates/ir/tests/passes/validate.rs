@@ -69,6 +69,29 @@ fn a_broken_kernel_is_refused_with_its_statement() {
 }
 
 #[test]
+fn a_mark_to_unroll_must_suit_its_loop() {
+    // The loop's end is the item's index, a constant, or absent.
+    let is_valid = |unroll, end: fn(Value) -> Option<Value>| {
+        let kernel = fill(|s| {
+            let (start, index) = (Value::usize(0), Op::Input(Input::Index(0)));
+            let (end, temp) = (end(s.op(Scalar::Usize, index)), s.temp(Scalar::Usize));
+            let looped = Loop {
+                label: s.label(),
+                counter: end.map(|end| Counter { temp, start, end }),
+                unroll,
+                body: Vec::new(),
+            };
+            s.push(Stmt::Loop(looped));
+        });
+        validate::kernel(&kernel).is_ok()
+    };
+    assert!(is_valid(Unroll::Full, |_| Some(Value::usize(4))));
+    assert!(!is_valid(Unroll::Full, Some));
+    assert!(is_valid(Unroll::By(2), Some));
+    assert!(!is_valid(Unroll::By(2), |_| None));
+}
+
+#[test]
 fn a_broken_program_is_refused() {
     let kernel = fill(|_| {});
     let program = compile(&kernel, &Launch::over(&[1], []).plain()).unwrap();

@@ -94,7 +94,7 @@ impl Choice for Items {
     }
 
     fn check(&self, model: &Model, schedule: &Schedule) -> Result<()> {
-        let most = match model.facts.mergeable {
+        let most = match model.facts.can_coarsen {
             true => MOST_SHARING,
             false => 1,
         };
@@ -109,7 +109,7 @@ impl Choice for Items {
 
     fn pick(&self, problem: &Problem<'_>, schedule: &mut Schedule) {
         match &problem.model.facts {
-            facts if !facts.mergeable => {}
+            facts if !facts.can_coarsen => {}
             facts if facts.has_long_loop => share_loads(problem, schedule),
             _ => fill_memory(problem, schedule),
         }
@@ -118,7 +118,7 @@ impl Choice for Items {
 
     fn neighbours(&self, problem: &Problem<'_>, schedule: &Schedule) -> Vec<Schedule> {
         let (model, mut near) = (problem.model, Vec::new());
-        if !model.facts.mergeable {
+        if !model.facts.can_coarsen {
             return near;
         }
         let most = match model.facts.shares_loads.contains(&true) {
@@ -156,7 +156,7 @@ impl Choice for Items {
     }
 
     fn values(&self, problem: &Problem<'_>, axis: usize) -> Vec<usize> {
-        match problem.model.facts.mergeable {
+        match problem.model.facts.can_coarsen {
             true => powers_of_two(MOST_ITEMS, problem.extents[axis]),
             false => vec![1],
         }
@@ -178,7 +178,7 @@ impl Choice for Items {
     fn explain(&self, problem: &Problem<'_>, schedule: &Schedule) -> Option<String> {
         let facts = &problem.model.facts;
         Some(match (schedule.items_per_thread(), facts.has_long_loop) {
-            (1, _) if !facts.mergeable => "Each thread runs one item.".into(),
+            (1, _) if !facts.can_coarsen => "Each thread runs one item.".into(),
             (1, true) => "Each thread runs one item, as an item has a long loop.".into(),
             (1, false) if problem.class.items < 2 * problem.model.capacity() => {
                 "Each thread runs one item, as there are none to spare.".into()

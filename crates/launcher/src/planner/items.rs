@@ -172,7 +172,7 @@ impl<'a> ItemLaunch<'a> {
     fn modelled(&self) -> Result<Schedule> {
         let (model, mut schedule) = (self.problem.model, self.problem.pick());
         let forced = &self.planner.target.settings.items;
-        if !forced.is_empty() && model.facts.mergeable {
+        if !forced.is_empty() && model.facts.can_coarsen {
             for (position, &axis) in schedule.order[..model.rank].iter().enumerate() {
                 schedule.items[axis] = forced.get(position).copied().unwrap_or(1);
             }

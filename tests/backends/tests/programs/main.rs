@@ -11,7 +11,7 @@ use libtest_mimic::Arguments;
 use wavelaunch_backend::{Hardware, Probe};
 use wavelaunch_backend_tests::compilers::{TARGETS, assert_compile};
 use wavelaunch_backend_tests::{hip_on_cuda, missing, needing, trial};
-use wavelaunch_codegen::c::Needs;
+use wavelaunch_codegen::Needs;
 
 use case::Case;
 

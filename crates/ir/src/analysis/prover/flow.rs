@@ -162,7 +162,7 @@ impl Flow<'_> {
         self.values.undo(mark);
     }
 
-    /// A loop can be left from the start of any iteration, so each such state reaches its end.
+    /// A loop can be left from the start of any round, so each such state reaches its end.
     fn repeat(&mut self, looped: &Loop) {
         let (label, body) = (looped.label, &looped.body);
         let exit = self.open(label);
@@ -177,7 +177,7 @@ impl Flow<'_> {
         self.restore(exit);
     }
 
-    /// Grows `head`, the state on entry, until it covers the start of every iteration.
+    /// Grows `head`, the state on entry, until it covers the start of every round.
     fn find_invariant(&mut self, body: &[Stmt], head: Frame) {
         let was_final = std::mem::replace(&mut self.is_final, false);
         // All that has been seen to arrive, which is often much less than `head` was widened to.

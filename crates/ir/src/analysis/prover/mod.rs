@@ -72,13 +72,7 @@ impl Prover {
     /// size; if not, it is taken from each [`Bounds`].
     pub fn new(kernel: &Kernel, group: Option<&[usize]>) -> Result<Self, Error> {
         let group = group.filter(|_| kernel.cooperates);
-        let mut body = simplify_given(
-            kernel.body.clone(),
-            Given {
-                group,
-                ..Given::default()
-            },
-        );
+        let mut body = simplify_given(kernel.body.clone(), Given::new(group, None));
         if group.is_some() {
             shapes(kernel, &body)?;
         }
@@ -121,11 +115,6 @@ impl Prover {
     /// The only arguments that a proof depends on, in rising order.
     pub fn relevant_arguments(&self) -> &[u32] {
         &self.relevant
-    }
-
-    /// All of the kernel's checks.
-    pub fn checks(&self) -> &SiteSet {
-        &self.checks
     }
 
     /// Sets `out` to the checks that cannot fail in such a launch. Once a thread has used this

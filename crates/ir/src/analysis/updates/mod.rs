@@ -15,8 +15,8 @@ use super::independence::waits_on_an_atomic;
 use crate::simplify::{Given, simplify_given};
 use crate::visit::{Definitions, each_operand};
 use crate::{
-    Access, BinaryOp, Body, Error, Input, Kernel, MAX_RANK, Memory, Op, SiteKind, SiteSet, Stmt,
-    Temp, Value, Var,
+    Access, BinaryOp, Body, Error, Input, Kernel, MAX_RANK, Memory, Op, SiteId, SiteKind, SiteSet,
+    Stmt, Temp, Value, Var,
 };
 use trace::{Touch, trace};
 
@@ -38,18 +38,13 @@ impl Updates {
             (kernel.arrays.iter()).any(|array| array.writable && array.name == *name)
                 || kernel.shared.iter().any(|array| array.name == *name)
         };
-        let mut proved = SiteSet::checks_of(&kernel.body);
-        for site in proved.clone().iter() {
-            if matches!(&kernel.sites[site.0 as usize].kind, SiteKind::Index { array } if is_written(array))
-            {
-                proved.remove(site);
-            }
-        }
-        let given = Given {
-            proved: Some(&proved),
-            ..Given::default()
+        let tells_line = |site: &SiteId| match &kernel.sites[site.0 as usize].kind {
+            SiteKind::Index { array } => is_written(array),
+            _ => false,
         };
-        let body = simplify_given(kernel.body.clone(), given);
+        let checks = SiteSet::checks_of(&kernel.body);
+        let proved = checks.iter().filter(|site| !tells_line(site)).collect();
+        let body = simplify_given(kernel.body.clone(), Given::new(None, Some(&proved)));
         let (flow, mut stores) = (Dataflow::of(&body), HashSet::new());
         body.walk(|stmt| {
             if let Stmt::Store(access, value) = stmt

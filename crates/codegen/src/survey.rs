@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use wavelaunch_ir::visit::{access_of, each_operand};
+use wavelaunch_ir::visit::{access_of, each_operand, is_atomic};
 use wavelaunch_ir::{Memory, Op, Program, Scalar, Stmt, Var};
 
 /// What a program needs that a device may lack, or get wrong.
@@ -14,6 +14,8 @@ pub struct Needs {
     pub atomics64: bool,
     /// Whether it has a barrier.
     pub barriers: bool,
+    /// Whether it has a shuffle.
+    pub shuffles: bool,
 }
 
 impl Needs {
@@ -24,7 +26,7 @@ impl Needs {
 }
 
 #[derive(Default)]
-pub(super) struct Survey {
+pub(crate) struct Survey {
     pub needs: Needs,
     /// Memories in which a number narrower than a word is updated atomically.
     pub narrow_atomics: BTreeSet<Memory>,
@@ -46,7 +48,8 @@ impl Survey {
             Stmt::Let(temp, op) => {
                 self.needs.f64 |= temp.ty == Scalar::F64;
                 each_operand(op, |value| self.needs.f64 |= value.ty() == Scalar::F64);
-                self.needs.atomics64 |= op.has_effect() && temp.ty.size() == 8;
+                self.needs.atomics64 |= is_atomic(stmt) && temp.ty.size() == 8;
+                self.needs.shuffles |= matches!(op, Op::Shuffle { .. });
                 if let Op::Read(var) = op {
                     self.vars.insert(*var);
                 }
@@ -60,7 +63,7 @@ impl Survey {
         }
         if let Some(access) = access_of(stmt) {
             self.needs.f64 |= access.ty == Scalar::F64;
-            if access.ty.size() < 4 && matches!(stmt, Stmt::Let(_, op) if op.has_effect()) {
+            if access.ty.size() < 4 && is_atomic(stmt) {
                 self.narrow_atomics.insert(access.memory);
             }
             let ty = Some(access.ty);
