@@ -107,7 +107,14 @@ macro_rules! twins {
     )*};
 }
 
-pub(super) use twins;
+/// Declares in a trait what [`twins`] defines in its `impl`.
+macro_rules! declared {
+    ($(fn $name:ident($($params:tt)*) -> $result:ty as $marker:ty = $body:expr;)*) => {
+        $(fn $name($($params)*) -> crate::lang::builtin::Twin<$result, $marker>;)*
+    };
+}
+
+pub(super) use {declared, twins};
 
 /// `condition.select(a, b)`, for derived built-ins alone. Unlike an `if`, it folds constants as it
 /// is lowered, so `N.div_ceil(2)` can be an exponent to unroll or an index that needs no memory.

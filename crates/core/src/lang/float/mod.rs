@@ -7,7 +7,7 @@ use std::ops::Neg;
 use half::f16;
 
 use super::builtin::is::{self, binary, unary};
-use super::builtin::{Twin, twins};
+use super::builtin::{Twin, declared, twins};
 use super::int::Int;
 use super::number::{Number, NumberTwins, Primitive, Signed, inlined};
 
@@ -34,35 +34,33 @@ macro_rules! with_methods {
     };
 }
 
-/// Likewise for those that ask something of one float. On the CPU they test the bits of an `f16`,
-/// which derived ones would convert.
-macro_rules! with_questions {
+/// Likewise for the other primitives, as whole twins.
+macro_rules! with_others {
     ($apply:ident) => {
         $apply! {
-            is_nan device_is_nan IsNan; is_finite device_is_finite IsFinite;
-            is_infinite device_is_infinite IsInfinite;
-            is_sign_positive device_is_sign_positive IsSignPositive;
-            is_sign_negative device_is_sign_negative IsSignNegative;
+            // On the CPU these test the bits of an `f16`, which derived ones would convert.
+            fn device_is_nan(self) -> bool as is::IsNan = self.is_nan();
+            fn device_is_finite(self) -> bool as is::IsFinite = self.is_finite();
+            fn device_is_infinite(self) -> bool as is::IsInfinite = self.is_infinite();
+            fn device_is_sign_positive(self) -> bool as is::IsSignPositive = self.is_sign_positive();
+            fn device_is_sign_negative(self) -> bool as is::IsSignNegative = self.is_sign_negative();
+
+            fn device_powi(self, exponent: i32) -> Self as is::Powi = power(Self::DeviceWide::from(self), exponent).cast_to();
+            fn device_rsqrt(self) -> Self as unary::Rsqrt = Self::DeviceWide::from(self).sqrt().recip().cast_to();
+            fn device_asinh(self) -> Self as unary::Asinh = hyperbolic::asinh(self.into()).cast_to();
+            fn device_acosh(self) -> Self as unary::Acosh = hyperbolic::acosh(self.into()).cast_to();
+            fn device_atanh(self) -> Self as unary::Atanh = hyperbolic::atanh(self.into()).cast_to();
         }
     };
 }
 
+/// Defines methods of [`Float`] that call their twins.
 macro_rules! public_methods {
-    ([] $($name:ident $twin:ident($($param:ident),*) $($marker:path)?;)*) => {$(
+    ($result:ty: $($name:ident $twin:ident($($param:ident),*);)*) => {$(
         #[doc = concat!("As [`f64::", stringify!($name), "`].")]
         #[inline(always)]
-        fn $name(self, $($param: Self),*) -> Self {
+        fn $name(self, $($param: Self),*) -> $result {
             self.$twin($($param),*).0
-        }
-    )*};
-}
-
-macro_rules! public_questions {
-    ($($name:ident $twin:ident $marker:ident;)*) => {$(
-        #[doc = concat!("As [`f64::", stringify!($name), "`].")]
-        #[inline(always)]
-        fn $name(self) -> bool {
-            self.$twin().0
         }
     )*};
 }
@@ -95,14 +93,27 @@ pub trait Float: Number + FloatTwins + Signed + Neg<Output = Self> {
     /// π.
     const PI: Self;
 
-    with_methods!(public_methods);
-    with_questions!(public_questions);
     public_methods! {
-        [] abs device_abs(); signum device_signum(); min device_min(other); max device_max(other);
+        Self: floor device_floor(); ceil device_ceil(); trunc device_trunc(); fract device_fract();
+        round device_round(); round_ties_even device_round_ties_even(); recip device_recip();
+        sqrt device_sqrt(); cbrt device_cbrt(); hypot device_hypot(other);
+        exp device_exp(); exp2 device_exp2(); exp_m1 device_exp_m1(); powf device_powf(exponent);
+        ln device_ln(); ln_1p device_ln_1p(); log2 device_log2(); log10 device_log10();
+        log device_log(base); sin device_sin(); cos device_cos(); tan device_tan();
+        asin device_asin(); acos device_acos(); atan device_atan(); atan2 device_atan2(other);
+        sinh device_sinh(); cosh device_cosh(); tanh device_tanh(); to_degrees device_to_degrees();
+        to_radians device_to_radians(); copysign device_copysign(sign);
+        mul_add device_mul_add(factor, addend);
+    }
+    public_methods! {
+        bool: is_nan device_is_nan(); is_finite device_is_finite(); is_infinite device_is_infinite();
+        is_sign_positive device_is_sign_positive(); is_sign_negative device_is_sign_negative();
+    }
+    public_methods! {
+        Self: abs device_abs(); signum device_signum(); min device_min(other); max device_max(other);
         clamp device_clamp(least, greatest); div_euclid device_div_euclid(other);
         rem_euclid device_rem_euclid(other); asinh device_asinh(); acosh device_acosh();
-        atanh device_atanh(); fract device_fract(); recip device_recip(); log device_log(base);
-        to_degrees device_to_degrees(); to_radians device_to_radians();
+        atanh device_atanh();
     }
 
     inlined! {
@@ -122,10 +133,6 @@ macro_rules! declared_methods {
     };
 }
 
-macro_rules! declared_questions {
-    ($($name:ident $twin:ident $marker:ident;)*) => { $(fn $twin(self) -> Twin<bool, is::$marker>;)* };
-}
-
 /// Holds the twins of [`Float`].
 pub trait FloatTwins: NumberTwins + derived::DerivedFloat {
     type Bits: Int;
@@ -133,13 +140,7 @@ pub trait FloatTwins: NumberTwins + derived::DerivedFloat {
     type DeviceWide: Float;
 
     with_methods!(declared_methods);
-    with_questions!(declared_questions);
-
-    fn device_powi(self, exponent: i32) -> Twin<Self, is::Powi>;
-    declared_methods! {
-        [] rsqrt device_rsqrt() unary::Rsqrt; asinh device_asinh() unary::Asinh;
-        acosh device_acosh() unary::Acosh; atanh device_atanh() unary::Atanh;
-    }
+    with_others!(declared);
 
     twins! {
         fn device_to_bits(self) -> Self::Bits as is::Bitcast = Primitive::from_word(self.to_word());
@@ -156,10 +157,6 @@ macro_rules! defined_methods {
             fn $twin(self, $($param: Self),*) -> Self as $marker = $wide::$name(self.into(), $($param.into()),*).cast_to();
         )*}
     };
-}
-
-macro_rules! defined_questions {
-    ($($name:ident $twin:ident $marker:ident;)*) => { twins! {$(fn $twin(self) -> bool as is::$marker = self.$name();)*} };
 }
 
 /// By squaring, in the same order as on a GPU.
@@ -261,15 +258,7 @@ macro_rules! floats {
             type DeviceWide = $wide;
 
             with_methods!(defined_methods $wide);
-            with_questions!(defined_questions);
-
-            twins! {
-                fn device_powi(self, exponent: i32) -> Self as is::Powi = power($wide::from(self), exponent).cast_to();
-                fn device_rsqrt(self) -> Self as unary::Rsqrt = $wide::from(self).sqrt().recip().cast_to();
-                fn device_asinh(self) -> Self as unary::Asinh = hyperbolic::asinh(self.into()).cast_to();
-                fn device_acosh(self) -> Self as unary::Acosh = hyperbolic::acosh(self.into()).cast_to();
-                fn device_atanh(self) -> Self as unary::Atanh = hyperbolic::atanh(self.into()).cast_to();
-            }
+            with_others!(twins);
         }
     )*};
 }

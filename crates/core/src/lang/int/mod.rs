@@ -7,7 +7,7 @@ use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, BitXor, BitXorAssign, N
 
 use wavelaunch_lower::faults;
 
-use super::builtin::{Twin, is, twins};
+use super::builtin::{declared, is, twins};
 use super::number::{Bits, Number, NumberTwins, Signed, inlined};
 use crate::cpu::fault::require;
 
@@ -88,12 +88,6 @@ macro_rules! with_methods {
             fn device_rotate_left(self, amount: u32) -> Self as is::RotateLeft = self.rotate_left(amount);
             fn device_rotate_right(self, amount: u32) -> Self as is::RotateRight = self.rotate_right(amount);
         }
-    };
-}
-
-macro_rules! declared {
-    ($(fn $name:ident($($params:tt)*) -> $result:ty as $marker:ty = $body:expr;)*) => {
-        $(fn $name($($params)*) -> Twin<$result, $marker>;)*
     };
 }
 
