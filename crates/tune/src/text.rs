@@ -1,4 +1,4 @@
-//! Text as editors and shells save it.
+//! Reading the text of sources and other files.
 
 use std::borrow::Cow;
 
@@ -8,4 +8,12 @@ use std::borrow::Cow;
 pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     (text, is_malformed)
+}
+
+/// What follows `#word` on each line of C source that starts so.
+pub fn directives<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = &'a str> {
+    text.lines().filter_map(move |line| {
+        let directive = line.trim_start().strip_prefix('#')?.trim_start();
+        Some(directive.strip_prefix(word)?.trim())
+    })
 }

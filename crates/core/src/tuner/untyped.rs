@@ -1,22 +1,20 @@
-//! Runs a [`Source`] whose arguments are known only at run time, as a job's are.
+//! Runs a source kernel whose arguments are known only at run time, as a job's are.
 
-use std::mem::MaybeUninit;
-
-use wavelaunch_launcher::ArrayArg;
 use wavelaunch_launcher::source::Work;
 use wavelaunch_tune::record::ReportRecord;
 use wavelaunch_tune::{Criterion, Data, ElementType, Runner, Scalar};
 
 use super::runner::DeviceRunner;
-use super::source::Source;
 use super::source::arguments::{Bound, Operand};
 use super::source::call::Call;
 use super::source::subject::SourceSubject;
 use super::subject::{ArrayFacts, Subject};
 use crate::{Array, Device, Error, Result};
 
-pub use super::source::{JobSource, compiler_input};
-/// One argument of the kernel. Constant memory is part of the [`Source`].
+pub use super::source::{compiler_input, spec::Spec};
+pub use wavelaunch_backend::Language;
+
+/// One argument of the kernel. Constant memory is part of the [`Spec`].
 pub enum Argument {
     /// A pointer to elements of a type, and the bytes that it holds before each launch. It has a
     /// criterion if the kernel may write it.
@@ -31,10 +29,10 @@ pub enum Argument {
 /// The arguments are never freed, since a worker process runs one kernel all its life.
 ///
 /// # Safety
-/// As for [`Source::bind`], unless the process is one that may crash.
+/// As for [`Source::bind`](super::Source::bind), unless the process is one that may crash.
 pub unsafe fn runner(
     device: &Device,
-    source: &Source,
+    spec: Spec,
     range: &[usize],
     arguments: Vec<Argument>,
     energy: bool,
@@ -57,8 +55,11 @@ pub unsafe fn runner(
                         bytes.len()
                     )));
                 }
+                let uploaded = Array::from_slice(device, bytes.len(), &bytes)?;
+                let mut array = uploaded.storage().array.clone();
+                array.shape[0] /= element.size;
                 bound.operands.push(Operand::Array);
-                bound.arrays.push(upload(device, &bytes, element.size)?);
+                bound.arrays.push(array);
                 bound.facts.push(ArrayFacts {
                     position,
                     element,
@@ -69,33 +70,9 @@ pub unsafe fn runner(
             }
         }
     }
-    let call = Box::leak(Box::new(Call::new(source.spec.clone(), range.len(), bound)));
+    let call = Box::leak(Box::new(Call::new(spec.into(), range.len(), bound)));
     let work = Work::elements(range).map_err(Error::launcher)?;
     let subject = Box::leak(Box::new(SourceSubject::new(call, work)?));
-    let report = subject.report();
-    Ok((
-        Box::new(DeviceRunner::new(subject, criteria, energy)?),
-        report,
-    ))
-}
-
-/// An array of elements of `size` bytes.
-fn upload(device: &Device, bytes: &[u8], size: usize) -> Result<ArrayArg> {
-    let mut array = Array::<u8>::zeros(device, bytes.len())?
-        .storage()
-        .array
-        .clone();
-    array.shape[0] /= size;
-    if !bytes.is_empty() {
-        // SAFETY: bytes are bytes that may be uninitialised, and the buffer is new and as large.
-        unsafe {
-            let bytes =
-                std::slice::from_raw_parts(bytes.as_ptr().cast::<MaybeUninit<u8>>(), bytes.len());
-            device
-                .queue()
-                .write(&*array.buffer, 0, bytes)
-                .map_err(Error::backend)?;
-        }
-    }
-    Ok(array)
+    let runner = DeviceRunner::new(subject, criteria, energy)?;
+    Ok((Box::new(runner), subject.report()))
 }

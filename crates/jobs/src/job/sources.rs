@@ -6,21 +6,13 @@ use std::path::{Path, PathBuf};
 
 use wavelaunch::Value;
 use wavelaunch_search::{Parameter, Space};
-use wavelaunch_tune::text;
+use wavelaunch_tune::text::{self, directives};
 use xxhash_rust::xxh64::Xxh64;
 
 use super::Kernel;
 use super::data::Fill;
 use crate::Result;
 use crate::files::{self, Limit, Text, about, folder_of};
-
-/// What follows `#word` on each line of a source that starts so.
-fn directives<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = &'a str> {
-    text.lines().filter_map(move |line| {
-        let directive = line.trim_start().strip_prefix('#')?.trim_start();
-        Some(directive.strip_prefix(word)?.trim())
-    })
-}
 
 /// The name in `"a.h"` or `<a.h>`.
 fn quoted(text: &str) -> Option<&str> {

@@ -2,8 +2,8 @@
 
 use std::cell::LazyCell;
 
-use wavelaunch::{Device, Source};
-use wavelaunch_core::tuner::untyped::{self, Argument, JobSource};
+use wavelaunch::Device;
+use wavelaunch_core::tuner::untyped::{self, Argument, Spec};
 
 use super::{LocalRunner, Setup, Target, criterion};
 use crate::Result;
@@ -21,16 +21,17 @@ pub fn open(setup: Setup, backend: &str) -> Result<(Target, LocalRunner)> {
         )
         .into());
     }
-    let mut source = source(kernel);
-    let fingerprint = source.fingerprint();
+    let mut spec = spec(kernel);
+    let fingerprint = spec.fingerprint();
     if kernel.includes_a_neighbour() {
-        source = source.options([format!("-I{}", folder_of(&kernel.file).display())]);
+        let folder = folder_of(&kernel.file).display();
+        spec.options.push(format!("-I{folder}"));
     }
     let mut arguments = Vec::new();
     for arg in &kernel.args {
         let bytes = arg.bytes(&arg.fill)?;
         if let Some(name) = &arg.constant {
-            source = source.constant_bytes(name, bytes.clone());
+            spec.set_constant(name, bytes.clone());
         }
         match arg.len {
             _ if arg.symbol_only => {}
@@ -43,15 +44,13 @@ pub fn open(setup: Setup, backend: &str) -> Result<(Target, LocalRunner)> {
         }
     }
     // A T1 job may give only the number of groups.
-    let ones = vec![1; kernel.group_count.len()];
-    let range = if kernel.range.is_empty() {
-        &ones
-    } else {
-        &kernel.range
-    };
+    let mut range = kernel.range.clone();
+    if range.is_empty() {
+        range = vec![1; kernel.group_count.len()];
+    }
     // SAFETY: this process is here to be crashed by a kernel that breaks the job's promises.
     let (runner, mut report) =
-        unsafe { untyped::runner(&device, &source, range, arguments, setup.energy)? };
+        unsafe { untyped::runner(&device, spec, &range, arguments, setup.energy)? };
     report.backend = device.info().backend.to_owned();
     report.range.clone_from(&kernel.range);
     // A winner is looked up by its range.
@@ -91,27 +90,22 @@ fn choose(name: Option<&str>, backend: &str) -> Result<Device> {
     Ok(alike[rank].clone())
 }
 
-fn source(kernel: &Kernel) -> Source {
-    let new = match kernel.language {
-        Language::Hip => Source::hip,
-        Language::Opencl => Source::opencl,
-        Language::Wgsl => Source::wgsl,
-        _ => Source::cuda,
+fn spec(kernel: &Kernel) -> Spec {
+    let language = match kernel.language {
+        Language::Hip => untyped::Language::Hip,
+        Language::Opencl => untyped::Language::OpenCl,
+        Language::Wgsl => untyped::Language::Wgsl,
+        _ => untyped::Language::Cuda,
     };
-    let source = new(&kernel.text, &kernel.name).options(&kernel.options);
-    let mut source = source.file_name(&kernel.file.to_string_lossy());
-    type Setter = fn(Source, Vec<String>) -> Source;
-    let sizes: [(_, Setter); 4] = [
-        (&kernel.group_size, Source::group_size),
-        (&kernel.per_item, Source::per_item),
-        (&kernel.per_group, Source::per_group),
-        (&kernel.group_count, Source::group_count),
-    ];
-    for (sides, set) in sizes.into_iter().filter(|(sides, _)| !sides.is_empty()) {
-        source = set(source, sides.clone());
-    }
-    match &kernel.shared_bytes {
-        Some(bytes) => source.shared_bytes(bytes),
-        None => source,
+    let given = |sides: &[String]| (!sides.is_empty()).then(|| sides.to_vec());
+    Spec {
+        file: Some(kernel.file.to_string_lossy().into_owned()),
+        group_size: given(&kernel.group_size),
+        per_item: given(&kernel.per_item),
+        per_group: given(&kernel.per_group),
+        group_count: given(&kernel.group_count),
+        shared: kernel.shared_bytes.clone(),
+        options: kernel.options.clone(),
+        ..Spec::new(language, &kernel.text, &kernel.name)
     }
 }

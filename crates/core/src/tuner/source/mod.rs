@@ -9,7 +9,7 @@ pub(super) mod call;
 mod choice;
 pub(crate) mod launch;
 mod ready;
-mod spec;
+pub(super) mod spec;
 pub(super) mod subject;
 mod text;
 
@@ -53,7 +53,7 @@ pub use arguments::Arguments;
 /// ```
 #[derive(Clone)]
 pub struct Source {
-    pub(super) spec: Arc<Spec>,
+    spec: Arc<Spec>,
     memo: Arc<Memo>,
 }
 
@@ -102,23 +102,8 @@ impl Source {
     }
 
     fn new(language: Language, text: &str, name: &str) -> Self {
-        let spec = Spec {
-            language,
-            text: wavelaunch_tune::text::decode(text.as_bytes()).0.into(),
-            entry: name.trim().to_owned(),
-            file: None,
-            params: Vec::new(),
-            require: Vec::new(),
-            group_size: None,
-            per_item: None,
-            per_group: None,
-            group_count: None,
-            shared: None,
-            options: Vec::new(),
-            constants: Vec::new(),
-        };
         Self {
-            spec: Arc::new(spec),
+            spec: Arc::new(Spec::new(language, text, name)),
             memo: Arc::default(),
         }
     }
@@ -180,7 +165,7 @@ impl Source {
     /// Sets the start of a `__constant__` variable, in CUDA and HIP.
     #[must_use]
     pub fn constant<T: Element>(self, name: &str, values: &[T]) -> Self {
-        self.constant_bytes(name, to_data(values).to_bytes())
+        self.with(|spec| spec.set_constant(name, to_data(values).to_bytes()))
     }
 
     /// Gives the kernel its arguments: a tuple of `&mut` arrays, `&` arrays, views and values. A view must
@@ -202,46 +187,6 @@ impl Source {
 /// What the compiler would see for one group of one item. The fuzz targets need it with no device.
 pub fn compiler_input(source: &Source, params: &Params) -> Result<String> {
     Ok(source.spec.write(params, [1; 3], [1; 3], &[])?.source)
-}
-
-/// What only a job can say of a kernel.
-pub trait JobSource {
-    /// As [`Source::constant`], for a type that is known only at run time.
-    #[must_use]
-    fn constant_bytes(self, name: &str, bytes: Vec<u8>) -> Self;
-
-    /// The number of groups along each axis, whatever the range, as a T1 job can give it.
-    #[must_use]
-    fn group_count(self, counts: Vec<String>) -> Self;
-
-    /// What compile errors call the text.
-    #[must_use]
-    fn file_name(self, name: &str) -> Self;
-
-    /// What a report needs for its saved winner to be used. Parameters' values are not part of it.
-    fn fingerprint(&self) -> String;
-}
-
-#[doc(hidden)]
-impl JobSource for Source {
-    fn constant_bytes(self, name: &str, bytes: Vec<u8>) -> Self {
-        self.with(|spec| {
-            spec.constants.retain(|(own, _)| own != name);
-            spec.constants.push((name.to_owned(), bytes));
-        })
-    }
-
-    fn group_count(self, counts: Vec<String>) -> Self {
-        self.with(|spec| spec.group_count = Some(counts))
-    }
-
-    fn file_name(self, name: &str) -> Self {
-        self.with(|spec| spec.file = Some(name.to_owned()))
-    }
-
-    fn fingerprint(&self) -> String {
-        self.spec.fingerprint()
-    }
 }
 
 impl fmt::Debug for Source {

@@ -208,9 +208,7 @@ impl Maker<'_> {
 
     pub fn names(&self, params: &Params) -> Result<Names> {
         let mut names = self.spec.names(&self.work.range())?;
-        for (name, value) in params {
-            names.set(name, value.clone());
-        }
+        names.set_all(params.iter().map(|(name, value)| (name.as_str(), value)));
         Ok(names)
     }
 

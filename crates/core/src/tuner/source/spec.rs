@@ -9,18 +9,21 @@ use wavelaunch_search::{MakeParameter, MakeSpace, Names, Parameter, Space, Space
 use crate::Result;
 use crate::tuner::search_error;
 
-/// All that a `Source`'s methods set. Sizes are expressions, one for each axis.
+/// All that a `Source`'s methods or a job set. Sizes are expressions, one for each axis.
 #[derive(Clone, Debug)]
-pub(crate) struct Spec {
+#[expect(missing_docs)]
+pub struct Spec {
     pub language: Language,
     pub text: Arc<str>,
     pub entry: String,
+    /// What compile errors call the text.
     pub file: Option<String>,
     pub params: Vec<(String, Vec<Value>)>,
     pub require: Vec<String>,
     pub group_size: Option<Vec<String>>,
     pub per_item: Option<Vec<String>>,
     pub per_group: Option<Vec<String>>,
+    /// The number of groups, whatever the range, as a T1 job can give it.
     pub group_count: Option<Vec<String>>,
     pub shared: Option<String>,
     pub options: Vec<String>,
@@ -28,6 +31,31 @@ pub(crate) struct Spec {
 }
 
 impl Spec {
+    /// The kernel `name` in a text, with nothing else set.
+    pub fn new(language: Language, text: &str, name: &str) -> Self {
+        Self {
+            language,
+            text: wavelaunch_tune::text::decode(text.as_bytes()).0.into(),
+            entry: name.trim().to_owned(),
+            file: None,
+            params: Vec::new(),
+            require: Vec::new(),
+            group_size: None,
+            per_item: None,
+            per_group: None,
+            group_count: None,
+            shared: None,
+            options: Vec::new(),
+            constants: Vec::new(),
+        }
+    }
+
+    /// Sets the start of a `__constant__` variable.
+    pub fn set_constant(&mut self, name: &str, bytes: Vec<u8>) {
+        self.constants.retain(|(own, _)| own != name);
+        self.constants.push((name.to_owned(), bytes));
+    }
+
     /// What ties a winner to this kernel. Saved winners hold it, so it must never change.
     pub fn fingerprint(&self) -> String {
         let sizes = (

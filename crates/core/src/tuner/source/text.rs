@@ -6,6 +6,7 @@ use std::ops::Range;
 use wavelaunch_backend::Language;
 use wavelaunch_search::Value;
 use wavelaunch_tune::Params;
+use wavelaunch_tune::text::directives;
 
 use super::spec::Spec;
 use crate::{Error, Result};
@@ -55,17 +56,8 @@ struct Define<'a> {
 impl Spec {
     /// Whether it may read files, which no cache would know to have changed.
     pub(super) fn includes_files(&self) -> bool {
-        let directives = self
-            .text
-            .lines()
-            .filter_map(|line| line.trim_start().strip_prefix('#'));
-        directives
-            .into_iter()
-            .any(|rest| rest.trim_start().starts_with("include"))
-            || self
-                .options
-                .iter()
-                .any(|option| option.contains("-include"))
+        directives(&self.text, "include").next().is_some()
+            || self.options.iter().any(|text| text.contains("-include"))
     }
 
     /// `sizes` are those of the arguments, in bytes.

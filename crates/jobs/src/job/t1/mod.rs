@@ -17,15 +17,6 @@ use schema::{
     MemoryType, Method, Reference, Search, SizeType,
 };
 
-/// The sizes of a [`KernelSpec`].
-#[derive(Default)]
-struct Geometry {
-    range: Option<Spanned<List<Plain>>>,
-    group_size: Option<Spanned<List<Plain>>>,
-    per_group: Option<Spanned<List<Plain>>>,
-    group_count: Option<Spanned<List<Plain>>>,
-}
-
 /// Turns addresses into offsets in the file.
 struct Reader<'a>(&'a Text);
 
@@ -143,35 +134,39 @@ impl Reader<'_> {
         if !folder.join(&name).exists() && folder.join("..").join(&name).exists() {
             name.insert_str(0, "../");
         }
-        let geometry = self.geometry(&kernel, params, language)?;
-        let shared_bytes = kernel.shared_memory.filter(|n| n.0.0 != Value::Int(0));
+        let shared_bytes = kernel
+            .shared_memory
+            .take()
+            .filter(|n| n.0.0 != Value::Int(0));
         // Kernel Tuner's C functions give their own time.
         let returns_time = (language == Language::C).then_some(At(true, kernel.language.1));
-        Ok(KernelSpec {
-            file: self.spanned(kernel.kernel_file),
-            name: self.spanned(kernel.kernel_name),
+        let mut spec = KernelSpec {
+            file: self.spanned(kernel.kernel_file.clone()),
+            name: self.spanned(kernel.kernel_name.clone()),
             language: Some(language),
-            range: geometry.range,
-            group_size: geometry.group_size,
+            range: None,
+            group_size: None,
             per_item: None,
-            per_group: geometry.per_group,
-            group_count: geometry.group_count,
+            per_group: None,
+            group_count: None,
             shared_bytes: shared_bytes.map(|bytes| self.spanned(bytes)),
             require: Vec::new(),
-            options: kernel.compiler_options.unwrap_or_default(),
+            options: kernel.compiler_options.take().unwrap_or_default(),
             compiler: None,
             returns_time: returns_time.map(|at| self.spanned(at)),
             args,
-        })
+        };
+        self.set_sizes(&mut spec, &kernel, params)?;
+        Ok(spec)
     }
 
     /// As in Kernel Tuner, `ProblemSize` and `GridDiv` take the place of `GlobalSize`.
-    fn geometry<T>(
+    fn set_sizes<T>(
         &self,
+        spec: &mut KernelSpec,
         kernel: &Kernel,
         params: &Ordered<T>,
-        language: Language,
-    ) -> Result<Geometry> {
+    ) -> Result<()> {
         let list = |sides: &[String], address| {
             let sides = sides.iter().rev().map(|side| Plain(side.as_str().into()));
             Some(self.spanned(At(List::Many(sides.collect()), address)))
@@ -187,7 +182,6 @@ impl Reader<'_> {
             Some(sides) => (sides.texts(), sides.x.1),
             None => (usual, kernel.language.1),
         };
-        let mut geometry = Geometry::default();
         match (&kernel.problem_size, &kernel.global_size) {
             (Some(At(size, address)), _) => {
                 let mut range: Vec<String> =
@@ -200,31 +194,31 @@ impl Reader<'_> {
                     Some([name]) => name.clone(),
                     Some(names) => format!("({})", names.join(") * (")),
                 });
-                geometry.range = list(&range, *address);
-                if language != Language::C {
+                spec.range = list(&range, *address);
+                if spec.language != Some(Language::C) {
                     let rank = range.len().min(3);
-                    geometry.group_size = list(&local[..rank], local_address);
-                    geometry.per_group = list(&steps[..rank], *address);
+                    spec.group_size = list(&local[..rank], local_address);
+                    spec.per_group = list(&steps[..rank], *address);
                 }
             }
-            _ if language == Language::C => {}
+            _ if spec.language == Some(Language::C) => {}
             (None, Some(global)) => {
                 let sides = global.texts();
-                let counts = match (&kernel.global_size_type, language) {
-                    (Some(SizeType::Items), _) | (None, Language::Opencl) => {
+                let counts = match (&kernel.global_size_type, spec.language) {
+                    (Some(SizeType::Items), _) | (None, Some(Language::Opencl)) => {
                         [0, 1, 2].map(|axis| format!("-(-({}) // ({}))", sides[axis], local[axis]))
                     }
                     _ => sides,
                 };
-                geometry.group_size = list(&local, local_address);
-                geometry.group_count = list(&counts, global.x.1);
+                spec.group_size = list(&local, local_address);
+                spec.group_count = list(&counts, global.x.1);
             }
             (None, None) => {
                 let cause = "the kernel needs a `ProblemSize` or a `GlobalSize`";
                 return Err(self.error(&kernel.kernel_name, cause));
             }
         }
-        Ok(geometry)
+        Ok(())
     }
 
     fn argument(&self, argument: &Argument) -> Result<ArgSpec> {

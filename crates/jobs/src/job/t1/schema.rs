@@ -12,6 +12,7 @@ use crate::job::spec::List;
 
 /// A value, and the address of its text. Only for values that fit on a line, since an error within
 /// one is reported on its last line.
+#[derive(Clone)]
 pub struct At<T>(pub T, pub usize);
 
 impl<'de, T: DeserializeOwned> Deserialize<'de> for At<T> {

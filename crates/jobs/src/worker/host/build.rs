@@ -6,8 +6,8 @@ use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use wavelaunch::Value;
-
 use wavelaunch_tune::Params;
+use wavelaunch_tune::text::directives;
 
 use crate::Result;
 use crate::c_syntax::literal;
@@ -50,11 +50,8 @@ impl Compiler {
         let version = version.trim().lines().next().unwrap_or(&program).to_owned();
         let is_nvidia = version.starts_with("nvc");
         for (pragma, usual, nvidia) in [("omp", "-fopenmp", "-mp"), ("acc", "-fopenacc", "-acc")] {
-            let has_pragma = |line: &str| {
-                let words = line.trim_start().strip_prefix('#').unwrap_or_default();
-                words.split_whitespace().take(2).eq(["pragma", pragma])
-            };
-            if kernel.text.lines().any(has_pragma) {
+            let is_it = |rest: &str| rest.split_whitespace().next() == Some(pragma);
+            if directives(&kernel.text, "pragma").any(is_it) {
                 flags.push(if is_nvidia { nvidia } else { usual }.to_owned());
             }
         }
