@@ -16,7 +16,7 @@ pub enum Goal {
 
 impl Goal {
     /// A value as a cost, of which less is better; or the reverse.
-    pub(crate) fn cost(self, value: f64) -> f64 {
+    pub fn cost(self, value: f64) -> f64 {
         // Adding zero turns -0 into 0, which would otherwise sort apart.
         match self {
             Goal::Minimize => 0.0 + value,
@@ -48,8 +48,26 @@ impl Trial {
 
     /// Whether it is better than `other` in some objective and worse in none.
     pub fn dominates(&self, other: &Trial) -> bool {
-        self.costs != other.costs && self.costs.iter().zip(&other.costs).all(|(a, b)| a <= b)
+        dominates(&self.costs, &other.costs)
     }
+}
+
+fn dominates(a: &[f64], b: &[f64]) -> bool {
+    a != b && a.iter().zip(b).all(|(a, b)| a <= b)
+}
+
+/// Those of some things whose costs no other's dominate, in the order of their costs.
+pub fn pareto_front<T>(all: impl Iterator<Item = (Vec<f64>, T)>) -> Vec<T> {
+    let mut all: Vec<_> = all.collect();
+    all.sort_by(|(a, _), (b, _)| a.partial_cmp(b).unwrap_or(Ordering::Equal));
+    // In this order only an earlier one can dominate a later one.
+    let mut front: Vec<(Vec<f64>, T)> = Vec::new();
+    for (costs, thing) in all {
+        if !front.iter().rev().any(|(kept, _)| dominates(kept, &costs)) {
+            front.push((costs, thing));
+        }
+    }
+    front.into_iter().map(|(_, thing)| thing).collect()
 }
 
 const FREE: u32 = u32::MAX;
@@ -117,16 +135,8 @@ impl History {
 
     /// The trials that did not fail and that no other dominates, best in the first objective first.
     pub fn pareto_front(&self) -> Vec<&Trial> {
-        let mut trials: Vec<&Trial> = self.trials.iter().filter(|trial| !trial.failed()).collect();
-        trials.sort_by(|a, b| a.costs.partial_cmp(&b.costs).unwrap_or(Ordering::Equal));
-        // In this order only an earlier trial can dominate a later one.
-        let mut front: Vec<&Trial> = Vec::new();
-        for trial in trials {
-            if !front.iter().rev().any(|kept| kept.dominates(trial)) {
-                front.push(trial);
-            }
-        }
-        front
+        let passed = self.trials.iter().filter(|trial| !trial.failed());
+        pareto_front(passed.map(|trial| (trial.costs.clone(), trial)))
     }
 
     /// Whether a configuration can still be proposed.

@@ -39,7 +39,7 @@ mod value;
 
 pub use error::{Error, ExpressionError, Result};
 pub use expression::{Expression, Names};
-pub use history::{Goal, History, Trial};
+pub use history::{Goal, History, Trial, pareto_front};
 pub use rng::Rng;
 pub use search::{Search, Strategy};
 pub use space::{Config, MakeParameter, MakeSpace, Parameter, Space, SpaceBuilder};

@@ -39,15 +39,6 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// The first scalar of an element that is wrong, and what it should be.
-    fn difference(&self, found: &Data, index: usize) -> Option<(Constant, Constant)> {
-        let pairs = found.scalars(index).zip(self.expected.scalars(index));
-        let mut pairs = pairs.zip(&self.tolerances);
-        pairs
-            .find(|&((found, expected), tolerance)| !is_close(found, expected, tolerance))
-            .map(|(pair, _)| pair)
-    }
-
     /// Whether an element's scalar number `k` is right.
     pub fn agrees_at(&self, found: &Data, index: usize, k: usize) -> bool {
         let expected = self.expected.value(index, k);
@@ -59,18 +50,16 @@ impl<'a> Comparison<'a> {
         if found.is_identical(self.expected) {
             return None;
         }
-        let mut differences =
-            (0..found.len()).filter_map(|index| Some((index, self.difference(found, index)?)));
-        let (index, (value, expected)) = differences.next()?;
+        let is_wrong = |&(index, k): &_| !self.agrees_at(found, index, k);
+        let (index, k) = found.positions().find(is_wrong)?;
         let show = |scalar: Constant| match scalar.ty {
             Scalar::F64 => format!("{:?}", scalar.as_float()),
             ty if ty.is_float() => format!("{:?}", scalar.as_float() as f32),
             _ => scalar.as_int().to_string(),
         };
+        let [found, expected] = [found, self.expected].map(|data| show(data.value(index, k)));
         Some(format!(
-            "has {} at element {index}, where {} is expected",
-            show(value),
-            show(expected)
+            "has {found} at element {index}, where {expected} is expected"
         ))
     }
 }
@@ -96,15 +85,10 @@ fn usual(expected: &Data, k: usize) -> Tolerance {
         Scalar::F16 => 1e-2,
         Scalar::F32 => 1e-4,
         Scalar::F64 => 1e-9,
-        _ => {
-            return Tolerance {
-                absolute: 0.0,
-                relative: 0.0,
-            };
-        }
+        _ => return (0.0, 0.0).into(),
     };
     let indices = (0..expected.len()).step_by((expected.len() / SAMPLE) | 1);
-    let sizes = indices.filter_map(|index| Some(expected.scalars(index).nth(k)?.as_float().abs()));
+    let sizes = indices.map(|index| expected.value(index, k).as_float().abs());
     let mut sizes: Vec<f64> = sizes.filter(|size| size.is_normal()).collect();
     sizes.sort_by(f64::total_cmp);
     // Any share of the elements may hold one huge value that means "none", so the largest is left out.

@@ -32,11 +32,8 @@ impl ElementType {
     }
 
     fn has_padding(&self) -> bool {
-        self.scalars
-            .iter()
-            .map(|(_, ty)| ty.size() as usize)
-            .sum::<usize>()
-            != self.size
+        let sizes = self.scalars.iter().map(|(_, ty)| ty.size() as usize);
+        sizes.sum::<usize>() != self.size
     }
 }
 
@@ -74,6 +71,12 @@ impl Data {
         self.bytes.len().checked_div(self.element.size).unwrap_or(0)
     }
 
+    /// Every scalar, as its element's index and its number in the element.
+    pub(crate) fn positions(&self) -> impl Iterator<Item = (usize, usize)> {
+        let count = self.element.scalars.len();
+        (0..self.len()).flat_map(move |index| (0..count).map(move |k| (index, k)))
+    }
+
     /// The scalars of one element.
     pub fn scalars(&self, index: usize) -> impl Iterator<Item = Constant> {
         (0..self.element.scalars.len()).map(move |k| self.value(index, k))
@@ -91,7 +94,7 @@ impl Data {
         Constant::from_bits(self.element.scalars[k].1, bits)
     }
 
-    /// The place and the bytes of an element's scalar number `k`.
+    /// The offset and the bytes of an element's scalar number `k`.
     fn scalar(&self, index: usize, k: usize) -> (usize, &[u8]) {
         let (offset, ty) = self.element.scalars[k];
         let start = index * self.element.size + offset;
@@ -124,13 +127,11 @@ impl Data {
     /// and number; unless that changes none.
     pub fn cleared(&self, picks: impl Fn(usize, usize) -> bool) -> Option<Self> {
         let mut cleared = None;
-        for index in 0..self.len() {
-            for k in 0..self.element.scalars.len() {
-                let (start, bytes) = self.scalar(index, k);
-                if bytes.iter().any(|&byte| byte != 0) && picks(index, k) {
-                    let copy = cleared.get_or_insert_with(|| self.clone());
-                    copy.bytes[start..][..bytes.len()].fill(MaybeUninit::new(0));
-                }
+        for (index, k) in self.positions() {
+            let (start, bytes) = self.scalar(index, k);
+            if bytes.iter().any(|&byte| byte != 0) && picks(index, k) {
+                let copy = cleared.get_or_insert_with(|| self.clone());
+                copy.bytes[start..][..bytes.len()].fill(MaybeUninit::new(0));
             }
         }
         cleared
@@ -139,11 +140,8 @@ impl Data {
     /// With zeros for the padding.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut all = vec![0; self.bytes.len()];
-        for index in 0..self.len() {
-            for k in 0..self.element.scalars.len() {
-                let (start, bytes) = self.scalar(index, k);
-                all[start..][..bytes.len()].copy_from_slice(bytes);
-            }
+        for (start, bytes) in self.positions().map(|(index, k)| self.scalar(index, k)) {
+            all[start..][..bytes.len()].copy_from_slice(bytes);
         }
         all
     }

@@ -35,19 +35,25 @@ fn set_samples(trial: &mut TrialRecord, samples: Vec<f64>) {
         .map(|(watts, seconds)| watts * seconds);
 }
 
-/// Records a failure in its trial, and passes on what ends the search.
-fn note<E>(trial: &mut TrialRecord, outcome: Result<(), Stop<E>>) -> Result<(), Error<E>> {
+/// Gives a configuration's failure, if any, and passes on what ends the search.
+fn failure_of<E>(
+    params: &Params,
+    outcome: Result<(), Stop<E>>,
+) -> Result<Option<Failure>, Error<E>> {
     match outcome {
-        Ok(()) => {}
-        Err(Stop::Failed(failure)) => {
-            let params = std::mem::take(&mut trial.params);
-            let failed = TrialRecord::failed(params, failure.kind, failure.message);
-            *trial = TrialRecord {
-                compile_seconds: trial.compile_seconds,
-                ..failed
-            };
-        }
-        Err(Stop::Fatal(error)) => return Err(Error::Stopped(trial.params.clone(), error)),
+        Ok(()) => Ok(None),
+        Err(Stop::Failed(failure)) => Ok(Some(failure)),
+        Err(Stop::Fatal(error)) => Err(Error::Stopped(params.clone(), error)),
+    }
+}
+
+/// Records a failure in its trial, in place of the measurements.
+fn note<E>(trial: &mut TrialRecord, outcome: Result<(), Stop<E>>) -> Result<(), Error<E>> {
+    if let Some(Failure { kind, message }) = failure_of(&trial.params, outcome)? {
+        *trial = TrialRecord {
+            compile_seconds: trial.compile_seconds,
+            ..TrialRecord::failed(trial.params.clone(), kind, message)
+        };
     }
     Ok(())
 }
@@ -62,11 +68,7 @@ pub fn verify<E>(
     runner: &mut dyn Runner<Error = E>,
     params: &Params,
 ) -> Result<Option<Failure>, Error<E>> {
-    match check(runner, params) {
-        Ok(()) => Ok(None),
-        Err(Stop::Failed(failure)) => Ok(Some(failure)),
-        Err(Stop::Fatal(error)) => Err(Error::Stopped(params.clone(), error)),
-    }
+    failure_of(params, check(runner, params))
 }
 
 /// Verifies and times one configuration. It gets few runs if it is clearly slower than `best`.

@@ -1,6 +1,5 @@
 //! What a search found, as users see it: read-only views of a [`record`].
 
-use std::fmt;
 use std::path::Path;
 
 use wavelaunch_search::Value;
@@ -10,7 +9,7 @@ use super::trial::Trial;
 use crate::{Error, Result};
 
 /// The trials of one search, of one kernel on one device.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Report(pub(crate) record::ReportRecord);
 
 impl Report {
@@ -75,11 +74,5 @@ impl Report {
         record::ReportRecord::from_json(json)
             .map(Report)
             .map_err(Error::invalid)
-    }
-}
-
-impl fmt::Debug for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
     }
 }

@@ -6,7 +6,7 @@ use wavelaunch_search::Value;
 use wavelaunch_tune::{Failure, record};
 
 /// A configuration that was tried. Times are in seconds.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 #[repr(transparent)]
 pub struct Trial(record::TrialRecord);
 
@@ -69,12 +69,6 @@ impl Trial {
     /// Why it failed, if it did.
     pub fn failure(&self) -> Option<&Failure> {
         self.0.failure.as_ref()
-    }
-}
-
-impl fmt::Debug for Trial {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(&self.0, f)
     }
 }
 

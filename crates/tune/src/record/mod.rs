@@ -8,7 +8,7 @@ mod trial;
 
 use serde::{Deserialize, Serialize};
 use serde_with::{As, Map, Same};
-use wavelaunch_search::{Goal, Space, Value};
+use wavelaunch_search::{Goal, Space, Value, pareto_front};
 
 pub use file::FORMAT;
 pub use trial::TrialRecord;
@@ -90,24 +90,11 @@ impl ReportRecord {
 
     pub fn pareto_front(&self) -> Vec<&TrialRecord> {
         let with_costs = |trial| {
-            let costs = self
-                .objectives
-                .iter()
-                .map(|goal| TrialRecord::cost(trial, goal));
-            Some((costs.collect::<Option<Vec<f64>>>()?, trial))
+            let cost = |objective| TrialRecord::cost(trial, objective);
+            let costs: Option<_> = self.objectives.iter().map(cost).collect();
+            Some((costs?, trial))
         };
-        let mut trials: Vec<(Vec<f64>, &TrialRecord)> =
-            self.trials.iter().filter_map(with_costs).collect();
-        trials.sort_by(|(a, _), (b, _)| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
-        // In this order only an earlier trial can dominate a later one.
-        let dominates = |a: &[f64], b: &[f64]| a != b && a.iter().zip(b).all(|(a, b)| a <= b);
-        let mut front: Vec<(Vec<f64>, &TrialRecord)> = Vec::new();
-        for (costs, trial) in trials {
-            if !front.iter().rev().any(|(kept, _)| dominates(kept, &costs)) {
-                front.push((costs, trial));
-            }
-        }
-        front.into_iter().map(|(_, trial)| trial).collect()
+        pareto_front(self.trials.iter().filter_map(with_costs))
     }
 }
 

@@ -9,7 +9,7 @@ use wavelaunch_search::Value;
 use crate::{Failure, FailureKind, Objective, Params, json, listed};
 
 /// A configuration that was tried. Times are in seconds.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TrialRecord {
     #[serde(with = "json::AsParams")]
     pub params: Params,
@@ -40,21 +40,16 @@ impl TrialRecord {
             params,
             seconds: Some(seconds),
             samples,
-            compile_seconds: 0.0,
-            energy: None,
-            power: None,
-            metrics: Vec::new(),
-            failure: None,
-            retimed: false,
+            ..TrialRecord::default()
         }
     }
 
     pub fn failed(params: Params, kind: FailureKind, message: impl Into<String>) -> TrialRecord {
         let message = message.into();
         TrialRecord {
-            seconds: None,
+            params,
             failure: Some(Failure { kind, message }),
-            ..TrialRecord::measured(params, 0.0, Vec::new())
+            ..TrialRecord::default()
         }
     }
 
@@ -105,12 +100,7 @@ impl TrialRecord {
 
     /// Its value for an objective, negated if more is better. `None` for a failure.
     pub fn cost(&self, objective: &Objective) -> Option<f64> {
-        let value = self.metric(objective.name())?;
-        Some(if objective.is_maximized() {
-            -value
-        } else {
-            value
-        })
+        Some(objective.goal.cost(self.metric(objective.name())?))
     }
 }
 
