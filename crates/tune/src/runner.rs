@@ -2,7 +2,7 @@
 
 use crate::{Failure, FailureKind, Params};
 
-/// Runs the configurations of one kernel: on a device, in a worker process, or from a recording.
+/// Runs the configurations of one kernel: on a device, on the host, or in a worker process.
 pub trait Runner {
     /// What ends a search, such as a lost device.
     type Error;

@@ -6,14 +6,18 @@
 //! 4. The first trials are timed again, in case the device was slow to start.
 //! 5. The finalists are timed again, by turns.
 
+use std::collections::HashMap;
 use std::time::Instant;
 
 use wavelaunch_search::{Config, Search, Space};
 
 use crate::record::{ReportRecord, TrialRecord};
-use crate::settings::batch_size;
-use crate::{Error, FailureKind, Objective, Params, Runner, Settings, index_of, params_of, timing};
+use crate::{
+    Error, Failure, FailureKind, Objective, Params, Runner, Settings, index_of, params_of, timing,
+};
 
+/// Configurations that are asked for together when their order does not depend on results.
+const ORDERED_BATCH: usize = 256;
 /// In a larger space, working out every group size would take longer than the hint saves.
 const MOST_HINTED: usize = 200_000;
 /// While the default is sought, only this many failures count as trials, so that they leave some budget.
@@ -70,9 +74,10 @@ impl Defaults {
     pub const MOST: usize = 256;
 }
 
-/// A search that is set up, and has not started.
+/// A search, which decides the sequence of configurations.
 pub struct Tuning {
     search: Search,
+    objectives: Vec<Objective>,
     is_in_order: bool,
     deadline: Option<Instant>,
 }
@@ -89,6 +94,7 @@ impl Tuning {
         let search = Search::new(space, strategy).goals(&goals)?;
         Ok(Self {
             search: search.seed(settings.seed).max_trials(settings.max_trials),
+            objectives: objectives.to_vec(),
             is_in_order,
             deadline: settings.deadline,
         })
@@ -109,10 +115,10 @@ impl Tuning {
     }
 
     /// Adds another device's trials as hints. Also gives whether any of them is of use.
-    pub fn warm_start(mut self, trials: &[TrialRecord], objective: &Objective) -> (Self, bool) {
+    pub fn warm_start(mut self, trials: &[TrialRecord]) -> (Self, bool) {
         let result = |trial: &TrialRecord| {
             let index = index_of(self.space(), &trial.params)?;
-            Some((index, trial.metric(objective.name())))
+            Some((index, trial.metric(self.objectives[0].name())))
         };
         let results: Vec<_> = trials.iter().filter_map(result).collect();
         let is_useful = results.iter().any(|(_, value)| value.is_some());
@@ -129,61 +135,44 @@ impl Tuning {
         report: &mut ReportRecord,
         defaults: Option<&Defaults>,
     ) -> Result<(), Error<E>> {
-        let mut run = Run::resume(self, runner, hooks, report)?;
+        let mut run = Run {
+            tuning: self,
+            runner,
+            hooks,
+            report,
+        };
+        run.resume()?;
         let resumed = run.report.trials.len();
-        if run.has_budget() {
+        if run.tuning.has_budget() {
             // Finalists of an earlier run must not outrank what this one finds.
             run.clear_finalists()?;
-            defaults.map_or(Ok(()), |defaults| run.run_default(defaults))?;
+            match defaults {
+                Some(defaults) => run.run_default(defaults)?,
+                // The first to pass has the outputs cleared, so it had better not be a new one.
+                None => drop(run.verify_earlier(None)?),
+            }
         }
         run.explore()?;
         run.correct_start(resumed)?;
         run.hold_finals()
     }
 
-    /// As [`run`](Self::run), where times are recorded and would come out the same a second time.
-    pub fn replay<E>(
-        self,
-        runner: &mut dyn Runner<Error = E>,
-        hooks: &mut dyn Hooks<E>,
-        report: &mut ReportRecord,
-    ) -> Result<(), Error<E>> {
-        Run::resume(self, runner, hooks, report)?.explore()
-    }
-}
-
-/// A search under way. The report's trials are those of the search's history, in the same order.
-struct Run<'a, E> {
-    search: Search,
-    is_in_order: bool,
-    deadline: Option<Instant>,
-    runner: &'a mut dyn Runner<Error = E>,
-    hooks: &'a mut dyn Hooks<E>,
-    report: &'a mut ReportRecord,
-}
-
-impl<'a, E> Run<'a, E> {
-    fn resume(
-        tuning: Tuning,
-        runner: &'a mut dyn Runner<Error = E>,
-        hooks: &'a mut dyn Hooks<E>,
-        report: &'a mut ReportRecord,
-    ) -> Result<Self, Error<E>> {
-        let mut run = Self {
-            search: tuning.search,
-            is_in_order: tuning.is_in_order,
-            deadline: tuning.deadline,
-            runner,
-            hooks,
-            report,
-        };
-        for trial in std::mem::take(&mut run.report.trials) {
-            if let Some(index) = run.untried(&trial.params) {
-                run.record(index, trial)?;
+    /// The trials that [`run`](Self::run) would make with no defaults, from a recording of the whole space.
+    pub fn replay(
+        mut self,
+        trials: Vec<TrialRecord>,
+    ) -> wavelaunch_search::Result<Vec<TrialRecord>> {
+        let entry = |trial: TrialRecord| Some((self.untried(&trial.params)?, trial));
+        let mut recording: HashMap<_, _> = trials.into_iter().filter_map(entry).collect();
+        let mut replayed = Vec::new();
+        while let batch @ [_, ..] = &self.search.ask_many(self.batch_size())[..] {
+            for (index, mut trial) in batch.iter().filter_map(|i| recording.remove_entry(i)) {
+                self.tell(index, &trial)?;
+                trial.retimed = false;
+                replayed.push(trial);
             }
         }
-        run.show_progress();
-        Ok(run)
+        Ok(replayed)
     }
 
     fn has_budget(&self) -> bool {
@@ -193,40 +182,77 @@ impl<'a, E> Run<'a, E> {
 
     /// The index of a configuration, if the space has it and it has no trial yet.
     fn untried(&self, params: &Params) -> Option<usize> {
-        index_of(self.search.space(), params).filter(|&index| self.search.history().is_free(index))
+        index_of(self.space(), params).filter(|&index| self.search.history().is_free(index))
     }
 
     fn params(&self, index: usize) -> Params {
-        params_of(self.search.space().config(index))
+        params_of(self.space().config(index))
     }
 
+    /// How many configurations are asked for before any of them is measured. More can be compiled at
+    /// once, but a strategy picks each without the results of the others. The number shapes the
+    /// sequence, so it must not depend on the machine's cores.
     fn batch_size(&self) -> usize {
-        batch_size(self.search.history().max_trials(), self.is_in_order)
+        match self.is_in_order {
+            true => ORDERED_BATCH,
+            false => (self.search.history().max_trials() / 12).clamp(1, 16),
+        }
+    }
+
+    fn tell(&mut self, index: usize, trial: &TrialRecord) -> wavelaunch_search::Result<()> {
+        let value = |objective: &Objective| trial.metric(objective.name()).unwrap_or(f64::NAN);
+        let values: Vec<f64> = self.objectives.iter().map(value).collect();
+        self.search.tell(index, &values)
+    }
+}
+
+/// A search under way. The report's trials are those of the search's history, in the same order.
+struct Run<'a, E> {
+    tuning: Tuning,
+    runner: &'a mut dyn Runner<Error = E>,
+    hooks: &'a mut dyn Hooks<E>,
+    report: &'a mut ReportRecord,
+}
+
+impl<E> Run<'_, E> {
+    fn resume(&mut self) -> Result<(), Error<E>> {
+        for trial in std::mem::take(&mut self.report.trials) {
+            if let Some(index) = self.tuning.untried(&trial.params) {
+                self.tuning.tell(index, &trial).map_err(Error::Search)?;
+                self.report.trials.push(trial);
+            }
+        }
+        self.show_progress();
+        Ok(())
     }
 
     /// Runs the default before any other configuration, so that it gives the reference.
     fn run_default(&mut self, defaults: &Defaults) -> Result<(), Error<E>> {
         let configs = &defaults.configs;
-        if self.is_in_order {
+        if self.tuning.is_in_order {
             // What comes next is known, so it need not wait for the default to compile.
-            let history = self.search.history();
+            let history = self.tuning.search.history();
             let free = (0..history.space().size()).filter(|&index| history.is_free(index));
-            let next = free.take(self.batch_size().min(history.max_trials()));
-            let rest = next.map(|index| self.params(index));
+            let next = free.take(self.tuning.batch_size().min(history.max_trials()));
+            let rest = next.map(|index| self.tuning.params(index));
             let rest = rest.filter(|params| Some(params) != configs.first());
             let batch: Vec<Params> = configs.first().cloned().into_iter().chain(rest).collect();
             self.runner.compile(&batch);
         }
         let mut first_failure = None;
         for (number, params) in configs.iter().enumerate() {
-            if !self.has_budget() {
+            if !self.tuning.has_budget() {
                 return Ok(());
             }
             // After each run of failures, as many again are compiled together.
             if number.is_power_of_two() {
                 (self.runner).compile(&configs[number..configs.len().min(2 * number)]);
             }
-            let failure = match self.untried(params).filter(|_| number < MOST_RECORDED) {
+            let failure = match self
+                .tuning
+                .untried(params)
+                .filter(|_| number < MOST_RECORDED)
+            {
                 Some(index) => self.measure(index, params)?.failure.clone(),
                 None => timing::verify(self.runner, params)?,
             };
@@ -251,26 +277,38 @@ impl<'a, E> Run<'a, E> {
     /// with what earlier runs accepted.
     fn adopt_stand_in(&mut self, params: &Params) -> Result<(), Error<E>> {
         self.hooks.stand_in(params);
-        let passed = (self.report.trials.iter()).find(|trial| trial.failure.is_none());
-        let Some(passed) = passed.filter(|passed| passed.params != *params) else {
-            return Ok(());
-        };
-        match timing::verify(self.runner, &passed.params)? {
+        match self.verify_earlier(Some(params))? {
             None => Ok(()),
-            Some(failure) => Err(Error::ReferenceChanged(passed.params.clone(), failure)),
+            Some((passed, failure)) => Err(Error::ReferenceChanged(passed, failure)),
         }
+    }
+
+    /// Verifies the first trial that passed again, unless it is `except`. Gives it if it fails.
+    fn verify_earlier(
+        &mut self,
+        except: Option<&Params>,
+    ) -> Result<Option<(Params, Failure)>, Error<E>> {
+        let passed = (self.report.trials.iter()).find(|trial| trial.failure.is_none());
+        let Some(passed) = passed.filter(|passed| Some(&passed.params) != except) else {
+            return Ok(None);
+        };
+        let failure = timing::verify(self.runner, &passed.params)?;
+        Ok(failure.map(|failure| (passed.params.clone(), failure)))
     }
 
     fn explore(&mut self) -> Result<(), Error<E>> {
         loop {
-            let indices = self.search.ask_many(self.batch_size());
+            let indices = self.tuning.search.ask_many(self.tuning.batch_size());
             if indices.is_empty() {
                 return Ok(());
             }
-            let batch: Vec<Params> = indices.iter().map(|&index| self.params(index)).collect();
+            let batch: Vec<Params> = indices
+                .iter()
+                .map(|&index| self.tuning.params(index))
+                .collect();
             self.runner.compile(&batch);
             for (&index, params) in indices.iter().zip(&batch) {
-                let is_late = self.deadline.is_some_and(|end| Instant::now() > end);
+                let is_late = self.tuning.deadline.is_some_and(|end| Instant::now() > end);
                 if is_late && !self.report.trials.is_empty() {
                     return Ok(());
                 }
@@ -281,7 +319,7 @@ impl<'a, E> Run<'a, E> {
 
     /// The best trial so far.
     fn leader(&self) -> Option<&TrialRecord> {
-        let history = self.search.history();
+        let history = self.tuning.search.history();
         let number = history.trials().element_offset(history.best()?)?;
         self.report.trials.get(number)
     }
@@ -296,18 +334,11 @@ impl<'a, E> Run<'a, E> {
         let mut trial = timing::measure(self.runner, params, best)?;
         self.hooks.score(&mut trial);
         let number = self.report.trials.len();
-        self.record(index, trial)?;
+        self.tuning.tell(index, &trial).map_err(Error::Search)?;
+        self.report.trials.push(trial);
         self.keep(number)?;
         self.show_progress();
         Ok(&self.report.trials[number])
-    }
-
-    /// Gives a trial to the strategy and to the report.
-    fn record(&mut self, index: usize, trial: TrialRecord) -> Result<(), Error<E>> {
-        let value = |objective: &Objective| trial.metric(objective.name()).unwrap_or(f64::NAN);
-        let values: Vec<f64> = self.report.objectives.iter().map(value).collect();
-        self.report.trials.push(trial);
-        self.search.tell(index, &values).map_err(Error::Search)
     }
 
     fn keep(&mut self, number: usize) -> Result<(), Error<E>> {
@@ -320,7 +351,7 @@ impl<'a, E> Run<'a, E> {
         let best = self.leader().and_then(|trial| trial.metric(name));
         self.hooks.progress(Progress::Trials {
             done: self.report.trials.len(),
-            most: self.search.history().max_trials(),
+            most: self.tuning.search.history().max_trials(),
             best: best.map(|value| (name, value)),
         });
     }
@@ -329,10 +360,8 @@ impl<'a, E> Run<'a, E> {
     /// are far from the best cannot win, and are skipped.
     fn correct_start(&mut self, first: usize) -> Result<(), Error<E>> {
         let trials = &self.report.trials;
-        let best = trials
-            .iter()
-            .map(TrialRecord::seconds)
-            .fold(f64::INFINITY, f64::min);
+        let times = trials.iter().map(TrialRecord::seconds);
+        let best = times.fold(f64::INFINITY, f64::min);
         let near = (first..trials.len()).filter(|&number| trials[number].seconds() < 2.0 * best);
         let near: Vec<usize> = near.collect();
         let sure = near.iter().take(STEADY_TRIALS);

@@ -1,11 +1,8 @@
-//! How a search is steered: its strategy, its budget, and how far ahead it asks.
+//! How a search is steered: its strategy and its budget.
 
 use std::time::Instant;
 
 use wavelaunch_search::{Result, Strategy, strategies};
-
-/// Configurations that are asked for together when their order does not depend on results.
-const ORDERED_BATCH: usize = 256;
 
 /// The strategy that the user asked for.
 #[derive(Default)]
@@ -53,15 +50,5 @@ impl Settings<'_> {
             StrategyChoice::Default if goals > 1 => (strategies::by_name("nsga2")?, false),
             StrategyChoice::Default => (strategies::default(), false),
         })
-    }
-}
-
-/// How many configurations are asked for before any of them is measured. More can be compiled at
-/// once, but a strategy picks each without the results of the others. The number shapes the
-/// sequence, so it must not depend on the machine's cores.
-pub(crate) fn batch_size(budget: usize, is_in_order: bool) -> usize {
-    match is_in_order {
-        true => ORDERED_BATCH,
-        false => (budget / 12).clamp(1, 16),
     }
 }

@@ -143,12 +143,14 @@ impl<'a> Verifier<'a> {
             let mut attempt = || {
                 right.run()?;
                 let found = right.read(output)?;
-                let overwritten =
-                    |index, k| is_stale(index, k) && comparison.agrees_at(&found, index, k);
-                right.set_start(
-                    output,
-                    start.cleared(overwritten).as_ref().unwrap_or(&start),
-                )?;
+                // One that is still zero may be a small input, which the tolerance takes for its result.
+                let is_written = |index, k| found.value(index, k).bits != 0;
+                let overwritten = start.cleared(|index, k| {
+                    is_written(index, k)
+                        && is_stale(index, k)
+                        && comparison.agrees_at(&found, index, k)
+                });
+                right.set_start(output, overwritten.as_ref().unwrap_or(&start))?;
                 self.check(right)
             };
             match attempt() {

@@ -7,6 +7,11 @@ use crate::folder::Folder;
 
 crate::cases!(
     a_missing_write_shows,
+    a_missing_write_shows_after_a_crash,
+    a_missing_write_shows_after_resuming,
+    a_flaky_first_trial_does_not_end_the_search,
+    a_small_input_is_not_cleared,
+    a_replay_gives_the_measured_sequence,
     a_kernel_need_not_bear_zeros,
     a_slow_start_is_corrected
 );
@@ -82,11 +87,54 @@ fn host_job(function: &str, args: &str, values: &str) -> Folder {
 
 /// The output starts as its own answer.
 fn a_missing_write_shows() {
-    let function = "float k(int *y) { for (int i = 0; i < a; i++) y[i] = 5; return a; }";
-    let args = "{ type = 'i32', shape = 4, fill = 5, answer = 5 }";
-    let result = host_job(function, args, "[4, 3]").json("tune job.toml");
+    let result = host_job(FILL, FILLED, "[4, 3]").json("tune job.toml");
     assert_eq!(result["failures"], json!({"wrong_result": 1}));
     assert_eq!(result["best"]["params"]["a"], 4);
+}
+
+/// Writes `a` of its 4 elements, and crashes if that is none.
+const FILL: &str = "void abort(void);
+float k(int *y) { if (!a) abort(); for (int i = 0; i < a; i++) y[i] = 5; return a; }";
+const FILLED: &str = "{ type = 'i32', shape = 4, fill = 5, answer = 5 }";
+
+fn a_missing_write_shows_after_a_crash() {
+    let result = host_job(FILL, FILLED, "[4, 0, 3]").json("tune job.toml");
+    assert_eq!(result["failures"], json!({"crashed": 1, "wrong_result": 1}));
+    assert_eq!(result["best"]["params"]["a"], 4);
+}
+
+fn a_missing_write_shows_after_resuming() {
+    let folder = host_job(FILL, FILLED, "[4]");
+    folder.run("tune job.toml");
+    folder.edit("job.toml", "a = [4]", "a = [4, 3]");
+    let result = folder.json("tune job.toml");
+    assert_eq!(result["failures"], json!({"wrong_result": 1}));
+    assert_eq!(result["best"]["params"]["a"], 4);
+}
+
+/// The first configuration passes once, and crashes ever after, in each new worker too.
+fn a_flaky_first_trial_does_not_end_the_search() {
+    let function = r#"#include <stdio.h>
+#include <stdlib.h>
+float k(int *y) {
+    if (a == 1 && !fopen("ran", "wx")) abort();
+    *y = 5;
+    return a;
+}"#;
+    let args = "{ type = 'i32', shape = 1, answer = 5 }";
+    let result = host_job(function, args, "[1, 2]").json("tune job.toml");
+    assert_eq!(result["failures"], json!({"crashed": 1}));
+    assert_eq!(result["best"]["params"]["a"], 2);
+}
+
+/// `x` is within the tolerance of zero, on which every configuration would be right.
+fn a_small_input_is_not_cleared() {
+    let function = "float k(float *y, float *x) { *y = *x * a; return 1.0 / a; }";
+    let args = "{ type = 'f32', shape = 1 }, { type = 'f32', shape = 1, fill = 0.001 }";
+    let folder = host_job(function, args, "[2, 1000]\n[tuner]\natol = 0.01");
+    let result = folder.json("tune job.toml");
+    assert_eq!(result["failures"], json!({"wrong_result": 1}));
+    assert_eq!(result["best"]["params"]["a"], 2);
 }
 
 /// `x` is not marked as an input, so it looks like an output that starts as its result.
@@ -110,4 +158,21 @@ fn a_slow_start_is_corrected() {
 }";
     let folder = host_job(function, "{ type = 'i32', shape = 1 }", "[1, 2]");
     assert_eq!(folder.json("tune job.toml")["best"]["params"]["a"], 1);
+}
+
+fn a_replay_gives_the_measured_sequence() {
+    let function = "float k(int *y) { *y = 5; return 1 + (a - 21) * (a - 21); }";
+    let args = "{ type = 'i32', shape = 1, answer = 5 }";
+    let folder = host_job(function, args, "'range(30)'");
+    folder.run("tune job.toml --trials all.jsonl");
+    let sequence = |arguments: &str| {
+        folder.run(&format!("tune {arguments} --max-trials 24 --csv out.csv"));
+        let table = folder.read("out.csv");
+        let rows = table.lines().skip(1);
+        Vec::from_iter(rows.map(|row| row.split(',').next().unwrap().to_owned()))
+    };
+    let measured = sequence("job.toml --seed 3");
+    assert_eq!(measured.len(), 24);
+    assert_eq!(sequence("--replay all.jsonl --seed 3"), measured);
+    assert_ne!(sequence("--replay all.jsonl --seed 4"), measured);
 }

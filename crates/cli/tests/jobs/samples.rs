@@ -15,6 +15,7 @@ crate::cases!(
     saved_winners_open_whole,
     a_shard_opens_whole,
     a_job_opens,
+    a_job_keeps_its_hash,
     outputs_keep_what_they_had,
     newer_versions_are_refused,
 );
@@ -172,6 +173,14 @@ fn a_job_opens() {
     assert_eq!(folder.run("tune job.toml --count").0, "8\n");
     let result = folder.json("tune job.toml --replay kernel_tuner.json");
     assert_eq!(result["best"]["metrics"]["GB/s"], 16.0);
+}
+
+/// A journal holds this hash, and with another its search would start afresh.
+fn a_job_keeps_its_hash() {
+    let folder = samples();
+    let job = wavelaunch_jobs::Job::read(&folder.path("job.toml")).unwrap();
+    let hash = job.kernel().unwrap().hash(&folder.path(""), &job.space, "");
+    assert_eq!(hash.unwrap(), "f3c30fcb9c4b6217");
 }
 
 fn a_job_runs() {

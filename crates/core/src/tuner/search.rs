@@ -136,7 +136,7 @@ impl Options {
         for other in &self.others {
             let mut trials = other.trials.clone();
             trials.iter_mut().for_each(|trial| self.score(trial));
-            (tuning, _) = tuning.warm_start(&trials, &report.objectives[0]);
+            (tuning, _) = tuning.warm_start(&trials);
         }
         Ok(tuning)
     }

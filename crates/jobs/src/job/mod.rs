@@ -23,10 +23,9 @@ use std::time::Duration;
 use toml::Spanned;
 use wavelaunch::{Objective, Value};
 use wavelaunch_search::{Config, Expression, Goal, Names, Space, strategies};
-use wavelaunch_tune::objective;
+use wavelaunch_tune::{Defaults, objective};
 
 pub use data::Arg;
-pub use default::Defaults;
 pub use kernel::Kernel;
 pub use language::Language;
 use spec::Spec;
@@ -108,7 +107,7 @@ impl Job {
             constants.set_list("ProblemSize", range.iter().rev().map(|&side| side as i64))?;
         }
         let space = space::read(&file, &spec, &constants)?;
-        let defaults = Defaults::read(&file, &spec.tuner, &space)?;
+        let defaults = default::read(&file, &spec.tuner, &space)?;
         let mut job = Job {
             file,
             spec,
@@ -140,9 +139,7 @@ impl Job {
             .collect();
         move |config| {
             let mut names = self.constants.clone();
-            for (name, value) in config.iter() {
-                names.set(name, value.clone());
-            }
+            names.set_all(config.iter());
             let sizes = sizes.iter().map(|size| size.as_ref()?.number(&names).ok());
             Some(sizes.product::<Option<f64>>()? as u64)
         }

@@ -4,17 +4,19 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use wavelaunch_search::{Goal, Space};
-use wavelaunch_tune::objective;
 use wavelaunch_tune::record::{ReportRecord, TrialRecord};
-use wavelaunch_tune::{Defaults, FailureKind, Hooks, Params, Tuning, index_of, listed, params_of};
+use wavelaunch_tune::{
+    self as tune, FailureKind, Hooks, Params, Progress, Tuning, index_of, listed, objective,
+};
 
-use super::{Options, Part, Progress, Shard, explain};
+use super::Options;
+use crate::cluster::Part;
 use crate::files::folder_of;
 use crate::formats::Format;
 use crate::formats::journal::{self, Contents, Journal};
-use crate::job::{Job, Settings};
+use crate::job::Job;
 use crate::worker::{ParamsJson, Setup, Supervisor, Target};
-use crate::{Error, Result};
+use crate::{Error, Result, Shard};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -25,13 +27,27 @@ struct Keeper<'a> {
     progress: &'a dyn Fn(Progress<'_>),
 }
 
+/// Measures a job's configurations. Gives `None` if this is a shard with nothing to try.
 pub fn run(
     job: &Job,
     options: &Options,
-    settings: &Settings,
-    Part { shard, array }: Part,
     progress: &dyn Fn(Progress<'_>),
-) -> Result<ReportRecord> {
+) -> Result<Option<ReportRecord>> {
+    let Part { shard, array } = match options.shard {
+        None => Part::from_environment(|| earlier_parts(job.path(), options))?,
+        given => Part {
+            shard: given.filter(|shard| shard.count > 1),
+            array: None,
+        },
+    };
+    if shard.is_some() && options.outputs.paths().next().is_some() {
+        return Err(
+            "a shard has only part of the results; give the output files to \
+             `wavelaunch merge`, or use `--shard 0/1` to search everything"
+                .into(),
+        );
+    }
+    let settings = options.settings(Some(job));
     let kernel = job.kernel()?;
     let objectives = match settings.objectives.as_slice() {
         [] => vec![objective("seconds", Goal::Minimize)],
@@ -54,7 +70,7 @@ pub fn run(
              give the inputs data, as with `fill = \"random\"`"
         );
     }
-    let mut tuning = options.tuning(&job.space, shard, settings, &objectives)?;
+    let mut tuning = options.tuning(&job.space, shard, &settings, &objectives)?;
     if !kernel.group_size.is_empty() {
         tuning = tuning.map(|tuning| tuning.group_items(job.product(&kernel.group_size)));
     }
@@ -70,20 +86,13 @@ pub fn run(
     };
     let timeout = settings.timeout.unwrap_or(TIMEOUT);
     let mut supervisor = Supervisor::new(setup, job.folder(), timeout);
-    let Target { mut report, driver } = supervisor.target()?;
+    let Target { mut report, driver } = supervisor.start()?;
     report.set_params(&job.space);
     report.objectives = objectives;
     report.restrict(job.restrictions());
     let names: Vec<&str> = report.params().map(|(name, _)| name).collect();
-    let defaults = kernel.needs_reference().then(|| {
-        let configs = job.defaults.indices.iter().map(|&i| job.space.config(i));
-        Defaults {
-            configs: configs.map(params_of).collect(),
-            is_inexact: job.defaults.is_inexact,
-            are_all: job.defaults.indices.len() == job.space.size(),
-        }
-    });
-    let reference = (defaults.as_ref()).map(|defaults| ParamsJson(defaults.configs[0].clone()));
+    let defaults = kernel.needs_reference().then_some(&job.defaults);
+    let reference = defaults.map(|defaults| ParamsJson(defaults.configs[0].clone()));
     let circumstances = (&report.device, driver, energy, names, reference);
     let circumstances = serde_json::to_string(&circumstances)?;
     let mut contents = Contents {
@@ -104,11 +113,11 @@ pub fn run(
             journal,
             progress,
         };
-        let searched = tuning.run(&mut supervisor, &mut keeper, &mut report, defaults.as_ref());
+        let searched = tuning.run(&mut supervisor, &mut keeper, &mut report, defaults);
         log::info!("the trials are kept in {}", path.display());
         searched.map_err(explain)?;
     }
-    Ok(report)
+    Ok((shard.is_none() || !report.trials.is_empty()).then_some(report))
 }
 
 fn journal_path(job: &Path, options: &Options, shard: Option<Shard>) -> PathBuf {
@@ -121,7 +130,7 @@ fn journal_path(job: &Path, options: &Options, shard: Option<Shard>) -> PathBuf 
 }
 
 /// The shard and the Slurm array of each journal of this job that lies beside this run's.
-pub fn earlier_parts(job: &Path, options: &Options) -> Vec<Part> {
+fn earlier_parts(job: &Path, options: &Options) -> Vec<Part> {
     let files = std::fs::read_dir(folder_of(&journal_path(job, options, None)));
     let parts = files.into_iter().flatten().flatten().filter_map(|file| {
         let name = PathBuf::from(file.file_name());
@@ -194,4 +203,28 @@ impl Hooks<Error> for Keeper<'_> {
         let name = listed(params);
         log::warn!("the default cannot be used, so {name} is the reference");
     }
+}
+
+fn explain(error: tune::Error<Error>) -> Error {
+    let (advice, params, failure) = match error {
+        tune::Error::Stopped(_, error) => return error,
+        tune::Error::Search(error) => return error.into(),
+        tune::Error::DefaultFails(params, failure) => {
+            let advice = "the default configuration fails, so nothing says what a right result is; \
+                          mend it, name another `default`, or give each output an `answer`";
+            (advice.to_owned(), params, failure)
+        }
+        tune::Error::NoDefault(tried, params, failure) => {
+            let advice = format!(
+                "no default configuration runs, of the {tried} that were tried; name another \
+                 `default`, or give each output an `answer`"
+            );
+            (advice, params, failure)
+        }
+        tune::Error::ReferenceChanged(params, failure) => {
+            let advice = "an earlier trial no longer passes; use --fresh";
+            (advice.to_owned(), params, failure)
+        }
+    };
+    format!("{advice}\n{}: {failure}", listed(&params)).into()
 }

@@ -8,17 +8,16 @@ use std::time::Instant;
 
 use wavelaunch::Objective;
 use wavelaunch_search::Space;
-use wavelaunch_tune::record::ReportRecord;
-use wavelaunch_tune::{self as tune, StrategyChoice, Tuning, listed};
+use wavelaunch_tune::{self as tune, StrategyChoice, Tuning};
 
+pub use measure::run as measure;
 pub use replay::run as replay;
 pub use wavelaunch_tune::Progress;
 
-use crate::cluster::Part;
 use crate::files::about;
 use crate::formats::{self, Outputs};
 use crate::job::{Job, Settings};
-use crate::{Error, Result, Shard};
+use crate::{Result, Shard};
 
 /// What the caller adds to a job.
 #[derive(Default)]
@@ -35,30 +34,6 @@ pub struct Options {
     pub fresh: bool,
     /// What the caller will write. A search refuses to start if they do not suit it.
     pub outputs: Outputs,
-}
-
-/// Measures a job's configurations. Gives `None` if this is a shard with nothing to try.
-pub fn measure(
-    job: &Job,
-    options: &Options,
-    progress: &dyn Fn(Progress<'_>),
-) -> Result<Option<ReportRecord>> {
-    let part = match options.shard {
-        None => Part::from_environment(|| measure::earlier_parts(job.path(), options))?,
-        given => Part {
-            shard: given.filter(|shard| shard.count > 1),
-            array: None,
-        },
-    };
-    if part.shard.is_some() && options.outputs.paths().next().is_some() {
-        return Err(
-            "a shard has only part of the results; give the output files to \
-             `wavelaunch merge`, or use `--shard 0/1` to search everything"
-                .into(),
-        );
-    }
-    let report = measure::run(job, options, &options.settings(Some(job)), part, progress)?;
-    Ok(Some(report).filter(|report| part.shard.is_none() || !report.trials.is_empty()))
 }
 
 impl Options {
@@ -102,7 +77,7 @@ impl Options {
         let mut tuning = Tuning::new(space, objectives, &settings)?;
         for path in &self.warm_start {
             let is_useful;
-            (tuning, is_useful) = tuning.warm_start(&formats::read(path)?.trials, &objectives[0]);
+            (tuning, is_useful) = tuning.warm_start(&formats::read(path)?.trials);
             if !is_useful {
                 let name = objectives[0].name();
                 let cause =
@@ -112,28 +87,4 @@ impl Options {
         }
         Ok(Some(tuning))
     }
-}
-
-fn explain(error: tune::Error<Error>) -> Error {
-    let (advice, params, failure) = match error {
-        tune::Error::Stopped(_, error) => return error,
-        tune::Error::Search(error) => return error.into(),
-        tune::Error::DefaultFails(params, failure) => {
-            let advice = "the default configuration fails, so nothing says what a right result is; \
-                          mend it, name another `default`, or give each output an `answer`";
-            (advice.to_owned(), params, failure)
-        }
-        tune::Error::NoDefault(tried, params, failure) => {
-            let advice = format!(
-                "no default configuration runs, of the {tried} that were tried; name another \
-                 `default`, or give each output an `answer`"
-            );
-            (advice, params, failure)
-        }
-        tune::Error::ReferenceChanged(params, failure) => {
-            let advice = "an earlier trial no longer passes; use --fresh";
-            (advice.to_owned(), params, failure)
-        }
-    };
-    format!("{advice}\n{}: {failure}", listed(&params)).into()
 }

@@ -1,18 +1,17 @@
 //! Searching results that are already recorded.
 
-use std::collections::HashMap;
 use std::path::Path;
 
 use wavelaunch::Value;
 use wavelaunch_search::{MakeParameter, MakeSpace, Parameter, Space};
+use wavelaunch_tune::index_of;
 use wavelaunch_tune::record::{ReportRecord, TrialRecord};
-use wavelaunch_tune::{Hooks, Params, Runner, Stop, index_of, params_of};
 
-use super::{Options, explain};
+use super::Options;
+use crate::Result;
 use crate::files::about;
 use crate::formats;
 use crate::job::Job;
-use crate::{Error, Result};
 
 /// Searches recorded results, with no device.
 ///
@@ -47,44 +46,6 @@ pub fn run(path: &Path, job: Option<&Job>, options: &Options) -> Result<ReportRe
         .map_err(about(path))?;
     let tuning = options.tuning(&space, options.shard, &settings, &report.objectives)?;
     let tuning = tuning.ok_or("this shard has no configurations")?;
-    let entry = |trial: TrialRecord| {
-        let config = space.config(index_of(&space, &trial.params)?);
-        Some((params_of(config), trial))
-    };
-    let recording = Recording(report.trials.drain(..).filter_map(entry).collect());
-    let replayed = tuning.replay(&mut &recording, &mut &recording, &mut report);
-    replayed.map(|()| report).map_err(explain)
-}
-
-/// Each configuration's recorded trial.
-struct Recording(HashMap<Params, TrialRecord>);
-
-impl Recording {
-    fn seconds(&self, params: &Params) -> Result<f64, Stop<Error>> {
-        let trial = self.0.get(params);
-        let trial = trial.ok_or_else(|| Error::from("a recorded configuration was lost"))?;
-        (trial.failure.clone()).map_or(Ok(trial.seconds()), |failure| Err(Stop::Failed(failure)))
-    }
-}
-
-impl Runner for &Recording {
-    type Error = Error;
-
-    fn verify(&mut self, params: &Params) -> Result<(), Stop<Error>> {
-        self.seconds(params).map(drop)
-    }
-
-    fn sample(&mut self, params: &Params, runs: usize) -> Result<Vec<f64>, Stop<Error>> {
-        Ok(vec![self.seconds(params)?; runs])
-    }
-}
-
-impl Hooks<Error> for &Recording {
-    /// The metrics are the recorded ones, and so are the samples, the energy and the rest.
-    fn score(&self, trial: &mut TrialRecord) {
-        if let Some(recorded) = self.0.get(&trial.params) {
-            trial.clone_from(recorded);
-            trial.retimed = false;
-        }
-    }
+    report.trials = tuning.replay(report.trials)?;
+    Ok(report)
 }

@@ -1,7 +1,6 @@
 //! Starting a worker, asking it things, and ending it.
 
 use std::collections::VecDeque;
-use std::fmt;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
@@ -10,11 +9,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use wavelaunch_tune::{FailureKind, Stop};
+use wavelaunch_tune::FailureKind;
+use wavelaunch_tune::json::FailureJson;
 
-use super::{MARK, Request};
+use super::MARK;
 use crate::{Error, Result};
+
+pub type Stop = wavelaunch_tune::Stop<Error>;
 
 /// How many of the worker's last lines a crash's message shows.
 const LAST_WORDS: usize = 5;
@@ -26,34 +29,8 @@ pub struct Worker {
     replies: Receiver<Vec<u8>>,
     last_words: Arc<Mutex<VecDeque<String>>>,
     listener: JoinHandle<()>,
-}
-
-/// Why a request got no answer.
-pub enum Lost {
-    /// The job cannot be run at all.
-    Refused(String),
-    Crashed(String),
-    Hung(Duration),
-}
-
-impl Lost {
-    /// What it means for the configuration that was running.
-    pub fn into_stop(self) -> Stop<Error> {
-        match self {
-            Lost::Refused(message) => Stop::Fatal(message.into()),
-            Lost::Crashed(_) => Stop::failed(FailureKind::Crashed, self),
-            Lost::Hung(_) => Stop::failed(FailureKind::Hung, self),
-        }
-    }
-}
-
-impl fmt::Display for Lost {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Lost::Refused(message) | Lost::Crashed(message) => f.write_str(message),
-            Lost::Hung(limit) => write!(f, "it did not end within {limit:?}"),
-        }
-    }
+    /// The time that a whole trial has.
+    timeout: Duration,
 }
 
 /// Calls `each` on every line of a stream, in pieces of at most `most` bytes.
@@ -72,7 +49,7 @@ fn listen(
 }
 
 impl Worker {
-    pub fn spawn(folder: &Path) -> Result<Worker> {
+    pub fn spawn(folder: &Path, timeout: Duration) -> Result<Worker> {
         let mut command = Command::new(std::env::current_exe()?);
         command.arg("worker").current_dir(folder);
         command
@@ -112,38 +89,41 @@ impl Worker {
             replies,
             last_words,
             listener,
+            timeout,
         })
     }
 
-    /// After an error the worker is of no further use.
+    /// After a crash, a hang or a fatal error, the worker is of no further use.
     pub fn ask<T: DeserializeOwned>(
         &mut self,
-        request: &Request,
+        request: &impl Serialize,
         limit: Duration,
-    ) -> Result<T, Lost> {
-        let line = serde_json::to_string(request).map_err(|e| Lost::Refused(e.to_string()))?;
+    ) -> Result<T, Stop> {
+        let line = serde_json::to_string(request).map_err(Error::from)?;
         self.take_last_words();
         // A worker that has died shows as a closed pipe below.
         drop(self.requests.write_all((line + "\n").as_bytes()));
-        match self.replies.recv_timeout(limit) {
-            Ok(reply) => match serde_json::from_slice::<Result<T, String>>(&reply) {
-                Ok(reply) => reply.map_err(Lost::Refused),
-                Err(error) => Err(Lost::Crashed(format!(
-                    "the worker's reply was garbled: {error}"
-                ))),
+        let cause = match self.replies.recv_timeout(limit) {
+            Ok(reply) => match serde_json::from_slice::<Result<T, FailureJson>>(&reply) {
+                Ok(reply) => return reply.map_err(|failure| Stop::Failed(failure.0)),
+                Err(error) => format!("the worker's reply was garbled: {error}"),
             },
-            Err(RecvTimeoutError::Timeout) => Err(Lost::Hung(limit)),
+            Err(RecvTimeoutError::Timeout) => {
+                // The limit may have been only the rest of the trial's.
+                let cause = format!("it did not end within {:?}", limit.max(self.timeout));
+                return Err(Stop::failed(FailureKind::Hung, cause));
+            }
             Err(RecvTimeoutError::Disconnected) => {
                 wait_for(Duration::from_secs(1), || self.listener.is_finished());
                 let status = self.end();
                 if status.is_some_and(was_told_to_stop) {
-                    return Err(Lost::Refused("the worker was told to stop".to_owned()));
+                    return Err(Stop::Fatal("the worker was told to stop".into()));
                 }
                 let status = status.map_or("no status".to_owned(), |status| status.to_string());
-                let message = format!("the worker ended with {status}\n{}", self.take_last_words());
-                Err(Lost::Crashed(message.trim_end().to_owned()))
+                format!("the worker ended with {status}\n{}", self.take_last_words())
             }
-        }
+        };
+        Err(Stop::failed(FailureKind::Crashed, cause.trim_end()))
     }
 
     fn take_last_words(&self) -> String {

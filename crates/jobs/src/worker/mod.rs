@@ -1,7 +1,8 @@
 //! The process that runs a job's kernel, so that a crash or a hang costs only that process.
 //!
-//! It is this program again, started in the job's folder. Each `Request` is a line of JSON on its
-//! standard input, and gets a line on its standard output, marked apart from what kernels print.
+//! It is this program again, started in the job's folder. Its standard input has a `Setup` and then
+//! `Request`s, each a line of JSON. Each gets a line on its standard output, marked apart from what
+//! kernels print, which holds a value or a failure. That for the `Setup` is a `Target`.
 
 mod client;
 mod device;
@@ -35,7 +36,7 @@ type LocalRunner = Box<dyn Runner<Error = wavelaunch::Error>>;
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ParamsJson(#[serde(with = "json::AsParams")] pub Params);
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Setup {
     pub kernel: Kernel,
     pub device: Option<String>,
@@ -45,21 +46,18 @@ pub(crate) struct Setup {
 }
 
 /// What a worker has opened.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Target {
     /// Names the kernel, the device and the sizes.
     pub report: ReportRecord,
     pub driver: String,
 }
 
-/// But for the first, each is a method of [`Runner`].
+/// Each is a method of [`Runner`], and gets its value.
 #[derive(Serialize, Deserialize)]
 enum Request {
-    /// Comes first, and gets a [`Target`].
-    Start(Box<Setup>),
     /// Gets the seconds that each took.
     Compile(Vec<ParamsJson>),
-    /// This and the rest get the method's value, or the configuration's failure.
     Verify(ParamsJson),
     ClearResults(ParamsJson),
     Sample(ParamsJson, usize),
@@ -69,55 +67,50 @@ enum Request {
 /// Answers requests until the parent has gone. A program that tunes must call this, with its
 /// standard output, when its one argument is `worker`.
 pub fn serve(out: &mut dyn Write) -> Result<()> {
-    let requests = listen();
-    let Request::Start(setup) = requests.recv()? else {
-        return Err("a worker is started by `wavelaunch tune`".into());
-    };
+    let first = io::stdin().lines().next().transpose()?.unwrap_or_default();
+    let setup = serde_json::from_str(&first);
+    let setup: Setup = setup.map_err(|_| "a worker is started by `wavelaunch tune`")?;
+    let requests = listen(setup.scratch.clone());
     let opened = match setup.kernel.language.backend() {
-        Some(backend) => device::open(*setup, backend),
-        None => host::open(*setup),
+        Some(backend) => device::open(setup, backend),
+        None => host::open(setup),
     };
     let mut runner = match opened {
         Ok((target, runner)) => reply(out, Ok(target)).map(|()| runner)?,
-        Err(error) => return reply::<()>(out, Err(error)),
+        Err(error) => return reply::<()>(out, Err(Stop::failed(FailureKind::DidNotLaunch, error))),
     };
     for request in requests {
         match request {
-            Request::Start(_) => reply::<()>(out, Err("the worker has started".into())),
             Request::Compile(batch) => {
                 let batch: Vec<Params> = batch.into_iter().map(|params| params.0).collect();
                 runner.compile(&batch);
                 let seconds = batch.iter().map(|params| runner.compile_seconds(params));
                 reply(out, Ok(seconds.collect::<Vec<_>>()))
             }
-            Request::Verify(params) => tell(out, runner.verify(&params.0)),
-            Request::ClearResults(params) => tell(out, runner.clear_results(&params.0)),
-            Request::Sample(params, runs) => tell(out, runner.sample(&params.0, runs)),
-            Request::Power(params, seconds) => tell(out, runner.power(&params.0, seconds)),
+            Request::Verify(params) => reply(out, runner.verify(&params.0)),
+            Request::ClearResults(params) => reply(out, runner.clear_results(&params.0)),
+            Request::Sample(params, runs) => reply(out, runner.sample(&params.0, runs)),
+            Request::Power(params, seconds) => reply(out, runner.power(&params.0, seconds)),
         }?;
     }
     Ok(())
 }
 
-/// A lost device ends only this worker, so it is one configuration's crash.
-fn tell<T: Serialize>(
+fn reply<T: Serialize>(
     out: &mut dyn Write,
-    result: Result<T, Stop<wavelaunch::Error>>,
+    outcome: Result<T, Stop<wavelaunch::Error>>,
 ) -> Result<()> {
-    let outcome = result.map_err(|stop| match stop {
+    let outcome = outcome.map_err(|stop| match stop {
         Stop::Failed(failure) => failure,
+        // A lost device ends only this worker, so it is one configuration's crash.
         Stop::Fatal(lost) => failure(FailureKind::Crashed, lost),
     });
-    reply(out, Ok(outcome.map_err(FailureJson)))
-}
-
-fn reply<T: Serialize>(out: &mut dyn Write, reply: Result<T>) -> Result<()> {
-    let json = serde_json::to_string(&reply.map_err(|error| error.to_string()))?;
+    let json = serde_json::to_string(&outcome.map_err(FailureJson))?;
     out.write_all(format!("\n{MARK}{json}\n").as_bytes())?;
     Ok(out.flush()?)
 }
 
-/// How the argument at `position` is verified, if the kernel writes it.
+/// How the argument at `position` is verified.
 fn criterion(position: usize, arg: &Arg) -> Result<Criterion<'static>> {
     let element = ElementType::scalar(arg.element.scalar());
     let expected = match &arg.answer {
@@ -134,22 +127,18 @@ fn criterion(position: usize, arg: &Arg) -> Result<Criterion<'static>> {
 
 /// Reads requests on a thread of its own, which ends the process when the command has gone, even
 /// if a kernel is hanging.
-fn listen() -> mpsc::Receiver<Request> {
+fn listen(scratch: PathBuf) -> mpsc::Receiver<Request> {
     unsafe extern "C" {
         /// Unlike `exit` it runs no handlers, which would wait for the kernel.
         safe fn _exit(status: std::ffi::c_int) -> !;
     }
     let (sender, requests) = mpsc::channel();
     thread::spawn(move || {
-        let mut scratch = None;
         let lines = io::stdin().lines().map_while(|line| line.ok());
         for request in lines.map_while(|line| serde_json::from_str(&line).ok()) {
-            if let Request::Start(setup) = &request {
-                scratch = Some(setup.scratch.clone());
-            }
             drop(sender.send(request));
         }
-        drop(scratch.map(fs::remove_dir_all));
+        drop(fs::remove_dir_all(scratch));
         _exit(1)
     });
     requests

@@ -8,15 +8,12 @@ use std::time::{Duration, Instant};
 use std::{iter, thread};
 
 use serde::de::DeserializeOwned;
-use wavelaunch_tune::json::FailureJson;
 use wavelaunch_tune::{FailureKind, Params, Runner, listed};
 
-use super::client::{Lost, Worker};
+use super::client::{Stop, Worker};
 use super::{ParamsJson, Request, Setup, Target};
 use crate::files::about;
 use crate::{Error, Result};
-
-type Stop = wavelaunch_tune::Stop<Error>;
 
 /// The least time allowed for loading the data, or for compiling a batch.
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -35,23 +32,18 @@ pub(crate) struct Supervisor {
     setup: Setup,
     folder: PathBuf,
     timeout: Duration,
-    running: Option<Running>,
+    worker: Option<Worker>,
+    /// What the worker has compiled, and the seconds that each took.
+    compiled: HashMap<Params, f64>,
     /// The configurations that the search said come next.
     queue: Vec<Params>,
     /// What is left of the timeout of the trial under way. Outside one, each request has all of it.
     time_left: Option<Duration>,
-    /// The first configuration to pass, if it gives answers. Each new worker runs it first.
+    /// The first configuration to pass. Each new worker runs it first, for the reference and to clear
+    /// the outputs, so that the trial after a crash is verified as strictly as any other.
     reference: Option<Params>,
     /// Whether the kernel has borne the zeros that clearing puts in its outputs.
     bears_zeros: bool,
-}
-
-struct Running {
-    worker: Worker,
-    target: Target,
-    /// The seconds that each took.
-    compiled: HashMap<Params, f64>,
-    has_cleared: bool,
 }
 
 impl Supervisor {
@@ -60,7 +52,8 @@ impl Supervisor {
             setup,
             folder: folder.to_owned(),
             timeout,
-            running: None,
+            worker: None,
+            compiled: HashMap::new(),
             queue: Vec::new(),
             time_left: None,
             reference: None,
@@ -68,60 +61,61 @@ impl Supervisor {
         }
     }
 
-    pub fn target(&mut self) -> Result<Target> {
-        Ok(self.running()?.target.clone())
-    }
-
-    fn running(&mut self) -> Result<&mut Running> {
-        match self.running {
-            Some(ref mut running) => Ok(running),
+    fn worker(&mut self) -> Result<&mut Worker> {
+        match self.worker {
+            Some(ref mut worker) => Ok(worker),
             None => {
                 self.start()?;
-                // Clearing may have cost that worker, but is then not tried again.
-                self.running()
+                // The reference or the clearing may have cost that worker, but is then not tried again.
+                self.worker()
             }
         }
     }
 
-    fn start(&mut self) -> Result<()> {
-        let (mut worker, patience) = (Worker::spawn(&self.folder)?, self.timeout.max(PATIENCE));
-        let start = Request::Start(Box::new(self.setup.clone()));
-        let target = worker.ask(&start, patience);
-        self.running = Some(Running {
-            target: target.map_err(|lost| lost.to_string())?,
-            worker,
-            compiled: HashMap::new(),
-            has_cleared: false,
-        });
+    /// Starts a worker, and gives what it has opened.
+    pub fn start(&mut self) -> Result<Target> {
+        let patience = self.timeout.max(PATIENCE);
+        let worker = Worker::spawn(&self.folder, self.timeout)?;
+        let target = match self.worker.insert(worker).ask(&self.setup, patience) {
+            Ok(target) => target,
+            Err(Stop::Fatal(error)) => return Err(error),
+            Err(Stop::Failed(failure)) => return Err(failure.message.into()),
+        };
         let Some(params) = self.reference.clone() else {
-            return Ok(());
+            return Ok(target);
         };
         let verified = self.ask(&Request::Verify(ParamsJson(params.clone())), patience);
         match verified.and_then(|()| self.clear_results(&params)) {
-            Ok(()) => Ok(()),
-            Err(Stop::Fatal(error)) => Err(error),
-            Err(Stop::Failed(failure)) => {
+            Ok(()) => {}
+            Err(Stop::Fatal(error)) => return Err(error),
+            Err(Stop::Failed(failure)) if self.setup.kernel.needs_reference() => {
                 let name = listed(&params);
-                Err(format!("the reference configuration no longer runs: {name}: {failure}").into())
+                return Err(format!(
+                    "the reference configuration no longer runs: {name}: {failure}"
+                )
+                .into());
             }
+            // Every output has an answer, so the next to pass can take its place.
+            Err(Stop::Failed(_)) => self.reference = None,
         }
+        Ok(target)
     }
 
-    /// Has the worker run a configuration, and lets the worker go if that may have spoilt it.
+    fn dismiss(&mut self) {
+        self.worker = None;
+        self.compiled.clear();
+    }
+
+    /// Makes a request, and lets the worker go if that may have spoilt it. A fault can leave a device
+    /// unusable in a process that is still alive.
     fn ask<T: DeserializeOwned>(&mut self, request: &Request, limit: Duration) -> Result<T, Stop> {
-        let stop = match self.running()?.worker.ask(request, limit) {
-            Ok(Ok(value)) => return Ok(value),
-            // A fault can leave a device unusable in a process that is still alive.
-            Ok(Err(FailureJson(failure))) if failure.kind == FailureKind::Crashed => {
-                Stop::Failed(failure)
-            }
-            Ok(Err(FailureJson(failure))) => return Err(Stop::Failed(failure)),
-            // The limit may have been only the rest of the trial's.
-            Err(Lost::Hung(limit)) => Lost::Hung(limit.max(self.timeout)).into_stop(),
-            Err(lost) => lost.into_stop(),
-        };
-        self.running = None;
-        Err(stop)
+        let outcome = self.worker()?.ask(request, limit);
+        if let Err(Stop::Failed(failure)) = &outcome
+            && matches!(failure.kind, FailureKind::Crashed | FailureKind::Hung)
+        {
+            self.dismiss();
+        }
+        outcome
     }
 
     /// One step of a trial: compiles the configuration if need be, and makes a request about it.
@@ -149,44 +143,34 @@ impl Supervisor {
 
     /// Has the worker compile a configuration that it lacks, and with it some that come after.
     fn prepare(&mut self, params: &Params) -> Result<(), Stop> {
-        let compiled = &self.running()?.compiled;
-        if compiled.contains_key(params) {
+        if self.compiled.contains_key(params) {
             return Ok(());
         }
-        if compiled.len() > TRIALS_A_WORKER {
-            self.running = None;
+        if self.compiled.len() > TRIALS_A_WORKER {
+            self.dismiss();
         }
         let cores = thread::available_parallelism().map_or(1, usize::from);
         let later = self.queue.iter().skip_while(|other| *other != params);
         let batch = iter::once(params).chain(later.take(COMPILED_A_CORE * cores).skip(1));
         let batch: Vec<Params> = batch.cloned().collect();
         // If the batch takes the compiler down, this one alone shows whether it is to blame.
-        let lost = match self.compile_now(&batch)? {
-            Some(_) if batch.len() > 1 => self.compile_now(&batch[..1])?,
-            lost => lost,
-        };
-        match lost {
-            None => Ok(()),
-            Some(Lost::Refused(message)) => Err(Stop::Fatal(message.into())),
-            Some(lost) => Err(Stop::failed(FailureKind::DidNotCompile, lost)),
+        match self.compile_now(&batch) {
+            Err(Stop::Failed(_)) if batch.len() > 1 => self.compile_now(&batch[..1]),
+            outcome => outcome,
         }
     }
 
-    /// Gives what stopped the worker, if anything.
-    fn compile_now(&mut self, batch: &[Params]) -> Result<Option<Lost>> {
-        let patience = self.timeout.max(PATIENCE);
-        let running = self.running()?;
+    /// It fails only if the worker is lost. What the compiler refuses shows when it is run.
+    fn compile_now(&mut self, batch: &[Params]) -> Result<(), Stop> {
         let request = Request::Compile(batch.iter().cloned().map(ParamsJson).collect());
-        match running.worker.ask::<Vec<f64>>(&request, patience) {
-            Ok(seconds) => {
-                running.compiled.extend(batch.iter().cloned().zip(seconds));
-                Ok(None)
+        match self.ask::<Vec<f64>>(&request, self.timeout.max(PATIENCE)) {
+            Ok(seconds) => self.compiled.extend(batch.iter().cloned().zip(seconds)),
+            Err(Stop::Failed(lost)) => {
+                return Err(Stop::failed(FailureKind::DidNotCompile, lost.message));
             }
-            Err(lost) => {
-                self.running = None;
-                Ok(Some(lost))
-            }
+            Err(fatal) => return Err(fatal),
         }
+        Ok(())
     }
 
     /// A full disk fails compilers, and must not be recorded for good as a configuration's fault.
@@ -220,23 +204,20 @@ impl Runner for Supervisor {
     }
 
     fn compile_seconds(&self, params: &Params) -> f64 {
-        let seconds = (self.running.as_ref()).and_then(|running| running.compiled.get(params));
-        seconds.copied().unwrap_or(0.0)
+        self.compiled.get(params).copied().unwrap_or(0.0)
     }
 
     fn verify(&mut self, params: &Params) -> Result<(), Stop> {
         self.time_left = Some(self.timeout);
         self.step::<()>(params, Request::Verify)?;
-        if self.setup.kernel.needs_reference() {
-            self.reference.get_or_insert_with(|| params.clone());
-        }
+        self.reference.get_or_insert_with(|| params.clone());
         Ok(())
     }
 
     /// A job need not say which arrays are inputs, so the zeros may be ones that its kernel cannot
     /// bear, such as divisors. No configuration is to blame for that.
     fn clear_results(&mut self, params: &Params) -> Result<(), Stop> {
-        if !self.bears_zeros || std::mem::replace(&mut self.running()?.has_cleared, true) {
+        if !self.bears_zeros || self.reference.as_ref() != Some(params) {
             return Ok(());
         }
         let request = Request::ClearResults(ParamsJson(params.clone()));

@@ -80,11 +80,11 @@ pub fn open(setup: Setup) -> Result<(Target, LocalRunner)> {
         report: ReportRecord::new(&setup.kernel.name, &processor(), &setup.kernel.range),
         driver: compiler.identity(),
     };
-    let outputs = outputs(&setup.kernel).map(|(position, arg)| criterion(position, arg));
-    let operands = setup.kernel.args.iter().map(Operand::new);
+    let args = setup.kernel.args.iter();
+    let criteria = (0..).zip(args.clone()).map(|(i, arg)| criterion(i, arg));
     let host = Host {
-        verifier: Verifier::new(outputs.collect::<Result<_>>()?),
-        operands: operands.collect::<Result<_>>()?,
+        verifier: Verifier::new(criteria.collect::<Result<_>>()?),
+        operands: args.map(Operand::new).collect::<Result<_>>()?,
         kernel: setup.kernel,
         compiler,
         // A worker that was killed may have left compilers writing to its own folder.
@@ -93,11 +93,6 @@ pub fn open(setup: Setup) -> Result<(Target, LocalRunner)> {
         loaded: HashMap::new(),
     };
     Ok((target, Box::new(host)))
-}
-
-/// The arguments that are verified, and their positions.
-fn outputs(kernel: &Kernel) -> impl Iterator<Item = (usize, &Arg)> {
-    kernel.args.iter().enumerate().filter(|(_, arg)| arg.output)
 }
 
 fn processor() -> String {
@@ -119,9 +114,6 @@ impl Host {
             entry: self.entry(params)?,
             kernel: &self.kernel,
             operands: &mut self.operands,
-            outputs: outputs(&self.kernel)
-                .map(|(position, _)| position)
-                .collect(),
         };
         Ok((call, &mut self.verifier))
     }
@@ -179,13 +171,11 @@ impl Runner for Host {
     }
 }
 
-/// One configuration's function, with its arguments.
+/// One configuration's function, with its arguments. To the verifier, each of them is an output.
 struct Call<'a> {
     entry: Entry,
     kernel: &'a Kernel,
     operands: &'a mut [Operand],
-    /// The positions of those that are verified.
-    outputs: Vec<usize>,
 }
 
 impl Call<'_> {
@@ -227,17 +217,15 @@ impl Execution for Call<'_> {
     }
 
     fn read(&self, output: usize) -> wavelaunch::Result<Data> {
-        let position = self.outputs[output];
-        Ok(self.data(position, self.operands[position].contents()))
+        Ok(self.data(output, self.operands[output].contents()))
     }
 
     fn start(&self, output: usize) -> wavelaunch::Result<Option<Data>> {
-        let position = self.outputs[output];
-        Ok(Some(self.data(position, &self.operands[position].initial)))
+        Ok(Some(self.data(output, &self.operands[output].initial)))
     }
 
     fn set_start(&mut self, output: usize, start: &Data) -> wavelaunch::Result<()> {
-        let initial = &mut self.operands[self.outputs[output]].initial;
+        let initial = &mut self.operands[output].initial;
         initial.copy_from_slice(&start.to_bytes());
         Ok(())
     }
