@@ -4,7 +4,7 @@
 //! `let y = twice(x) + 1.0`, with a helper `fn twice(a: f32) -> f32 { a + a }`, is spelled
 //!
 //! ```text
-//! let v1@_=add->f32((fn(v0@_)add->f32(v0,v0))(v0),f32=[3f800000])else();
+//! let v1@_=add->f32((fn(v0@_){add->f32(v0,v0)})(v0),f32=[3f800000])else();
 //! ```
 //!
 //! Helpers and constants are written out where they are used, and variables are numbered. Files,
@@ -82,6 +82,21 @@ fn constant(of: &Type, bits: &[u64]) -> String {
     format!("{}=[{}]", ty(of, false), list(bits, |b| format!("{b:x}")))
 }
 
+/// rustfmt adds a `;` after a jump that ends a block. This takes it off.
+fn jump_as_tail<'a>(
+    all: &'a [Statement],
+    tail: Option<&'a Expr>,
+) -> (&'a [Statement], Option<&'a Expr>) {
+    match (all, tail) {
+        ([before @ .., Statement::Expr(last)], None)
+            if matches!(last, Expr::Break(..) | Expr::Continue(_) | Expr::Return(_)) =>
+        {
+            (before, Some(last))
+        }
+        other => other,
+    }
+}
+
 impl Instance {
     fn text(&self) -> String {
         let receiver = match self.function.receiver {
@@ -112,19 +127,19 @@ impl Instance {
         }
     }
 
-    /// rustfmt adds braces around a long arm and a `;` after a jump, so neither is spelled.
-    fn block(&self, statements: &[Statement], tail: Option<&Expr>) -> String {
-        let (statements, tail) = match (statements, tail) {
-            ([before @ .., Statement::Expr(last)], None)
-                if matches!(last, Expr::Break(..) | Expr::Continue(_) | Expr::Return(_)) =>
-            {
-                (before, Some(last))
+    /// rustfmt adds braces around a long arm, so they are not spelled. Elsewhere they can matter:
+    /// `f(&mut { x })` lends a copy.
+    fn arm_body(&self, body: &Expr) -> String {
+        match *body {
+            Expr::Block(all, tail) if let ([], Some(only)) = jump_as_tail(all, tail) => {
+                self.arm_body(only)
             }
-            other => other,
-        };
-        if let ([], Some(only)) = (statements, tail) {
-            return self.expr(only);
+            _ => self.expr(body),
         }
+    }
+
+    fn block(&self, statements: &[Statement], tail: Option<&Expr>) -> String {
+        let (statements, tail) = jump_as_tail(statements, tail);
         let statements = list(statements, |statement| match statement {
             Statement::Expr(expr) => format!("{};", self.expr(expr)),
             Statement::Let {
@@ -201,11 +216,8 @@ impl Instance {
             Expr::Match(value, arms) => {
                 let arm = |arm: &Arm| {
                     let guard = self.optional(arm.guard.as_ref());
-                    format!(
-                        "{} if({guard})=>{}",
-                        self.pattern(&arm.pattern),
-                        one(&arm.body)
-                    )
+                    let (pattern, body) = (self.pattern(&arm.pattern), self.arm_body(&arm.body));
+                    format!("{pattern} if({guard})=>{body}")
                 };
                 format!("match({},{})", one(value), list(arms, arm))
             }
