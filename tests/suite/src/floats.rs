@@ -9,10 +9,11 @@ use crate::table::table;
 cases!("floats":
     f32_exact, f32_rounded, f32_functions, f32_far_out, f32_to_64_bits,
     f64_exact[F64], f64_rounded[F64], f64_functions[F64, Optional], f64_casts[F64],
-    f16_arithmetic, f16_conversions, f16_functions,
+    f16_arithmetic, f16_derived, f16_conversions, f16_functions,
     subnormals[Subnormals],
     literals,
     nothing_cancels,
+    signed_zeros,
 );
 
 #[rustfmt::skip]
@@ -211,6 +212,34 @@ fn f16_arithmetic(device: &Device) -> Result<()> {
         (a >= b) as u8,
         (a == b) as u8,
         a.is_nan() as u8,
+    });
+    Ok(())
+}
+
+/// Each is computed in `f32`, and rounded once.
+fn f16_derived(device: &Device) -> Result<()> {
+    let once = |wide: f32| f16::from_f32(wide).to_f32();
+    table!(device, &EDGES.map(f16::from_f64), near(0.0, 0.0), |a, b: f16| -> f32 {
+        a.signum().to_f32() => a.to_f32().signum(),
+        a.fract().to_f32() => a.to_f32().fract(),
+        a.rem_euclid(b).to_f32() => once(a.to_f32().rem_euclid(b.to_f32())),
+        a.div_euclid(f16::from_f32(-4.0)).to_f32() => once(a.to_f32().div_euclid(-4.0)),
+        a.clamp(f16::NEG_ONE, f16::PI).to_f32(),
+        a.to_degrees().to_f32() => once(a.to_f32().to_degrees()),
+    });
+    Ok(())
+}
+
+fn signed_zeros(device: &Device) -> Result<()> {
+    table!(device, &[0.0, -0.0, 2.0, -2.0], |x, y| x == y, |a, b: f32| -> u32 {
+        a.signum().to_bits(),
+        a.recip().to_bits(),
+        a.clamp(0.0, 1.0).to_bits(),
+        a.clamp(-1.0, -0.0).to_bits(),
+        a.div_euclid(2.0).to_bits(),
+        a.rem_euclid(2.0).to_bits(),
+        a.fract().to_bits(),
+        a.to_radians().to_bits(),
     });
     Ok(())
 }

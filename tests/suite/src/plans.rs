@@ -14,6 +14,7 @@ cases!("plans":
     a_small_range_leaves_a_gpu_empty[Source],
     advice_for_the_cpu[Backend("cpu")],
     many_ranges_share_few_groups[Source],
+    proofs_see_through_derived_built_ins[Source],
 );
 
 #[kernel]
@@ -263,5 +264,44 @@ fn many_ranges_share_few_groups(device: &Device) -> Result<()> {
     {
         assert!(groups.len() <= 3, "{groups:?}");
     }
+    Ok(())
+}
+
+/// How a derived built-in is written decides whether the prover can bound an index through it.
+fn proofs_see_through_derived_built_ins(device: &Device) -> Result<()> {
+    let (x, mut out) = (Array::zeros(device, 100)?, Array::zeros(device, 100)?);
+    let mut unproved = Vec::new();
+    macro_rules! indices {
+        (|$i:ident, $x:ident, $n:ident| $($index:expr,)*) => {$({
+            #[kernel]
+            fn gather(item: Item<1>, $x: &Array<u32>, out: &mut Array<u32>) {
+                let ([$i], $n) = (item.index(), $x.len());
+                let _ = $n;
+                out[$i] = $x[$index];
+            }
+            if !gather(&x, &mut out).plan(..)?.to_string().contains("No check can fail") {
+                unproved.push(stringify!($index));
+            }
+        })*};
+    }
+    indices! { |i, x, n|
+        (i + 1).rem_euclid(n),
+        (i as isize - 1).rem_euclid(n as isize) as usize,
+        (x[i] as i32).rem_euclid(n as i32) as usize,
+        (x[i] as i32).clamp(0, n as i32 - 1) as usize,
+        (i as i32 + 1).div_euclid(2) as usize,
+        (i as i32 - 50).unsigned_abs() as usize,
+        ((x[i] as i32).signum() + 1) as usize,
+        i.saturating_sub(1),
+        i.saturating_add(1).min(n - 1),
+        i.checked_sub(1).unwrap_or(0),
+        if i.checked_sub(1).is_some() { i - 1 } else { 0 },
+        i.checked_add(1).unwrap_or(0) / 2,
+        i.div_ceil(2),
+        (i / 2).next_multiple_of(4),
+        (i + 1).ilog2().min(9) as usize,
+        x[i].count_zeros() as usize,
+    }
+    assert!(unproved.is_empty(), "{unproved:#?}");
     Ok(())
 }
