@@ -4,7 +4,7 @@
 
 use std::sync::OnceLock;
 
-use wavelaunch_core::{__private, Array, ArrayRef, Element, Item, Number, Result};
+use wavelaunch_core::{__private, Array, Element, Item, Number};
 use wavelaunch_macros::kernel;
 
 use crate::Combine;
@@ -73,7 +73,7 @@ fn leaf_total<T: Number, A: Number>(x: &[T], op: impl Combine<A>) -> A {
 }
 
 #[kernel]
-fn reduce_runs<T: Element, C: Combine<T>>(
+pub(crate) fn reduce_runs<T: Element, C: Combine<T>>(
     item: Item<1>,
     op: C,
     x: &Array<T>,
@@ -88,7 +88,7 @@ fn reduce_runs<T: Element, C: Combine<T>>(
 }
 
 #[kernel]
-fn scan_runs<T: Element, C: Combine<T>>(
+pub(crate) fn scan_runs<T: Element, C: Combine<T>>(
     item: Item<1>,
     op: C,
     inclusive: bool,
@@ -109,20 +109,4 @@ fn scan_runs<T: Element, C: Combine<T>>(
         out[i] = op.combine(start, if inclusive { through } else { before });
         before = through;
     }
-}
-
-pub(crate) fn part_totals<T: Element>(x: &ArrayRef<T>, op: impl Combine<T>) -> Result<Array<T>> {
-    let mut totals = Array::zeros(x.device(), x.len().div_ceil(PART))?;
-    reduce_runs(op, x, &mut totals).launch(..)?;
-    Ok(totals)
-}
-
-pub(crate) fn scan_parts<T: Element>(
-    x: &ArrayRef<T>,
-    starts: &ArrayRef<T>,
-    out: &mut ArrayRef<T>,
-    op: impl Combine<T>,
-    inclusive: bool,
-) -> Result<()> {
-    scan_runs(op, inclusive, x, starts, out).launch(starts.len())
 }

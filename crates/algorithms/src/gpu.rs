@@ -35,7 +35,7 @@ impl<T> Run<T> {
 }
 
 /// A power of two, as large as the device and its shared memory allow.
-fn group_size<T>(device: &Device) -> usize {
+pub(crate) fn group_size<T>(device: &Device) -> usize {
     let info = device.info();
     let by_memory = info.max_shared_bytes.min(32 << 10) / ((Run::<T>::LEN + 2) * Run::<T>::BYTES);
     // A part of one element would never shorten anything.
@@ -171,7 +171,7 @@ fn reduce_in_any_order<T: Number, A: Number, C: Combine<A>>(
 }
 
 #[kernel]
-fn reduce<T: Element, C: Combine<T>>(
+pub(crate) fn reduce<T: Element, C: Combine<T>>(
     item: GroupItem<1>,
     op: C,
     x: &Array<T>,
@@ -183,7 +183,7 @@ fn reduce<T: Element, C: Combine<T>>(
 }
 
 #[kernel]
-fn scan<T: Element, C: Combine<T>>(
+pub(crate) fn scan<T: Element, C: Combine<T>>(
     item: GroupItem<1>,
     op: C,
     inclusive: bool,
@@ -238,25 +238,4 @@ pub(crate) fn totals_in_any_order<T: Number, A: Number>(
         .group_size(size)
         .launch_groups(groups)?;
     Ok(totals)
-}
-
-pub(crate) fn part_totals<T: Element>(x: &ArrayRef<T>, op: impl Combine<T>) -> Result<Array<T>> {
-    let groups = x.len().div_ceil(part_len(x));
-    let mut totals = Array::zeros(x.device(), groups)?;
-    reduce(op, x, &mut totals)
-        .group_size(group_size::<T>(x.device()))
-        .launch_groups(groups)?;
-    Ok(totals)
-}
-
-pub(crate) fn scan_parts<T: Element>(
-    x: &ArrayRef<T>,
-    starts: &ArrayRef<T>,
-    out: &mut ArrayRef<T>,
-    op: impl Combine<T>,
-    inclusive: bool,
-) -> Result<()> {
-    scan(op, inclusive, x, starts, out)
-        .group_size(group_size::<T>(x.device()))
-        .launch_groups(starts.len())
 }

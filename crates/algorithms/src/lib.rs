@@ -170,12 +170,26 @@ fn total<T: Element, A: Element>(
     Ok(totals.to_vec()?[0])
 }
 
+/// An array with an element for each part of `x`.
+fn one_for_each_part<T: Element>(x: &ArrayRef<T>) -> Result<Array<T>> {
+    let part = match is_on_cpu(x) {
+        true => cpu::PART,
+        false => gpu::part_len(x),
+    };
+    Array::zeros(x.device(), x.len().div_ceil(part))
+}
+
 /// The total of each part of `x`, which is not empty.
 fn part_totals<T: Element>(x: &ArrayRef<T>, op: impl Combine<T>) -> Result<Array<T>> {
+    let mut totals = one_for_each_part(x)?;
+    let parts = totals.len();
     match is_on_cpu(x) {
-        true => cpu::part_totals(x, op),
-        false => gpu::part_totals(x, op),
+        true => cpu::reduce_runs(op, x, &mut totals).launch(parts)?,
+        false => gpu::reduce(op, x, &mut totals)
+            .group_size(gpu::group_size::<T>(x.device()))
+            .launch_groups(parts)?,
     }
+    Ok(totals)
 }
 
 fn scan_shaped<T: Element, const N: usize>(
@@ -222,17 +236,15 @@ fn scan_line<T: Element>(
     op: impl Combine<T>,
     inclusive: bool,
 ) -> Result<()> {
-    let part = match is_on_cpu(x) {
-        true => cpu::PART,
-        false => gpu::part_len(x),
-    };
-    // The first part starts from the identity, and never looks at its place in this.
-    let mut starts = Array::zeros(x.device(), x.len().div_ceil(part))?;
+    // The first part starts from the identity, and never looks at its element of this.
+    let mut starts = one_for_each_part(x)?;
     if starts.len() > 1 {
         scan_line(&part_totals(x, op)?, &mut starts, op, false)?;
     }
     match is_on_cpu(x) {
-        true => cpu::scan_parts(x, &starts, out, op, inclusive),
-        false => gpu::scan_parts(x, &starts, out, op, inclusive),
+        true => cpu::scan_runs(op, inclusive, x, &starts, out).launch(starts.len()),
+        false => gpu::scan(op, inclusive, x, &starts, out)
+            .group_size(gpu::group_size::<T>(x.device()))
+            .launch_groups(starts.len()),
     }
 }
