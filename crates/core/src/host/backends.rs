@@ -16,12 +16,12 @@ pub(crate) struct Backend {
 }
 
 macro_rules! backend {
-    ($name:literal, $probe:path) => {
+    ($name:literal, $probe:expr, $($built:tt)*) => {
         Backend {
             name: $name,
-            #[cfg(feature = $name)]
+            #[cfg($($built)*)]
             probe: Some($probe),
-            #[cfg(not(feature = $name))]
+            #[cfg(not($($built)*))]
             probe: None,
             replacement: OnceLock::new(),
             found: OnceLock::new(),
@@ -30,16 +30,11 @@ macro_rules! backend {
 }
 
 pub(crate) static BACKENDS: [Backend; 5] = [
-    backend!("cuda", wavelaunch_cuda::probe),
-    backend!("hip", wavelaunch_hip::probe),
-    backend!("opencl", wavelaunch_opencl::probe),
-    backend!("wgpu", wavelaunch_wgpu::probe),
-    Backend {
-        name: "cpu",
-        probe: Some(|| Ok(vec![CPU.clone()])),
-        replacement: OnceLock::new(),
-        found: OnceLock::new(),
-    },
+    backend!("cuda", wavelaunch_cuda::probe, feature = "cuda"),
+    backend!("hip", wavelaunch_hip::probe, feature = "hip"),
+    backend!("opencl", wavelaunch_opencl::probe, feature = "opencl"),
+    backend!("wgpu", wavelaunch_wgpu::probe, feature = "wgpu"),
+    backend!("cpu", || Ok(vec![CPU.clone()]), true),
 ];
 
 /// In order of preference, the backends that serve any vendor's GPU. Apple has deprecated its OpenCL

@@ -86,44 +86,42 @@ macro_rules! spelling {
     };
 }
 
-macro_rules! axes {
-    ($($ty:ty: |$this:ident| $start:expr, $end:expr;)*) => {$(
+macro_rules! axis {
+    ($ty:ty: |$this:pat_param| $start:expr, $end:expr) => {
         impl Axis for $ty {
             #[inline]
             fn bounds(&self) -> Bounds {
                 let $this = self;
-                Bounds { start: $start, end: $end }
+                Bounds {
+                    start: $start,
+                    end: $end,
+                }
             }
         }
+    };
+}
+
+macro_rules! ranges {
+    ($($ty:ty: |$this:ident| $start:expr, $end:expr;)*) => {$(
+        axis!($ty: |$this| $start, $end);
         spelling!(range [] $ty, 1, |axis| [axis.bounds()]);
-    )*};
-}
-
-// No launch or array is large enough for a saturated end to matter.
-axes! {
-    usize: |n| 0, Some(*n);
-    Range<usize>: |range| range.start, Some(range.end);
-    RangeInclusive<usize>: |range| *range.start(), Some(range.end().saturating_add(1));
-    RangeTo<usize>: |range| 0, Some(range.end);
-    RangeToInclusive<usize>: |range| 0, Some(range.end.saturating_add(1));
-    RangeFrom<usize>: |range| range.start, None;
-}
-
-macro_rules! slices {
-    ($($ty:ty),*) => {$(
         impl RangeAxis for $ty {}
         #[diagnostic::do_not_recommend]
         impl IntoSlice<1> for $ty {}
     )*};
 }
 
-slices!(
-    Range<usize>,
-    RangeInclusive<usize>,
-    RangeTo<usize>,
-    RangeToInclusive<usize>,
-    RangeFrom<usize>
-);
+axis!(usize: |n| 0, Some(*n));
+axis!(RangeFull: |_| 0, None);
+
+// No launch or array is large enough for a saturated end to matter.
+ranges! {
+    Range<usize>: |range| range.start, Some(range.end);
+    RangeInclusive<usize>: |range| *range.start(), Some(range.end().saturating_add(1));
+    RangeTo<usize>: |range| 0, Some(range.end);
+    RangeToInclusive<usize>: |range| 0, Some(range.end.saturating_add(1));
+    RangeFrom<usize>: |range| range.start, None;
+}
 
 impl RangeAxis for RangeFull {}
 #[diagnostic::do_not_recommend]
@@ -133,16 +131,7 @@ impl<A: RangeAxis, const N: usize> IntoSlice<N> for [A; N] {}
 #[diagnostic::do_not_recommend]
 impl<S: IntoSlice<N>, const N: usize> IntoSlice<N> for &S {}
 
-impl Axis for RangeFull {
-    #[inline]
-    fn bounds(&self) -> Bounds {
-        Bounds {
-            start: 0,
-            end: None,
-        }
-    }
-}
-
+spelling!(range [] usize, 1, |n| [n.bounds()]);
 spelling!(range [const N: usize] RangeFull, N, |all| [all.bounds(); N]);
 spelling!(range [A: Axis, const N: usize] [A; N], N, |axes| axes.each_ref().map(A::bounds));
 spelling!(range [R: IntoRange<N>, const N: usize] &R, N, |range| R::axes(range));

@@ -12,23 +12,14 @@ use super::value::{Value, Words};
 /// Runs `$body` with `$int` as the unsigned integer of the enum's size.
 macro_rules! as_integer {
     ($enum:ty, $int:ident => $body:expr) => {
+        as_integer!($enum, $int => $body, 1 u8 2 u16 4 u32 8 u64)
+    };
+    ($enum:ty, $int:ident => $body:expr, $($size:literal $unsigned:ident)*) => {
         match size_of::<$enum>() {
-            1 => {
-                type $int = u8;
+            $($size => {
+                type $int = $unsigned;
                 $body
-            }
-            2 => {
-                type $int = u16;
-                $body
-            }
-            4 => {
-                type $int = u32;
-                $body
-            }
-            8 => {
-                type $int = u64;
-                $body
-            }
+            })*
             _ => panic!("give this enum a size of 1 to 8 bytes, with `#[repr(u8)]` for example"),
         }
     };

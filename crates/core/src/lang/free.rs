@@ -77,15 +77,7 @@ const HIDDEN_FUNCTION: &str = "a function that is not marked `#[device]` hides a
 
 /// Describes the call of a free function. Its name means `Function` as a value, and `Owner`, which
 /// has the twin that `D` describes, as a type.
-pub struct Free<Function, Owner, D>(PhantomData<(Function, Owner, D)>);
-
-impl<Function, Owner, D> Clone for Free<Function, Owner, D> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<Function, Owner, D> Copy for Free<Function, Owner, D> {}
+pub type Free<Function, Owner, D> = PhantomData<(Function, Owner, D)>;
 
 #[diagnostic::do_not_recommend]
 impl<Function, Owner, D: Describe> Describe for Free<Function, Owner, D> {

@@ -126,6 +126,15 @@ impl<const N: usize> GroupItem<N> {
 /// What the twin of a barrier or collective returns.
 type Waiting<T, M> = (Wait<T>, Named<T, M>);
 
+macro_rules! reduction {
+    ($name:ident $(<$t:ident: $bound:ident>)? ($ty:ty) as $op:ident = $combine:expr) => {
+        #[inline(always)]
+        pub fn $name$(<$t: $bound>)?(self, value: $ty) -> Waiting<$ty, is::reduce::$op> {
+            builtin(self.state().fold(self.flat, value, false, $combine))
+        }
+    };
+}
+
 #[doc(hidden)]
 impl<const N: usize> GroupItem<N> {
     twins! {
@@ -177,27 +186,10 @@ impl<const N: usize> GroupItem<N> {
         builtin(self.state().sum(self.flat, value, true))
     }
 
-    #[inline(always)]
-    pub fn device_group_min<T: Number>(self, value: T) -> Waiting<T, is::reduce::Min> {
-        let min = |a: T, b| a.device_min(b).0;
-        builtin(self.state().fold(self.flat, value, false, min))
-    }
-
-    #[inline(always)]
-    pub fn device_group_max<T: Number>(self, value: T) -> Waiting<T, is::reduce::Max> {
-        let max = |a: T, b| a.device_max(b).0;
-        builtin(self.state().fold(self.flat, value, false, max))
-    }
-
-    #[inline(always)]
-    pub fn device_group_any(self, value: bool) -> Waiting<bool, is::reduce::Or> {
-        builtin(self.state().fold(self.flat, value, false, |a, b| a | b))
-    }
-
-    #[inline(always)]
-    pub fn device_group_all(self, value: bool) -> Waiting<bool, is::reduce::And> {
-        builtin(self.state().fold(self.flat, value, false, |a, b| a & b))
-    }
+    reduction!(device_group_min<T: Number>(T) as Min = |a, b| a.device_min(b).0);
+    reduction!(device_group_max<T: Number>(T) as Max = |a, b| a.device_max(b).0);
+    reduction!(device_group_any(bool) as Or = |a, b| a | b);
+    reduction!(device_group_all(bool) as And = |a, b| a & b);
 
     #[inline(always)]
     #[track_caller]

@@ -123,13 +123,11 @@ impl<T: Element, I: ArrayIndex<N>, const N: usize> KernelIndex<T, N> for At<'_, 
     #[inline(always)]
     #[track_caller]
     fn read(self, array: &Array<T, N>) -> &T {
+        let element = array.header.locate::<T>(self.index.axes());
         // SAFETY: `locate` gives a valid element. It is borrowed directly only if nothing else
         // writes it, and otherwise all access is atomic. Only the macros make an `At`.
         unsafe {
-            match (
-                array.header.locate::<T>(self.index.axes()),
-                array.header.mode,
-            ) {
+            match (element, array.header.mode) {
                 (Some(element), Mode::ReadOnly | Mode::Own) => &*element,
                 (Some(element), _) => lend(self.cell, T::load(element)),
                 (None, _) => lend(self.cell, zero()),
@@ -140,12 +138,10 @@ impl<T: Element, I: ArrayIndex<N>, const N: usize> KernelIndex<T, N> for At<'_, 
     #[inline(always)]
     #[track_caller]
     fn write(self, array: &mut Array<T, N>) -> &mut T {
+        let element = array.header.locate::<T>(self.index.axes());
         // SAFETY: as in `read`. A read-only array is only ever behind a shared reference.
         unsafe {
-            match (
-                array.header.locate::<T>(self.index.axes()),
-                array.header.mode,
-            ) {
+            match (element, array.header.mode) {
                 (Some(element), Mode::Own) => &mut *element,
                 (Some(element), _) => {
                     let value = if self.whole { zero() } else { T::load(element) };

@@ -29,15 +29,7 @@ pub trait Update<L, R> {
     fn apply(left: &mut L, right: R);
 }
 
-pub struct Applied<Op, L, R>(PhantomData<fn(Op, L, R)>);
-
-impl<Op, L, R> Clone for Applied<Op, L, R> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<Op, L, R> Copy for Applied<Op, L, R> {}
+pub type Applied<Op, L, R> = PhantomData<fn(Op, L, R)>;
 
 fn describer_of<V, D: Describe>(_call: impl FnOnce() -> (V, D)) -> Hole {
     D::describe()

@@ -14,6 +14,7 @@ use std::ops::{Deref, DerefMut};
 use wavelaunch_backend::Buffer;
 use wavelaunch_launcher::ArrayArg;
 
+pub use transfer::wait_for;
 pub use view::{View, ViewMut};
 
 use crate::cpu::header::Header;
@@ -270,11 +271,6 @@ pub fn host_elements<T: Element>(array: &ArrayRef<T>) -> Option<&[T]> {
     // SAFETY: one axis has no gaps, and a buffer is aligned for any element. The CPU's launches are
     // over when they return, so nothing writes the elements while they are borrowed.
     Some(unsafe { std::slice::from_raw_parts(start.add(*offset), array.len()) })
-}
-
-/// Waits and reports faults as a read of `array` does.
-pub fn wait_for<T: Element>(array: &ArrayRef<T>) -> Result<()> {
-    array.wait()
 }
 
 /// The same array, if its elements are of type `U`.

@@ -123,7 +123,7 @@ impl<T: Element, const N: usize> ArrayRef<T, N> {
     unsafe fn download(&self, to: *mut T) -> Result<()> {
         let (device, size) = (self.device(), self.len() * size_of::<T>());
         if size == 0 {
-            return self.wait();
+            return wait_for(self);
         }
         if !self.is_dense() {
             let mut dense = Array::<T, N>::zeros(device, self.shape())?;
@@ -144,20 +144,18 @@ impl<T: Element, const N: usize> ArrayRef<T, N> {
         self.collect()
     }
 
-    /// Waits and reports faults as a read does, but copies nothing.
-    pub(crate) fn wait(&self) -> Result<()> {
-        let device = self.device();
-        device
-            .queue()
-            .sync()
-            .map_err(|error| device.failed(error))?;
-        self.collect()
-    }
-
     fn collect(&self) -> Result<()> {
         self.device().collect(match wavelaunch_cpu::is_in_pool() {
             true => Concern::ArrayInJob(&self.storage.array),
             false => Concern::Array(&self.storage.array),
         })
     }
+}
+
+/// Waits and reports faults as a read of `array` does, but copies nothing.
+pub fn wait_for<T: Element, const N: usize>(array: &ArrayRef<T, N>) -> Result<()> {
+    let device = array.device();
+    let synced = device.queue().sync();
+    synced.map_err(|error| device.failed(error))?;
+    array.collect()
 }

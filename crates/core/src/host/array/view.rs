@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 use super::{ArrayRef, Storage};
-use crate::host::range::{Bounds, dense_strides, padded};
+use crate::host::range::{Bounds, RangeAxes, dense_strides, padded};
 use crate::{Error, IntoShape, IntoSlice, Result};
 
 /// A borrowed part of an array, indexed from 0. It dereferences to [`ArrayRef`].
@@ -22,13 +22,13 @@ impl<T, const N: usize> ArrayRef<T, N> {
     /// If the range runs backwards or past the array.
     #[track_caller]
     pub fn slice(&self, range: impl IntoSlice<N>) -> View<'_, T, N> {
-        View(self.part(range.axes()), PhantomData)
+        View::of(self.part(range.axes()))
     }
 
     /// As [`slice`](Self::slice), for writing.
     #[track_caller]
     pub fn slice_mut(&mut self, range: impl IntoSlice<N>) -> ViewMut<'_, T, N> {
-        ViewMut(self.part(range.axes()), PhantomData)
+        ViewMut::of(self.part(range.axes()))
     }
 
     /// The elements before index `at` of `axis`, and the rest. One launch can take both.
@@ -46,22 +46,16 @@ impl<T, const N: usize> ArrayRef<T, N> {
             "cannot split axis {axis} of an array of shape {:?}",
             self.shape()
         );
-        let mut before = [Bounds {
-            start: 0,
-            end: None,
-        }; N];
-        let mut after = before;
+        let [mut before, mut after]: [[Bounds; N]; 2] = [(..).axes(); 2];
         (before[axis].end, after[axis].start) = (Some(at), at);
-        (
-            ViewMut(self.part(before), PhantomData),
-            ViewMut(self.part(after), PhantomData),
-        )
+        let (before, after) = (self.part(before), self.part(after));
+        (ViewMut::of(before), ViewMut::of(after))
     }
 
     /// The same elements, in the same order, with another shape. It is an error if the lengths
     /// differ, or if this is a view with gaps.
     pub fn reshape<const M: usize>(&self, shape: impl IntoShape<M>) -> Result<View<'_, T, M>> {
-        Ok(View(self.reshaped(shape.extents())?, PhantomData))
+        self.reshaped(shape.extents()).map(View::of)
     }
 
     /// As [`reshape`](Self::reshape), for writing.
@@ -69,7 +63,7 @@ impl<T, const N: usize> ArrayRef<T, N> {
         &mut self,
         shape: impl IntoShape<M>,
     ) -> Result<ViewMut<'_, T, M>> {
-        Ok(ViewMut(self.reshaped(shape.extents())?, PhantomData))
+        self.reshaped(shape.extents()).map(ViewMut::of)
     }
 
     #[track_caller]
@@ -115,50 +109,34 @@ impl<T, const N: usize> ArrayRef<T, N> {
     }
 }
 
-#[cfg(any(feature = "cuda", feature = "wgpu"))]
-impl<T, const N: usize> View<'_, T, N> {
-    pub(crate) fn of(storage: Storage) -> Self {
-        Self(storage, PhantomData)
-    }
+macro_rules! views {
+    ($($view:ident)*) => {$(
+        impl<T, const N: usize> $view<'_, T, N> {
+            pub(crate) fn of(storage: Storage) -> Self {
+                Self(storage, PhantomData)
+            }
+        }
+
+        impl<T, const N: usize> Deref for $view<'_, T, N> {
+            type Target = ArrayRef<T, N>;
+
+            fn deref(&self) -> &ArrayRef<T, N> {
+                ArrayRef::new(&self.0)
+            }
+        }
+
+        impl<T, const N: usize> fmt::Debug for $view<'_, T, N> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                (**self).fmt(f)
+            }
+        }
+    )*};
 }
 
-#[cfg(any(feature = "cuda", feature = "wgpu"))]
-impl<T, const N: usize> ViewMut<'_, T, N> {
-    pub(crate) fn of(storage: Storage) -> Self {
-        Self(storage, PhantomData)
-    }
-}
-
-impl<T, const N: usize> Deref for View<'_, T, N> {
-    type Target = ArrayRef<T, N>;
-
-    fn deref(&self) -> &ArrayRef<T, N> {
-        ArrayRef::new(&self.0)
-    }
-}
-
-impl<T, const N: usize> Deref for ViewMut<'_, T, N> {
-    type Target = ArrayRef<T, N>;
-
-    fn deref(&self) -> &ArrayRef<T, N> {
-        ArrayRef::new(&self.0)
-    }
-}
+views!(View ViewMut);
 
 impl<T, const N: usize> DerefMut for ViewMut<'_, T, N> {
     fn deref_mut(&mut self) -> &mut ArrayRef<T, N> {
         ArrayRef::new_mut(&mut self.0)
-    }
-}
-
-impl<T, const N: usize> fmt::Debug for View<'_, T, N> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (**self).fmt(f)
-    }
-}
-
-impl<T, const N: usize> fmt::Debug for ViewMut<'_, T, N> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (**self).fmt(f)
     }
 }
