@@ -9,7 +9,7 @@ use syn::{
 };
 
 use crate::names::{STANDARD_TRAITS, lists};
-use crate::signature::{self, method_name};
+use crate::signature::{self, ends_with, method_name};
 use crate::twin::{self, InnerLifetimes, allowed_lints, forwarder, twin};
 use crate::{hidden, refuse, support};
 
@@ -144,11 +144,8 @@ fn impl_block(mut block: ItemImpl) -> syn::Result<TokenStream> {
     InnerLifetimes::new(&mut block.generics).visit_type_mut(&mut block.self_ty);
     let outer = captures(&block.generics, None);
     // An operator always means its trait's method.
-    let by_name = |path: &&Path| {
-        let last = path.segments.last();
-        standard.is_none()
-            || last.is_some_and(|last| last.ident == "Default" || last.ident == "From")
-    };
+    let by_name =
+        |path: &&Path| standard.is_none() || ends_with(path, "Default") || ends_with(path, "From");
     let check = path.filter(by_name).map(|path| hidden::check(&block, path));
     let is_inherent = block.trait_.is_none();
     let mut twins = Vec::new();

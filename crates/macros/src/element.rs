@@ -27,7 +27,7 @@ pub fn forbid_deref(input: &DeriveInput) -> TokenStream {
 
 pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     let support = support(Span::call_site());
-    let (methods, extra) = match &input.data {
+    let ([describe, write, read, load, store], extra) = match &input.data {
         Data::Struct(data) => (struct_methods(input, &data.fields)?, quote!()),
         Data::Enum(data) => enum_methods(input, data)?,
         Data::Union(data) => return refuse(data.union_token, "a union cannot be an `Element`"),
@@ -42,7 +42,17 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     Ok(quote! {
         #[automatically_derived]
         #[allow(unused_variables, unused_unsafe, clippy::all, clippy::undocumented_unsafe_blocks)]
-        unsafe impl #generics #support::Value for #name #arguments #bounds { #methods }
+        unsafe impl #generics #support::Value for #name #arguments #bounds {
+            fn describe() -> #support::Type { #describe }
+            #[inline(always)]
+            fn write(self, out: &mut impl ::core::ops::FnMut(u64)) { #write }
+            #[inline(always)]
+            fn read(words: &mut #support::Words<'_>) -> Self { #read }
+            #[inline(always)]
+            unsafe fn load(from: *const Self) -> Self { unsafe { #load } }
+            #[inline(always)]
+            unsafe fn store(self, old: ::core::option::Option<&Self>, to: *mut Self) { unsafe { #store } }
+        }
         #[automatically_derived]
         impl #generics ::wavelaunch::Element for #name #arguments #bounds {}
         #no_deref
@@ -50,7 +60,10 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     })
 }
 
-fn struct_methods(input: &DeriveInput, fields: &Fields) -> syn::Result<TokenStream> {
+/// The bodies of `Value`'s `describe`, `write`, `read`, `load` and `store`.
+type Methods = [TokenStream; 5];
+
+fn struct_methods(input: &DeriveInput, fields: &Fields) -> syn::Result<Methods> {
     for attribute in &input.attrs {
         if attribute.path().is_ident("repr")
             && (attribute.meta.require_list()?.tokens.to_string()).contains("packed")
@@ -81,32 +94,16 @@ fn struct_methods(input: &DeriveInput, fields: &Fields) -> syn::Result<TokenStre
         .map(|syn::Field { ty, .. }| quote!(<#ty as #support::Value>))
         .collect();
     // Field by field, since padding is uninitialised.
-    Ok(quote! {
-        fn describe() -> #support::Type {
-            #support::struct_type::<Self>(::std::vec![#(#described),*])
-        }
-        #[inline(always)]
-        fn write(self, out: &mut impl ::core::ops::FnMut(u64)) {
-            #(#values::write(self.#members, out);)*
-        }
-        #[inline(always)]
-        fn read(words: &mut #support::Words<'_>) -> Self {
-            Self { #(#members: #values::read(words)),* }
-        }
-        #[inline(always)]
-        unsafe fn load(from: *const Self) -> Self {
-            unsafe { Self { #(#members: #values::load(&raw const (*from).#members)),* } }
-        }
-        #[inline(always)]
-        unsafe fn store(self, old: ::core::option::Option<&Self>, to: *mut Self) {
-            unsafe {
-                #(#values::store(self.#members, old.map(|old| &old.#members), &raw mut (*to).#members);)*
-            }
-        }
-    })
+    Ok([
+        quote!(#support::struct_type::<Self>(::std::vec![#(#described),*])),
+        quote!(#(#values::write(self.#members, out);)*),
+        quote!(Self { #(#members: #values::read(words)),* }),
+        quote!(Self { #(#members: #values::load(&raw const (*from).#members)),* }),
+        quote!(#(#values::store(self.#members, old.map(|old| &old.#members), &raw mut (*to).#members);)*),
+    ])
 }
 
-fn enum_methods(input: &DeriveInput, data: &DataEnum) -> syn::Result<(TokenStream, TokenStream)> {
+fn enum_methods(input: &DeriveInput, data: &DataEnum) -> syn::Result<(Methods, TokenStream)> {
     if let Some(variant) = data
         .variants
         .iter()
@@ -121,27 +118,13 @@ fn enum_methods(input: &DeriveInput, data: &DataEnum) -> syn::Result<(TokenStrea
     let (name, support) = (&input.ident, support(Span::call_site()));
     let variants: Vec<_> = data.variants.iter().map(|variant| &variant.ident).collect();
     let listed = quote!([#((#name::#variants, #name::#variants as i128)),*]);
-    let methods = quote! {
-        fn describe() -> #support::Type {
-            #support::enums::describe(&#listed)
-        }
-        #[inline(always)]
-        fn write(self, out: &mut impl ::core::ops::FnMut(u64)) {
-            out(#support::enums::bits(self))
-        }
-        #[inline(always)]
-        fn read(words: &mut #support::Words<'_>) -> Self {
-            #support::enums::read(words, &#listed)
-        }
-        #[inline(always)]
-        unsafe fn load(from: *const Self) -> Self {
-            unsafe { #support::enums::load(from) }
-        }
-        #[inline(always)]
-        unsafe fn store(self, old: ::core::option::Option<&Self>, to: *mut Self) {
-            unsafe { #support::enums::store(self, old, to) }
-        }
-    };
+    let methods = [
+        quote!(#support::enums::describe(&#listed)),
+        quote!(out(#support::enums::bits(self))),
+        quote!(#support::enums::read(words, &#listed)),
+        quote!(#support::enums::load(from)),
+        quote!(#support::enums::store(self, old, to)),
+    ];
     let here = crate::support(name.span());
     let check = quote_spanned!(name.span()=> #here::enums::check(&#listed));
     let extra = quote! {

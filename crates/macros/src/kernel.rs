@@ -132,7 +132,7 @@ pub fn expand(options: TokenStream, function: ItemFn) -> syn::Result<TokenStream
             add_bound(&mut generics, quote!(#ty: 'launch));
         }
     }
-    let (generic_names, bounds) = (generic_names(&generics), &generics.where_clause);
+    let (turbofish, bounds) = (kernel.turbofish(), &generics.where_clause);
     let names: Vec<_> = passed.iter().map(|param| &param.name).collect();
     let types = passed.iter().map(|param| kernel.host_type(&param.ty));
     let targets = (passed.iter()).map(|p| Passing::of(&p.ty).lend(p.name.to_token_stream()));
@@ -165,7 +165,7 @@ pub fn expand(options: TokenStream, function: ItemFn) -> syn::Result<TokenStream
             // types keep every array borrowed for `'launch`.
             unsafe {
                 #[allow(unused_mut)]
-                let mut #launch = #support::launch(__wavelaunch_define::<#(#generic_names),*>);
+                let mut #launch = #support::launch(__wavelaunch_define #turbofish);
                 #(#support::Collect::collect(#targets, #support::arguments(&mut #launch));)*
                 #launch
             }
@@ -288,14 +288,10 @@ impl Kernel {
         }
     }
 
-    /// The start of a nested function with the kernel's generics, and the arguments to name one by.
-    fn nested(&self, head: TokenStream, rest: TokenStream) -> (TokenStream, TokenStream) {
-        let generics = &self.signature.generics;
-        let (names, bounds) = (generic_names(generics), &generics.where_clause);
-        (
-            quote!(#head #generics #rest #bounds),
-            quote!(::<#(#names),*>),
-        )
+    /// The arguments that name a nested function, which has the kernel's generics.
+    fn turbofish(&self) -> TokenStream {
+        let names = generic_names(&self.signature.generics);
+        quote!(::<#(#names),*>)
     }
 
     fn tuned(&self) -> impl Iterator<Item = (&Param, &Vec<Expr>)> {
@@ -307,10 +303,8 @@ impl Kernel {
     /// The function that tells the library all about the kernel. Its address names the kernel.
     fn define(&self) -> TokenStream {
         let support = support(Span::call_site());
-        let (head, generics) = self.nested(
-            quote!(fn __wavelaunch_define),
-            quote!(() -> #support::Definition),
-        );
+        let (generics, turbofish) = (&self.signature.generics, self.turbofish());
+        let bounds = &generics.where_clause;
         let mut tuned = 0..;
         let params = self.params.iter().map(|param| {
             let (name, ty) = (param.name.unraw().to_string(), &param.ty);
@@ -329,19 +323,19 @@ impl Kernel {
         let (rank, grouped) = (&self.rank, self.grouped);
         let Options { exact, require, .. } = &self.options;
         quote! {
-            #head {
+            fn __wavelaunch_define #generics() -> #support::Definition #bounds {
                 #support::Definition {
                     source: #support::Source {
-                        instance: #support::instance(|| __wavelaunch_twin #generics(#(#unused),*).1),
+                        instance: #support::instance(|| __wavelaunch_twin #turbofish(#(#unused),*).1),
                         params: ::std::vec![#(#params),*],
                         rank: #rank,
                         grouped: #grouped,
                         exact: #exact,
                     },
                     tunes: ::std::vec![#(#tunes),*],
-                    options: __wavelaunch_options #generics,
+                    options: __wavelaunch_options #turbofish,
                     requirement: ::core::stringify!(#(#require)&&*),
-                    run: __wavelaunch_run #generics,
+                    run: __wavelaunch_run #turbofish,
                     is_searched: #support::IS_SEARCHED,
                 }
             }
@@ -352,10 +346,8 @@ impl Kernel {
     fn options(&self) -> TokenStream {
         let support = support(Span::call_site());
         let values = Ident::new("tuned", Span::mixed_site());
-        let (head, _) = self.nested(
-            quote!(fn __wavelaunch_options),
-            quote!((#values: &[i64]) -> ::core::option::Option<#support::Options>),
-        );
+        let generics = &self.signature.generics;
+        let bounds = &generics.where_clause;
         let bindings = self.tuned().enumerate().map(|(index, (Param { name, ty, .. }, _))| {
             quote!(let #name: #ty = #support::Tunable::from_tuned(#values[#index]);)
         });
@@ -367,7 +359,7 @@ impl Kernel {
             });
         quote! {
             #[allow(unused_variables, non_snake_case)]
-            #head {
+            fn __wavelaunch_options #generics(#values: &[i64]) -> ::core::option::Option<#support::Options> #bounds {
                 #(#bindings)*
                 (true #(&& (#require))*)
                     .then(|| #support::Options { group_size: #group_size, per_item: #per_item })
@@ -380,10 +372,8 @@ impl Kernel {
         let support = support(Span::call_site());
         let [chunk, reader, item, raw, context] = ["chunk", "reader", "item", "raw", "context"]
             .map(|n| Ident::new(n, Span::mixed_site()));
-        let (head, generics) = self.nested(
-            quote!(unsafe fn __wavelaunch_run),
-            quote!((#chunk: &#support::Chunk<'_>)),
-        );
+        let (generics, turbofish) = (&self.signature.generics, self.turbofish());
+        let bounds = &generics.where_clause;
         let (mut reads, mut rooms, mut arguments) = (Vec::new(), Vec::new(), Vec::new());
         for (index, param) in self.params.iter().enumerate() {
             let (field, ty) = (syn::Index::from(index), &param.ty);
@@ -400,7 +390,7 @@ impl Kernel {
             let pointer = quote!(#room.as_mut_ptr());
             arguments.push(passing.build(&quote!(#raw.#field), &pointer, &quote!(#context)));
         }
-        let call = quote!(#(#rooms)* __wavelaunch_twin #generics(#item, #(#arguments),*).0);
+        let call = quote!(#(#rooms)* __wavelaunch_twin #turbofish(#item, #(#arguments),*).0);
         // The launch has the rank that the item seems to have, so its type must have it too.
         let rank = &self.rank;
         let run = match self.grouped {
@@ -422,7 +412,7 @@ impl Kernel {
         };
         quote! {
             #[allow(unused_variables, unused_mut)]
-            #head {
+            unsafe fn __wavelaunch_run #generics(#chunk: &#support::Chunk<'_>) #bounds {
                 // The chunk's arguments were collected from these very types.
                 unsafe {
                     let mut #reader = #chunk.reader();

@@ -1,7 +1,7 @@
 //! What the macros read off a function's signature.
 
 use proc_macro2::{Span, TokenStream};
-use quote::format_ident;
+use quote::{ToTokens, format_ident, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{FnArg, GenericParam, Generics, Ident, Pat, PathSegment, ReturnType, Signature, Type};
 
@@ -29,6 +29,10 @@ pub fn last_segment(ty: &Type) -> Option<&PathSegment> {
     }
 }
 
+pub fn ends_with(path: &syn::Path, name: &str) -> bool {
+    path.segments.last().is_some_and(|last| last.ident == name)
+}
+
 /// Whether a parameter of this type makes its function wait at barriers.
 pub fn is_group_item(ty: &Type) -> bool {
     match bare(ty) {
@@ -41,6 +45,14 @@ pub fn is_group_item(ty: &Type) -> bool {
 pub fn waits(signature: &Signature) -> bool {
     let mut inputs = signature.inputs.iter();
     inputs.any(|input| matches!(input, FnArg::Typed(param) if is_group_item(&param.ty)))
+}
+
+/// The type that a function returns.
+pub fn value_type(signature: &Signature) -> TokenStream {
+    match &signature.output {
+        ReturnType::Default => quote_spanned!(signature.ident.span()=> ()),
+        ReturnType::Type(_, ty) => ty.to_token_stream(),
+    }
 }
 
 /// The names of the type and const parameters.

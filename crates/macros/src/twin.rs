@@ -4,9 +4,9 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Block, FnArg, GenericArgument, Generics, Ident, ReturnType, Signature, Visibility};
+use syn::{Block, FnArg, GenericArgument, Generics, Ident, Signature, Visibility};
 
-use crate::signature::{generic_names, method_name, param_name, waits};
+use crate::signature::{generic_names, method_name, param_name, value_type, waits};
 use crate::{body, support};
 
 /// Names the lifetimes inside types, such as the `'_` of `Csr<'_>`, and lists them.
@@ -36,14 +36,6 @@ impl VisitMut for InnerLifetimes<'_> {
         if lifetime.ident != "static" && !self.found.iter().any(is_seen) {
             self.found.push(lifetime.to_token_stream());
         }
-    }
-}
-
-/// The type that a function returns.
-fn value_type(signature: &Signature) -> TokenStream {
-    match &signature.output {
-        ReturnType::Default => quote::quote_spanned!(signature.ident.span()=> ()),
-        ReturnType::Type(_, ty) => ty.to_token_stream(),
     }
 }
 
@@ -79,13 +71,7 @@ pub fn twin(
     let is_free = *name != method_name(&signature.ident);
     let is_generic = !generic_names(&signature.generics).is_empty()
         || outer.is_some_and(|outer| !outer.is_empty());
-    let body = body::translate(
-        signature,
-        block,
-        &value_type(signature),
-        is_free,
-        is_generic,
-    );
+    let body = body::translate(signature, block, is_free, is_generic);
     // Without `always`, the CPU's loop over items is not vectorised and is tens of times slower.
     quote!(#[inline(always)] #visibility #head { #body })
 }
@@ -96,7 +82,7 @@ pub fn derived(signature: &Signature, block: Option<&Block>) -> TokenStream {
     let Some(block) = block else {
         return quote!(#head;);
     };
-    let body = body::translate(signature, block, &value_type(signature), false, true);
+    let body = body::translate(signature, block, false, true);
     let (support, lints) = (support(Span::call_site()), allowed_lints());
     quote!(#[inline(always)] #[track_caller] #lints #head { #support::derived({ #body }) })
 }

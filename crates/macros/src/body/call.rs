@@ -6,9 +6,9 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, ExprBinary, ExprCall, ExprMethodCall, ExprPath, ExprUnary, Ident, UnOp};
 
-use super::{Code, Translator, bare, line, standard, unzip};
+use super::{Code, Parts, Translator, bare, each, line, standard};
 use crate::names::{HEAP_TYPES, WAITING, is_primitive, lists};
-use crate::signature::method_name;
+use crate::signature::{ends_with, method_name};
 use crate::{refuse, support};
 
 pub const NO_HEAP: &str =
@@ -22,40 +22,31 @@ pub fn is_capitalised(name: &Ident) -> bool {
     name.unraw().to_string().starts_with(char::is_uppercase)
 }
 
-/// The operator's trait, and whether it assigns.
-fn operator(op: BinOp) -> Option<(&'static str, bool)> {
+/// The operator's trait, without any `Assign`.
+fn operator(op: BinOp) -> Option<&'static str> {
     Some(match op {
-        BinOp::Add(_) => ("Add", false),
-        BinOp::Sub(_) => ("Sub", false),
-        BinOp::Mul(_) => ("Mul", false),
-        BinOp::Div(_) => ("Div", false),
-        BinOp::Rem(_) => ("Rem", false),
-        BinOp::BitXor(_) => ("BitXor", false),
-        BinOp::BitAnd(_) => ("BitAnd", false),
-        BinOp::BitOr(_) => ("BitOr", false),
-        BinOp::Shl(_) => ("Shl", false),
-        BinOp::Shr(_) => ("Shr", false),
-        BinOp::Eq(_) | BinOp::Ne(_) => ("Eq", false),
-        BinOp::Lt(_) => ("Lt", false),
-        BinOp::Le(_) => ("Le", false),
-        BinOp::Ge(_) => ("Ge", false),
-        BinOp::Gt(_) => ("Gt", false),
-        BinOp::AddAssign(_) => ("Add", true),
-        BinOp::SubAssign(_) => ("Sub", true),
-        BinOp::MulAssign(_) => ("Mul", true),
-        BinOp::DivAssign(_) => ("Div", true),
-        BinOp::RemAssign(_) => ("Rem", true),
-        BinOp::BitXorAssign(_) => ("BitXor", true),
-        BinOp::BitAndAssign(_) => ("BitAnd", true),
-        BinOp::BitOrAssign(_) => ("BitOr", true),
-        BinOp::ShlAssign(_) => ("Shl", true),
-        BinOp::ShrAssign(_) => ("Shr", true),
+        BinOp::Add(_) | BinOp::AddAssign(_) => "Add",
+        BinOp::Sub(_) | BinOp::SubAssign(_) => "Sub",
+        BinOp::Mul(_) | BinOp::MulAssign(_) => "Mul",
+        BinOp::Div(_) | BinOp::DivAssign(_) => "Div",
+        BinOp::Rem(_) | BinOp::RemAssign(_) => "Rem",
+        BinOp::BitXor(_) | BinOp::BitXorAssign(_) => "BitXor",
+        BinOp::BitAnd(_) | BinOp::BitAndAssign(_) => "BitAnd",
+        BinOp::BitOr(_) | BinOp::BitOrAssign(_) => "BitOr",
+        BinOp::Shl(_) | BinOp::ShlAssign(_) => "Shl",
+        BinOp::Shr(_) | BinOp::ShrAssign(_) => "Shr",
+        BinOp::Eq(_) | BinOp::Ne(_) => "Eq",
+        BinOp::Lt(_) => "Lt",
+        BinOp::Le(_) => "Le",
+        BinOp::Ge(_) => "Ge",
+        BinOp::Gt(_) => "Gt",
         _ => return None,
     })
 }
 
 pub fn assigns(op: BinOp) -> bool {
-    operator(op).is_some_and(|(_, assigns)| assigns)
+    let compares = matches!(operator(op), Some("Eq" | "Lt" | "Le" | "Ge" | "Gt"));
+    !compares && op.to_token_stream().to_string().ends_with('=')
 }
 
 /// The most arguments that the support for a free function's call is written for.
@@ -104,14 +95,13 @@ impl Translator<'_> {
         )
     }
 
-    fn apply(&mut self, operator: &str, span: Span, operands: Vec<Code>) -> Code {
+    fn apply(&mut self, operator: &str, span: Span, (native, trees): Parts) -> Code {
         let (slot, callee) = self.callee(&operator.to_lowercase(), span);
         let (operator, support) = (Ident::new(operator, span), support(span));
-        let function = match operands.len() {
+        let function = match native.len() {
             1 => Ident::new("unary", span),
             _ => Ident::new("binary", span),
         };
-        let (native, trees) = unzip(operands);
         Code {
             native: quote_spanned!(span=> #support::#function(#slot, #support::op::#operator, #(#native),*)),
             tree: quote!(Expr::Call(#callee, &[#(#trees),*])),
@@ -119,12 +109,12 @@ impl Translator<'_> {
     }
 
     pub(super) fn unary(&mut self, unary: &ExprUnary) -> syn::Result<Code> {
-        let operand = self.expr(&unary.expr)?;
+        let operand = self.exprs([&*unary.expr])?;
         let operator = match unary.op {
             UnOp::Neg(_) => "Neg",
             _ => "Not",
         };
-        Ok(self.apply(operator, unary.op.span(), vec![operand]))
+        Ok(self.apply(operator, unary.op.span(), operand))
     }
 
     pub(super) fn binary(&mut self, binary: &ExprBinary) -> syn::Result<Code> {
@@ -132,10 +122,10 @@ impl Translator<'_> {
             return Ok(code);
         }
         let (op, span) = (binary.op, binary.op.span());
-        let Some((operator, assigns)) = operator(op) else {
+        let Some(operator) = operator(op) else {
             return self.logical(binary);
         };
-        if assigns {
+        if assigns(op) {
             let (value, value_tree) = self.expr(&binary.right)?.split();
             let (indices, place) = self.target_place(&binary.left, false)?;
             let (place, place_tree) = place.split();
@@ -154,7 +144,7 @@ impl Translator<'_> {
         let mut operands = self.exprs([&*binary.left, &*binary.right])?;
         if operator == "Eq" {
             // `PartialEq` takes references. The block copies the operand first, as native code does.
-            for Code { tree, .. } in &mut operands {
+            for tree in &mut operands.1 {
                 *tree =
                     quote!(Expr::Borrow { place: &Expr::Block(&[], Some(&#tree)), mutable: false });
             }
@@ -248,8 +238,7 @@ impl Translator<'_> {
         let cells = self.cells;
         let owned_twin = self.owned_twin(path)?;
         let waits = call.args.iter().any(|arg| self.is_group_item(arg));
-        let arguments = call.args.iter().map(|argument| self.argument(argument));
-        let (native, trees) = unzip(arguments.collect::<syn::Result<_>>()?);
+        let (native, trees) = each(&call.args, |argument| self.argument(argument))?;
         let (slot, callee) = self.callee(&name, span);
         let (slot, twin) = match owned_twin {
             Some(twin) => (slot.into_token_stream(), twin),
@@ -264,7 +253,7 @@ impl Translator<'_> {
 
     /// `Some(x)` or a tuple struct.
     fn constructor(&mut self, path: &ExprPath, call: &ExprCall) -> syn::Result<Code> {
-        let is_some = (path.path.segments.last()).is_some_and(|last| last.ident == "Some");
+        let is_some = ends_with(&path.path, "Some");
         if let (true, 1, Some(payload)) = (is_some, call.args.len(), call.args.first()) {
             let Code { native, tree } = self.value(payload)?;
             let native = quote_spanned!(path.span()=> ::core::option::Option::Some(#native));
@@ -338,8 +327,7 @@ impl Translator<'_> {
             || call.args.iter().any(|arg| self.is_group_item(arg));
         self.note_method(call);
         let (receiver, receiver_tree) = self.place(&call.receiver)?.split();
-        let arguments = call.args.iter().map(|argument| self.argument(argument));
-        let (native, trees) = unzip(arguments.collect::<syn::Result<_>>()?);
+        let (native, trees) = each(&call.args, |argument| self.argument(argument))?;
         let (slot, callee) = self.callee(&name, span);
         let (twin, generics) = (method_name(&call.method), &call.turbofish);
         let twin = quote_spanned!(span=> #receiver.#twin #generics(#(#native),*));

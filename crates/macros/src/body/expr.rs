@@ -5,7 +5,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprPath, ExprStruct, Lit, UnOp};
 
-use super::{Code, Translator, bare, optional, unzip};
+use super::{Code, Parts, Translator, bare, each, optional};
 use crate::element::member_name;
 use crate::{refuse, support};
 
@@ -70,12 +70,12 @@ impl Translator<'_> {
                 format!("a tuple has at most {LONGEST_TUPLE} parts here; use a struct"),
             ),
             Expr::Tuple(tuple) => {
-                let (native, trees) = unzip(self.exprs(&tuple.elems)?);
+                let (native, trees) = self.exprs(&tuple.elems)?;
                 let native = quote_spanned!(span()=> (#(#native,)*));
                 Ok(Code::new(native, quote!(Expr::Tuple(&[#(#trees),*]))))
             }
             Expr::Array(array) => {
-                let (native, trees) = unzip(self.exprs(&array.elems)?);
+                let (native, trees) = self.exprs(&array.elems)?;
                 let native = quote_spanned!(span()=> [#(#native),*]);
                 Ok(Code::new(native, quote!(Expr::Array(&[#(#trees),*]))))
             }
@@ -120,8 +120,8 @@ impl Translator<'_> {
     pub(super) fn exprs<'e>(
         &mut self,
         exprs: impl IntoIterator<Item = &'e Expr>,
-    ) -> syn::Result<Vec<Code>> {
-        exprs.into_iter().map(|expr| self.expr(expr)).collect()
+    ) -> syn::Result<Parts> {
+        each(exprs, |expr| self.expr(expr))
     }
 
     /// `expr`, which must be a `Value` because it is about to be kept.
@@ -162,14 +162,11 @@ impl Translator<'_> {
     pub(super) fn construct(&mut self, literal: &ExprStruct) -> syn::Result<Code> {
         let members: Vec<_> = literal.fields.iter().map(|field| &field.member).collect();
         let names = members.iter().map(|member| member_name(member));
-        let (values, trees) = unzip(self.exprs(literal.fields.iter().map(|field| &field.expr))?);
-        let rest = literal
-            .rest
-            .as_ref()
-            .map(|rest| self.expr(rest))
-            .transpose()?;
-        let rest_tree = optional(rest.as_ref().map(|Code { tree, .. }| quote!(&#tree)));
-        let rest = rest.map(|Code { native, .. }| quote!(..#native));
+        let (values, trees) = self.exprs(literal.fields.iter().map(|field| &field.expr))?;
+        let rest = literal.rest.as_ref().map(|rest| self.expr(rest));
+        let (rest, rest_tree) = rest.transpose()?.map(Code::split).unzip();
+        let rest_tree = optional(rest_tree.map(|tree| quote!(&#tree)));
+        let rest = rest.map(|rest| quote!(..#rest));
         let path = ExprPath {
             attrs: Vec::new(),
             qself: literal.qself.clone(),

@@ -6,7 +6,7 @@
 //! be ambiguous with a twin that takes `&mut self` too, and on a `&mut` it would win. So each
 //! stand-in is implemented only for the types where neither can happen.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
@@ -94,36 +94,29 @@ impl Translator<'_> {
 impl StandIns {
     pub fn declarations(&self) -> TokenStream {
         let support = support(Span::call_site());
-        let reaches = [
-            (Reach::FixedArrays, quote!(: 'static), quote!([__T])),
-            (
-                Reach::NumbersAndOptions,
-                quote!(: #support::lacking::NumberOrOption),
-                quote!(__T),
-            ),
-            (
-                Reach::AllTypes,
-                quote!(: #support::lacking::Receiver),
-                quote!(__T),
-            ),
-        ];
-        let traits = reaches.into_iter().filter_map(|(reach, bound, ty)| {
-            let methods = self.methods.values().filter(|method| method.reach == reach);
-            let methods: Vec<_> = methods.map(StandIn::declaration).collect();
-            let name = format_ident!("__Lacking{}", reach as u8);
-            let shown = if reach == Reach::FixedArrays {
-                quote!(&'static [__T])
-            } else {
-                quote!(__T)
-            };
-            (!methods.is_empty() && !self.is_barred).then(|| {
+        let reaches: BTreeSet<_> = self.methods.values().map(|method| method.reach).collect();
+        let traits = reaches
+            .into_iter()
+            .filter(|_| !self.is_barred)
+            .map(|reach| {
+                let methods = self.methods.values().filter(|method| method.reach == reach);
+                let methods = methods.map(StandIn::declaration);
+                let name = format_ident!("__Lacking{}", reach as u8);
+                let bound = match reach {
+                    Reach::FixedArrays => quote!('static),
+                    Reach::NumbersAndOptions => quote!(#support::lacking::NumberOrOption),
+                    Reach::AllTypes => quote!(#support::lacking::Receiver),
+                };
+                let (ty, shown) = match reach {
+                    Reach::FixedArrays => (quote!([__T]), quote!(&'static [__T])),
+                    _ => (quote!(__T), quote!(__T)),
+                };
                 quote! {
                     #[allow(dead_code, non_snake_case)]
                     trait #name { type Shown; #(#methods)* }
-                    impl<__T #bound> #name for #ty { type Shown = #shown; }
+                    impl<__T: #bound> #name for #ty { type Shown = #shown; }
                 }
-            })
-        });
+            });
         traits.collect()
     }
 }

@@ -23,7 +23,7 @@ use syn::ext::IdentExt;
 use syn::visit::Visit;
 use syn::{Attribute, Block, Expr, FnArg, Ident, Lifetime, ReceiverKind, Signature};
 
-use crate::signature::{generic_names, is_group_item, waits};
+use crate::signature::{generic_names, is_group_item, value_type, waits};
 use crate::{refuse, support};
 use lacking::StandIns;
 use scope::{Binding, Holds, Label};
@@ -83,11 +83,10 @@ struct Translator<'a> {
     stand_ins: StandIns,
 }
 
-/// The body of the twin, which returns a value of type `value`.
+/// The body of the twin.
 pub fn translate(
     signature: &Signature,
     block: &Block,
-    value: &TokenStream,
     is_free: bool,
     is_generic: bool,
 ) -> TokenStream {
@@ -97,7 +96,7 @@ pub fn translate(
         is_generic,
         ..Translator::default()
     };
-    let translated = translator.function(signature, block, value);
+    let translated = translator.function(signature, block);
     translated.unwrap_or_else(|error| {
         // A stub keeps callers from adding errors of their own.
         let (error, support) = (error.into_compile_error(), support(Span::call_site()));
@@ -115,12 +114,7 @@ fn exit() -> Lifetime {
 }
 
 impl Translator<'_> {
-    fn function(
-        &mut self,
-        signature: &Signature,
-        block: &Block,
-        value: &TokenStream,
-    ) -> syn::Result<TokenStream> {
+    fn function(&mut self, signature: &Signature, block: &Block) -> syn::Result<TokenStream> {
         let mut conditional = Conditional(None);
         conditional.visit_signature(signature);
         conditional.visit_block(block);
@@ -164,6 +158,7 @@ impl Translator<'_> {
         let (support, exit, returns) = (support(Span::call_site()), exit(), self.returns);
         let [result, function] =
             ["__result", "__function"].map(|n| Ident::new(n, Span::mixed_site()));
+        let value = value_type(signature);
         let mut run = quote!({ #witnesses let #result: #value = #exit: #native; #result });
         if self.group_item.is_some() {
             run = quote!(async move #run);
@@ -221,8 +216,15 @@ fn optional(tree: Option<TokenStream>) -> TokenStream {
     tree.map_or(quote!(None), |tree| quote!(Some(#tree)))
 }
 
-fn unzip(parts: Vec<Code>) -> (Vec<TokenStream>, Vec<TokenStream>) {
-    parts.into_iter().map(Code::split).unzip()
+/// The native code and the trees of several constructs.
+type Parts = (Vec<TokenStream>, Vec<TokenStream>);
+
+fn each<T>(
+    all: impl IntoIterator<Item = T>,
+    translate: impl FnMut(T) -> syn::Result<Code>,
+) -> syn::Result<Parts> {
+    let codes = all.into_iter().map(translate);
+    codes.map(|code| code.map(Code::split)).collect()
 }
 
 /// Finds a `#[cfg]`, which would remove native code that the syntax tree still has.

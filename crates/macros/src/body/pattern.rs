@@ -9,10 +9,10 @@ use syn::{Expr, Lit, Pat, PatIdent, PatType, RangeLimits, Type};
 use super::call::is_capitalised;
 use super::expr::number_text;
 use super::scope::Holds;
-use super::{Code, Translator, optional, unzip};
+use super::{Code, Translator, each, optional};
 use crate::element::member_name;
 use crate::names::is_primitive;
-use crate::signature::last_segment;
+use crate::signature::{ends_with, last_segment};
 use crate::{refuse, support};
 
 /// Whether a lone name is a constant or a variant rather than a new variable.
@@ -22,49 +22,35 @@ fn is_constant(name: &PatIdent, refutable: bool) -> bool {
 
 /// Whether it is `Option::None`, in full.
 fn is_options_none(path: &syn::Path) -> bool {
-    path.segments
-        .last()
-        .is_some_and(|last| last.ident == "None")
-        && path.segments.iter().any(|part| part.ident == "Option")
+    ends_with(path, "None") && path.segments.iter().any(|part| part.ident == "Option")
+}
+
+/// The last part of `pattern`, or the whole of it, that is `wanted`.
+fn find(pattern: &Pat, wanted: impl Fn(&Pat) -> bool) -> Option<&Pat> {
+    struct Finder<'a, F>(F, Option<&'a Pat>);
+    impl<'a, F: Fn(&Pat) -> bool> Visit<'a> for Finder<'a, F> {
+        fn visit_pat(&mut self, pattern: &'a Pat) {
+            self.1 = Some(pattern).filter(|part| self.0(part)).or(self.1);
+            visit::visit_pat(self, pattern);
+        }
+        fn visit_expr(&mut self, _: &Expr) {}
+    }
+    let mut finder = Finder(wanted, None);
+    finder.visit_pat(pattern);
+    finder.1
 }
 
 /// Whether the pattern makes any variable.
 pub fn binds(pattern: &Pat, refutable: bool) -> bool {
-    struct Finder {
-        refutable: bool,
-        found: bool,
-    }
-    impl Visit<'_> for Finder {
-        fn visit_pat_ident(&mut self, name: &PatIdent) {
-            self.found |= !is_constant(name, self.refutable);
-        }
-        fn visit_expr(&mut self, _: &Expr) {}
-    }
-    let mut finder = Finder {
-        refutable,
-        found: false,
-    };
-    finder.visit_pat(pattern);
-    finder.found
+    let is_new = |part: &Pat| matches!(part, Pat::Ident(name) if !is_constant(name, refutable));
+    find(pattern, is_new).is_some()
 }
 
 /// Rust tries a guard again for each alternative that binds, which the IR does not.
 pub fn check_guarded(pattern: &Pat) -> syn::Result<()> {
-    struct Finder(syn::Result<()>);
-    impl Visit<'_> for Finder {
-        fn visit_pat(&mut self, pattern: &Pat) {
-            if matches!(pattern, Pat::Or(_)) && binds(pattern, true) {
-                self.0 = refuse(
-                    pattern,
-                    "with a guard, give each of these alternatives its own arm",
-                );
-            }
-            visit::visit_pat(self, pattern);
-        }
-    }
-    let mut finder = Finder(Ok(()));
-    finder.visit_pat(pattern);
-    finder.0
+    let advice = "with a guard, give each of these alternatives its own arm";
+    let is_retried = |part: &Pat| matches!(part, Pat::Or(_)) && binds(part, true);
+    find(pattern, is_retried).map_or(Ok(()), |part| refuse(part, advice))
 }
 
 impl Translator<'_> {
@@ -101,23 +87,10 @@ impl Translator<'_> {
         self.subpattern(pattern, refutable, start)
     }
 
-    fn subpatterns<'p>(
-        &mut self,
-        patterns: impl IntoIterator<Item = &'p Pat>,
-        refutable: bool,
-        start: usize,
-    ) -> syn::Result<(Vec<TokenStream>, Vec<TokenStream>)> {
-        let parts = patterns
-            .into_iter()
-            .map(|pattern| self.subpattern(pattern, refutable, start));
-        parts.collect::<syn::Result<_>>().map(unzip)
-    }
-
     /// `start` is where the whole pattern's bindings begin among the visible ones.
     fn subpattern(&mut self, pattern: &Pat, refutable: bool, start: usize) -> syn::Result<Code> {
         let span = pattern.span();
         let unchanged = |tree| Ok(Code::new(pattern.to_token_stream(), tree));
-        let sequence = |trees: Vec<TokenStream>| quote!(Pattern::Sequence(&[#(#trees),*]));
         match pattern {
             Pat::Wild(_) => unchanged(quote!(Pattern::Any)),
             Pat::Rest(_) => unchanged(quote!(Pattern::Rest)),
@@ -155,40 +128,35 @@ impl Translator<'_> {
             }
             Pat::Or(choices) => {
                 self.alternatives += 1;
-                let (native, trees) = self.subpatterns(&choices.cases, refutable, start)?;
+                let (native, trees) = each(&choices.cases, |part| {
+                    self.subpattern(part, refutable, start)
+                })?;
                 self.alternatives -= 1;
                 Ok(Code {
                     native: quote_spanned!(span=> (#(#native)|*)),
                     tree: quote!(Pattern::Or(&[#(#trees),*])),
                 })
             }
-            Pat::Tuple(tuple) => {
-                let (native, trees) = self.subpatterns(&tuple.elems, refutable, start)?;
-                Ok(Code::new(
-                    quote_spanned!(span=> (#(#native,)*)),
-                    sequence(trees),
-                ))
-            }
-            Pat::Slice(slice) => {
-                let (native, trees) = self.subpatterns(&slice.elems, refutable, start)?;
-                Ok(Code::new(
-                    quote_spanned!(span=> [#(#native),*]),
-                    sequence(trees),
-                ))
-            }
-            Pat::TupleStruct(tuple) => {
-                let (native, trees) = self.subpatterns(&tuple.elems, refutable, start)?;
-                let path = &tuple.path;
-                let tree = match (path.segments.last(), &trees[..]) {
-                    (Some(last), [inner]) if last.ident == "Some" => quote!(Pattern::Some(&#inner)),
-                    _ => sequence(trees),
+            Pat::Tuple(syn::PatTuple { elems, .. })
+            | Pat::Slice(syn::PatSlice { elems, .. })
+            | Pat::TupleStruct(syn::PatTupleStruct { elems, .. }) => {
+                let (parts, trees) = each(elems, |part| self.subpattern(part, refutable, start))?;
+                let mut tree = quote!(Pattern::Sequence(&[#(#trees),*]));
+                let native = match pattern {
+                    Pat::TupleStruct(syn::PatTupleStruct { path, .. }) => {
+                        if let (true, [payload]) = (ends_with(path, "Some"), &trees[..]) {
+                            tree = quote!(Pattern::Some(&#payload));
+                        }
+                        quote_spanned!(span=> #path(#(#parts),*))
+                    }
+                    Pat::Slice(_) => quote_spanned!(span=> [#(#parts),*]),
+                    _ => quote_spanned!(span=> (#(#parts,)*)),
                 };
-                Ok(Code::new(quote_spanned!(span=> #path(#(#native),*)), tree))
+                Ok(Code { native, tree })
             }
             Pat::Struct(record) => {
-                let fields = record.fields.iter();
-                let (native, trees) =
-                    self.subpatterns(fields.map(|field| &*field.pat), refutable, start)?;
+                let parts = record.fields.iter().map(|field| &*field.pat);
+                let (native, trees) = each(parts, |part| self.subpattern(part, refutable, start))?;
                 let members: Vec<_> = record.fields.iter().map(|field| &field.member).collect();
                 let names = members.iter().map(|member| member_name(member));
                 let (path, rest) = (&record.path, &record.rest);
