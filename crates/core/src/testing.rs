@@ -7,7 +7,7 @@ use wavelaunch_launcher::Fixed;
 use crate::launch::call::Call;
 use crate::launch::instance::Instance;
 use crate::launch::{Body, Extent};
-use crate::{Error, IntoRange, Launch, Plan, Result};
+use crate::{IntoRange, Launch, Plan, Result};
 
 pub use crate::host::backends::replace_backend;
 pub use wavelaunch_ir::Schedule;
@@ -42,10 +42,9 @@ pub fn compiler_input<const N: usize>(
     mut launch: Launch<'_, N>,
     range: impl IntoRange<N>,
 ) -> Result<(Kernel, Variant)> {
-    let (launch, _) = call(&mut launch).plan(Extent::Items(&range.axes()))?;
-    let variant = launch.instance.planner.variant(&launch.request);
-    let kernel = Kernel::clone(&launch.instance.kernel);
-    Ok((kernel, variant.map_err(Error::launcher)?))
+    let (instance, plan) = call(&mut launch).plan(Extent::Items(&range.axes()))?;
+    let variant = plan.variant.expect("the device compiles its kernels");
+    Ok((Kernel::clone(&instance.kernel), variant))
 }
 
 /// The fingerprint of a kernel with the tuned values that are set.

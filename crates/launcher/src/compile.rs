@@ -42,6 +42,11 @@ pub(crate) fn load_or_compile(
     Ok(module)
 }
 
+pub(crate) fn no_source() -> Error {
+    let text = "the CPU runs a kernel's own Rust, so there is no generated source";
+    backend::Error::Unsupported(text.into()).into()
+}
+
 /// A kernel, and the hardware that it is compiled for.
 pub(crate) struct Target {
     pub kernel: Arc<Kernel>,
@@ -70,9 +75,7 @@ impl Target {
     fn compiler(&self) -> Result<&dyn Compiler> {
         match self.hardware.engine() {
             Engine::Compiled(compiler) => Ok(compiler),
-            Engine::Native(_) => Err(Error::Backend(backend::Error::Unsupported(
-                "the CPU runs a kernel's own Rust, so there is no generated source".into(),
-            ))),
+            Engine::Native(_) => Err(no_source()),
         }
     }
 

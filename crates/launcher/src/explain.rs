@@ -62,6 +62,7 @@ impl Explainer<'_> {
     ) -> Result<Plan> {
         let compiled = build.compiled(self.target)?;
         let mut plan = self.plan(schedule, grid);
+        plan.variant = Some(build.variant.clone());
         plan.settled = !matches!(origin, Origin::Refining);
         if !matches!(origin, Origin::Explicit | Origin::Visible | Origin::Common) {
             let problem = Problem::new(self.model, self.request.span.extents(self.model.rank));
@@ -117,6 +118,7 @@ impl Explainer<'_> {
             group_count: grid.counts,
             occupancy: 1.0,
             settled: true,
+            variant: None,
             heading,
             reasons: Vec::new(),
             warnings: Vec::new(),

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use wavelaunch_ir::passes::Variant;
 use wavelaunch_ir::{MAX_RANK, Schedule};
 
 use crate::refine::Outcome;
@@ -79,6 +80,8 @@ pub struct Plan {
     pub occupancy: f64,
     /// Whether refinement is done with this launch, or does not apply to it.
     pub settled: bool,
+    /// What the compiler is given, unless the kernel is native Rust or a user's own source.
+    pub variant: Option<Variant>,
     pub(crate) heading: String,
     pub(crate) reasons: Vec<String>,
     pub(crate) warnings: Vec<String>,

@@ -49,7 +49,7 @@ impl Entry {
             (then, now) => then == now,
         };
         same_span
-            && self.fixed == request.fixed
+            && self.fixed == *request.fixed
             && arrays.all(|((offset, shape, strides), now)| {
                 *offset == now.offset && same(shape, &now.shape) && same(strides, &now.strides)
             })
@@ -122,7 +122,7 @@ impl Recent {
         };
         let oldest = self.kept.fetch_add(1, Ordering::Relaxed) % KEPT;
         let entry = &mut entries[oldest];
-        (entry.span, entry.fixed) = (request.span, request.fixed);
+        (entry.span, entry.fixed) = (request.span, *request.fixed);
         entry.arrays.clear();
         let arrays = request.arrays.iter();
         (entry.arrays).extend(arrays.map(|array| (array.offset, array.shape, array.strides)));

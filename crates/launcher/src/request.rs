@@ -109,8 +109,8 @@ impl Fixed {
 pub struct Request<'a> {
     /// Which items run.
     pub span: Span,
-    /// What the planner must keep to.
-    pub fixed: Fixed,
+    /// What the planner must keep to. It is borrowed, to spare each launch a copy.
+    pub fixed: &'a Fixed,
     /// One for each of the kernel's arrays.
     pub arrays: &'a [&'a ArrayArg],
     /// The bits of each of the kernel's arguments, extended with zeros.

@@ -81,7 +81,7 @@ fn is_right(stream: &Stream) -> Result<bool> {
                 start: [0; MAX_RANK],
                 end: one,
             },
-            fixed: Fixed::Group(one),
+            fixed: &Fixed::Group(one),
             arrays: &[&output],
             arguments: &[rounds],
         };

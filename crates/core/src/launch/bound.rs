@@ -92,19 +92,19 @@ impl<'a> BoundLaunch<'a> {
         Ok(kernel_fingerprint(&default, &winner.fingerprint()))
     }
 
-    /// The launch with an instance of its kernel, and perhaps a schedule.
-    pub fn prepare<'i>(
-        &self,
-        instance: &'i Instance,
-        schedule: Option<Schedule>,
-    ) -> Result<Prepared<'i>>
-    where
-        'a: 'i,
-    {
-        let given = self.group.map_or(Fixed::Nothing, Fixed::Group);
+    /// What is fixed of it, with or without a schedule of the tuner's.
+    pub fn fixed(&self, schedule: Option<Schedule>) -> Fixed {
+        schedule.map_or(
+            self.group.map_or(Fixed::Nothing, Fixed::Group),
+            Fixed::Schedule,
+        )
+    }
+
+    /// The launch with an instance of its kernel.
+    pub fn prepare(self, instance: &'a Instance, fixed: &'a Fixed) -> Result<Prepared<'a>> {
         let request = Request {
             span: items_span(instance, self.start, self.end)?,
-            fixed: instance.fixed(&schedule.map_or(given, Fixed::Schedule))?,
+            fixed: instance.fixed(fixed)?,
             arrays: self.arrays,
             arguments: self.words,
         };

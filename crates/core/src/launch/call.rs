@@ -7,9 +7,11 @@ use super::arguments::Arguments;
 use super::instance::{Define, Definition, Instance, Pins};
 use super::prepared::Prepared;
 use super::span::{Extent, span};
-use crate::{Axes, Error, ErrorKind, Result};
+use crate::{Error, Result};
 #[cfg(feature = "tune")]
-use crate::{host::range::Bounds, launch::bound::BoundLaunch, tuner};
+use crate::{
+    ErrorKind, host::range::Bounds, launch::bound::BoundLaunch, launch::winners::Tuned, tuner,
+};
 
 /// All of a launch that does not depend on its rank.
 pub(crate) struct Call {
@@ -20,12 +22,6 @@ pub(crate) struct Call {
     /// What a builder method could not report.
     mistake: Option<Error>,
     instance: Option<&'static Instance>,
-}
-
-/// Whether the device turned a launch down before anything ran, so that it can be made another way.
-fn is_refusal<T>(result: &Result<T>) -> bool {
-    (result.as_ref())
-        .is_err_and(|error| matches!(error.kind(), ErrorKind::Invalid | ErrorKind::Unsupported))
 }
 
 /// Puts the kernel's name before an error.
@@ -62,34 +58,30 @@ impl Call {
         let about = about(self.define);
         let mut attempt = || {
             let default = self.default()?;
-            // SAFETY: the arguments are this kernel's, on this device, and still borrowed.
-            unsafe {
-                if let Some((tuned, _)) = self.tuned(default, extent, true) {
-                    let result = tuned.run();
-                    if !is_refusal(&result) {
-                        return result;
-                    }
-                }
-                self.untuned(default, extent)?.run()
+            #[cfg(feature = "tune")]
+            if (default.is_searched || self.arguments.device()?.winners().any())
+                && let Some(result) = self.launch_tuned(default, extent)
+            {
+                return result;
             }
+            // SAFETY: the arguments are this kernel's, on this device, and still borrowed.
+            unsafe { self.untuned(default, extent)?.run() }
         };
         attempt().map_err(about)
     }
 
-    /// The launch that [`launch`](Self::launch) would make, and its plan. It starts no search.
-    pub fn plan(&mut self, extent: Extent<'_>) -> Result<(Prepared<'_>, Plan)> {
+    /// The instance that [`launch`](Self::launch) would run, and its plan. It starts no search.
+    pub fn plan(&mut self, extent: Extent<'_>) -> Result<(&'static Instance, Plan)> {
         let about = about(self.define);
         let default = self.default().map_err(&about)?;
-        if let Some((tuned, range)) = self.tuned(default, extent, false) {
-            let plan = tuned.plan();
-            if !is_refusal(&plan) {
-                let mut plan = plan.map_err(about)?;
-                plan.note_tuned(&range[..default.kernel.rank]);
-                return Ok((tuned, plan));
-            }
+        #[cfg(feature = "tune")]
+        if let Some(result) = self.plan_tuned(default, extent) {
+            return result.map_err(about);
         }
-        let untuned = self.untuned(default, extent).map_err(&about)?;
-        untuned.plan().map(|plan| (untuned, plan)).map_err(about)
+        let plan = self
+            .untuned(default, extent)
+            .and_then(|launch| launch.plan());
+        Ok((default, plan.map_err(about)?))
     }
 
     /// The instance that runs if nothing is tuned.
@@ -123,11 +115,14 @@ impl Call {
             },
         })
     }
+}
 
-    #[cfg(not(feature = "tune"))]
-    fn tuned(&self, _: &Instance, _: Extent<'_>, _: bool) -> Option<(Prepared<'_>, Axes)> {
-        None
-    }
+/// `None` if the device turned a launch down before anything ran, so that it can be made another way.
+#[cfg(feature = "tune")]
+fn unless_refused<T>(result: Result<T>) -> Option<Result<T>> {
+    let is_refusal =
+        |error: &Error| matches!(error.kind(), ErrorKind::Invalid | ErrorKind::Unsupported);
+    (!result.as_ref().is_err_and(is_refusal)).then_some(result)
 }
 
 #[cfg(feature = "tune")]
@@ -142,37 +137,40 @@ impl Call {
         bound().map_err(about(self.define))
     }
 
-    /// The launch with a winner of the tuner's, and the extents at which that won.
-    #[inline]
+    /// The launch with a winner of the tuner's, if there is one and the device takes it at this size.
+    #[inline(never)]
+    fn launch_tuned(&self, default: &'static Instance, extent: Extent<'_>) -> Option<Result<()>> {
+        let (bound, tuned) = self.tuned(default, extent, true)?;
+        let fixed = bound.fixed(tuned.schedule);
+        // SAFETY: as for an untuned launch, and the winner is an instance of the same kernel.
+        unless_refused(unsafe { bound.prepare(tuned.instance, &fixed).ok()?.run() })
+    }
+
+    fn plan_tuned(
+        &self,
+        default: &'static Instance,
+        extent: Extent<'_>,
+    ) -> Option<Result<(&'static Instance, Plan)>> {
+        let (bound, tuned) = self.tuned(default, extent, false)?;
+        let fixed = bound.fixed(tuned.schedule);
+        let plan = unless_refused(bound.prepare(tuned.instance, &fixed).ok()?.plan())?;
+        Some(plan.map(|mut plan| {
+            plan.note_tuned(&tuned.range[..bound.rank()]);
+            (tuned.instance, plan)
+        }))
+    }
+
     fn tuned(
         &self,
         default: &'static Instance,
         extent: Extent<'_>,
         may_search: bool,
-    ) -> Option<(Prepared<'_>, Axes)> {
-        let may_have_one = self.arguments.device().ok()?.winners().any() || default.is_searched;
-        match extent {
-            Extent::Items(axes) if may_have_one => self.find_tuned(default, axes, may_search),
-            _ => None,
-        }
-    }
-
-    #[inline(never)]
-    fn find_tuned(
-        &self,
-        default: &'static Instance,
-        axes: &[Bounds],
-        may_search: bool,
-    ) -> Option<(Prepared<'_>, Axes)> {
-        if let Fixed::Schedule(_) = self.fixed {
+    ) -> Option<(BoundLaunch<'_>, Tuned)> {
+        let (Extent::Items(axes), Fixed::Nothing | Fixed::Group(_)) = (extent, self.fixed) else {
             return None;
-        }
+        };
         let bound = self.bind_to(default, axes).ok()?;
-        let tuned = tuner::winners::tuned(&bound, may_search)?;
-        Some((
-            bound.prepare(tuned.instance, tuned.schedule).ok()?,
-            tuned.range,
-        ))
+        Some((bound, tuner::winners::tuned(&bound, may_search)?))
     }
 
     fn bind_to(&self, default: &'static Instance, axes: &[Bounds]) -> Result<BoundLaunch<'_>> {

@@ -99,6 +99,8 @@ pub struct Instance {
     pub planner: Planner,
     pub tuned: Vec<i64>,
     pub options: Options,
+    /// The group size in its options, as a request has it.
+    declared: Fixed,
     pub run: unsafe fn(&Chunk<'_>),
     /// See [`NativeJob::cost`](wavelaunch_backend::NativeJob::cost).
     pub cost: AtomicU32,
@@ -197,6 +199,7 @@ impl Definition {
                         planner,
                         tuned,
                         options,
+                        declared: options.group_size.map_or(Fixed::Nothing, Fixed::Group),
                         run,
                         cost,
                         #[cfg(feature = "tune")]
@@ -225,18 +228,20 @@ impl Definition {
 impl Instance {
     /// What is fixed of a launch, given what the caller has fixed and the kernel's own group size.
     #[inline]
-    pub(crate) fn fixed(&self, given: &Fixed) -> Result<Fixed> {
-        let Some(declared) = self.options.group_size else {
-            return Ok(*given);
-        };
-        match given.group() {
-            None => Ok(Fixed::Group(declared)),
-            Some(group) if group == declared => Ok(*given),
-            Some(group) => Err(Error::invalid(format!(
-                "it declares a group size of {:?}, so it cannot run with {:?}; leave out `.group_size(..)`",
-                &declared[..self.kernel.rank],
-                &group[..self.kernel.rank]
-            ))),
+    pub(crate) fn fixed<'a>(&'a self, given: &'a Fixed) -> Result<&'a Fixed> {
+        match (&self.declared, given) {
+            (Fixed::Nothing, _) => Ok(given),
+            (declared, Fixed::Nothing) => Ok(declared),
+            (declared, _) if declared.group() == given.group() => Ok(given),
+            (declared, _) => {
+                let [declared, given] =
+                    [declared, given].map(|one| one.group().unwrap_or_default());
+                Err(Error::invalid(format!(
+                    "it declares a group size of {:?}, so it cannot run with {:?}; leave out `.group_size(..)`",
+                    &declared[..self.kernel.rank],
+                    &given[..self.kernel.rank]
+                )))
+            }
         }
     }
 

@@ -148,9 +148,8 @@ impl<const N: usize> Launch<'_, N> {
         match &mut self.body {
             Body::Kernel(call) => {
                 let about = call::about(call.define);
-                let (launch, _) = call.plan(extent)?;
-                let source = launch.instance.planner.source(&launch.request);
-                source.map_err(|error| about(Error::launcher(error)))
+                let (instance, plan) = call.plan(extent)?;
+                (instance.planner.source(&plan)).map_err(|error| about(Error::launcher(error)))
             }
             #[cfg(feature = "tune")]
             Body::Source(kernel) => kernel.source(extent),

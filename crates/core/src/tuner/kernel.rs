@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use once_cell::sync::OnceCell;
 use wavelaunch_ir::Schedule;
-use wavelaunch_launcher::{ArrayArg, Map, ScheduleSpace};
+use wavelaunch_launcher::{ArrayArg, Fixed, Map, ScheduleSpace};
 use wavelaunch_lower::Param;
 use wavelaunch_search::{Config, MakeParameter, MakeSpace, Parameter, Space, SpaceBuilder, Value};
 use wavelaunch_tune::record::ReportRecord;
@@ -31,13 +31,14 @@ pub(super) struct KernelSubject<'a> {
 struct KernelCandidate<'a> {
     launch: BoundLaunch<'a>,
     instance: Arc<Instance>,
-    schedule: Option<Schedule>,
+    fixed: Fixed,
 }
 
 impl<'a> KernelSubject<'a> {
     /// An `automatic` search must not change a group size that the kernel can see.
     pub fn new(launch: BoundLaunch<'a>, automatic: bool) -> Result<Self> {
-        let default = launch.prepare(launch.default, None)?;
+        let fixed = launch.fixed(None);
+        let default = launch.prepare(launch.default, &fixed)?;
         let group = default.plan()?.schedule.group;
         let schedules = launch.default.planner.schedules(&default.request);
         Ok(Self {
@@ -177,7 +178,8 @@ impl Subject for KernelSubject<'_> {
             let extents = &self.launch.extents()[..self.launch.rank()];
             (instance.planner).named_schedule(extents, |name| value(name)?.try_into().ok())
         });
-        let plan = self.launch.prepare(&instance, schedule)?.plan();
+        let fixed = self.launch.fixed(schedule);
+        let plan = self.launch.prepare(&instance, &fixed)?.plan();
         let plan = plan.map_err(|error| match error.kind() {
             ErrorKind::Driver => Refusal {
                 kind: FailureKind::DidNotCompile,
@@ -192,7 +194,7 @@ impl Subject for KernelSubject<'_> {
         Ok(Box::new(KernelCandidate {
             launch: self.launch,
             instance,
-            schedule,
+            fixed,
         }))
     }
 
@@ -207,7 +209,7 @@ impl Candidate for KernelCandidate<'_> {
     unsafe fn launch(&self, device: &Device, arrays: &[&ArrayArg]) -> Result<()> {
         let launch = self.launch.on(device, arrays);
         // SAFETY: the instance is of this launch, and the caller vouches for the arrays.
-        unsafe { launch.prepare(&self.instance, self.schedule)?.run() }
+        unsafe { launch.prepare(&self.instance, &self.fixed)?.run() }
     }
 
     fn reads(&self, array: usize) -> bool {

@@ -19,7 +19,7 @@ use crate::builds::{Build, Builds, Readiness};
 use crate::choices::Problem;
 use crate::class::SizeClass;
 use crate::command::Command;
-use crate::compile::Target;
+use crate::compile::{Target, no_source};
 use crate::explain::Explainer;
 use crate::grid::{Grid, hardware_sides};
 use crate::model::Model;
@@ -125,15 +125,10 @@ impl Planner {
         explainer.compiled(&resolved.schedule, &grid, &resolved.build, origin)
     }
 
-    /// The generated source that a launch would use now.
-    pub fn source(&self, request: &Request<'_>) -> Result<String> {
-        Ok(self.target.write(&self.variant(request)?)?.1)
-    }
-
-    /// The variant that a launch would use now.
-    pub fn variant(&self, request: &Request<'_>) -> Result<Variant> {
-        let (resolved, _) = self.decide(&self.non_empty(request))?;
-        Ok(resolved.build.variant.clone())
+    /// The generated source of one of its plans.
+    pub fn source(&self, plan: &Plan) -> Result<String> {
+        let variant = plan.variant.as_ref().ok_or_else(no_source)?;
+        Ok(self.target.write(variant)?.1)
     }
 
     /// The schedule for a range with these extents whose parameters have these values, as a search
@@ -204,7 +199,7 @@ impl Planner {
 
     /// Finds and compiles what a launch of at least one item would use now.
     fn decide(&self, request: &Request<'_>) -> Result<(Resolved, Origin)> {
-        let (schedule, origin) = match &request.fixed {
+        let (schedule, origin) = match request.fixed {
             Fixed::Group(sides) => (
                 self.plain(request, self.check_group(*sides)?),
                 Origin::Explicit,

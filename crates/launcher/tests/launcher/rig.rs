@@ -225,7 +225,7 @@ impl Rig {
         };
         ask(&Request {
             span: launch.span,
-            fixed: launch.fixed,
+            fixed: &launch.fixed,
             arrays: &[&array; 2][..self.kernel.arrays.len()],
             arguments: &[launch.argument][..self.kernel.arguments.len()],
         })
