@@ -29,6 +29,16 @@ static __device__ short low_half(unsigned x) {
     asm("cvt.u16.u32 %0, %1;" : "=h"(y) : "r"(x));
     return y;
 }
+template <class Pointer, class T> static __device__ T whole_add(Pointer place, T x) { return atomicAdd(place, x); }
+// NVIDIA's instruction takes subnormal numbers as zero, which only the CUDA dialect works around.
+static __device__ float whole_add(float* place, float x) {
+    if (!(fabsf(x) < 0x1p-100f)) return atomicAdd(place, x);
+    for (unsigned old = 0, seen;; old = seen) {
+        seen = atomicCAS((unsigned*)place, old, __float_as_uint(__uint_as_float(old) + x));
+        if (seen == old) return __uint_as_float(old);
+    }
+}
+#define atomicAdd whole_add
 "#;
 
 struct Shimmed(Box<dyn Toolchain>);

@@ -306,6 +306,8 @@ fn axis_order(device: &Device) -> Result<()> {
         let from = Array::from_slice(device, [64, 40], &values)?;
         let mut to = Array::zeros(device, [40, 64])?;
         let tuner = Tuner::new().require(&format!("fastest_axis == {axis}"));
+        // NVIDIA's OpenCL refuses most kernels a larger group.
+        let tuner = tuner.require("group_size_0 * group_size_1 <= 256");
         let file = folder.path().join(format!("{axis}.json"));
         (tuner.max_trials(2).run(transpose(&from, &mut to), ..)?).save(&file)?;
 

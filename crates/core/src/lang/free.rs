@@ -18,7 +18,7 @@ pub trait MarkedDevice<Output> {}
 pub struct PlainFunction;
 
 /// A type for each number of arguments. A call resolves to its `device` when the function has no
-/// twin, and then gets the one error of [`MarkedDevice`].
+/// twin, and then gets the one error of `MarkedDevice`.
 ///
 /// Its `tie` takes a function and its twin, so that rustc infers the same generics for both.
 pub mod unmarked {
