@@ -34,11 +34,13 @@ impl Schedule {
     }
 
     /// Threads in a group.
+    #[inline]
     pub fn threads(&self) -> usize {
         self.group.into_iter().fold(1, usize::saturating_mul)
     }
 
     /// Items that one thread runs.
+    #[inline]
     pub fn items_per_thread(&self) -> usize {
         self.items.into_iter().fold(1, usize::saturating_mul)
     }

@@ -4,8 +4,8 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Mutex};
 
 use once_cell::sync::OnceCell;
-use wavelaunch_ir::SiteSet;
 use wavelaunch_ir::passes::Variant;
+use wavelaunch_ir::{Schedule, SiteSet};
 
 use crate::compile::{Compiled, Target};
 use crate::{Map, Result, background, unpoisoned};
@@ -105,31 +105,39 @@ impl Build {
 /// Every build of one kernel.
 #[derive(Default)]
 pub(crate) struct Builds {
-    /// By their variant with every check kept.
-    by_variant: Map<Variant, Vec<Arc<Build>>>,
+    /// By all of their variant that differs on one device, but for the checks.
+    by_schedule: Map<(Schedule, bool, bool), Vec<Arc<Build>>>,
 }
 
 impl Builds {
     /// A build of `checked` that drops no check but those in `proved`, and as many of those as may be.
-    pub fn find(&self, checked: Variant, proved: &SiteSet) -> Arc<Build> {
+    pub fn find(&self, checked: &Variant, proved: &SiteSet) -> Arc<Build> {
+        let Variant {
+            schedule,
+            constant_group,
+            wide,
+            proved: _,
+            subgroup: _,
+        } = *checked;
+        let key = (schedule, constant_group, wide);
         let existing = |builds: &[Arc<Build>]| {
             let safe = builds.iter().filter(|b| b.variant.proved.is_subset(proved));
             let best = safe.max_by_key(|build| build.variant.proved.len())?;
             let exact = best.variant.proved.len() == proved.len();
             (exact || builds.len() >= TAILORED_BUILDS).then(|| best.clone())
         };
-        if let Some(build) = (self.by_variant.read().get(&checked)).and_then(|all| existing(all)) {
+        if let Some(build) = (self.by_schedule.read().get(&key)).and_then(|all| existing(all)) {
             return build;
         }
-        let mut all = self.by_variant.write();
-        let builds = all.entry(checked.clone()).or_default();
+        let mut all = self.by_schedule.write();
+        let builds = all.entry(key).or_default();
         existing(builds).unwrap_or_else(|| {
             let proved = match builds.len() {
                 ..TAILORED_BUILDS => proved.clone(),
                 _ => SiteSet::default(),
             };
             let build = Arc::new(Build {
-                variant: Variant { proved, ..checked },
+                variant: Variant { proved, ..*checked },
                 compiled: OnceCell::new(),
                 background: Mutex::default(),
             });

@@ -18,7 +18,6 @@ const MOST_QUEUED: u64 = 1024;
 
 /// Compiled code, its grid and its parameters. It holds no buffer and no argument, so it can be
 /// dispatched again with others.
-#[derive(Clone)]
 pub(crate) struct Command {
     compiled: Arc<Compiled>,
     threads: [u32; 3],
@@ -26,6 +25,17 @@ pub(crate) struct Command {
     /// The most groups that one dispatch can have.
     most: [usize; 3],
     params: Packed,
+}
+
+impl Clone for Command {
+    /// A derived one would copy the parameters byte by byte.
+    fn clone(&self) -> Self {
+        Self {
+            compiled: self.compiled.clone(),
+            params: Packed::from_slice(&self.params),
+            ..*self
+        }
+    }
 }
 
 impl Command {

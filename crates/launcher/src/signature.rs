@@ -8,8 +8,8 @@ use wavelaunch_ir::{BufferSource, Input, Kernel, Param, ParamSource, Program, re
 use crate::Request;
 use crate::grid::Grid;
 
-/// A launch's parameters. Those of some forty arrays fit with no allocation.
-pub(crate) type Packed = SmallVec<[u8; 512]>;
+/// A launch's parameters. Those of some twenty arrays fit with no allocation.
+pub(crate) type Packed = SmallVec<[u8; 256]>;
 
 /// What a program must be given.
 pub(crate) struct Signature {

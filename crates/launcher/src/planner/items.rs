@@ -55,7 +55,8 @@ impl Planner {
     ) -> Result<(Command, Option<Stopwatch>)> {
         let launch = ItemLaunch::new(self, request);
         let class = launch.class()?;
-        let turn = match class.settled.get() {
+        let settled = class.settled.get();
+        let turn = match settled {
             Some(&(schedule, _)) => Turn::Plain(schedule),
             // A launch does not wait for another thread's.
             None => (class.refiner.try_lock()).map_or(Turn::Plain(class.first), |mut refiner| {
@@ -72,9 +73,10 @@ impl Planner {
         if let Turn::Settled(_, outcome) = turn {
             launch.settle(&class, schedule, outcome, &resolved);
         }
-        // Another thread may have settled on something else since this launch took its turn.
-        let lasting = (class.settled.get()).is_some_and(|settled| settled.0 == schedule);
-        Ok((self.finish(request, &resolved, lasting)?, stopwatch))
+        Ok((
+            self.finish(request, &resolved, settled.is_some())?,
+            stopwatch,
+        ))
     }
 
     pub(super) fn decide_items(&self, request: &Request<'_>) -> Result<(Resolved, Origin)> {
@@ -150,6 +152,7 @@ impl<'a> ItemLaunch<'a> {
 
     /// As [`resolve`](Self::resolve). But this launch may need other checks than `schedule` was timed
     /// with, and so another compile. If `first` has them compiled, it stands in meanwhile.
+    #[inline]
     fn resolve_or_stand_in(&self, schedule: Schedule, first: Schedule) -> Result<(Resolved, bool)> {
         let fitted = |schedule| self.planner.resolve(self.request, self.fit(schedule));
         if schedule != first {

@@ -259,7 +259,7 @@ impl Planner {
                 arguments: request.arguments,
             };
             prover.prove(&bounds, proved);
-            self.builds.find(checked.clone(), proved)
+            self.builds.find(&checked, proved)
         };
         // The scratch is gone if this is a destructor's launch at the end of a thread.
         let build = (SCRATCH.try_with(|scratch| find(&mut scratch.borrow_mut())))
