@@ -1,6 +1,6 @@
 //! Tunes a vector add's 192 configurations with Wavelaunch and with Kernel Tuner, on a CUDA GPU.
 //!
-//! `cargo bench -p wavelaunch-tune -- PYTHON [ROUNDS]`, where that Python has Kernel Tuner and CuPy.
+//! `cargo bench -p wavelaunch -- PYTHON [ROUNDS]`, where that Python has Kernel Tuner and CuPy.
 //!
 //! Each search is a new process with empty caches. It is timed from when the data is ready on the host,
 //! so opening the device counts and Python's imports do not.
