@@ -8,6 +8,7 @@
 pub mod analysis;
 mod builder;
 mod error;
+mod known;
 pub mod passes;
 mod print;
 pub mod records;
@@ -21,6 +22,7 @@ pub mod visit;
 
 pub use builder::{Builder, flat};
 pub use error::Error;
+pub use known::{Known, WIDEST_ACCESS};
 pub use schedule::Schedule;
 pub use tree::*;
 

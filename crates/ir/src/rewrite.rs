@@ -177,6 +177,7 @@ impl<'a> Rewriter<'a> {
                 label: self.define(looped.label),
                 counter: looped.counter.map(|counter| self.counter(counter)),
                 unroll: looped.unroll,
+                location: looped.location,
                 body: self.block(|r| fill(r, &looped.body)),
             }),
             Stmt::Block { label, body } => Stmt::Block {

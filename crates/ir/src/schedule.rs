@@ -19,6 +19,22 @@ pub struct Schedule {
     /// Items a thread along each axis, and 1 past the kernel's rank. All are 1 unless
     /// [`can_coarsen`](crate::analysis::Facts::can_coarsen) holds.
     pub items: [usize; MAX_RANK],
+    /// Whether small extents and strides become constants, and loops are reshaped around them.
+    pub specialise: bool,
+    /// How many rounds of an item's loop pass through shared memory at a time. If it is not 0,
+    /// strided accesses outside loops pass through it too.
+    pub stage: u32,
+    /// Threads for each item, of which all but one only help with its loops. They multiply the
+    /// group's threads. More than 1 needs one item a thread, and `stage` to be a multiple of it.
+    pub spread: u32,
+    /// How many of a thread's items along the fastest axis are neighbours, and so share wide
+    /// accesses. It is a power of two that divides their number.
+    pub widen: u32,
+    /// If not 0, a group combines the atomic updates of this many tiles of items, which it runs one
+    /// after another along the slowest axis.
+    pub combine: u32,
+    /// How many elements of each array that is updated so are counted in shared memory first.
+    pub bins: u32,
 }
 
 impl Schedule {
@@ -30,18 +46,49 @@ impl Schedule {
             order,
             group: std::array::from_fn(|axis| sides.get(axis).copied().unwrap_or(1)),
             items: [1; MAX_RANK],
+            specialise: false,
+            stage: 0,
+            spread: 1,
+            widen: 1,
+            combine: 0,
+            bins: 0,
         }
     }
 
     /// Threads in a group.
     #[inline]
     pub fn threads(&self) -> usize {
-        self.group.into_iter().fold(1, usize::saturating_mul)
+        (self.group.into_iter()).fold(self.spread as usize, usize::saturating_mul)
     }
 
-    /// Items that one thread runs.
+    /// Items that one thread runs at a time.
     #[inline]
     pub fn items_per_thread(&self) -> usize {
         self.items.into_iter().fold(1, usize::saturating_mul)
+    }
+
+    /// Whether a group's threads work together, so that its size must be a constant.
+    #[inline]
+    pub fn cooperates(&self) -> bool {
+        self.stage > 0 || self.combine > 0
+    }
+
+    /// The tiles that a group runs along an axis of a range of this rank.
+    #[inline]
+    pub fn turns(&self, axis: usize, rank: usize) -> usize {
+        match axis == self.order[rank - 1] {
+            true => self.combine.max(1) as usize,
+            false => 1,
+        }
+    }
+
+    /// Where the first tile begins along an axis whose items begin at `start`. Wide accesses need
+    /// that to be a multiple of their width, so it may be a few items early.
+    #[inline]
+    pub fn origin(&self, axis: usize, start: usize) -> usize {
+        match axis == self.order[0] {
+            true => start & !(self.widen.max(1) as usize - 1),
+            false => start,
+        }
     }
 }

@@ -118,6 +118,8 @@ impl Builds {
             wide,
             proved: _,
             subgroup: _,
+            known: _,
+            shared_bytes: _,
         } = *checked;
         let key = (schedule, constant_group, wide);
         let existing = |builds: &[Arc<Build>]| {
@@ -137,7 +139,10 @@ impl Builds {
                 _ => SiteSet::default(),
             };
             let build = Arc::new(Build {
-                variant: Variant { proved, ..*checked },
+                variant: Variant {
+                    proved,
+                    ..checked.clone()
+                },
                 compiled: OnceCell::new(),
                 background: Mutex::default(),
             });

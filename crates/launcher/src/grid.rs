@@ -53,9 +53,13 @@ impl Grid {
         let mut items = usize::from(!extents.contains(&0));
         for (position, &axis) in schedule.order[..rank].iter().enumerate() {
             let step = schedule.group[axis].checked_mul(schedule.items[axis])?;
+            let step = step.checked_mul(schedule.turns(axis, rank))?;
             let (start, extent, count) = match span {
                 Span::Items { start, .. } => {
-                    (start[axis], extents[axis], extents[axis].div_ceil(step))
+                    let (start, extent) = (start[axis], extents[axis]);
+                    let early = start - schedule.origin(axis, start);
+                    let covered = if extent == 0 { 0 } else { early + extent };
+                    (start, extent, covered.div_ceil(step))
                 }
                 Span::Groups(count) => (0, count[axis].checked_mul(step)?, count[axis]),
             };

@@ -232,6 +232,7 @@ impl Instance {
                 pattern,
                 range,
                 body,
+                ..
             } => {
                 let (start, end, inclusive) = (one(&range.start), one(&range.end), range.inclusive);
                 let adapters = list(range.adapters, |adapter| match adapter {

@@ -186,9 +186,13 @@ impl<'a> Lowering<'a> {
             }
             this.eval(body)
         })?;
-        self.code.push(Stmt::Loop(Loop::open(label, body)));
+        let location = Location { file, line };
+        self.code.push(Stmt::Loop(Loop {
+            location,
+            ..Loop::open(label, body)
+        }));
         self.loops.push(Site {
-            location: Location { file, line },
+            location,
             kind: SiteKind::Endless(label),
         });
         if condition.is_some() {

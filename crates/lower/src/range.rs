@@ -1,7 +1,7 @@
 //! `for` loops over ranges.
 
 use wavelaunch_ir::BinaryOp::{Add, Div, Max, Min, Mul, Sub};
-use wavelaunch_ir::{CompareOp, Loop, Scalar, Stmt, Value};
+use wavelaunch_ir::{CompareOp, Location, Loop, Scalar, Stmt, Value};
 
 use crate::syntax::{Adapter, Expr, Pattern, Range};
 use crate::tree::Tree;
@@ -24,7 +24,9 @@ impl Lowering<'_> {
         pattern: &Pattern,
         range: &Range,
         body: &Expr,
+        line: u32,
     ) -> Flow<Tree> {
+        let file = self.location().file;
         let start = self.eval_scalar(&range.start)?;
         let mut end = self.eval_scalar(&range.end)?;
         let mut inclusive = range.inclusive;
@@ -52,8 +54,10 @@ impl Lowering<'_> {
             this.bind(pattern, value.into())?;
             this.eval(body)
         })?;
-        self.code
-            .push(Stmt::Loop(Loop::counted(label, counter, start..end, body)));
+        self.code.push(Stmt::Loop(Loop {
+            location: Location { file, line },
+            ..Loop::counted(label, counter, start..end, body)
+        }));
         Ok(Tree::UNIT)
     }
 

@@ -126,6 +126,7 @@ pub enum Expr {
         pattern: &'static Pattern,
         range: &'static Range,
         body: &'static Expr,
+        line: u32,
     },
     Break(u32, Option<&'static Expr>),
     Continue(u32),

@@ -18,19 +18,23 @@ use crate::rewrite::{Pass, Rewriter};
 use crate::transform::coarsen::coarsen;
 use crate::visit::Definitions;
 use crate::{
-    BinaryOp, Body, Builder, Input, Kernel, Loop, Op, ParamSource, Scalar, Stmt, ThreadInput,
-    Value, Var,
+    BinaryOp, Body, Builder, CompareOp, Input, Kernel, Loop, Op, ParamSource, Scalar, Stmt,
+    ThreadInput, Value, Var,
 };
 
 /// Where a thread is along one axis of the range. Values have the parameters' size type.
 struct Axis {
     local: Value,
     group: Value,
-    /// The index of its first item, and the distance to the next.
+    /// The index of its first item, and the distance from one run of neighbours to the next.
     first: Value,
     spacing: Value,
+    /// Where the range starts, if the first tile can begin before that.
+    start: Option<Value>,
     end: Value,
     items: u32,
+    /// How many of its items in a row are neighbours.
+    run: u32,
 }
 
 impl Axis {
@@ -38,16 +42,33 @@ impl Axis {
     /// fold the distance into an address.
     fn index(&self, out: &mut Builder, item: Value) -> Value {
         let (first, spacing) = (widen(out, self.first), widen(out, self.spacing));
-        let item = out.cast(item, Scalar::Usize);
-        let distance = out.mul(item, spacing);
-        out.add(first, distance)
+        self.step(out, first, spacing, item)
     }
 
     fn is_in_range(&self, out: &mut Builder, item: Value) -> Value {
-        let item = out.cast(item, self.first.ty());
-        let distance = out.mul(item, self.spacing);
-        let index = out.add(self.first, distance);
-        out.less(index, self.end)
+        let index = self.step(out, self.first, self.spacing, item);
+        let before_end = out.less(index, self.end);
+        let Some(start) = self.start else {
+            return before_end;
+        };
+        let past_start = out.compare(CompareOp::Le, start, index);
+        out.and(past_start, before_end)
+    }
+
+    fn step(&self, out: &mut Builder, first: Value, spacing: Value, item: Value) -> Value {
+        let run = Value::u32(self.run);
+        let (runs, within) = match self.run {
+            1 => (item, Value::u32(0)),
+            _ if self.run == self.items => (Value::u32(0), item),
+            _ => (
+                out.binary(BinaryOp::Div, item, run),
+                out.binary(BinaryOp::Rem, item, run),
+            ),
+        };
+        let [runs, within] = [runs, within].map(|value| out.cast(value, first.ty()));
+        let distance = out.mul(runs, spacing);
+        let start_of_run = out.add(first, distance);
+        out.add(start_of_run, within)
     }
 }
 
@@ -129,11 +150,17 @@ pub(super) fn entry(
     let count: u32 = axes.iter().map(|axis| axis.items).product();
 
     // Threads that cooperate all run, since each must reach the barriers. Otherwise, if the last
-    // item is in range, all are.
+    // item is in range, and the first, all are.
+    let begins_early = variant.schedule.widen > 1;
     let is_full = if kernel.cooperates {
         Value::bool(true)
     } else {
-        is_in_range(&mut r.out, Value::u32(count - 1))
+        let last = is_in_range(&mut r.out, Value::u32(count - 1));
+        let first = is_in_range(
+            &mut r.out,
+            Value::u32(if begins_early { 0 } else { count - 1 }),
+        );
+        r.out.and(last, first)
     };
     r.out.open();
     let items = (0..count)
@@ -145,8 +172,13 @@ pub(super) fn entry(
     r.out.open();
     if count > 1 {
         let (label, counter) = (r.out.label(), r.out.temp(Scalar::U32));
-        let has_any = is_in_range(&mut r.out, Value::u32(0));
-        let end = r.out.select(has_any, Value::u32(count - 1), Value::u32(0));
+        let mut has_any = Value::bool(true);
+        for axis in &axes {
+            let before_end = r.out.less(axis.first, axis.end);
+            has_any = r.out.and(has_any, before_end);
+        }
+        let most = Value::u32(count - u32::from(!begins_early));
+        let end = r.out.select(has_any, most, Value::u32(0));
         r.out.open();
         let condition = is_in_range(&mut r.out, Value::Temp(counter));
         r.out.open();
@@ -229,28 +261,33 @@ fn locate(out: &mut Builder, rank: usize, variant: &Variant, params: &mut ParamT
 
     let axis = |axis: usize| {
         let (side, local) = (out.cast(sides[axis], ty), out.cast(locals[axis], ty));
-        let (items, one) = (
-            Value::int(ty, variant.schedule.items[axis] as i128),
-            Value::int(ty, 1),
-        );
-        // Along the fastest axis, neighbouring threads take neighbouring items, so that their
-        // accesses coalesce. Along the others, one thread does, so that it can reuse what it loads.
-        let (spacing, stride) = if axis == order[0] {
-            (side, one)
+        let (items, is_fastest) = (variant.schedule.items[axis] as u32, axis == order[0]);
+        // Along the fastest axis, neighbouring threads take neighbouring runs of items, so that their
+        // accesses coalesce. Along the others, one thread takes them all, to reuse what it loads.
+        let run = if is_fastest {
+            variant.schedule.widen
         } else {
-            (one, items)
+            items
         };
-        let (tile, in_tile) = (out.mul(side, items), out.mul(local, stride));
+        let [each, run_length] = [items, run].map(|count| Value::int(ty, count.into()));
+        let (tile, in_tile) = (out.mul(side, each), out.mul(local, run_length));
         let before = out.mul(groups[axis], tile);
         let start = params.size(out, ParamSource::Input(Input::Start(axis as u8)));
-        let tile_start = out.add(start, before);
+        let begins_early = is_fastest && run > 1;
+        let origin = match begins_early {
+            true => out.and(start, Value::int(ty, -i128::from(run))),
+            false => start,
+        };
+        let tile_start = out.add(origin, before);
         Axis {
             local,
             group: groups[axis],
             first: out.add(tile_start, in_tile),
-            spacing,
+            spacing: out.mul(side, run_length),
+            start: begins_early.then_some(start),
             end: params.size(out, ParamSource::Input(Input::End(axis as u8))),
-            items: variant.schedule.items[axis] as u32,
+            items,
+            run,
         }
     };
     (0..rank).map(axis).collect()

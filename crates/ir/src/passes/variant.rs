@@ -1,7 +1,7 @@
 //! What a kernel is compiled for, and whether it can be.
 
 use crate::analysis::can_coarsen;
-use crate::{Error, Kernel, Schedule, SiteSet};
+use crate::{Error, Kernel, Known, Schedule, SiteSet};
 
 /// Far beyond every device, and small enough that sums of them cannot overflow.
 const MAX_THREADS: usize = 1 << 20;
@@ -24,6 +24,10 @@ pub struct Variant {
     pub wide: bool,
     /// The subgroup's size, if collectives may shuffle.
     pub subgroup: Option<u32>,
+    /// What holds of the launch's arrays and arguments.
+    pub known: Known,
+    /// The shared memory that transforms may take. They leave alone what does not fit.
+    pub shared_bytes: u32,
 }
 
 /// Gives the threads in a group, if that is a constant.
@@ -44,7 +48,20 @@ pub(super) fn check_variant(kernel: &Kernel, variant: &Variant) -> Result<Option
         format!("a thread can run from 1 to {MAX_ITEMS} items, not {items}")
     } else if items > 1 && !can_coarsen(kernel) {
         format!("this kernel needs a thread for each item, so one cannot run {items}")
-    } else if (kernel.cooperates && threads.is_none())
+    } else if !schedule.widen.is_power_of_two()
+        || !schedule.items[order[0]].is_multiple_of(schedule.widen as usize)
+    {
+        "a thread's neighbouring items must be a power of two that divides its items".to_owned()
+    } else if schedule.spread == 0
+        || (schedule.spread > 1
+            && (items > 1
+                || schedule.stage == 0
+                || !schedule.stage.is_multiple_of(schedule.spread)))
+    {
+        "an item's threads must divide its staged rounds, and run no other item".to_owned()
+    } else if (schedule.cooperates() || schedule.specialise) && !can_coarsen(kernel) {
+        "this kernel's items must run as they are written".to_owned()
+    } else if ((kernel.cooperates || schedule.cooperates()) && threads.is_none())
         || (kernel.sees_group && !order.iter().rev().is_sorted())
     {
         "a group kernel needs a constant group size, and its last axis fastest".to_owned()

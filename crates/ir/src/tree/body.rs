@@ -104,6 +104,8 @@ pub struct Loop {
     pub counter: Option<Counter>,
     /// What the device's compiler is asked to do. It never changes the meaning.
     pub unroll: Unroll,
+    /// Where the user wrote it, for plans.
+    pub location: Location,
     /// One round.
     pub body: Block,
 }
@@ -135,6 +137,7 @@ impl Loop {
             label,
             counter: None,
             unroll: Unroll::Auto,
+            location: Location::GENERATED,
             body,
         }
     }

@@ -147,6 +147,8 @@ impl Launch {
             proved: SiteSet::default(),
             wide: false,
             subgroup: None,
+            known: Known::default(),
+            shared_bytes: 48 << 10,
         }
     }
 

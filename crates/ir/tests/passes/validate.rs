@@ -79,6 +79,7 @@ fn a_mark_to_unroll_must_suit_its_loop() {
                 label: s.label(),
                 counter: end.map(|end| Counter { temp, start, end }),
                 unroll,
+                location: Location::GENERATED,
                 body: Vec::new(),
             };
             s.push(Stmt::Loop(looped));

@@ -7,6 +7,7 @@
 mod group;
 mod items;
 mod order;
+mod transforms;
 
 use std::ops::RangeInclusive;
 
@@ -29,6 +30,12 @@ choices! {
     order: order::Order,
     group: group::Group,
     items: items::Items,
+    specialise: transforms::Specialise,
+    stage: transforms::Stage,
+    spread: transforms::Spread,
+    widen: transforms::Widen,
+    combine: transforms::Combine,
+    bins: transforms::Bins,
 }
 
 /// One field of a [`Schedule`], with all the rules for it.

@@ -22,6 +22,10 @@ impl Model {
     /// A size class's schedule, with its group shaped to a range with these extents. A row of 256
     /// threads over 1000 x 37 items would be mostly idle, for example, so it becomes 8 x 37.
     pub fn fit(&self, schedule: &Schedule, extents: &Axes) -> Schedule {
+        // Each shape of a group that works together is a compile.
+        if schedule.cooperates() {
+            return *schedule;
+        }
         // Sides that fit the hardware's dimensions can change without a compile.
         let [x, y, z] = self.limits.max_group.map(|side| side as usize);
         let mut fitted = self.fill(schedule, extents, [x, y, z, 1, 1, 1]);

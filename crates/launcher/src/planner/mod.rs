@@ -13,7 +13,7 @@ use wavelaunch_backend::{Engine, Hardware};
 use wavelaunch_ir::SiteSet;
 use wavelaunch_ir::analysis::{self, Bounds, Facts, Prover};
 use wavelaunch_ir::passes::Variant;
-use wavelaunch_ir::{Kernel, MAX_RANK, Schedule};
+use wavelaunch_ir::{Kernel, Known, MAX_RANK, Schedule};
 
 use crate::builds::{Build, Builds, Readiness};
 use crate::choices::Problem;
@@ -277,7 +277,8 @@ impl Planner {
     /// dimensions.
     fn checked_variant(&self, schedule: &Schedule, wide: bool) -> (Variant, [u32; 3]) {
         let limits = &self.model.limits;
-        let sides = hardware_sides(schedule, limits).filter(|_| !self.target.kernel.cooperates);
+        let cooperates = self.target.kernel.cooperates || schedule.cooperates();
+        let sides = hardware_sides(schedule, limits).filter(|_| !cooperates);
         let variant = Variant {
             schedule: Schedule {
                 // Groups of every size then share one build.
@@ -288,6 +289,8 @@ impl Planner {
             proved: SiteSet::default(),
             wide,
             subgroup: limits.shuffles.then_some(limits.subgroup),
+            known: Known::default(),
+            shared_bytes: limits.usual_shared,
         };
         (variant, sides.unwrap_or([schedule.threads() as u32, 1, 1]))
     }

@@ -297,6 +297,7 @@ impl Translator<'_> {
             let (depth, label) = (this.visible.len(), repeat.label.as_ref());
             let (pattern, pattern_tree) = this.pattern(&repeat.pat, false)?.split();
             let (id, Code { native, tree }) = this.labelled(label, true, |this| this.loop_body(&repeat.body, depth))?;
+            let line = line(repeat.for_token.span);
             Ok(Code {
                 native: quote_spanned!(repeat.for_token.span=> #label for #pattern in #range #native),
                 tree: quote!(Expr::For {
@@ -304,6 +305,7 @@ impl Translator<'_> {
                     pattern: &#pattern_tree,
                     range: &Range { #bounds, adapters: &[#(#adapters),*] },
                     body: &#tree,
+                    line: #line,
                 }),
             })
         })
