@@ -127,6 +127,12 @@ pub trait Buffer: Any + Send + Sync {
     fn host_pointer(&self) -> Option<*mut u8> {
         None
     }
+
+    /// Whether a program finds its start at a multiple of
+    /// [`WIDEST_ACCESS`](wavelaunch_ir::WIDEST_ACCESS) bytes. Memory that other code lent may not be.
+    fn is_aligned(&self) -> bool {
+        false
+    }
 }
 
 /// A point in a queue's work, at which the device notes the time.

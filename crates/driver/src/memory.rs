@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use wavelaunch_backend::{Buffer, Error, Result, downcast};
+use wavelaunch_ir::WIDEST_ACCESS;
 
 use crate::api::{Address, Status};
 use crate::stream::Stream;
@@ -21,7 +22,11 @@ enum Origin {
     Borrowed,
 }
 
-impl Buffer for Allocation {}
+impl Buffer for Allocation {
+    fn is_aligned(&self) -> bool {
+        self.address.is_multiple_of(WIDEST_ACCESS as Address)
+    }
+}
 
 pub(crate) fn address(buffer: &dyn Buffer, offset: u64) -> Result<Address> {
     Ok(downcast::<Allocation>(buffer)?.address + offset)

@@ -8,6 +8,7 @@ use wavelaunch_ir::passes::Variant;
 use wavelaunch_ir::{Schedule, SiteSet};
 
 use crate::compile::{Compiled, Target};
+use crate::knowledge::{ArraySet, Assumed};
 use crate::{Map, Result, background, unpoisoned};
 
 /// How many builds of one schedule drop exactly the checks that their launch proved. After that,
@@ -102,16 +103,19 @@ impl Build {
     }
 }
 
+/// All of a variant that differs on one device, but for the checks.
+type Family = (Schedule, bool, bool, (u8, ArraySet));
+
 /// Every build of one kernel.
 #[derive(Default)]
 pub(crate) struct Builds {
-    /// By all of their variant that differs on one device, but for the checks.
-    by_schedule: Map<(Schedule, bool, bool), Vec<Arc<Build>>>,
+    by_schedule: Map<Family, Vec<Arc<Build>>>,
 }
 
 impl Builds {
-    /// A build of `checked` that drops no check but those in `proved`, and as many of those as may be.
-    pub fn find(&self, checked: &Variant, proved: &SiteSet) -> Arc<Build> {
+    /// A build of `checked` that knows what is `assumed`. It drops no check but those in `proved`, and
+    /// as many of those as may be.
+    pub fn find(&self, checked: &Variant, assumed: Assumed<'_>, proved: &SiteSet) -> Arc<Build> {
         let Variant {
             schedule,
             constant_group,
@@ -121,7 +125,7 @@ impl Builds {
             known: _,
             shared_bytes: _,
         } = *checked;
-        let key = (schedule, constant_group, wide);
+        let key = (schedule, constant_group, wide, assumed.key());
         let existing = |builds: &[Arc<Build>]| {
             let safe = builds.iter().filter(|b| b.variant.proved.is_subset(proved));
             let best = safe.max_by_key(|build| build.variant.proved.len())?;
@@ -141,6 +145,7 @@ impl Builds {
             let build = Arc::new(Build {
                 variant: Variant {
                     proved,
+                    known: assumed.known(),
                     ..checked.clone()
                 },
                 compiled: OnceCell::new(),

@@ -63,7 +63,8 @@ impl Command {
     ///
     /// # Safety
     /// As for [`Planner::launch`](crate::Planner::launch). The command was made for this request, or
-    /// for one that differs only in its buffers and in arguments that no proof used.
+    /// for one that differs only in its buffers and in arguments that no proof used, and of which
+    /// all that the build knows still holds.
     #[inline]
     pub unsafe fn dispatch(&self, stream: &Stream, request: &Request<'_>) -> Result<()> {
         let signature = &self.compiled.signature;

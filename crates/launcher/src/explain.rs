@@ -9,12 +9,14 @@ use crate::compile::{Compiled, Target};
 use crate::grid::Grid;
 use crate::model::Model;
 use crate::plan::Origin;
+use crate::workload::LazyGauge;
 use crate::{Plan, Request, Result, occupancy, sides_text};
 
 /// Makes the [`Plan`] of one request.
 pub(crate) struct Explainer<'a> {
     pub target: &'a Target,
     pub model: &'a Model,
+    pub gauge: &'a LazyGauge,
     pub request: &'a Request<'a>,
 }
 
@@ -65,7 +67,11 @@ impl Explainer<'_> {
         plan.variant = Some(build.variant.clone());
         plan.settled = !matches!(origin, Origin::Refining);
         if !matches!(origin, Origin::Explicit | Origin::Visible | Origin::Common) {
-            let problem = Problem::new(self.model, self.request.span.extents(self.model.rank));
+            let problem = Problem::new(
+                self.model,
+                self.gauge.get(&self.target.kernel, self.model),
+                self.request,
+            );
             plan.reasons.extend(problem.explain(schedule));
         }
         self.explain_occupancy(schedule, grid, compiled, &mut plan)?;

@@ -3,12 +3,14 @@
 //! A [`Planner`] serves one kernel on one piece of hardware. A launch passes through these steps,
 //! and skips to the last if it repeats a recent one:
 //!
-//! 1. The range is put in a *size class* (`class`).
-//! 2. The class has a schedule. The model makes each of its `choices`, the `occupancy` query checks
+//! 1. The range is put in a *size class* (`class`), and what its items do in a *work class*
+//!    (`workload`).
+//! 2. The two have a schedule. The model makes each of its `choices`, the `occupancy` query checks
 //!    the group size, and timing may better it (`refine`).
 //! 3. The schedule's group is fitted to the actual range, which gives a `grid`.
 //! 4. The checks that cannot fail in this launch are proved, and a *build* of the kernel that
-//!    drops no others is found (`builds`), loaded from the disk [`cache`], or compiled (`compile`).
+//!    drops no others, and assumes only what holds (`knowledge`), is found (`builds`), loaded from
+//!    the disk [`cache`], or compiled (`compile`).
 //! 5. The parameters are packed into a `command`.
 //! 6. The command is dispatched on a [`Stream`].
 //!
@@ -25,6 +27,7 @@ mod error;
 mod exit;
 mod explain;
 mod grid;
+mod knowledge;
 mod map;
 mod model;
 mod occupancy;
@@ -39,6 +42,7 @@ pub mod source;
 mod space;
 mod stream;
 mod timer;
+mod workload;
 
 use std::sync::{LockResult, PoisonError};
 

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{OnceLock, RwLock};
 
-use wavelaunch_ir::Kernel;
+use wavelaunch_ir::{Input, Kernel, Known, ParamSource};
 
 use crate::command::Command;
 use crate::{Axes, Fixed, Request, Result, Span, Stream};
@@ -17,8 +17,11 @@ struct Entry {
     fixed: Fixed,
     /// Each array's offset, shape and strides.
     arrays: Vec<(usize, Axes, Axes)>,
-    /// The arguments that the proofs depend on, with their indices.
+    /// The arguments that the proofs, the constants or the choice depend on, with their indices.
     arguments: Vec<(usize, u64)>,
+    /// Whether an array's buffer was aligned: for each that the build assumes is, and each that
+    /// was not, since the next buffer may allow a better build.
+    buffers: Vec<(usize, bool)>,
     command: Option<Command>,
 }
 
@@ -54,6 +57,8 @@ impl Entry {
                 *offset == now.offset && same(shape, &now.shape) && same(strides, &now.strides)
             })
             && arguments.all(|&(index, bits)| request.arguments[index] == bits)
+            && (self.buffers.iter())
+                .all(|&(array, was)| request.arrays[array].buffer.is_aligned() == was)
     }
 }
 
@@ -61,6 +66,13 @@ impl Entry {
 #[inline(always)]
 fn same(a: &Axes, b: &Axes) -> bool {
     a.iter().zip(b).fold(0, |bits, (a, b)| bits | (a ^ b)) == 0
+}
+
+/// What a command rests on, besides the range and the arrays' layouts.
+pub(crate) struct Grounds<'a> {
+    /// The arguments that its proofs used, and those that its schedule was chosen by.
+    pub arguments: [&'a [u32]; 2],
+    pub known: &'a Known,
 }
 
 /// Neither method waits for the lock, as a miss only costs time.
@@ -80,6 +92,7 @@ impl Recent {
             fixed: Fixed::Nothing,
             arrays: Vec::with_capacity(kernel.arrays.len()),
             arguments: Vec::with_capacity(kernel.arguments.len()),
+            buffers: Vec::with_capacity(kernel.arrays.len()),
             command: None,
         });
         Self {
@@ -115,8 +128,8 @@ impl Recent {
         (entries.iter()).find_map(|entry| unsafe { entry.replay(stream, request) })
     }
 
-    /// Keeps a launch in place of the oldest. `relevant` are the arguments that its proofs used.
-    pub fn keep(&self, request: &Request<'_>, relevant: &[u32], command: &Command) {
+    /// Keeps a launch in place of the oldest.
+    pub fn keep(&self, request: &Request<'_>, grounds: Grounds<'_>, command: &Command) {
         let Ok(mut entries) = self.entries.try_write() else {
             return;
         };
@@ -127,8 +140,23 @@ impl Recent {
         let arrays = request.arrays.iter();
         (entry.arrays).extend(arrays.map(|array| (array.offset, array.shape, array.strides)));
         entry.arguments.clear();
-        let indices = relevant.iter().map(|&index| index as usize);
-        (entry.arguments).extend(indices.map(|index| (index, request.arguments[index])));
+        let constants = (grounds.known.constants.iter()).filter_map(|(source, _)| match source {
+            ParamSource::Input(Input::Argument(index)) => Some(index),
+            _ => None,
+        });
+        for &index in grounds.arguments.into_iter().flatten().chain(constants) {
+            let argument = (index as usize, request.arguments[index as usize]);
+            if !entry.arguments.contains(&argument) {
+                entry.arguments.push(argument);
+            }
+        }
+        entry.buffers.clear();
+        for (index, array) in request.arrays.iter().enumerate() {
+            let is_assumed = grounds.known.aligned.contains(&(index as u32));
+            if is_assumed || !array.buffer.is_aligned() {
+                entry.buffers.push((index, is_assumed));
+            }
+        }
         entry.command = Some(command.clone());
         self.first.get_or_init(|| entries.swap_remove(oldest));
     }

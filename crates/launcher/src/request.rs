@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use wavelaunch_backend::Buffer;
-use wavelaunch_ir::{MAX_RANK, Schedule};
+use wavelaunch_ir::{Input, MAX_RANK, ParamSource, Schedule};
 
 use crate::{Axes, Error, Result, sides_text};
 
@@ -115,4 +115,26 @@ pub struct Request<'a> {
     pub arrays: &'a [&'a ArrayArg],
     /// The bits of each of the kernel's arguments, extended with zeros.
     pub arguments: &'a [u64],
+}
+
+impl Request<'_> {
+    /// What a program would be passed for `source`, unless that depends on the schedule.
+    #[inline]
+    pub(crate) fn number(&self, source: ParamSource) -> Option<u64> {
+        let arg = |array: u32| self.arrays[array as usize];
+        let size = match (source, &self.span) {
+            (ParamSource::Input(Input::Argument(n)), _) => return Some(self.arguments[n as usize]),
+            (ParamSource::Input(Input::Shape { array, axis }), _) => {
+                arg(array).shape[axis as usize]
+            }
+            (ParamSource::Stride { array, axis }, _) => arg(array).strides[axis as usize],
+            (ParamSource::Offset { array }, _) => arg(array).offset,
+            (ParamSource::Input(Input::Start(axis)), Span::Items { start, .. }) => {
+                start[axis as usize]
+            }
+            (ParamSource::Input(Input::End(axis)), Span::Items { end, .. }) => end[axis as usize],
+            _ => return None,
+        };
+        Some(size as u64)
+    }
 }

@@ -22,7 +22,12 @@ pub(crate) struct ClBuffer {
     backlog: Arc<Backlog>,
 }
 
-impl Buffer for ClBuffer {}
+impl Buffer for ClBuffer {
+    /// It is never a sub-buffer, and `CL_DEVICE_MEM_BASE_ADDR_ALIGN` is at least that of an `int16`.
+    fn is_aligned(&self) -> bool {
+        true
+    }
+}
 
 impl ClBuffer {
     /// Drivers may put off finding the memory until the buffer is first used, which is here.

@@ -21,7 +21,12 @@ pub(crate) struct WgpuBuffer {
     pub groups: Arc<GroupCache>,
 }
 
-impl Buffer for WgpuBuffer {}
+impl Buffer for WgpuBuffer {
+    /// It is bound from its start, even if it is borrowed, and a binding suits every type of WGSL.
+    fn is_aligned(&self) -> bool {
+        true
+    }
+}
 
 impl Drop for WgpuBuffer {
     fn drop(&mut self) {

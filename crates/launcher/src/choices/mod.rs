@@ -11,11 +11,13 @@ mod transforms;
 
 use std::ops::RangeInclusive;
 
-use wavelaunch_ir::Schedule;
+use wavelaunch_ir::analysis::Outline;
+use wavelaunch_ir::{Location, ParamSource, Schedule};
 
 use crate::class::SizeClass;
 use crate::model::Model;
-use crate::{Axes, Result};
+use crate::workload::{Gauge, Workload};
+use crate::{Axes, Request, Result};
 pub(crate) use group::with_threads;
 
 macro_rules! choices {
@@ -132,21 +134,76 @@ impl Limit {
     }
 }
 
-/// A kernel of independent items on a device, and the extents that it needs a schedule for.
+/// A kernel of independent items on a device, and the launch that it needs a schedule for.
 #[derive(Clone, Copy)]
 pub(crate) struct Problem<'a> {
     pub model: &'a Model,
     pub extents: Axes,
     pub class: SizeClass,
+    pub workload: Workload<'a>,
+}
+
+/// What the rules may go by, besides the model and the size class. A choice is keyed on all of it.
+#[allow(dead_code)]
+impl<'a> Problem<'a> {
+    /// What a schedule that specialises would have as constants. A brief launch has none.
+    pub fn constants(&self) -> &'a [(ParamSource, u64)] {
+        &self.workload.constants.values
+    }
+
+    /// The kernel as it is with those constants.
+    pub fn outline(&self) -> &'a Outline {
+        (self.workload.gauge.knowledge).outline(self.workload.constants)
+    }
+
+    /// Whether a schedule that specialises would know an array to be aligned. In a brief launch none
+    /// counts as that.
+    pub fn is_aligned(&self, array: u32) -> bool {
+        self.workload.is_aligned(array)
+    }
+
+    /// An estimate of the rounds of the longest loop on a line. Past 16, one that is no constant in
+    /// the code is rounded up to a power of two.
+    pub fn rounds(&self, location: Location) -> usize {
+        self.workload.rounds(location)
+    }
+
+    /// The elements of an array that is updated atomically, rounded up to a power of two. Any other
+    /// has `usize::MAX`.
+    pub fn len(&self, array: u32) -> usize {
+        self.workload.len(array)
+    }
+
+    /// Roughly, the operations of one item, with its loops as long as [`rounds`](Self::rounds) says.
+    pub fn work(&self) -> u64 {
+        self.workload.work()
+    }
+
+    /// Whether the launch is surely over in about the time that it takes to start.
+    pub fn is_brief(&self) -> bool {
+        self.workload.is_brief
+    }
 }
 
 impl<'a> Problem<'a> {
-    pub fn new(model: &'a Model, extents: Axes) -> Self {
+    pub fn new(model: &'a Model, gauge: &'a Gauge, request: &Request<'_>) -> Self {
+        let extents = request.span.extents(model.rank);
         let class = SizeClass::of(&extents);
         Self {
             model,
             extents,
             class,
+            workload: gauge.measure(model, &class, request),
+        }
+    }
+
+    /// For a range alone, which is enough to [name](Self::named) a schedule.
+    pub fn of_range(model: &'a Model, gauge: &'a Gauge, extents: Axes) -> Self {
+        Self {
+            model,
+            extents,
+            class: SizeClass::of(&extents),
+            workload: gauge.blank(),
         }
     }
 

@@ -7,7 +7,6 @@ use wavelaunch_ir::analysis::{AccessPattern, Facts, Step};
 use wavelaunch_ir::{Kernel, MAX_RANK, Schedule};
 
 use crate::Axes;
-use crate::class::SizeClass;
 
 /// Threads a group: enough that starting groups is no bottleneck, and few enough that one slow
 /// thread holds up little.
@@ -92,11 +91,6 @@ impl Model {
     /// The most threads in a group.
     pub fn max_threads(&self) -> usize {
         self.limits.max_threads as usize
-    }
-
-    /// Whether a launch is surely over in about the time that it takes to start.
-    pub fn is_brief(&self, class: &SizeClass) -> bool {
-        !self.facts.has_long_loop && self.facts.work <= LIGHT_WORK && class.items <= self.capacity()
     }
 
     /// Threads a group, given how many there are in all: fewer than `usual`, down to `least`, rather

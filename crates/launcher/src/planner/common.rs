@@ -16,6 +16,8 @@ use crate::{Axes, unpoisoned};
 const TAILORED: usize = 2;
 /// A launch of no more items than this is over too soon for its group size to matter.
 const SMALL: usize = 1 << 14;
+/// That is, unless an item has more operations than this.
+const SMALL_WORK: u64 = 1 << 12;
 /// The threads of the group that those share.
 const THREADS: usize = 64;
 /// The idle threads that sharing a group may add to a large range, as a part of it.
@@ -37,7 +39,8 @@ impl FirstRanges {
 }
 
 /// The schedule that small ranges share, unless this one is large, or so thin that it would pad to that.
-pub(super) fn common_schedule(model: &Model, extents: &Axes) -> Option<Schedule> {
+/// An item has `work` operations.
+pub(super) fn common_schedule(model: &Model, extents: &Axes, work: u64) -> Option<Schedule> {
     let (order, mut sides) = (model.order(&[usize::MAX; MAX_RANK]), [1; MAX_RANK]);
     let axes = &order[..model.rank.min(2)];
     for &axis in axes {
@@ -45,7 +48,7 @@ pub(super) fn common_schedule(model: &Model, extents: &Axes) -> Option<Schedule>
     }
     let padded = (extents.iter().zip(sides))
         .map(|(extent, side)| extent.div_ceil(side).saturating_mul(side));
-    let fits = THREADS <= model.max_threads();
+    let fits = THREADS <= model.max_threads() && work <= SMALL_WORK;
     (fits && padded.fold(1, usize::saturating_mul) <= SMALL).then_some(Schedule {
         order,
         ..Schedule::plain(&sides)

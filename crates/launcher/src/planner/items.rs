@@ -15,7 +15,7 @@ use crate::refine::{Candidates, Outcome, Refiner, Stopwatch, Turn};
 use crate::{Request, Result, ScheduleSpace, Tuning, background, occupancy, unpoisoned};
 
 /// Size classes that a kernel remembers. Ranges of three or more axes can fall into millions.
-const MOST_CLASSES: usize = 4096;
+const MOST_CLASSES: usize = 2048;
 
 /// How the schedule of one size class stands.
 pub(super) struct ItemClass {
@@ -99,18 +99,19 @@ struct ItemLaunch<'a> {
 
 impl<'a> ItemLaunch<'a> {
     fn new(planner: &'a Planner, request: &'a Request<'a>) -> Self {
-        let extents = request.span.extents(planner.model.rank);
+        let problem = Problem::new(&planner.model, planner.gauge(), request);
         Self {
             planner,
             request,
-            problem: Problem::new(&planner.model, extents),
-            shares_group: planner.shares_group(&extents),
+            shares_group: planner.shares_group(&problem.extents),
+            problem,
         }
     }
 
     /// Its size class, which begins with the saved schedule or else the model's.
     fn class(&self) -> Result<Arc<ItemClass>> {
-        let (planner, class) = (self.planner, self.problem.class);
+        let (planner, workload) = (self.planner, &self.problem.workload);
+        let class = (self.problem.class, workload.class, workload.constants.id);
         let cell = (planner.item_classes).get_or_make(class, MOST_CLASSES, Arc::default);
         let begin = || {
             let settings = &planner.target.settings;
@@ -119,7 +120,7 @@ impl<'a> ItemLaunch<'a> {
             let (first, origin) = match saved.filter(|&saved| self.resolve(saved).is_ok()) {
                 Some(saved) => (saved, Origin::Saved),
                 None if !refines => (self.modelled()?, Origin::Model),
-                None if planner.model.is_brief(&class) => (self.modelled()?, Origin::Brief),
+                None if self.problem.is_brief() => (self.modelled()?, Origin::Brief),
                 None => (self.modelled()?, Origin::Refining),
             };
             planner.announce(self.request, &self.resolve(first)?, origin);
@@ -229,7 +230,8 @@ impl<'a> ItemLaunch<'a> {
 
     fn key(&self) -> Key {
         let target = &self.planner.target;
-        let subject = (&target.kernel, self.problem.class);
+        let work = (self.problem.workload.class, self.problem.constants());
+        let subject = (&target.kernel, self.problem.class, work);
         Key::new(Kind::Choice, target.hardware.info(), &subject)
     }
 }

@@ -22,10 +22,12 @@ use crate::command::Command;
 use crate::compile::{Target, no_source};
 use crate::explain::Explainer;
 use crate::grid::{Grid, hardware_sides};
+use crate::knowledge::{Assumed, Knowledge};
 use crate::model::Model;
 use crate::plan::Origin;
-use crate::recent::Recent;
+use crate::recent::{Grounds, Recent};
 use crate::refine::Stopwatch;
+use crate::workload::{Gauge, LazyGauge, WorkClass};
 use crate::{Axes, Fixed, Map, Plan, Request, Result, Settings, Span, Stream};
 use common::FirstRanges;
 use items::ItemClass;
@@ -35,12 +37,13 @@ use updates::UpdateCheck;
 pub struct Planner {
     target: Arc<Target>,
     model: Model,
+    gauge: LazyGauge,
     builds: Builds,
     recent: Recent,
     /// By group size, which only a group kernel's proofs depend on.
     provers: Map<Option<Axes>, Arc<Prover>>,
-    /// The schedules for independent items.
-    item_classes: Map<SizeClass, Arc<OnceCell<Arc<ItemClass>>>>,
+    /// The schedules for independent items. The number names their constants.
+    item_classes: Map<(SizeClass, WorkClass, u8), Arc<OnceCell<Arc<ItemClass>>>>,
     /// The automatic group sizes that a kernel can see, which never change.
     group_classes: Map<SizeClass, Arc<OnceCell<Axes>>>,
     /// The group sizes whose shared arrays are known to fit.
@@ -93,6 +96,7 @@ impl Planner {
             first_ranges: (shares_groups && settings.items.is_empty()).then(FirstRanges::default),
             updates: UpdateCheck::new(&kernel)?,
             model: Model::new(&kernel, hardware.info().limits),
+            gauge: LazyGauge::default(),
             builds: Builds::default(),
             recent: Recent::new(&kernel),
             provers: Map::default(),
@@ -139,7 +143,7 @@ impl Planner {
         value: impl Fn(&str) -> Option<usize>,
     ) -> Option<Schedule> {
         let extents = std::array::from_fn(|axis| extents.get(axis).copied().unwrap_or(1));
-        Problem::new(&self.model, extents).named(value)
+        Problem::of_range(&self.model, self.gauge(), extents).named(value)
     }
 
     /// Queues a launch on hardware that compiles its kernels.
@@ -191,8 +195,15 @@ impl Planner {
         let compiled = resolved.build.compiled(&self.target)?.clone();
         let (threads, limits) = (resolved.threads, &self.model.limits);
         let command = Command::new(compiled, threads, &resolved.grid, request, limits);
+        let known = &resolved.build.variant.known;
+        debug_assert!(*known == Known::default() || self.gauge().knowledge.holds(known, request));
         if lasting {
-            (self.recent).keep(request, resolved.prover.relevant_arguments(), &command);
+            let chosen_by = match self.is_free(request) {
+                true => self.gauge().lengths.relevant_arguments(),
+                false => &[],
+            };
+            let arguments = [resolved.prover.relevant_arguments(), chosen_by];
+            (self.recent).keep(request, Grounds { arguments, known }, &command);
         }
         Ok(command)
     }
@@ -225,7 +236,8 @@ impl Planner {
     /// The schedule of a launch of independent items, if it is one of many small ones that share it.
     fn common_schedule(&self, request: &Request<'_>) -> Option<Schedule> {
         let extents = request.span.extents(self.model.rank);
-        (self.shares_group(&extents)).then(|| common::common_schedule(&self.model, &extents))?
+        (self.shares_group(&extents))
+            .then(|| common::common_schedule(&self.model, &extents, self.gauge().work(request)))?
     }
 
     /// An error if two items certainly update one element, in a launch of at least one item whose
@@ -248,6 +260,10 @@ impl Planner {
         let (checked, threads) = self.checked_variant(&schedule, grid.is_wide(request.arrays));
         let group = self.target.kernel.cooperates.then_some(schedule.group);
         let prover = self.prover(group)?;
+        let assumed = match Knowledge::matters_to(&schedule) {
+            true => self.gauge().knowledge.assumed(request, &schedule),
+            false => Assumed::default(),
+        };
         let find = |(shapes, proved): &mut (Vec<Axes>, SiteSet)| {
             shapes.clear();
             shapes.extend(request.arrays.iter().map(|array| array.shape));
@@ -259,7 +275,7 @@ impl Planner {
                 arguments: request.arguments,
             };
             prover.prove(&bounds, proved);
-            self.builds.find(&checked, proved)
+            self.builds.find(&checked, assumed, proved)
         };
         // The scratch is gone if this is a destructor's launch at the end of a thread.
         let build = (SCRATCH.try_with(|scratch| find(&mut scratch.borrow_mut())))
@@ -273,8 +289,8 @@ impl Planner {
         })
     }
 
-    /// The variant that a schedule needs, with every check, and its threads along the hardware's
-    /// dimensions.
+    /// The variant that a schedule needs, with every check and nothing known, and its threads along
+    /// the hardware's dimensions.
     fn checked_variant(&self, schedule: &Schedule, wide: bool) -> (Variant, [u32; 3]) {
         let limits = &self.model.limits;
         let cooperates = self.target.kernel.cooperates || schedule.cooperates();
@@ -304,10 +320,15 @@ impl Planner {
         Ok(self.provers.get_or_make(group, usize::MAX, || prover))
     }
 
+    fn gauge(&self) -> &Gauge {
+        self.gauge.get(&self.target.kernel, &self.model)
+    }
+
     fn explainer<'a>(&'a self, request: &'a Request<'a>) -> Explainer<'a> {
         Explainer {
             target: &self.target,
             model: &self.model,
+            gauge: &self.gauge,
             request,
         }
     }

@@ -134,7 +134,11 @@ pub struct Rig {
 /// The memory of every array.
 struct Memory;
 
-impl Buffer for Memory {}
+impl Buffer for Memory {
+    fn is_aligned(&self) -> bool {
+        true
+    }
+}
 
 /// A launch whose arrays all have one shape.
 #[derive(Clone, Copy)]

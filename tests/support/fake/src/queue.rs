@@ -31,6 +31,10 @@ impl Buffer for FakeBuffer {
     fn host_pointer(&self) -> Option<*mut u8> {
         self.real.as_ref()?.host_pointer()
     }
+
+    fn is_aligned(&self) -> bool {
+        self.real.as_ref().is_none_or(|real| real.is_aligned())
+    }
 }
 
 struct FakeEvent {
