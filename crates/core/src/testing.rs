@@ -11,7 +11,7 @@ use crate::{IntoRange, Launch, Plan, Result};
 
 pub use crate::host::backends::replace_backend;
 pub use wavelaunch_ir::Schedule;
-pub use wavelaunch_launcher::wait_for_background;
+pub use wavelaunch_launcher::{Resources, wait_for_background};
 
 fn call<'l, const N: usize>(launch: &'l mut Launch<'_, N>) -> &'l mut Call {
     match &mut launch.body {
@@ -30,6 +30,11 @@ pub fn with_schedule<const N: usize>(mut launch: Launch<N>, schedule: Schedule) 
 /// The schedule that a plan tells of.
 pub fn schedule_of<const N: usize>(plan: &Plan<N>) -> Schedule {
     plan.0.schedule
+}
+
+/// What the code of a plan takes of a multiprocessor.
+pub fn resources_of<const N: usize>(plan: &Plan<N>) -> Resources {
+    plan.0.resources
 }
 
 /// Whether refinement is done with the launch.

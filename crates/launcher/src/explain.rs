@@ -96,6 +96,9 @@ impl Explainer<'_> {
         }
         plan.reasons.push(origin.text());
         self.warn_of_strides(schedule.order[0], &mut plan);
+        plan.resources.registers = compiled.usage.registers;
+        plan.resources.spilled_bytes = compiled.usage.spilled_bytes;
+        plan.resources.shared_bytes = compiled.shared_bytes;
         if let Some(bytes @ 1..) = compiled.usage.spilled_bytes {
             plan.warnings.push(format!(
                 "{bytes} bytes a thread spill from registers to memory, which is slower. Fewer \
@@ -123,6 +126,7 @@ impl Explainer<'_> {
             schedule: *schedule,
             group_count: grid.counts,
             occupancy: 1.0,
+            resources: Default::default(),
             settled: true,
             variant: None,
             heading,

@@ -49,7 +49,7 @@ use std::sync::{LockResult, PoisonError};
 pub use background::wait_for_background;
 pub use error::{Error, Fault, Result};
 pub use map::Map;
-pub use plan::Plan;
+pub use plan::{Plan, Resources};
 pub use planner::Planner;
 pub use request::{ArrayArg, Fixed, Request, Span};
 pub use settings::{Settings, Tuning};

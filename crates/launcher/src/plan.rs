@@ -67,6 +67,17 @@ impl Origin {
     }
 }
 
+/// What a launch's code takes of a multiprocessor.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Resources {
+    /// Registers a thread, where the driver tells.
+    pub registers: Option<u32>,
+    /// Bytes a thread that did not fit in registers, where the driver tells.
+    pub spilled_bytes: Option<u32>,
+    /// Shared memory for each group.
+    pub shared_bytes: u64,
+}
+
 /// What a launch would use. Axes are in the user's order, and are 1 past the kernel's rank.
 /// `Display` gives the reasons.
 #[derive(Clone, Debug)]
@@ -78,6 +89,8 @@ pub struct Plan {
     pub group_count: [usize; MAX_RANK],
     /// The share of a multiprocessor's threads that such groups can fill, from 0 to 1.
     pub occupancy: f64,
+    /// What its code takes, if it is compiled from a kernel's IR.
+    pub resources: Resources,
     /// Whether refinement is done with this launch, or does not apply to it.
     pub settled: bool,
     /// What the compiler is given, unless the kernel is native Rust or a user's own source.

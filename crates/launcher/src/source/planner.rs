@@ -167,6 +167,7 @@ impl SourcePlanner<'_> {
             group_count: by_axis(counts),
             occupancy,
             settled: true,
+            resources: Default::default(),
             variant: None,
             heading: format!(
                 "kernel `{entry}` on {}: {counts_text} groups of {sides_text}",
