@@ -15,7 +15,7 @@ use std::process::ExitCode;
 
 use wavelaunch::prelude::*;
 use wavelaunch_benches::cases::{self, Case};
-use wavelaunch_benches::{Result, held_out};
+use wavelaunch_benches::{Result, head, held_out};
 
 const USAGE: &str = "\
 usage: figures [PART] [FILTER..]
@@ -84,13 +84,4 @@ fn run(part: &str, filters: &[String]) -> Result<()> {
 fn introduce(device: &Device) {
     let info = device.info();
     println!("{}: {} ({})\n", info.id, info.name, info.driver);
-}
-
-/// Prints the head of a Markdown table.
-fn head(columns: &[&str]) {
-    println!(
-        "| {} |\n|{}",
-        columns.join(" | "),
-        " --- |".repeat(columns.len())
-    );
 }

@@ -39,6 +39,19 @@ pub fn launches_in(span: f64, seconds: f64) -> usize {
     ((span / seconds) as usize).clamp(1, 100)
 }
 
+/// The median seconds a launch, where `time` takes a number of launches. It takes some 20 ms, or two
+/// launches if they are slow.
+pub fn typical(mut time: impl FnMut(usize) -> Result<f64>) -> Result<f64> {
+    let once = time(1)?;
+    if once > 5e-3 {
+        return Ok(once.min(time(1)?));
+    }
+    let launches = launches_in(3e-3, once);
+    Ok(median(
+        (0..5).map(|_| time(launches)).collect::<Result<_>>()?,
+    ))
+}
+
 /// The middle value.
 pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);

@@ -3,8 +3,7 @@
 //! The device is a fake one, so the plans are the same on any machine and the arrays take no
 //! memory. To accept a change, run the test with `INSTA_UPDATE=always`.
 
-use std::env;
-use std::sync::Arc;
+mod stand_in;
 
 use libtest_mimic::{Arguments, Trial};
 use wavelaunch::prelude::*;
@@ -12,8 +11,9 @@ use wavelaunch_benches::cases::{self, Case};
 use wavelaunch_benches::groups::{
     collective_sum, histogram, tiled_matmul, tiled_transpose, tree_sum,
 };
-use wavelaunch_benches::{Result, held_out};
-use wavelaunch_tests_fake::Fake;
+use wavelaunch_benches::study::{CASES, Sizes};
+use wavelaunch_benches::workload::How;
+use wavelaunch_benches::{Result, held_out, notation};
 
 fn plans_of(cases: Vec<Case>, device: &Device) -> Result<Vec<String>> {
     let plan_of = |case: &Case| {
@@ -24,6 +24,16 @@ fn plans_of(cases: Vec<Case>, device: &Device) -> Result<Vec<String>> {
         Ok(format!("# {}\n{plan}", case.name()))
     };
     cases.iter().map(plan_of).collect()
+}
+
+fn study_plans(device: &Device) -> Result<Vec<String>> {
+    let mut texts = Vec::new();
+    for case in &CASES {
+        let plan = (case.open(device, Sizes::Round)?.plan(How::Automatic)?).remove(0);
+        let words = notation::write(&plan.schedule, plan.rank);
+        texts.push(format!("# {} {words}\n{}", case.name, plan.text));
+    }
+    Ok(texts)
 }
 
 fn group_plans(device: &Device) -> Result<Vec<String>> {
@@ -58,20 +68,11 @@ fn snapshot(name: &'static str, plans: fn(&Device) -> Result<Vec<String>>) -> Tr
 
 fn main() {
     // SAFETY: no other thread has started.
-    unsafe {
-        env::set_var("WAVELAUNCH_CACHE", "off");
-        env::set_var("WAVELAUNCH_TUNING", "model");
-        env::remove_var("WAVELAUNCH_ITEMS");
-    }
-    wavelaunch_core::testing::replace_backend("cuda", || {
-        let mut fake = Fake::h100();
-        fake.info.backend = "cuda";
-        fake.info.name = "a stand-in for sm_90".into();
-        Ok(vec![Arc::new(fake)])
-    });
+    unsafe { stand_in::install() };
     let trials = vec![
         snapshot("twenty_cases", |device| plans_of(cases::all(), device)),
         snapshot("held_out", |device| plans_of(held_out::all(), device)),
+        snapshot("study", study_plans),
         snapshot("group_kernels", group_plans),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
