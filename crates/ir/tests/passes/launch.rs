@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 
 use wavelaunch_ir::Schedule;
-use wavelaunch_ir::analysis::{Bounds, Prover};
+use wavelaunch_ir::analysis::{Bounds, Prover, worth_knowing};
 use wavelaunch_ir::passes::{Variant, compile};
 use wavelaunch_ir::records::{self, Head, Record};
 use wavelaunch_ir::*;
+pub use wavelaunch_tests_sketch::Array;
+use wavelaunch_tests_sketch::Case;
 
 use crate::machine::{Code, Group, Spins, World};
+use crate::races::Races;
 
 const SLOT: u32 = 77;
 
@@ -17,54 +20,6 @@ pub struct Records {
     pub fault: Option<Record>,
     pub prints: Vec<Record>,
     pub lost: u32,
-}
-
-/// A view with a gap before it and after each row.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Array {
-    pub shape: Vec<usize>,
-    strides: Vec<usize>,
-    size: usize,
-    bytes: Vec<u8>,
-}
-
-impl Array {
-    const OFFSET: usize = 3;
-
-    pub fn new(ty: Scalar, shape: &[usize], mut fill: impl FnMut(usize) -> i128) -> Self {
-        let mut strides = vec![1; shape.len()];
-        for axis in (1..shape.len()).rev() {
-            strides[axis - 1] = strides[axis] * shape[axis] + 1;
-        }
-        let size = ty.size() as usize;
-        let bytes = (0..Self::OFFSET + strides[0] * shape[0]).flat_map(|place| {
-            let number = fill(place.saturating_sub(Self::OFFSET));
-            let value = if ty.is_float() {
-                Constant::float(ty, number as f64)
-            } else {
-                Constant::int(ty, number)
-            };
-            value.bits.to_le_bytes().into_iter().take(size)
-        });
-        Self {
-            shape: shape.to_vec(),
-            size,
-            bytes: bytes.collect(),
-            strides,
-        }
-    }
-
-    /// The bits of each element of a vector.
-    pub fn bits(&self) -> Vec<u64> {
-        let elements = self.bytes.chunks(self.size).skip(Self::OFFSET);
-        elements
-            .map(|bytes| {
-                bytes
-                    .iter()
-                    .rfold(0, |bits, byte| bits << 8 | u64::from(*byte))
-            })
-            .collect()
-    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -110,6 +65,14 @@ impl Launch {
         }
     }
 
+    pub fn of(case: &Case) -> Self {
+        Self {
+            start: case.start.clone(),
+            arguments: case.arguments.clone(),
+            ..Self::over(&case.end, case.arrays.clone())
+        }
+    }
+
     pub fn in_groups(self, group: &[usize]) -> Self {
         Self {
             group: Some(group.to_vec()),
@@ -152,10 +115,62 @@ impl Launch {
         }
     }
 
-    fn counts(&self, tile: impl Fn(usize) -> usize) -> Vec<usize> {
-        (0..self.end.len())
-            .map(|axis| (self.end[axis] - self.start[axis]).div_ceil(tile(axis)))
-            .collect()
+    /// What holds of this launch and is of use to the schedule, less what `keeps` turns down.
+    pub fn known(
+        &self,
+        kernel: &Kernel,
+        schedule: &Schedule,
+        mut keeps: impl FnMut() -> bool,
+    ) -> Known {
+        let mut known = Known::default();
+        for (source, most) in worth_knowing(kernel) {
+            let value = self.parameter(source, &[]);
+            if schedule.specialise && value <= most && keeps() {
+                known.constants.push((source, value));
+            }
+        }
+        for (id, array) in (0..).zip(&self.arrays) {
+            let is_whole =
+                |count: usize| (count * array.element.size).is_multiple_of(WIDEST_ACCESS);
+            let is_aligned = (0..array.shape.len() as u8 - 1).all(|axis| {
+                known
+                    .constant(ParamSource::Stride { array: id, axis })
+                    .is_some()
+                    || is_whole(array.strides[axis as usize])
+            });
+            if schedule.widen > 1 && is_aligned && is_whole(array.offset) && keeps() {
+                known.aligned.push(id);
+            }
+        }
+        known
+    }
+
+    /// The groups along each axis, as the launcher lays them.
+    fn counts(&self, schedule: &Schedule) -> Vec<usize> {
+        let rank = self.end.len();
+        let count = |axis: usize| {
+            let (start, end) = (self.start[axis], self.end[axis]);
+            let covered = if start == end {
+                0
+            } else {
+                end - schedule.origin(axis, start)
+            };
+            covered
+                .div_ceil(schedule.group[axis] * schedule.items[axis] * schedule.turns(axis, rank))
+        };
+        (0..rank).map(count).collect()
+    }
+
+    fn parameter(&self, source: ParamSource, counts: &[usize]) -> u64 {
+        match source {
+            ParamSource::Input(input) => self.input(input, counts),
+            ParamSource::Offset { array } => self.arrays[array as usize].offset as u64,
+            ParamSource::Stride { array, axis } => {
+                self.arrays[array as usize].strides[axis as usize] as u64
+            }
+            ParamSource::Slot => SLOT.into(),
+            ParamSource::FirstGroup(_) => panic!("{source:?} depends on the dispatch"),
+        }
     }
 
     fn input(&self, input: Input, counts: &[usize]) -> u64 {
@@ -174,7 +189,7 @@ impl Launch {
         let sides = self.group.clone().unwrap_or(vec![1; kernel.rank]);
         let mut world = Items {
             launch: self,
-            counts: self.counts(|axis| sides[axis]),
+            counts: self.counts(&Schedule::plain(&sides)),
             sides,
             group: Vec::new(),
             patience: (!kernel.cooperates).then_some((patience, fastrand::Rng::with_seed(1))),
@@ -223,7 +238,10 @@ impl Launch {
                 (sides[axis], *threads) = (side, side);
             }
         }
-        let counts = self.counts(|axis| sides[axis] * variant.schedule.items[axis]);
+        let counts = self.counts(&Schedule {
+            group: sides,
+            ..variant.schedule
+        });
         let mut grid = [1; 3];
         order
             .iter()
@@ -239,10 +257,12 @@ impl Launch {
             group: Vec::new(),
             arrays: self.arrays.clone(),
             records,
+            races: Races::default(),
         };
         let code = Code::new(&program.body);
         for group in 0..grid.iter().product() {
             world.group = unravel(group, &grid);
+            world.races.start_group(group, threads.iter().product());
             let shared = program
                 .shared
                 .iter()
@@ -285,7 +305,11 @@ impl Launch {
             }
             None => {
                 assert_eq!(expected.faults.first_key_value(), None, "{variant:?}");
-                assert_eq!(arrays, expected.arrays, "{variant:?}");
+                for (id, (array, expected)) in arrays.iter().zip(&expected.arrays).enumerate() {
+                    if let Some(difference) = array.difference(expected, true) {
+                        panic!("in array {id}, {difference}, with {variant:?}");
+                    }
+                }
             }
         }
         let mut prints: Vec<_> = records
@@ -360,7 +384,7 @@ impl World for Items<'_> {
             .zip(&array.strides)
             .map(|(index, stride)| index * stride)
             .sum();
-        &mut array.bytes[(Array::OFFSET + element) * array.size + offset * size..][..size]
+        &mut array.bytes[(array.offset + element) * array.element.size + offset * size..][..size]
     }
 
     fn fault(&mut self, thread: usize, site: SiteId, details: Vec<u64>) {
@@ -394,9 +418,14 @@ struct Threads<'a> {
     group: Vec<usize>,
     arrays: Vec<Array>,
     records: Vec<u8>,
+    races: Races,
 }
 
 impl World for Threads<'_> {
+    fn step(&mut self, thread: usize, stmt: &Stmt) {
+        self.races.step(thread, stmt);
+    }
+
     fn input(&self, thread: usize, ty: Scalar, op: &Op) -> Constant {
         let [x, y, _] = self.threads;
         // The grid is taken as dispatches of two groups along each dimension.
@@ -408,12 +437,7 @@ impl World for Threads<'_> {
             Op::Thread(ThreadInput::Group(dimension)) => self.group[dimension as usize] % 2,
             Op::Param(id) => match self.program.params[id as usize].source {
                 ParamSource::FirstGroup(dimension) => self.group[dimension as usize] / 2 * 2,
-                ParamSource::Input(input) => self.launch.input(input, &self.counts) as usize,
-                ParamSource::Offset { .. } => Array::OFFSET,
-                ParamSource::Stride { array, axis } => {
-                    self.arrays[array as usize].strides[axis as usize]
-                }
-                ParamSource::Slot => SLOT as usize,
+                source => self.launch.parameter(source, &self.counts) as usize,
             },
             _ => panic!("{op:?} is in a program"),
         };
@@ -434,12 +458,20 @@ impl World for Threads<'_> {
             return &mut self.records[offset * size..][..size];
         };
         let array = &mut self.arrays[id as usize];
-        let mut element = (offset * size / array.size)
-            .checked_sub(Array::OFFSET)
-            .expect("an access before the view");
-        for (stride, extent) in array.strides.iter().zip(&array.shape) {
-            assert!(element / stride < *extent, "an access outside the view");
-            element %= stride;
+        for byte in [offset * size, (offset + 1) * size - 1] {
+            assert!(
+                array.index_of(byte).is_some(),
+                "an access outside the view of array {id}"
+            );
+        }
+        if buffer.writable {
+            let least = array.element.fields.iter().map(|(ty, _)| ty.size()).min();
+            for byte in (offset * size..)
+                .take(size)
+                .step_by(least.unwrap() as usize)
+            {
+                self.races.touch(id, byte, writes);
+            }
         }
         &mut array.bytes[offset * size..][..size]
     }

@@ -7,6 +7,8 @@ use wavelaunch_ir::*;
 
 /// What differs between running a kernel and running a program.
 pub trait World {
+    /// The thread is about to run this statement.
+    fn step(&mut self, _thread: usize, _stmt: &Stmt) {}
     /// An `Input`, `Param` or `Thread`.
     fn input(&self, thread: usize, ty: Scalar, op: &Op) -> Constant;
     /// The bytes of a global scalar.
@@ -213,6 +215,9 @@ impl<'a, W: World> Group<'a, W> {
             state.steps += 1;
             if state.steps > MAX_STEPS {
                 return Err(Spins);
+            }
+            if let Instruction::Run(stmt) = instruction {
+                self.world.step(thread.id, stmt);
             }
             let mut next = thread.next + 1;
             match *instruction {

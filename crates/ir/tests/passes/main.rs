@@ -9,6 +9,9 @@ mod machine;
 mod programs;
 mod proofs;
 mod properties;
+mod races;
 mod random;
-mod sketch;
+mod transforms;
 mod validate;
+
+use wavelaunch_tests_sketch::sketch;

@@ -1,5 +1,8 @@
-//! What holds for every kernel, tried on random ones. `WAVELAUNCH_TEST_SCALE` multiplies the cases.
+//! What holds for every kernel, tried on random ones. `WAVELAUNCH_TEST_SCALE` multiplies the cases,
+//! and `WAVELAUNCH_TEST_SEEDS=100..200` picks them.
 
+use std::env;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
@@ -9,11 +12,18 @@ use wavelaunch_ir::{Kernel, SiteSet};
 use crate::launch::Launch;
 use crate::random;
 
+/// That many seeds, unless the environment asks for others.
+pub fn seeds(cases: u64) -> Range<u64> {
+    if let Ok(text) = env::var("WAVELAUNCH_TEST_SEEDS") {
+        let (first, end) = text.split_once("..").expect("seeds such as 100..200");
+        return first.parse().unwrap()..end.parse().unwrap();
+    }
+    0..cases * env::var("WAVELAUNCH_TEST_SCALE").map_or(1, |scale| scale.parse().unwrap())
+}
+
 /// Gives the number of cases. One in three is a group kernel.
 fn for_random_cases(cases: u64, mut test: impl FnMut(&mut Rng, &Kernel, &Launch)) -> u64 {
-    let cases =
-        cases * std::env::var("WAVELAUNCH_TEST_SCALE").map_or(1, |scale| scale.parse().unwrap());
-    for seed in 0..cases {
+    for seed in seeds(cases) {
         let mut rng = Rng::with_seed(seed);
         let (kernel, launch) = random::case(&mut rng, seed % 3 == 0);
         if check_barriers(&kernel).is_ok() {
@@ -21,7 +31,7 @@ fn for_random_cases(cases: u64, mut test: impl FnMut(&mut Rng, &Kernel, &Launch)
             assert!(result.is_ok(), "with seed {seed}");
         }
     }
-    cases
+    seeds(cases).count() as u64
 }
 
 #[test]

@@ -73,6 +73,13 @@ fn layout(ty: Scalar) -> Layout {
     }
 }
 
+fn field(memory: Memory, index: &[Value], ty: Scalar, start: usize) -> Access {
+    Access {
+        index: index.to_vec(),
+        ..flat(memory, ty, Value::usize(start / ty.size() as usize))
+    }
+}
+
 /// An operand, or a number that takes the type of the other operand.
 pub trait Operand {
     fn value(self, ty: Scalar) -> Value;
@@ -114,11 +121,15 @@ impl Sketch {
     }
 
     pub fn array(&mut self, ty: Scalar, rank: usize, writable: bool) -> Memory {
+        self.array_of(layout(ty), rank, writable)
+    }
+
+    pub fn array_of(&mut self, element: Layout, rank: usize, writable: bool) -> Memory {
         let id = self.kernel.arrays.len() as u32;
         self.kernel.arrays.push(ArrayParam {
             name: format!("a{id}"),
             rank,
-            element: layout(ty),
+            element,
             writable,
         });
         Memory::Global(id)
@@ -173,36 +184,26 @@ impl Sketch {
         })
     }
 
-    fn site(&mut self) -> SiteId {
+    fn site(&mut self, kind: SiteKind) -> SiteId {
         let location = self.location();
-        self.kernel.sites.push(Site {
-            location,
-            kind: SiteKind::Fixed("failed"),
-        });
+        self.kernel.sites.push(Site { location, kind });
         SiteId(self.kernel.sites.len() as u32 - 1)
     }
 
     pub fn check(&mut self, holds: Value, details: &[Value]) -> Value {
-        let site = self.site();
-        self.op(
-            Scalar::Bool,
-            Op::Check {
-                site,
-                holds,
-                details: details.to_vec(),
-            },
-        )
+        let site = self.site(SiteKind::Fixed("failed"));
+        self.code.check(site, holds, details.to_vec())
     }
 
     pub fn print(&mut self, values: &[Value]) {
-        let site = self.site();
+        let site = self.site(SiteKind::Fixed("printed"));
         self.push(Stmt::Print {
             site,
             values: values.to_vec(),
         });
     }
 
-    fn checked(&mut self, memory: Memory, index: &[Value]) -> (Value, Access) {
+    fn check_index(&mut self, memory: Memory, index: &[Value]) -> Value {
         let shape = self.shape(memory);
         let holds = index
             .iter()
@@ -211,34 +212,53 @@ impl Sketch {
                 let inside = self.lt(*index, *extent);
                 self.binary(BinaryOp::And, all, inside)
             });
+        let array = format!("{memory:?}");
+        let site = self.site(SiteKind::Index { array });
+        self.code.check(site, holds, [index, &shape].concat())
+    }
+
+    pub fn load(&mut self, memory: Memory, index: &[Value]) -> Value {
         let element = match memory {
             Memory::Global(id) => self.kernel.arrays[id as usize].element,
             Memory::Shared(id) => self.kernel.shared[id as usize].element,
             _ => unreachable!(),
         };
-        let access = Access {
-            memory,
-            index: index.to_vec(),
-            offset: Value::usize(0),
-            ty: element.scalar.unwrap(),
-            once: false,
-        };
-        (self.check(holds, &[index, &shape].concat()), access)
+        self.load_fields(memory, index, &[(element.scalar.unwrap(), 0)])[0]
     }
 
-    pub fn load(&mut self, memory: Memory, index: &[Value]) -> Value {
-        let (ok, access) = self.checked(memory, index);
-        let var = self.local(Value::zero(access.ty));
+    /// Each field is given by its type and its first byte.
+    pub fn load_fields(
+        &mut self,
+        memory: Memory,
+        index: &[Value],
+        fields: &[(Scalar, usize)],
+    ) -> Vec<Value> {
+        let ok = self.check_index(memory, index);
+        let vars: Vec<_> = fields
+            .iter()
+            .map(|(ty, _)| self.local(Value::zero(*ty)))
+            .collect();
         self.when(ok, |s| {
-            let value = s.op(access.ty, Op::Load(access));
-            s.assign(var, value);
+            for (var, &(ty, start)) in vars.iter().zip(fields) {
+                let value = s.op(ty, Op::Load(field(memory, index, ty, start)));
+                s.assign(*var, value);
+            }
         });
-        self.read(var)
+        vars.into_iter().map(|var| self.read(var)).collect()
     }
 
     pub fn store(&mut self, memory: Memory, index: &[Value], value: Value) {
-        let (ok, access) = self.checked(memory, index);
-        self.when(ok, |s| s.push(Stmt::Store(access, value)));
+        self.store_fields(memory, index, &[(value, 0)]);
+    }
+
+    /// Each value comes with the first byte of its field.
+    pub fn store_fields(&mut self, memory: Memory, index: &[Value], values: &[(Value, usize)]) {
+        let ok = self.check_index(memory, index);
+        self.when(ok, |s| {
+            for &(value, start) in values {
+                s.push(Stmt::Store(field(memory, index, value.ty(), start), value));
+            }
+        });
     }
 
     pub fn atomic_add(&mut self, memory: Memory, index: &[Value], value: Value) {
@@ -253,16 +273,24 @@ impl Sketch {
         value: Value,
         then: impl FnOnce(&mut Self, Value),
     ) {
-        let (ok, access) = self.checked(memory, index);
+        self.atomic(AtomicOp::Add, memory, index, value, then);
+    }
+
+    /// As `fetch_add`, with any operator.
+    pub fn atomic(
+        &mut self,
+        op: AtomicOp,
+        memory: Memory,
+        index: &[Value],
+        value: Value,
+        then: impl FnOnce(&mut Self, Value),
+    ) {
+        let (ok, access) = (
+            self.check_index(memory, index),
+            field(memory, index, value.ty(), 0),
+        );
         self.when(ok, |s| {
-            let old = s.op(
-                access.ty,
-                Op::Atomic {
-                    op: AtomicOp::Add,
-                    access,
-                    value,
-                },
-            );
+            let old = s.op(access.ty, Op::Atomic { op, access, value });
             then(s, old);
         });
     }
