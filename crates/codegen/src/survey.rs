@@ -62,15 +62,20 @@ impl Survey {
             _ => {}
         }
         if let Some(access) = access_of(stmt) {
-            self.needs.f64 |= access.ty == Scalar::F64;
             if access.ty.size() < 4 && is_atomic(stmt) {
                 self.narrow_atomics.insert(access.memory);
             }
-            let ty = Some(access.ty);
-            let known = self.memories.entry(access.memory).or_insert(ty);
-            if *known != ty {
-                *known = None;
+            for ty in accessed_types(stmt) {
+                self.needs.f64 |= ty == Scalar::F64;
+                let known = self.memories.entry(access.memory).or_insert(Some(ty));
+                known.take_if(|known| *known != ty);
             }
         }
     }
+}
+
+/// The types of the scalars that `stmt` itself reads or writes.
+pub(crate) fn accessed_types(stmt: &Stmt) -> impl Iterator<Item = Scalar> {
+    let parts = stmt.wide_parts().into_iter().map(|(_, value)| value.ty());
+    access_of(stmt).map(|it| it.ty).into_iter().chain(parts)
 }

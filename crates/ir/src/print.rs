@@ -8,6 +8,7 @@
 //! | `g0[t1, t2]` | An element of an array, in a kernel |
 //! | `g0[t1][2]` | That element's third scalar, counted in the type that is accessed |
 //! | `g0[t7]` | In a program, or in private memory or a table, a scalar at an offset |
+//! | `[t8: f32, t9: f32] = wide g0[t7]` | One access to the scalars that lie end to end from there |
 //! | `check(site0, t2; t0, t1)` | A check that `t2` holds, and the values that a fault reports |
 //!
 //! Other operations are written as calls, such as `sqrt(t1)`, `index(0)` and `select(t0, t1, t2)`.
@@ -196,6 +197,8 @@ fn write_stmt(f: &mut Formatter<'_>, stmt: &Stmt) -> fmt::Result {
         Stmt::Let(temp, op) => write!(f, "{temp}: {} = {op}", temp.ty),
         Stmt::Assign(var, value) => write!(f, "{var}: {} = {value}", var.ty),
         Stmt::Store(access, value) => write!(f, "{access}: {} = {value}", access.ty),
+        Stmt::WideLoad(_, access) => write!(f, "[{}] = wide {access}", typed_parts(stmt)),
+        Stmt::WideStore(access, _) => write!(f, "wide {access} = [{}]", typed_parts(stmt)),
         Stmt::If { condition, .. } => write!(f, "if {condition}"),
         Stmt::Loop(looped) => write_loop_head(f, looped),
         Stmt::Block { label, .. } => write!(f, "{label}:"),
@@ -204,6 +207,11 @@ fn write_stmt(f: &mut Formatter<'_>, stmt: &Stmt) -> fmt::Result {
         Stmt::Print { site, values } => write!(f, "print({site}; {})", list(values)),
         Stmt::Shared { id, shape } => write!(f, "shared(s{id}; {})", list(shape)),
     }
+}
+
+fn typed_parts(stmt: &Stmt) -> String {
+    let typed = |(_, value): (u32, Value)| format!("{value}: {}", value.ty());
+    list(&Vec::from_iter(stmt.wide_parts().into_iter().map(typed)))
 }
 
 fn write_loop_head(f: &mut Formatter<'_>, looped: &Loop) -> fmt::Result {

@@ -164,6 +164,17 @@ impl<'a> Rewriter<'a> {
             }
             Stmt::Assign(var, value) => Stmt::Assign(self.var(*var), self.value(*value)),
             Stmt::Store(access, value) => Stmt::Store(self.access(access), self.value(*value)),
+            Stmt::WideLoad(temps, access) => {
+                let define = |old: &Temp| {
+                    let temp = self.out.temp(old.ty);
+                    self.bind(*old, Value::Temp(temp));
+                    temp
+                };
+                Stmt::WideLoad(temps.iter().map(define).collect(), self.access(access))
+            }
+            Stmt::WideStore(access, values) => {
+                Stmt::WideStore(self.access(access), self.values(values))
+            }
             Stmt::If {
                 condition,
                 then,

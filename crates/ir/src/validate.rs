@@ -4,10 +4,12 @@
 //! [`compile`](crate::passes::compile) checks its kernel and its program in full. Of each stage
 //! between them it checks scopes, types and marks to unroll, and names the stage at fault.
 
-use crate::visit::{access_of, each_use};
+use std::collections::BTreeSet;
+
+use crate::visit::{access_of, each_use, is_atomic};
 use crate::{
     Access, BinaryOp, Body, BufferSource, Collective, CompareOp, Input, Kernel, Label, Memory, Op,
-    Program, Scalar, SiteId, Stmt, Temp, UnaryOp, Unroll, Value, Var,
+    Program, Scalar, SiteId, Stmt, Temp, UnaryOp, Unroll, Value, Var, WIDEST_ACCESS,
 };
 
 /// The rule that is broken, and where.
@@ -59,7 +61,9 @@ pub fn kernel(kernel: &Kernel) -> Result {
         &kernel.body,
         "the kernel has no such thing",
         |stmt| match stmt {
-            Stmt::Let(_, Op::Param(_) | Op::Thread(_) | Op::Shuffle { .. }) => false,
+            Stmt::Let(_, Op::Param(_) | Op::Thread(_) | Op::Shuffle { .. })
+            | Stmt::WideLoad(..)
+            | Stmt::WideStore(..) => false,
             Stmt::Let(temp, Op::Input(input)) => has_input(*input, temp.ty),
             Stmt::Let(_, Op::Check { site, .. }) | Stmt::Print { site, .. } => has_site(site),
             Stmt::Let(_, Op::Collective { .. }) | Stmt::Barrier(_) => cooperates,
@@ -83,6 +87,20 @@ pub fn program(program: &Program) -> Result {
     let mut sizes = (program.shared.iter().map(|block| block.bytes)).chain([program.params_size]);
     let are_whole = sizes.all(|bytes| bytes > 0 && bytes.is_multiple_of(8));
     require(are_whole, "a size is 0, or no multiple of 8")?;
+
+    let mut updated = BTreeSet::new();
+    program.body.walk(|stmt| {
+        updated.extend(
+            access_of(stmt)
+                .filter(|_| is_atomic(stmt))
+                .map(|it| it.memory),
+        );
+    });
+    let rule = "a wide access is to memory that is updated atomically";
+    require_everywhere(&program.body, rule, |stmt| match stmt {
+        Stmt::WideLoad(_, access) | Stmt::WideStore(access, _) => !updated.contains(&access.memory),
+        _ => true,
+    })?;
 
     let has_memory = |access: &Access| match access.memory {
         _ if !access.index.is_empty() => false,
@@ -152,7 +170,7 @@ impl Scopes {
             require_at(stmt, in_scope, "a name is not in scope")?;
 
             let (temp, label) = (stmt.result(), stmt.label());
-            let is_new = temp.is_none_or(|temp| define(&mut self.temps, temp.id, temp))
+            let is_new = results(stmt).all(|temp| define(&mut self.temps, temp.id, temp))
                 && label.is_none_or(|label| define(&mut self.labels, label.0, label));
             require_at(
                 stmt,
@@ -165,11 +183,20 @@ impl Scopes {
                 temp.inspect(|counter| self.temps[counter.id as usize] = Name::Ended);
             }
         }
-        for temp in block.iter().filter_map(Stmt::result) {
+        for temp in block.iter().flat_map(results) {
             self.temps[temp.id as usize] = Name::Ended;
         }
         Ok(())
     }
+}
+
+/// All the temporaries that `stmt` defines.
+fn results(stmt: &Stmt) -> impl Iterator<Item = Temp> {
+    let wide = match stmt {
+        Stmt::WideLoad(temps, _) => &temps[..],
+        _ => &[],
+    };
+    wide.iter().copied().chain(stmt.result())
 }
 
 /// Brings a name into scope, and tells whether that is for the first time.
@@ -196,6 +223,7 @@ fn is_well_typed(body: &Body, stmt: &Stmt) -> bool {
             Stmt::Let(temp, op) => gives(op, temp.ty),
             Stmt::Assign(var, value) => has_var(var) && var.ty == value.ty(),
             Stmt::Store(access, value) => access.ty == value.ty(),
+            Stmt::WideLoad(_, access) | Stmt::WideStore(access, _) => is_wide(stmt, access),
             Stmt::If { condition, .. } => condition.ty() == Scalar::Bool,
             Stmt::Loop(looped) => (looped.counter).is_none_or(|it| {
                 it.temp.ty.is_int() && [it.start.ty(), it.end.ty()] == [it.temp.ty; 2]
@@ -203,6 +231,18 @@ fn is_well_typed(body: &Body, stmt: &Stmt) -> bool {
             Stmt::Shared { shape, .. } => shape.iter().all(|extent| extent.ty() == Scalar::Usize),
             Stmt::Block { .. } | Stmt::Break(_) | Stmt::Barrier(_) | Stmt::Print { .. } => true,
         }
+}
+
+/// Whether the scalars of `stmt` can make one access.
+fn is_wide(stmt: &Stmt, access: &Access) -> bool {
+    let (parts, bytes) = (stmt.wide_parts(), stmt.wide_bytes());
+    matches!(access.memory, Memory::Global(_) | Memory::Shared(_))
+        && !access.once
+        && parts.len() > 1
+        && bytes.is_power_of_two()
+        && (4..=WIDEST_ACCESS).contains(&(bytes as usize))
+        && parts.iter().any(|(_, value)| value.ty() == access.ty)
+        && (parts.iter()).all(|(at, value)| at.is_multiple_of(value.ty().size()))
 }
 
 /// Whether `op` suits its operands, and can give a `ty`.

@@ -86,6 +86,10 @@ pub(crate) fn each_use(stmt: &Stmt, mut visit: impl FnMut(Value)) {
                 .copied()
                 .for_each(visit);
         }
+        Stmt::WideLoad(_, access) => visit(access.offset),
+        Stmt::WideStore(access, values) => {
+            (values.iter().copied().chain([access.offset])).for_each(visit);
+        }
         Stmt::Loop(looped) => (looped.counter.iter())
             .flat_map(|it| [it.start, it.end])
             .for_each(visit),
@@ -100,6 +104,8 @@ pub(crate) fn each_use(stmt: &Stmt, mut visit: impl FnMut(Value)) {
 pub fn access_of(stmt: &Stmt) -> Option<&Access> {
     match stmt {
         Stmt::Store(access, _)
+        | Stmt::WideLoad(_, access)
+        | Stmt::WideStore(access, _)
         | Stmt::Let(
             _,
             Op::Load(access) | Op::Atomic { access, .. } | Op::CompareExchange { access, .. },
@@ -120,7 +126,9 @@ pub(crate) fn array_access(stmt: &Stmt) -> Option<(u32, &Access)> {
 /// See [`access_of`].
 pub(crate) fn access_of_mut(stmt: &mut Stmt) -> Option<&mut Access> {
     match stmt {
-        Stmt::Store(access, _) => Some(access),
+        Stmt::Store(access, _) | Stmt::WideLoad(_, access) | Stmt::WideStore(access, _) => {
+            Some(access)
+        }
         Stmt::Let(_, op) => op.access_mut(),
         _ => None,
     }

@@ -30,8 +30,7 @@ impl Compiler for ClDevice {
             format!("{name} has no 64-bit atomics on OpenCL; use a 32-bit type, or another device")
         } else {
             info.check_shared(program.shared_bytes(), "; use smaller shared arrays")?;
-            let ptx = self.facts.nvidia_registers.is_some();
-            return Ok(c::write(program, Dialect::OpenCl { ptx }));
+            return Ok(c::write(program, self.dialect()));
         };
         Err(Error::Unsupported(refusal))
     }
@@ -85,11 +84,19 @@ impl SourceCompiler for ClDevice {
 }
 
 impl ClDevice {
+    fn dialect(&self) -> Dialect {
+        let ptx = self.facts.nvidia_registers.is_some();
+        Dialect::OpenCl { ptx }
+    }
+
     /// What generated source is compiled with.
     fn own_options(&self, program: &Program) -> String {
         let mut options = String::from("-cl-std=CL1.2");
         if self.facts.rounds_correctly {
             options += " -cl-fp32-correctly-rounded-divide-sqrt";
+        }
+        if let Some(most) = self.dialect().register_option(program) {
+            options += &format!(" -cl-nv-maxrregcount={most}");
         }
         // PoCL cuts a kernel at its barriers into loops over items, and gets that wrong for the
         // branches that optimising leaves around them: it skips items, or overruns its own memory.

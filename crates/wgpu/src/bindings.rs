@@ -3,11 +3,12 @@
 use std::sync::atomic::Ordering;
 
 use wavelaunch_backend::{Dispatch, Error, Result, downcast};
+use wavelaunch_ir::WIDEST_ACCESS;
 
 use crate::context::Context;
 use crate::group_cache::Group;
 use crate::memory::WgpuBuffer;
-use crate::module::WgpuModule;
+use crate::module::{Binding, WgpuModule};
 
 /// Fills `key` with the module's id and then each buffer's.
 pub(crate) fn key(module: &WgpuModule, dispatch: &Dispatch<'_>, key: &mut Vec<u64>) -> Result<()> {
@@ -40,7 +41,16 @@ pub(crate) fn new_group(
         buffer.is_bound.store(true, Ordering::Relaxed);
         buffers.push((&buffer.raw, param.writable));
     }
-    let shader = module.shader(&aliased(&buffers))?;
+    let is_ragged = |&id: &u32| {
+        !buffers[id as usize]
+            .0
+            .size()
+            .is_multiple_of(WIDEST_ACCESS as u64)
+    };
+    let shader = module.shader(&Binding {
+        aliased: aliased(&buffers),
+        is_ragged: module.vector_buffers.iter().any(is_ragged),
+    })?;
     let entries = (0..).zip(&buffers);
     let entries = entries.map(|(binding, (buffer, _))| wgpu::BindGroupEntry {
         binding,

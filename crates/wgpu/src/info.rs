@@ -88,6 +88,10 @@ impl Facts {
             int64: features.contains(F::SHADER_INT64) && !words_only,
             atomics64: features.contains(F::SHADER_INT64 | F::SHADER_INT64_ATOMIC_ALL_OPS),
             float_atomics: features.contains(F::SHADER_FLOAT32_ATOMIC),
+            // A dispatch that binds any other buffer gets a shader that does without.
+            whole_vectors: true,
+            // SPIR-V can address one component. On Apple's systems it is translated for Metal.
+            component_stores: is_vulkan && !cfg!(target_vendor = "apple"),
             coherent: features.contains(F::MEMORY_DECORATION_COHERENT),
             subgroup: has_shuffles.then_some(about.subgroup_min_size),
             nan_comparisons: is_vulkan,

@@ -18,10 +18,12 @@ pub(crate) struct WgpuModule {
     context: Arc<Context>,
     pub id: u64,
     name: String,
-    source: String,
+    source: Source,
     pub buffers: Vec<BufferParam>,
-    /// The least that each of them can hold.
-    word_sizes: Vec<u32>,
+    /// Those of them that the source declares as vectors.
+    pub vector_buffers: Vec<u32>,
+    /// If there are any, the program, from which to write a source that has none.
+    program: Option<Program>,
     /// The bytes of parameters that the shader takes.
     pub params_size: u32,
     pub uses_immediates: bool,
@@ -29,15 +31,31 @@ pub(crate) struct WgpuModule {
     shared_bytes: u64,
     /// As written.
     plain: OnceCell<Arc<Shader>>,
-    /// Those that bind some read-only buffers as writable, in the order of their first use.
-    aliased: Mutex<Vec<Arc<Shader>>>,
+    /// Those for other bindings, in the order of their first use.
+    others: Mutex<Vec<Arc<Shader>>>,
+}
+
+struct Source {
+    text: String,
+    /// The least that each buffer can hold.
+    word_sizes: Vec<u32>,
+}
+
+/// What a dispatch's buffers ask of its shader. The default is nothing.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(crate) struct Binding {
+    /// The read-only buffers that are bound as writable. wgpu refuses a dispatch that binds one
+    /// buffer in both ways. No others are: compilers can do less with those, and FXC lets no barrier
+    /// depend on one.
+    pub aliased: Vec<u32>,
+    /// Whether a buffer that is declared as vectors ends in a part of one, as a borrowed one may.
+    pub is_ragged: bool,
 }
 
 /// One way to bind a program's buffers.
 pub(crate) struct Shader {
     pub id: u64,
-    /// The read-only buffers that it binds as writable.
-    aliased: Vec<u32>,
+    binding: Binding,
     raw: wgpu::ShaderModule,
     pub buffers_layout: wgpu::BindGroupLayout,
     layout: wgpu::PipelineLayout,
@@ -53,21 +71,26 @@ impl WgpuModule {
         program: &Program,
         source: String,
     ) -> Result<Self> {
+        let vector_buffers = wgsl::vector_buffers(program, &context.facts.target);
         let module = Self {
             id: context.new_id(),
             name: program.name.clone(),
-            source,
+            source: Source {
+                text: source,
+                word_sizes: wgsl::word_sizes(program, &context.facts.target),
+            },
             buffers: program.buffers.clone(),
-            word_sizes: wgsl::word_sizes(program, &context.facts.target),
+            program: (!vector_buffers.is_empty()).then(|| program.clone()),
+            vector_buffers,
             params_size: wgsl::params_size(program),
             uses_immediates: context.facts.target.uses_immediates(program),
             threads: program.threads,
             shared_bytes: program.shared_bytes(),
             plain: OnceCell::new(),
-            aliased: Mutex::default(),
+            others: Mutex::default(),
             context,
         };
-        let shader = module.shader(&[])?;
+        let shader = module.shader(&Binding::default())?;
         if let Some(threads) = module.threads.filter(|&threads| module.fits(threads)) {
             module.pipeline(&shader, [threads, 1, 1])?;
         }
@@ -78,28 +101,40 @@ impl WgpuModule {
         (self.context.facts).resident_groups(threads, self.shared_bytes) > 0
     }
 
-    /// wgpu refuses a dispatch that binds one buffer both as read-only and as writable, so the
-    /// read-only ones that are `aliased` are bound as writable. No others are: compilers can do
-    /// less with those, and FXC lets no barrier depend on one.
-    pub(crate) fn shader(&self, aliased: &[u32]) -> Result<Arc<Shader>> {
+    pub(crate) fn shader(&self, binding: &Binding) -> Result<Arc<Shader>> {
         let create = || {
-            let raw = self.parse(aliased)?;
+            let program = self.program.as_ref().filter(|_| binding.is_ragged);
+            let rewritten = program.map(|it| self.without_vectors(it)).transpose()?;
+            let source = rewritten.as_ref().unwrap_or(&self.source);
+            let raw = self.parse(&source.text, &binding.aliased)?;
             let params = self.context.params_layout()?;
-            self.compile(|| Arc::new(self.lay_out(raw, params, aliased)))
+            self.compile(|| Arc::new(self.lay_out(raw, params, &source.word_sizes, binding)))
         };
-        if aliased.is_empty() {
+        if *binding == Binding::default() {
             return self.plain.get_or_try_init(create).cloned();
         }
-        let mut known = lock(&self.aliased);
-        if let Some(shader) = known.iter().find(|shader| shader.aliased == aliased) {
+        let mut known = lock(&self.others);
+        if let Some(shader) = known.iter().find(|shader| shader.binding == *binding) {
             return Ok(shader.clone());
         }
         create().inspect(|shader| known.push(shader.clone()))
     }
 
-    fn parse(&self, aliased: &[u32]) -> Result<wgpu::ShaderModule> {
+    fn without_vectors(&self, program: &Program) -> Result<Source> {
+        let target = wgsl::Target {
+            whole_vectors: false,
+            ..self.context.facts.target
+        };
+        let lack = |wgsl::Lacks(what)| Error::Unsupported(format!("it needs {what}"));
+        Ok(Source {
+            text: wgsl::write(program, &target).map_err(lack)?,
+            word_sizes: wgsl::word_sizes(program, &target),
+        })
+    }
+
+    fn parse(&self, source: &str, aliased: &[u32]) -> Result<wgpu::ShaderModule> {
         let (device, label) = (&self.context.device, Some(self.name.as_str()));
-        let source = wgsl::with_writable_buffers(&self.source, aliased);
+        let source = wgsl::with_writable_buffers(source, aliased);
         let source = wgpu::ShaderSource::Wgsl(source.into());
         let checks = wgpu::ShaderRuntimeChecks::unchecked();
         let mut log = String::new();
@@ -125,13 +160,14 @@ impl WgpuModule {
         &self,
         raw: wgpu::ShaderModule,
         params: &wgpu::BindGroupLayout,
-        aliased: &[u32],
+        word_sizes: &[u32],
+        binding: &Binding,
     ) -> Shader {
         let (device, label) = (&self.context.device, Some(self.name.as_str()));
-        let entries = (0..).zip(&self.buffers).map(|(binding, buffer)| {
-            let read_only = !(buffer.writable || aliased.contains(&binding));
+        let entries = (0..).zip(&self.buffers).map(|(id, buffer)| {
+            let read_only = !(buffer.writable || binding.aliased.contains(&id));
             let ty = wgpu::BufferBindingType::Storage { read_only };
-            layout_entry(binding, ty, false, self.word_sizes[binding as usize])
+            layout_entry(id, ty, false, word_sizes[id as usize])
         });
         let buffers_layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
             label,
@@ -150,7 +186,7 @@ impl WgpuModule {
         });
         Shader {
             id: self.context.new_id(),
-            aliased: aliased.to_vec(),
+            binding: binding.clone(),
             raw,
             buffers_layout,
             layout,
@@ -222,16 +258,16 @@ impl Module for WgpuModule {
     }
 
     fn is_prepared(&self, threads: [u32; 3]) -> bool {
-        let aliased = lock(&self.aliased);
-        aliased.iter().chain(self.plain.get()).any(|shader| {
+        let others = lock(&self.others);
+        others.iter().chain(self.plain.get()).any(|shader| {
             (lock(&shader.pipelines).get(&threads)).is_some_and(|cell| cell.get().is_some())
         })
     }
 
     fn prepare(&self, threads: [u32; 3]) -> Result<()> {
-        // A shader for aliased buffers exists only if launches use it.
-        let latest = lock(&self.aliased).last().cloned();
-        let shader = latest.map_or_else(|| self.shader(&[]), Ok)?;
+        // A shader for another binding exists only if launches use it.
+        let latest = lock(&self.others).last().cloned();
+        let shader = latest.map_or_else(|| self.shader(&Binding::default()), Ok)?;
         self.pipeline(&shader, threads).map(drop)
     }
 

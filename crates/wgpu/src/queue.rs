@@ -8,6 +8,7 @@ use std::time::Duration;
 use wavelaunch_backend::{
     Buffer, Dispatch, Error, Event, Queue, Result, SourceDispatch, downcast, lock,
 };
+use wavelaunch_ir::WIDEST_ACCESS;
 use wgpu::BufferUsages;
 
 use crate::batch::Batch;
@@ -119,6 +120,10 @@ impl Queue for WgpuQueue {
             )));
         }
         self.make_room()?;
+        // Wide accesses are quickest if the buffer holds whole vectors.
+        let padded = size.next_multiple_of(WIDEST_ACCESS as u64);
+        let fits = padded <= limit.min(facts.limits.max_storage_buffer_binding_size);
+        let size = if fits { padded } else { size };
         let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
         let raw = match self.context.buffer(size, usage) {
             Err(Error::OutOfMemory(_)) => {

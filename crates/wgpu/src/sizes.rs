@@ -2,7 +2,7 @@
 
 use wavelaunch_backend::{DeviceKind, Error, Info, Result};
 use wavelaunch_ir::visit::breaks_out;
-use wavelaunch_ir::{BufferSource, Program, Scalar, Stmt};
+use wavelaunch_ir::{BufferSource, Program, Scalar, Stmt, Unroll};
 
 use crate::fxc;
 use crate::info::Facts;
@@ -20,7 +20,9 @@ fn depth(block: &[Stmt]) -> usize {
     let (mut exits, mut deepest) = (0, 0);
     for stmt in block {
         if let Some(inner) = stmt.blocks().map(|block| depth(block)).max() {
-            deepest = deepest.max(exits + 1 + inner);
+            // A loop that is partly unrolled has a branch around its rounds.
+            let is_split = matches!(stmt, Stmt::Loop(it) if matches!(it.unroll, Unroll::By(_)));
+            deepest = deepest.max(exits + 1 + usize::from(is_split) + inner);
             exits += usize::from(breaks_out(std::slice::from_ref(stmt)));
         }
     }

@@ -7,6 +7,13 @@ const CUDA_STATIC_SHARED: u64 = 48 << 10;
 /// The registers of a multiprocessor, and the threads in a group, on all of NVIDIA's GPUs.
 const CUDA_REGISTERS: u32 = 1 << 16;
 const CUDA_MAX_THREADS: u32 = 1024;
+/// Registers are handed out to whole subgroups, and to each thread in eights.
+const CUDA_SUBGROUP: u32 = 32;
+const CUDA_REGISTER_STEP: u32 = 8;
+/// A multiprocessor has four equal parts, and each holds the registers of its own subgroups.
+const CUDA_PARTS: u32 = 4;
+/// The most groups that any multiprocessor holds. Launch bounds that ask for more are ignored.
+const CUDA_MAX_GROUPS: u32 = 32;
 
 /// A language of the C family.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +36,15 @@ impl Dialect {
             bytes if self == Self::Cuda && bytes > CUDA_STATIC_SHARED => bytes,
             _ => 0,
         }
+    }
+
+    /// The limit on a thread's registers that the compiler must be given as an option, since the
+    /// language cannot say it.
+    pub fn register_option(self, program: &Program) -> Option<u32> {
+        let (each, threads) = program.max_registers.zip(program.threads)?;
+        let fitting = CUDA_REGISTERS / threads.next_multiple_of(CUDA_SUBGROUP * CUDA_PARTS);
+        let most = each.min(fitting - fitting % CUDA_REGISTER_STEP);
+        (self == Self::OpenCl { ptx: true }).then_some(most)
     }
 
     pub(super) fn is_opencl(self) -> bool {
@@ -70,11 +86,20 @@ impl Dialect {
                 let groups = resident / n;
                 format!("extern \"C\" __global__ void __launch_bounds__({n}, {groups})")
             }
+            (false, Some(n)) if let (Self::Cuda, Some(each)) = (self, program.max_registers) => {
+                let groups = CUDA_REGISTERS / each / n.next_multiple_of(CUDA_SUBGROUP);
+                let groups = groups.clamp(1, CUDA_MAX_GROUPS);
+                format!("extern \"C\" __global__ void __launch_bounds__({n}, {groups})")
+            }
             (false, None) => "extern \"C\" __global__ void".into(),
             (false, Some(n)) => format!("extern \"C\" __global__ void __launch_bounds__({n})"),
             (true, None) => "__kernel void".into(),
             (true, Some(n)) => {
-                format!("__kernel __attribute__((reqd_work_group_size({n}, 1, 1))) void")
+                // Compiled code is cached by its source, which must thus differ with the option.
+                let note = (self.register_option(program)).map_or(String::new(), |most| {
+                    format!("// At most {most} registers.\n")
+                });
+                format!("{note}__kernel __attribute__((reqd_work_group_size({n}, 1, 1))) void")
             }
         }
     }

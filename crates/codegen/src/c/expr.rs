@@ -126,13 +126,28 @@ impl Writer<'_> {
             (Rem, _) if ty.is_float() => call("fmod"),
             (Add | Sub | Mul | Shl, Some(symbol)) => self.wrapping(ty, a, symbol, b),
             (_, Some(symbol)) => narrowed(ty, format!("{a} {symbol} {b}")),
-            (Min, _) if ty.is_float() => call("fmin"),
-            (Max, _) if ty.is_float() => call("fmax"),
+            (Min, _) if ty.is_float() => self.extreme("fmin", "|", ty, a, b),
+            (Max, _) if ty.is_float() => self.extreme("fmax", "&", ty, a, b),
             (Min, _) => format!("{a} < {b} ? {a} : {b}"),
             (Max, _) => format!("{a} > {b} ? {a} : {b}"),
             // `pow`, `atan2`, `hypot` and `copysign`.
             _ => call(&format!("{op:?}").to_lowercase()),
         }
+    }
+
+    /// NVIDIA's and AMD's instructions take -0 to be less than +0, but OpenCL may give either. Equal
+    /// floats differ at most in that sign, so `symbol` picks the right one from their bits.
+    fn extreme(&mut self, function: &str, symbol: &str, ty: Scalar, a: &str, b: &str) -> String {
+        let dialect = self.dialect;
+        if dialect != (Dialect::OpenCl { ptx: false }) {
+            return dialect.maths(function, ty, &format!("{a}, {b}"));
+        }
+        let [x, y] = ["x", "y"].map(|name| dialect.bitcast(name, ty, ty.unsigned()));
+        let tie = dialect.bitcast(&format!("{x} {symbol} {y}"), ty.unsigned(), ty);
+        let body = format!("return x == y ? {tie} : {function}(x, y);");
+        let (name, parameters) = (format!("{function}_{ty}"), format!("{ty} x, {ty} y"));
+        let function = self.helper(type_name(ty), &name, &parameters, &body);
+        format!("{function}({a}, {b})")
     }
 
     /// Arithmetic that may overflow. C defines that only for unsigned types, and makes a signed

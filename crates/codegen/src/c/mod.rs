@@ -14,6 +14,7 @@ mod literal;
 mod memory;
 mod names;
 mod stmt;
+mod wide;
 mod writer;
 
 use wavelaunch_ir::Program;

@@ -36,6 +36,8 @@ impl Writer<'_> {
                 let store = self.store(access, *value);
                 self.line(&format!("{store};"));
             }
+            Stmt::WideLoad(temps, access) => self.wide_load(stmt, temps, access),
+            Stmt::WideStore(access, _) => self.wide_store(stmt, access),
             Stmt::If {
                 condition,
                 then,

@@ -15,7 +15,7 @@ pub(super) struct Writer<'a> {
     pub survey: Survey,
     /// The labels that a `goto` has named.
     pub targets: HashSet<Label>,
-    /// The name and text of each helper function, those that others call first.
+    /// The name and text of each helper function and type, those that others call first.
     helpers: Vec<(String, String)>,
     body: String,
     depth: usize,
@@ -118,12 +118,18 @@ impl<'a> Writer<'a> {
     /// Adds a function to the prelude, unless it is there, and gives its full name.
     pub fn helper(&mut self, result: &str, name: &str, parameters: &str, body: &str) -> String {
         let name = format!("wl_{name}");
-        if self.helpers.iter().all(|(known, _)| *known != name) {
-            let head = (self.dialect).either("static __device__ __forceinline__", "static inline");
+        let head = (self.dialect).either("static __device__ __forceinline__", "static inline");
+        self.declare(&name, || {
             let body: String = body.lines().map(|line| format!("    {line}\n")).collect();
-            let text = format!("{head} {result} {name}({parameters}) {{\n{body}}}\n");
-            self.helpers.push((name.clone(), text));
-        }
+            format!("{head} {result} {name}({parameters}) {{\n{body}}}\n")
+        });
         name
+    }
+
+    /// Adds what declares `name` to the prelude, unless it is there.
+    pub fn declare(&mut self, name: &str, text: impl FnOnce() -> String) {
+        if self.helpers.iter().all(|(known, _)| known != name) {
+            self.helpers.push((name.to_owned(), text()));
+        }
     }
 }

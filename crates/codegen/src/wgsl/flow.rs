@@ -3,11 +3,13 @@
 //! WGSL can leave only the innermost loop. A break that goes further sets a flag, which is tested
 //! after each loop on the way out. A block is a loop that runs once, unless leaving it is the same
 //! as a `continue` or a `return`.
+//!
+//! WGSL cannot ask for a loop to be unrolled, so its rounds are written out here.
 
 use std::collections::HashMap;
 
-use wavelaunch_ir::visit::{breaks_to, count};
-use wavelaunch_ir::{BinaryOp, CompareOp, Counter, Label, Stmt, Value};
+use wavelaunch_ir::visit::{breaks_out, breaks_to, count};
+use wavelaunch_ir::{BinaryOp, CompareOp, Counter, Label, Loop, Stmt, Unroll, Value};
 
 use super::{Result, Writer};
 
@@ -52,7 +54,6 @@ impl Writer<'_> {
             self.statement(stmt, end.filter(|_| index + 1 == block.len()))?;
             if matches!(stmt, Stmt::Break(_)) {
                 // WGSL refuses statements that cannot be reached; their barriers still count.
-                let is_barrier = |stmt: &Stmt| matches!(stmt, Stmt::Barrier(_));
                 self.flow.barriers += count(&block[index..], is_barrier);
                 break;
             }
@@ -67,6 +68,8 @@ impl Writer<'_> {
                 self.line(format!("v{} = {};", var.id, self.unless_zero(*value)))
             }
             Stmt::Store(access, value) => self.store(access, *value),
+            Stmt::WideLoad(temps, access) => self.wide_load(stmt, temps, access),
+            Stmt::WideStore(access, _) => self.wide_store(stmt, access),
             Stmt::If {
                 condition,
                 then,
@@ -81,10 +84,7 @@ impl Writer<'_> {
                 }
                 self.close();
             }
-            Stmt::Loop(looped) => {
-                let head = self.loop_head(looped.counter)?;
-                self.repeat(&head, looped.label, &looped.body, "continue")?;
-            }
+            Stmt::Loop(looped) => self.looped(looped)?,
             Stmt::Block { label, body } => {
                 if end.is_none() && breaks_to(body, &[*label]) {
                     return self.repeat("loop", *label, body, "break");
@@ -107,17 +107,60 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn loop_head(&self, counter: Option<Counter>) -> Result<String> {
-        let Some(Counter { temp, start, end }) = counter else {
-            return Ok("loop".to_owned());
+    fn looped(&mut self, looped: &Loop) -> Result<()> {
+        let (label, body) = (looped.label, &looped.body);
+        let Some(counter @ Counter { temp, start, end }) = looped.counter else {
+            return self.repeat("loop", label, body, "continue");
         };
         let (ty, name) = (temp.ty, self.value(Value::Temp(temp)));
         let more = self.compare_ints(CompareOp::Lt, ty, &name, &self.value(end));
         let next = self.binary(BinaryOp::Add, ty, &name, &self.value(Value::int(ty, 1)))?;
-        let start = self.value(start);
-        Ok(format!(
-            "for (var {name} = {start}; {more}; {name} = {next})"
-        ))
+        let step = format!("{name} = {next}");
+        let head = format!("for (var {name} = {}; {more}; {step})", self.value(start));
+        match (looped.unroll, looped.trips()) {
+            (Unroll::Full, Some(trips @ 1..)) if is_worth_copying(body) => {
+                self.open("");
+                self.line(format!("var {name} = {};", self.value(start)));
+                self.rounds(body, trips, &step)?;
+            }
+            // Each run of the WGSL loop is that many rounds, or else one of the last few.
+            (Unroll::By(rounds @ 2..), _)
+                if is_worth_copying(body) && i128::from(rounds) <= ty.int_range().1 =>
+            {
+                self.open(head);
+                self.open(format!("if {}", self.has_rounds(counter, rounds)?));
+                self.rounds(body, rounds.into(), &step)?;
+                self.depth -= 1;
+                self.open("} else");
+                self.block(body, None)?;
+                self.close();
+            }
+            _ => return self.repeat(&head, label, body, "continue"),
+        }
+        self.close();
+        Ok(())
+    }
+
+    /// Whether a loop that has not ended has this many rounds left. A difference that wraps in a
+    /// signed type gives `false`, which is only slower.
+    fn has_rounds(&self, Counter { temp, end, .. }: Counter, rounds: u32) -> Result<String> {
+        let values = [Value::Temp(temp), end, Value::int(temp.ty, rounds.into())];
+        let [counter, end, rounds] = values.map(|value| self.value(value));
+        let left = self.binary(BinaryOp::Sub, temp.ty, &end, &counter)?;
+        Ok(self.compare_ints(CompareOp::Ge, temp.ty, &format!("({left})"), &rounds))
+    }
+
+    /// Writes `body` this many times, with `step` between.
+    fn rounds(&mut self, body: &[Stmt], rounds: u64, step: &str) -> Result<()> {
+        for round in 0..rounds {
+            if round > 0 {
+                self.line(format!("{step};"));
+            }
+            self.open("");
+            self.block(body, None)?;
+            self.close();
+        }
+        Ok(())
     }
 
     /// Writes a loop whose body ends as a `continue` does, or as a `break` if it stands for a block.
@@ -168,4 +211,14 @@ impl Writer<'_> {
             passing.push(jump);
         }
     }
+}
+
+fn is_barrier(stmt: &Stmt) -> bool {
+    matches!(stmt, Stmt::Barrier(_))
+}
+
+/// Whether a loop's rounds are written out. Those with a barrier could not overlap. A driver may nest
+/// all that follows an early exit, and can follow only so many levels.
+fn is_worth_copying(body: &[Stmt]) -> bool {
+    !breaks_out(body) && count(body, is_barrier) == 0
 }

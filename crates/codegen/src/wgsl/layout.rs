@@ -8,18 +8,28 @@ use wavelaunch_ir::visit::{access_of, is_atomic};
 use wavelaunch_ir::{Access, AtomicOp, BufferSource, Memory, Op, Program, Scalar, Stmt};
 
 use super::Target;
+use crate::survey::accessed_types;
 
 /// How a buffer or shared block is declared.
 #[derive(Clone, Copy)]
 pub(super) struct WordLayout {
     /// `U16`, or a number of 4 or 8 bytes.
     pub word: Scalar,
+    /// The words in each element of the array: 1, or else those of a vector.
+    pub lanes: u32,
     /// Whether the words are atomic, and so every access is.
     pub atomic: bool,
     /// Whether items of a group pass values through it, across a barrier.
     pub coherent: bool,
     /// Whether its scalars are all of one size, so that neighbours are likely to fill a word.
     pub uniform: bool,
+}
+
+impl WordLayout {
+    /// The bytes of each element of the array.
+    pub(super) fn element_size(self) -> u32 {
+        self.word.size() * self.lanes
+    }
 }
 
 /// The layouts of one program.
@@ -56,9 +66,9 @@ impl WordLayouts {
                 Memory::Global(id) => {
                     let buffer = &program.buffers[id as usize];
                     let mut layout = choose(&uses, true, buffer.writable, target);
-                    let is_written = !uses
-                        .iter()
-                        .all(|one| matches!(one.stmt, Stmt::Let(_, Op::Load(_))));
+                    let is_written = !uses.iter().all(|one| {
+                        matches!(one.stmt, Stmt::Let(_, Op::Load(_)) | Stmt::WideLoad(..))
+                    });
                     if is_written && buffer.source != BufferSource::Records {
                         let first = uses.iter().map(|one| one.after.start).min().unwrap_or(0);
                         let last = uses.iter().map(|one| one.after.end).max().unwrap_or(0);
@@ -104,7 +114,19 @@ fn collect<'a>(block: &'a [Stmt], uses: &mut Vec<Use<'a>>, barriers: &mut usize)
 }
 
 fn choose(uses: &[Use<'_>], is_buffer: bool, writable: bool, target: &Target) -> WordLayout {
-    let all_of_size = |size| uses.iter().all(|one| one.access.ty.size() == size);
+    let all_of_size = |size| {
+        let mut types = uses.iter().flat_map(|one| accessed_types(one.stmt));
+        types.all(|ty| ty.size() == size)
+    };
+    let widest = uses.iter().map(|one| one.stmt.wide_bytes()).max();
+    let widest = widest.unwrap_or(0);
+    let stores_less_than = |bytes| {
+        uses.iter().any(|one| match one.stmt {
+            Stmt::Store(..) => one.access.ty.size() < bytes,
+            Stmt::WideStore(..) => one.stmt.wide_bytes() < bytes,
+            _ => false,
+        })
+    };
     let mut updates = uses.iter().filter(|one| is_atomic(one.stmt));
     let adds = |one: &Use<'_>| match one.stmt {
         Stmt::Let(_, Op::Atomic { op, .. }) => *op == AtomicOp::Add,
@@ -130,15 +152,21 @@ fn choose(uses: &[Use<'_>], is_buffer: bool, writable: bool, target: &Target) ->
         None if atomic && target.atomics64 && all_of_size(8) => Scalar::U64,
         None if atomic => Scalar::U32,
         None if all_of_size(8) || all_of_size(4) => uses[0].access.ty,
+        None if widest > 0 && !stores_less_than(4) => Scalar::U32,
         None if is_buffer && target.int16 && all_of_size(2) => Scalar::U16,
         None => Scalar::U32,
     };
     // Part of a word can be written only atomically, as another item may be writing the rest.
-    atomic |= uses
-        .iter()
-        .any(|one| matches!(one.stmt, Stmt::Store(..)) && one.access.ty.size() < word.size());
+    atomic |= stores_less_than(word.size());
+
+    let lanes = (widest / word.size()).clamp(1, 4);
+    let is_pair = word.is_int() && word.size() == 8 && !target.int64;
+    let takes_vectors = !(atomic || is_pair)
+        && (target.whole_vectors || !is_buffer)
+        && (target.component_stores || !stores_less_than(lanes * word.size()));
     WordLayout {
         word,
+        lanes: if takes_vectors { lanes } else { 1 },
         atomic,
         coherent: false,
         uniform: all_of_size(uses[0].access.ty.size()),

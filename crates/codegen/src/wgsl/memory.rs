@@ -10,14 +10,14 @@ const LONGEST_LIST: usize = 2047;
 const TABLE_ROW: usize = 1024;
 
 /// The word that holds a scalar, or half of one.
-struct Place {
-    layout: WordLayout,
+pub(super) struct Place {
+    pub layout: WordLayout,
     /// The word, as something that can be assigned.
-    word: String,
+    pub word: String,
     /// The scalar's type.
-    ty: Scalar,
+    pub ty: Scalar,
     /// How many bits of the word lie below the scalar, if it is only a part.
-    shift: Option<String>,
+    pub shift: Option<String>,
 }
 
 impl Place {
@@ -30,12 +30,21 @@ impl Place {
     }
 }
 
-fn name(memory: Memory) -> String {
+pub(super) fn name(memory: Memory) -> String {
     match memory {
         Memory::Global(id) => format!("buffer{id}"),
         Memory::Shared(id) => format!("shared{id}"),
         Memory::Private(id) => format!("private{id}"),
         Memory::Table(id) => format!("table{id}"),
+    }
+}
+
+/// The word with this index in a buffer or shared block.
+pub(super) fn word_at(memory: Memory, layout: WordLayout, index: &str) -> String {
+    let name = name(memory);
+    match layout.lanes {
+        1 => format!("{name}[{index}]"),
+        lanes => format!("{name}[({index}) / {lanes}u][({index}) % {lanes}u]"),
     }
 }
 
@@ -47,6 +56,10 @@ impl Writer<'_> {
                 word if layout.atomic => format!("atomic<{}>", self.native_ty(word)),
                 word => self.ty(word).to_owned(),
             };
+            let word = match layout.lanes {
+                1 => word,
+                lanes => format!("vec{lanes}<{word}>"),
+            };
             let name = name(memory);
             self.line(match memory {
                 Memory::Global(id) => {
@@ -56,7 +69,8 @@ impl Writer<'_> {
                     format!("@group(0) @binding({id}) {coherent}{var} {name}: array<{word}>;")
                 }
                 Memory::Shared(id) => {
-                    let len = self.program.shared[id as usize].bytes / layout.word.size();
+                    let bytes = self.program.shared[id as usize].bytes;
+                    let len = bytes.div_ceil(layout.element_size());
                     format!("var<workgroup> {name}: array<{word}, {len}>;")
                 }
                 Memory::Private(_) | Memory::Table(_) => continue,
@@ -82,25 +96,33 @@ impl Writer<'_> {
         }
     }
 
-    /// The word that holds the scalar, or the two words that hold its halves.
-    fn places(&self, access: &Access) -> (Place, Option<Place>) {
-        let (name, offset) = (name(access.memory), self.low_word(access.offset));
-        let layout = self.layouts.memories[&access.memory];
-        let (size, word_size) = (access.ty.size(), layout.word.size());
-        let place = |index: String, ty, shift| Place {
-            layout,
-            word: format!("{name}[{index}]"),
-            ty,
-            shift,
-        };
+    /// The offset of an access of this many bytes to a buffer or shared block, as a `u32`.
+    pub(super) fn offset(&self, access: &Access, bytes: u32) -> String {
+        let offset = self.low_word(access.offset);
         // A constant offset can be out of range where it is never reached, which WGSL refuses.
-        let offset = match (access.memory, access.offset.as_int()) {
-            (Memory::Shared(id), Some(constant)) => {
-                let len = self.program.shared[id as usize].bytes / size;
-                format!("{}u", constant.clamp(0, i128::from(len) - 1))
+        match (access.memory, access.offset.as_int()) {
+            (Memory::Shared(id), Some(constant))
+                if let Some(last) = self.program.shared[id as usize].bytes.checked_sub(bytes) =>
+            {
+                let last = (last - last % bytes) / access.ty.size();
+                format!("{}u", constant.clamp(0, last.into()))
             }
+            (Memory::Shared(_), Some(_)) => "params.zero".to_owned(),
             (_, Some(constant)) if constant >= 1 << 28 => format!("({offset} ^ params.zero)"),
             _ => offset,
+        }
+    }
+
+    /// The word that holds the scalar, or the two words that hold its halves.
+    fn places(&self, access: &Access) -> (Place, Option<Place>) {
+        let layout = self.layouts.memories[&access.memory];
+        let (size, word_size) = (access.ty.size(), layout.word.size());
+        let offset = self.offset(access, size);
+        let place = |index: String, ty, shift| Place {
+            layout,
+            word: word_at(access.memory, layout, &index),
+            ty,
+            shift,
         };
         if size > word_size {
             let half = |which| place(format!("2u * {offset} + {which}u"), Scalar::U32, None);
@@ -130,7 +152,7 @@ impl Writer<'_> {
     }
 
     /// The scalar in `word`, a value of the word at `place`.
-    fn extract(&self, place: &Place, word: &str) -> String {
+    pub(super) fn extract(&self, place: &Place, word: &str) -> String {
         match &place.shift {
             Some(shift) => self.of_bits(place.ty, &format!("u32({word} >> {shift})")),
             None if place.layout.word == Scalar::U16 => {
@@ -145,7 +167,7 @@ impl Writer<'_> {
     }
 
     /// `value` as a word, with zeros around it if it is only a part.
-    fn spread(&self, place: &Place, value: &str) -> String {
+    pub(super) fn spread(&self, place: &Place, value: &str) -> String {
         let word = place.layout.word;
         match &place.shift {
             Some(shift) => {

@@ -5,7 +5,8 @@
 //! - 8- and 16-bit values live in 32 bits, and `F16` as its bits. Where the device has no 64-bit
 //!   integers, or gets them wrong, they are pairs of words, with their full meaning (`values`).
 //! - Each buffer or shared block is an array of one type of *word*, chosen from how the program
-//!   accesses it (`layout`). Scalars are cut from words, or joined from two (`memory`).
+//!   accesses it (`layout`). Scalars are cut from words, or joined from two (`memory`). Where
+//!   there are wide accesses, words may be grouped in vectors (`wide`).
 //! - Drivers rewrite float expressions as if they were real numbers. Every dispatch passes a word
 //!   that is always zero, which no compiler can know, and a value that is combined with it is one
 //!   that the compiler must compute and can assume nothing about (`opaque_operands`). That also gives
@@ -26,12 +27,13 @@ mod memory;
 mod opaque_operands;
 mod ops;
 mod values;
+mod wide;
 
 use wavelaunch_ir::{Memory, Program, Scalar::F64, ThreadInput};
 
 use crate::Needs;
 use flow::Flow;
-use layout::WordLayouts;
+use layout::{WordLayout, WordLayouts};
 use opaque_operands::Origins;
 
 /// The names of the overrides that give the group's size along each dimension.
@@ -53,6 +55,11 @@ pub struct Target {
     pub atomics64: bool,
     /// Atomic addition of `f32` in buffers.
     pub float_atomics: bool,
+    /// Whether each buffer's size is a multiple of 16 bytes, so that it can be declared as vectors.
+    pub whole_vectors: bool,
+    /// Whether a store to one component of a vector leaves the others alone. WGSL allows it to write
+    /// them all, which would undo another thread's store.
+    pub component_stores: bool,
     /// The `@coherent` attribute.
     pub coherent: bool,
     /// The size of a subgroup, if it is fixed and there are shuffles. A program may shuffle only if
@@ -86,13 +93,24 @@ pub fn params_size(program: &Program) -> u32 {
     program.params_size + 8
 }
 
-/// For each of the program's buffers, the bytes that a binding must have at least: 4 or 8.
+/// For each of the program's buffers, the bytes that a binding must have at least: 4, 8 or 16.
 pub fn word_sizes(program: &Program, target: &Target) -> Vec<u32> {
     let memories = WordLayouts::of(program, target).memories;
     let layouts = (0..program.buffers.len() as u32).map(|id| memories.get(&Memory::Global(id)));
     layouts
-        .map(|layout| layout.map_or(4, |layout| layout.word.size().max(4)))
+        .map(|layout| layout.map_or(4, |layout| layout.element_size().max(4)))
         .collect()
+}
+
+/// The buffers that are declared as vectors. Each must be bound with a multiple of 16 bytes, or else
+/// its last words are out of reach.
+pub fn vector_buffers(program: &Program, target: &Target) -> Vec<u32> {
+    let vector = |(memory, layout): (Memory, WordLayout)| match memory {
+        Memory::Global(id) if layout.lanes > 1 => Some(id),
+        _ => None,
+    };
+    let memories = WordLayouts::of(program, target).memories;
+    memories.into_iter().filter_map(vector).collect()
 }
 
 /// The source of `program`.

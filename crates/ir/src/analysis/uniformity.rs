@@ -189,6 +189,7 @@ impl Walk<'_> {
             Stmt::Barrier(location) => {
                 self.report(split.map(|split| split.error(*location, "barrier")))
             }
+            Stmt::WideLoad(..) | Stmt::WideStore(..) => unreachable!("not in a kernel"),
             Stmt::Print { .. } | Stmt::Shared { .. } => {}
         }
     }

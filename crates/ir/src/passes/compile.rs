@@ -17,7 +17,8 @@ use crate::analysis::shared::{Shape, shapes};
 use crate::analysis::uniformity::Uniformity;
 use crate::records::MAX_VALUES;
 use crate::simplify::{Given, simplify, simplify_given};
-use crate::transform::unroll::unroll;
+use crate::transform::unroll::{max_registers, unroll};
+use crate::transform::widen::widen;
 use crate::validate::{self, Invalid};
 use crate::{Body, Error, Kernel, Op, Program, Stmt};
 
@@ -80,8 +81,14 @@ pub fn compile_observed(
     body = stage("layout", layout(kernel, &body, &shapes, size, &mut params));
     body = stage("narrow", simplify(narrow(&body)));
     body = stage("unroll", unroll(body));
+    // A constant group size already tells the device's compiler how many it can spend.
+    let registers = max_registers(&body).filter(|_| threads.is_none());
+    if variant.schedule.specialise || variant.schedule.stage > 0 || variant.schedule.widen > 1 {
+        let (known, is_narrow) = (&variant.known, !variant.wide);
+        body = stage("widen", widen(kernel, known, is_narrow, &params.list, body));
+    }
 
-    let program = link(kernel, body, threads, &params, &shared);
+    let program = link(kernel, body, threads, registers, &params, &shared);
     observe("program", &program);
     debug_check("program", &program, validate::program);
     Ok(program)

@@ -11,7 +11,6 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::params::ParamTable;
-use crate::transform::unroll::max_registers;
 use crate::visit::{access_of, access_of_mut, walk_mut};
 use crate::{
     Body, BufferParam, BufferSource, Kernel, Memory, Op, Param, Program, SharedBlock, Stmt,
@@ -22,6 +21,7 @@ pub(super) fn link(
     kernel: &Kernel,
     mut body: Body,
     threads: Option<u32>,
+    max_registers: Option<u32>,
     params: &ParamTable,
     shared: &[u64],
 ) -> Program {
@@ -84,8 +84,7 @@ pub(super) fn link(
         name: kernel.name.clone(),
         exact: kernel.exact,
         threads,
-        // A constant group size already tells the device's compiler how many it can spend.
-        max_registers: max_registers(&body).filter(|_| threads.is_none()),
+        max_registers,
         buffers: used_buffers.into_iter().map(buffer).collect(),
         params,
         params_size: size.max(1).next_multiple_of(8),

@@ -59,6 +59,8 @@ impl Needs {
                 Memory::Private(id) => effects && self.privates[id as usize],
                 _ => effects,
             },
+            Stmt::WideLoad(temps, _) => temps.iter().any(|temp| self.temps[temp.id as usize]),
+            Stmt::WideStore(..) => effects,
             Stmt::Break(label) => self.labels[label.0 as usize],
             Stmt::If { .. } | Stmt::Block { .. } => false,
             // An open loop may never end, which can be observed.

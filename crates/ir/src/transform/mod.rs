@@ -5,3 +5,4 @@
 
 pub(crate) mod coarsen;
 pub(crate) mod unroll;
+pub(crate) mod widen;

@@ -17,6 +17,14 @@ pub enum Stmt {
     Assign(Var, Value),
     /// Writes memory.
     Store(Access, Value),
+    /// Programs only: reads several scalars that lie end to end, in one *wide access*.
+    ///
+    /// They fill 4, 8 or 16 bytes of global or shared memory, at an address that is a multiple of
+    /// that, and each is aligned to its own size. The access names where they start. Its type is the
+    /// unit of its offset, and that of any one of them. Nothing updates that memory atomically.
+    WideLoad(Vec<Temp>, Access),
+    /// Programs only: writes several scalars, by the rules of [`WideLoad`](Self::WideLoad).
+    WideStore(Access, Vec<Value>),
     /// Runs one of two blocks.
     If {
         condition: Value,
@@ -70,12 +78,32 @@ impl Stmt {
         }
     }
 
-    /// The temporary that it defines: that of a `Let`, or a loop's counter.
+    /// The temporary that it defines: that of a `Let`, or a loop's counter. Those of a wide load
+    /// are left out.
     pub fn result(&self) -> Option<Temp> {
         match self {
             Self::Let(temp, _) => Some(*temp),
             _ => Some(self.counter()?.temp),
         }
+    }
+
+    /// The scalars of a wide access, each after the number of bytes before it. Others have none.
+    pub fn wide_parts(&self) -> Vec<(u32, Value)> {
+        let mut end = 0;
+        let place = |value: Value| {
+            end += value.ty().size();
+            (end - value.ty().size(), value)
+        };
+        match self {
+            Self::WideLoad(temps, _) => temps.iter().copied().map(Value::Temp).map(place).collect(),
+            Self::WideStore(_, values) => values.iter().copied().map(place).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The bytes of a wide access, or 0 for any other statement.
+    pub fn wide_bytes(&self) -> u32 {
+        (self.wide_parts().last()).map_or(0, |(at, value)| at + value.ty().size())
     }
 
     /// Its counter, if it is a loop that has one.

@@ -172,7 +172,8 @@ pub enum BinaryOp {
     Shl,
     /// Arithmetic on signed integers.
     Shr,
-    /// Of a NaN and a number, gives the number. So does `Max`.
+    /// Of a NaN and a number, gives the number, and -0 is less than +0. The same goes for `Max`, and
+    /// for atomics. So the order and grouping of operands never matter, but to the bits of a NaN.
     Min,
     Max,
     /// Floats only, as are all below.

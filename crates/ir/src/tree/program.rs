@@ -16,8 +16,9 @@ pub struct Program {
     /// Otherwise each dispatch gives a size along three dimensions.
     pub threads: Option<u32>,
     /// How many registers a thread may take, if that is not left to the device's compiler. It never
-    /// changes the meaning, and a writer whose language cannot say it leaves it out. It is set only
-    /// if `threads` is not.
+    /// changes the meaning, and a writer whose language cannot say it leaves it out. With `threads`,
+    /// a thread gets fewer if one group would not fit otherwise, and may get those that no further
+    /// group could use.
     pub max_registers: Option<u32>,
     /// What [`Memory::Global`](crate::Memory::Global) names.
     pub buffers: Vec<BufferParam>,

@@ -311,6 +311,17 @@ impl<'a, W: World> Group<'a, W> {
             }
             Stmt::Assign(var, value) => thread.vars[var.id as usize] = thread.get(*value).bits,
             Stmt::Store(access, value) => self.store(access, thread.get(*value), thread, state),
+            Stmt::WideLoad(temps, access) => {
+                for (temp, access) in temps.iter().zip(scalar_accesses(stmt, access, thread)) {
+                    let value = self.load(&access, thread, state);
+                    thread.set(*temp, value);
+                }
+            }
+            Stmt::WideStore(access, values) => {
+                for (value, access) in values.iter().zip(scalar_accesses(stmt, access, thread)) {
+                    self.store(&access, thread.get(*value), thread, state);
+                }
+            }
             Stmt::Print { site, values } => self.world.print(thread.id, *site, thread.bits(values)),
             Stmt::Shared { id, shape } => {
                 let shape = thread.bits(shape);
@@ -476,8 +487,26 @@ impl<'a, W: World> Group<'a, W> {
     }
 }
 
+/// What a wide access is made of. Each memory is taken to start at an aligned address.
+fn scalar_accesses(stmt: &Stmt, access: &Access, thread: &Thread) -> Vec<Access> {
+    let start = thread.get(access.offset).bits as usize * access.ty.size() as usize;
+    assert!(
+        start.is_multiple_of(stmt.wide_bytes() as usize),
+        "`{stmt}` is unaligned, at byte {start}"
+    );
+    let scalar = |(at, value): (u32, Value)| {
+        let offset = (start + at as usize) / value.ty().size() as usize;
+        flat(access.memory, value.ty(), Value::usize(offset))
+    };
+    stmt.wide_parts().into_iter().map(scalar).collect()
+}
+
 fn binary(op: BinaryOp, a: Constant, b: Constant) -> Constant {
+    let are_equal = a.ty.is_float() && a.as_float() == b.as_float();
     match op {
+        // They can differ only in the sign of a zero.
+        BinaryOp::Min if are_equal => return Constant::from_bits(a.ty, a.bits | b.bits),
+        BinaryOp::Max if are_equal => return Constant::from_bits(a.ty, a.bits & b.bits),
         BinaryOp::Min if a.ty.is_float() => {
             return Constant::float(a.ty, a.as_float().min(b.as_float()));
         }

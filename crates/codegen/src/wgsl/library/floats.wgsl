@@ -58,12 +58,32 @@ fn copysign_f64(x: f64, like: f64) -> f64 {
   return bitcast<f64>((bitcast<u64>(x) & ~F64_SIGN) | (bitcast<u64>(like) & F64_SIGN));
 }
 
+// A minimum is negative if either operand is, and a maximum if both are. These give `x` that sign,
+// which WGSL leaves open for zeros.
+fn sign_of_either_f32(x: f32, a: f32, b: f32) -> f32 {
+  return copysign_f32(x, bitcast<f32>(bitcast<u32>(a) | bitcast<u32>(b)));
+}
+
+fn sign_of_either_f64(x: f64, a: f64, b: f64) -> f64 {
+  return copysign_f64(x, bitcast<f64>(bitcast<u64>(a) | bitcast<u64>(b)));
+}
+
+fn sign_of_both_f32(x: f32, a: f32, b: f32) -> f32 {
+  return copysign_f32(x, bitcast<f32>(bitcast<u32>(a) & bitcast<u32>(b)));
+}
+
+fn sign_of_both_f64(x: f64, a: f64, b: f64) -> f64 {
+  return copysign_f64(x, bitcast<f64>(bitcast<u64>(a) & bitcast<u64>(b)));
+}
+
 fn min_FLOAT(a: FLOAT, b: FLOAT) -> FLOAT {
-  return select(select(min(a, b), a, is_nan_FLOAT(b)), b, is_nan_FLOAT(a));
+  let least = sign_of_either_FLOAT(min(a, b), a, b);
+  return select(select(least, a, is_nan_FLOAT(b)), b, is_nan_FLOAT(a));
 }
 
 fn max_FLOAT(a: FLOAT, b: FLOAT) -> FLOAT {
-  return select(select(max(a, b), a, is_nan_FLOAT(b)), b, is_nan_FLOAT(a));
+  let greatest = sign_of_both_FLOAT(max(a, b), a, b);
+  return select(select(greatest, a, is_nan_FLOAT(b)), b, is_nan_FLOAT(a));
 }
 
 // Halves go away from zero. `whole` is `x` without its fraction.

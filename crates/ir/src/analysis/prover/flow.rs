@@ -125,6 +125,7 @@ impl Flow<'_> {
                 self.join_into(exit);
                 ends = false;
             }
+            Stmt::WideLoad(..) | Stmt::WideStore(..) => unreachable!("not in a kernel"),
             Stmt::Store(..) | Stmt::Barrier(_) | Stmt::Print { .. } | Stmt::Shared { .. } => {}
         }
         self.store.vars.truncate(top);

@@ -126,6 +126,7 @@ impl Tracer<'_> {
                 self.end(looped.label, outcome)?;
             }
             Stmt::Break(label) => return Err(Exit::Break(*label)),
+            Stmt::WideLoad(..) | Stmt::WideStore(..) => unreachable!("not in a kernel"),
             Stmt::Barrier(_) | Stmt::Print { .. } | Stmt::Shared { .. } => {}
         }
         Ok(())
