@@ -124,9 +124,11 @@ impl Expert {
         let device = Device::open("cuda:0")?;
         let gpu = wavelaunch_cuda::gpus()?.swap_remove(0);
         let source = include_str!("../cuda/experts.cu");
+        // An expert gives up subnormal numbers, which makes `rsqrtf` one instruction and not four.
+        let options = ["--ftz=true"];
         Ok(Self {
             binary: Nvrtc::load()?
-                .compile(source, gpu.architecture(), &[])?
+                .compile(source, gpu.architecture(), &options)?
                 .binary,
             // SAFETY: the device keeps its stream, and is dropped after the queue.
             queue: unsafe { wavelaunch_cuda::queue_on(&gpu, stream(&device)?) }?,

@@ -2,6 +2,7 @@
 
 use std::env;
 use std::process::{Command, Stdio};
+use std::time::Instant;
 
 use wavelaunch::prelude::*;
 use wavelaunch_benches::outcome::{Bits, Outcome};
@@ -17,10 +18,10 @@ pub const ALONE: &str = "skewed-alone";
 /// The launches in which an inherited choice should be found out. Until then it counts as settled.
 const NOTICE: usize = 300;
 
-/// A case's settled microseconds and its schedule, as two cells of a table.
+/// A case's settled microseconds, and its schedule.
 fn settle(name: &str, device: &Device, options: &Options) -> Result<(f64, String)> {
     let work = &mut *Case::named(name)?.open(device, options.sizes)?;
-    let began = std::time::Instant::now();
+    let began = Instant::now();
     for _ in (0..NOTICE).take_while(|_| began.elapsed() < options.patience) {
         work.launch(How::Automatic)?;
         device.sync()?;

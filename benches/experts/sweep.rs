@@ -88,11 +88,9 @@ pub fn print(file: &str, options: &Options) -> Result<()> {
     );
     let mut failures = Vec::new();
     for (sweep, compiled) in sweeps.iter_mut().zip(compiled) {
-        match compiled
-            .and_then(|(model, candidates)| sweep.report(&model, candidates, options.top, &mut all))
-        {
-            Ok(()) => {}
-            Err(error) => failures.push(format!("{}: {error}", sweep.name)),
+        let report = |(model, candidates)| sweep.report(&model, candidates, options.top, &mut all);
+        if let Err(error) = compiled.and_then(report) {
+            failures.push(format!("{}: {error}", sweep.name));
         }
     }
     match failures.is_empty() {

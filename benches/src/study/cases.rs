@@ -48,13 +48,13 @@ fn sparse_by_vector(
 pub static CASES: [Case; 20] = [
     Case {
         name: "gemv",
-        recorded: 357e-6,
+        recorded: 345e-6,
         extents: &[16_384, 16_384],
         open: |device, n| matrix_by_vector(device, n),
     },
     Case {
         name: "gemv_t",
-        recorded: 358e-6,
+        recorded: 343e-6,
         extents: &[16_384, 16_384],
         open: |device, n| {
             let inputs = (random(device, [n[0], n[1]], 0)?, random(device, [n[0]], 1)?);
@@ -65,7 +65,7 @@ pub static CASES: [Case; 20] = [
     },
     Case {
         name: "matmul",
-        recorded: 2665e-6,
+        recorded: 2659e-6,
         extents: &[4096, 4096, 4096],
         open: |device, n| {
             let inputs = (
@@ -79,7 +79,7 @@ pub static CASES: [Case; 20] = [
     },
     Case {
         name: "gram",
-        recorded: 694e-6,
+        recorded: 697e-6,
         extents: &[4096, 4096, 1024],
         open: |device, n| {
             let input = random(device, [n[0], n[2]], 0)?;
@@ -90,7 +90,7 @@ pub static CASES: [Case; 20] = [
     },
     Case {
         name: "nearest",
-        recorded: 713e-6,
+        recorded: 718e-6,
         extents: &[1 << 20, 256],
         open: |device, n| {
             let inputs = (
@@ -104,7 +104,7 @@ pub static CASES: [Case; 20] = [
     },
     Case {
         name: "softmax",
-        recorded: 361e-6,
+        recorded: 363e-6,
         extents: &[32_768, 4096],
         open: |device, n| {
             let input = random(device, [n[0], n[1]], 0)?;
@@ -115,7 +115,7 @@ pub static CASES: [Case; 20] = [
     },
     Case {
         name: "standardise",
-        recorded: 358e-6,
+        recorded: 362e-6,
         extents: &[1 << 19, 256],
         open: |device, n| {
             let input = random(device, [n[0], n[1]], 0)?;
@@ -126,7 +126,7 @@ pub static CASES: [Case; 20] = [
     },
     Case {
         name: "histogram",
-        recorded: 124e-6,
+        recorded: 125e-6,
         extents: &[1 << 28],
         open: |device, n| {
             let input = random(device, [n[0]], 0)?;
@@ -137,7 +137,7 @@ pub static CASES: [Case; 20] = [
     },
     Case {
         name: "dot",
-        recorded: 94e-6,
+        recorded: 93e-6,
         extents: &[1 << 25],
         open: |device, n| {
             let inputs = (random(device, [n[0]], 0)?, centred(device, n[0])?);
@@ -148,13 +148,13 @@ pub static CASES: [Case; 20] = [
     },
     Case {
         name: "spmv",
-        recorded: 306e-6,
+        recorded: 294e-6,
         extents: &[1 << 21],
         open: |device, n| sparse_by_vector(device, n[0], |_| 50),
     },
     Case {
         name: "spmv_skewed",
-        recorded: 299e-6,
+        recorded: 291e-6,
         extents: &[1 << 21],
         open: |device, n| sparse_by_vector(device, n[0], skewed_length),
     },
@@ -185,7 +185,7 @@ pub static CASES: [Case; 20] = [
     },
     Case {
         name: "wave",
-        recorded: 779e-6,
+        recorded: 766e-6,
         extents: &[512, 512, 512],
         open: |device, n| {
             let shape = [n[0] + 8, n[1] + 8, n[2] + 8];
@@ -197,7 +197,7 @@ pub static CASES: [Case; 20] = [
     },
     Case {
         name: "lattice",
-        recorded: 387e-6,
+        recorded: 384e-6,
         extents: &[4000, 4000],
         open: |device, n| {
             let input = random(device, [n[0], n[1], 9], 0)?;
@@ -208,7 +208,7 @@ pub static CASES: [Case; 20] = [
     },
     Case {
         name: "grey",
-        recorded: 206e-6,
+        recorded: 173e-6,
         extents: &[8192, 16_384],
         open: |device, n| {
             let input = random(device, [n[0], n[1], 3], 0)?;
@@ -219,7 +219,7 @@ pub static CASES: [Case; 20] = [
     },
     Case {
         name: "add_halves",
-        recorded: 527e-6,
+        recorded: 521e-6,
         extents: &[1 << 28],
         open: |device, n| {
             let input = random(device, [n[0]], 0)?;
@@ -230,7 +230,7 @@ pub static CASES: [Case; 20] = [
     },
     Case {
         name: "drift",
-        recorded: 628e-6,
+        recorded: 629e-6,
         extents: &[1 << 25],
         open: |device, n| {
             let count = n[0];
@@ -244,7 +244,7 @@ pub static CASES: [Case; 20] = [
     },
     Case {
         name: "permute",
-        recorded: 387e-6,
+        recorded: 379e-6,
         extents: &[512, 512, 512],
         open: |device, n| {
             let input = random(device, [n[2], n[1], n[0]], 0)?;
@@ -255,7 +255,7 @@ pub static CASES: [Case; 20] = [
     },
     Case {
         name: "gemv_wide",
-        recorded: 359e-6,
+        recorded: 343e-6,
         extents: &[256, 1 << 20],
         open: |device, n| matrix_by_vector(device, n),
     },
