@@ -2,12 +2,12 @@
 
 use wavelaunch_ir::Kernel;
 use wavelaunch_ir::passes::Variant;
-use wavelaunch_launcher::Fixed;
+use wavelaunch_launcher::{Fixed, Stream};
 
 use crate::launch::call::Call;
 use crate::launch::instance::Instance;
 use crate::launch::{Body, Extent};
-use crate::{IntoRange, Launch, Plan, Result};
+use crate::{Device, IntoRange, Launch, Plan, Result};
 
 pub use crate::host::backends::replace_backend;
 pub use wavelaunch_ir::Schedule;
@@ -25,6 +25,11 @@ fn call<'l, const N: usize>(launch: &'l mut Launch<'_, N>) -> &'l mut Call {
 pub fn with_schedule<const N: usize>(mut launch: Launch<N>, schedule: Schedule) -> Launch<N> {
     call(&mut launch).fixed = Fixed::Schedule(schedule);
     launch
+}
+
+/// What a device gives the launcher, for a test that goes beneath the API.
+pub fn stream_of(device: &Device) -> &Stream {
+    device.stream()
 }
 
 /// The schedule that a plan tells of.

@@ -4,6 +4,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
+use wavelaunch_ir::analysis::Facts;
 use wavelaunch_ir::passes::{Variant, compile};
 use wavelaunch_ir::{Kernel, SiteSet};
 use wavelaunch_tests_sketch::{Case, Scale, Transform, schedule};
@@ -13,7 +14,12 @@ use crate::properties::seeds;
 use crate::random;
 
 fn variant(rng: &mut Rng, kernel: &Kernel, launch: &Launch, transforms: &[Transform]) -> Variant {
-    let schedule = schedule(rng, kernel, transforms, Scale::SMALL);
+    let transforms = if Facts::of(kernel).can_coarsen {
+        transforms
+    } else {
+        &[]
+    };
+    let schedule = schedule(rng, kernel.rank, transforms, Scale::SMALL);
     let mut proved = SiteSet::default();
     let share = [0, 50, 100, 100][rng.usize(..4)];
     for site in launch.prove(kernel).iter() {
@@ -94,10 +100,7 @@ fn combined() {
 
 #[test]
 fn composed() {
-    agree(330, |rng, case| {
-        let likely = case.theme.transforms();
-        likely[rng.usize(..likely.len())].with_others(rng)
-    });
+    agree(330, |rng, case| case.theme.transforms(rng));
 }
 
 /// These have few loops that a transform can help, but all manner of control flow.

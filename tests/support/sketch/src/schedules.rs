@@ -1,8 +1,7 @@
 //! Random schedules, far odder than any that the model would pick.
 
 use fastrand::Rng;
-use wavelaunch_ir::analysis::Facts;
-use wavelaunch_ir::{Kernel, Schedule};
+use wavelaunch_ir::Schedule;
 
 use crate::Scale;
 
@@ -40,20 +39,14 @@ impl Transform {
     }
 }
 
-/// A valid schedule of an item kernel that asks for these transforms, if the kernel can take any.
-pub fn schedule(
-    rng: &mut Rng,
-    kernel: &Kernel,
-    transforms: &[Transform],
-    scale: Scale,
-) -> Schedule {
-    let rank = kernel.rank;
+/// A schedule that asks for these transforms. With any, it may also give a thread several items, so
+/// the kernel must be one that can be coarsened.
+pub fn schedule(rng: &mut Rng, rank: usize, transforms: &[Transform], scale: Scale) -> Schedule {
     let mut schedule = Schedule::plain(&vec![1; rank]);
     if rng.u8(..3) == 0 {
         rng.shuffle(&mut schedule.order[..rank]);
     }
-    let can_transform = Facts::of(kernel).can_coarsen;
-    let asks = |transform| can_transform && transforms.contains(&transform);
+    let asks = |transform| transforms.contains(&transform);
     let is_round = rng.bool();
     let count = |rng: &mut Rng, least: usize, most: usize| match rng.usize(least..=most.max(least))
     {
@@ -73,7 +66,7 @@ pub fn schedule(
         schedule.combine = rng.u32(1..=3);
         schedule.bins = rng.u32(..=scale.stage);
     }
-    if schedule.spread == 1 && can_transform {
+    if schedule.spread == 1 && !transforms.is_empty() {
         if asks(Transform::Widen) {
             schedule.widen = 2 << rng.u32(..2);
             schedule.items[schedule.order[0]] = schedule.widen as usize;

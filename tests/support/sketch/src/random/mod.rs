@@ -62,16 +62,17 @@ impl Theme {
         Self::Atomics,
     ];
 
-    /// The transforms that are likeliest to change such a kernel.
-    pub fn transforms(self) -> &'static [Transform] {
+    /// A transform that is likely to change such a kernel, and others by chance.
+    pub fn transforms(self, rng: &mut Rng) -> Vec<Transform> {
         use Transform::*;
-        match self {
+        let likely: &[_] = match self {
             Self::Rows | Self::Ragged => &[Stage, Spread],
             Self::Product | Self::Window => &[Stage, Stage, Specialise, Spread],
             Self::Stencil | Self::Strided => &[Stage, Widen],
             Self::Atomics => &[Combine],
             Self::Mixed => &Transform::ALL,
-        }
+        };
+        likely[rng.usize(..likely.len())].with_others(rng)
     }
 }
 
