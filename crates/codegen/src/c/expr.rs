@@ -126,8 +126,8 @@ impl Writer<'_> {
             (Rem, _) if ty.is_float() => call("fmod"),
             (Add | Sub | Mul | Shl, Some(symbol)) => self.wrapping(ty, a, symbol, b),
             (_, Some(symbol)) => narrowed(ty, format!("{a} {symbol} {b}")),
-            (Min, _) if ty.is_float() => self.extreme("fmin", "|", ty, a, b),
-            (Max, _) if ty.is_float() => self.extreme("fmax", "&", ty, a, b),
+            (Min, _) if ty.is_float() => self.extreme("min", "|", ty, a, b),
+            (Max, _) if ty.is_float() => self.extreme("max", "&", ty, a, b),
             (Min, _) => format!("{a} < {b} ? {a} : {b}"),
             (Max, _) => format!("{a} > {b} ? {a} : {b}"),
             // `pow`, `atan2`, `hypot` and `copysign`.
@@ -135,17 +135,26 @@ impl Writer<'_> {
         }
     }
 
-    /// NVIDIA's and AMD's instructions take -0 to be less than +0, but OpenCL may give either. Equal
-    /// floats differ at most in that sign, so `symbol` picks the right one from their bits.
-    fn extreme(&mut self, function: &str, symbol: &str, ty: Scalar, a: &str, b: &str) -> String {
+    /// A float minimum or maximum, in which -0 is less than +0. NVIDIA's and AMD's instructions take
+    /// it so, but NVIDIA's compiler gives the first of two constant zeros, and OpenCL may give either.
+    /// Equal floats differ at most in that sign, so `symbol` picks the right one from their bits.
+    fn extreme(&mut self, which: &str, symbol: &str, ty: Scalar, a: &str, b: &str) -> String {
         let dialect = self.dialect;
-        if dialect != (Dialect::OpenCl { ptx: false }) {
-            return dialect.maths(function, ty, &format!("{a}, {b}"));
-        }
-        let [x, y] = ["x", "y"].map(|name| dialect.bitcast(name, ty, ty.unsigned()));
-        let tie = dialect.bitcast(&format!("{x} {symbol} {y}"), ty.unsigned(), ty);
-        let body = format!("return x == y ? {tie} : {function}(x, y);");
-        let (name, parameters) = (format!("{function}_{ty}"), format!("{ty} x, {ty} y"));
+        let body = if dialect.has_ptx() {
+            let r = if ty == Scalar::F64 { 'd' } else { 'f' };
+            format!(
+                "{ty} z;\n\
+                 asm(\"{which}.{ty} %0, %1, %2;\" : \"={r}\"(z) : \"{r}\"(x), \"{r}\"(y));\n\
+                 return z;"
+            )
+        } else if dialect.is_opencl() {
+            let [x, y] = ["x", "y"].map(|name| dialect.bitcast(name, ty, ty.unsigned()));
+            let tie = dialect.bitcast(&format!("{x} {symbol} {y}"), ty.unsigned(), ty);
+            format!("return x == y ? {tie} : f{which}(x, y);")
+        } else {
+            return dialect.maths(&format!("f{which}"), ty, &format!("{a}, {b}"));
+        };
+        let (name, parameters) = (format!("{which}_{ty}"), format!("{ty} x, {ty} y"));
         let function = self.helper(type_name(ty), &name, &parameters, &body);
         format!("{function}({a}, {b})")
     }

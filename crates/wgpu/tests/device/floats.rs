@@ -119,6 +119,14 @@ fn exact(rig: &Rig, ty: Scalar) {
     ];
     compare(rig, ty, unary, binary);
 
+    let [plus, minus] = [0.0, -0.0].map(|zero| Constant::float(ty, zero));
+    let extremes =
+        [Min, Max].map(|op| -> Formula<'_> { Box::new(move |b, x| b.binary(op, x[0], x[1])) });
+    assert_eq!(
+        rig.map(&pairs(&[plus, minus]), ty, &extremes, false),
+        [[plus, minus, minus, minus], [plus, plus, plus, minus]]
+    );
+
     let mut formulas: Vec<Formula<'_>> = Vec::new();
     for op in COMPARISONS {
         formulas.push(Box::new(move |b, x| b.compare(op, x[0], x[1])));

@@ -6,6 +6,7 @@ mod integers;
 mod memory;
 mod queue;
 mod rig;
+mod wide;
 
 use libtest_mimic::{Arguments, Trial};
 use wavelaunch_backend::Info;
@@ -28,6 +29,10 @@ const ANY: &[Test] = &[
         floats::f64_functions_are_refused,
     ),
     ("breaks_reach_their_labels", flow::breaks),
+    ("unrolled_loops_run_each_round", flow::unrolled),
+    ("barriers_in_loops_of_any_length", flow::barriers_in_loops),
+    ("wide_accesses", wide::accesses),
+    ("vectors_beside_scalars", wide::beside_scalars),
     ("mixed_fields", memory::mixed_fields),
     ("bytes_in_any_pattern", memory::bytes),
     ("atomics", memory::atomics),

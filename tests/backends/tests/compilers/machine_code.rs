@@ -1,5 +1,6 @@
 //! NVIDIA's compiler may take it that a loop ends, and so drop a check that its end implies. These
-//! kernels can be endless, so they are never run: their machine code is read.
+//! kernels can be endless, so they are never run: their machine code is read. So is that of a
+//! minimum of constants.
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -75,21 +76,20 @@ pub fn nvdisasm() -> std::result::Result<OsString, String> {
     }
 }
 
+/// The machine code of `source`, as text.
+pub fn disassemble(nvrtc: &Nvrtc, nvdisasm: &OsString, source: &str, architecture: &str) -> String {
+    let compiled = nvrtc.compile(source, architecture, Nvrtc::OPTIONS).unwrap();
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    file.write_all(&compiled.binary).unwrap();
+    let output = Command::new(nvdisasm).arg("-c").arg(file.path()).output();
+    String::from_utf8(output.unwrap().stdout).unwrap()
+}
+
 pub fn keeps_its_checks(nvrtc: &Nvrtc, nvdisasm: &OsString, architecture: &str) {
     for source in sources().unwrap() {
         // A parameter has no name in machine code, but a constant can be found.
         let source = source.replace("params.shape1_0", &LEN.to_string());
-        let compiled = nvrtc
-            .compile(&source, architecture, Nvrtc::OPTIONS)
-            .unwrap();
-        let mut file = tempfile::NamedTempFile::new().unwrap();
-        file.write_all(&compiled.binary).unwrap();
-        let output = Command::new(nvdisasm)
-            .arg("-c")
-            .arg(file.path())
-            .output()
-            .unwrap();
-        let code = String::from_utf8(output.stdout).unwrap();
+        let code = disassemble(nvrtc, nvdisasm, &source, architecture);
         let bounds = [LEN, LEN - 1].map(|bound| format!(" {bound:#x},"));
         let compares =
             |line: &str| line.contains("ISETP") && bounds.iter().any(|bound| line.contains(bound));
@@ -98,4 +98,18 @@ pub fn keeps_its_checks(nvrtc: &Nvrtc, nvdisasm: &OsString, architecture: &str) 
             "nothing is compared with the length:\n{source}\n{code}"
         );
     }
+}
+
+#[kernel]
+fn least_zero(_item: Item<1>, out: &mut Array<f32>) {
+    out[0] = 0.0f32.min(-0.0);
+}
+
+/// The compiler works out a minimum of constants itself, and must get what the hardware would.
+pub fn orders_constant_zeros(nvrtc: &Nvrtc, nvdisasm: &OsString) {
+    let mut out = Array::zeros(&Device::open("cuda:0").unwrap(), 1).unwrap();
+    let source = least_zero(&mut out).group_size(64).source(1).unwrap();
+    let code = disassemble(nvrtc, nvdisasm, &source, "sm_90");
+    let has_sign = ["-0.0", "0x80000000"].iter().any(|it| code.contains(it));
+    assert!(has_sign, "{source}\n{code}");
 }

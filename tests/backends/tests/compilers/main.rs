@@ -11,12 +11,14 @@ mod machine_code;
 mod samples;
 mod shaders;
 mod snapshots;
+mod wide;
 
 use std::collections::HashSet;
+use std::ffi::OsString;
 use std::sync::LazyLock;
 use std::{env, panic};
 
-use libtest_mimic::Arguments;
+use libtest_mimic::{Arguments, Trial};
 use wavelaunch::Device;
 use wavelaunch_backend::Error;
 use wavelaunch_backend_tests::compilers::{TARGETS, assert_compile};
@@ -77,6 +79,19 @@ fn programs_for(index: usize) -> Vec<Program> {
     common.iter().filter(fits).chain(new).cloned().collect()
 }
 
+/// A test that is given NVRTC and NVIDIA's disassembler.
+fn reading_machine_code(
+    name: &str,
+    test: impl FnOnce(&Nvrtc, &OsString) + Send + 'static,
+) -> Trial {
+    match Nvrtc::load() {
+        Err(reason) => missing("nvrtc", reason, name),
+        Ok(nvrtc) => needing("nvdisasm", machine_code::nvdisasm(), name, move |tool| {
+            test(&nvrtc, &tool)
+        }),
+    }
+}
+
 fn main() {
     // SAFETY: no other thread has started.
     unsafe {
@@ -100,6 +115,11 @@ fn main() {
     let mut trials = vec![
         trial("snapshots", snapshots::check),
         trial("only_loops_that_may_not_end_are_counted", loops::check),
+        trial("wide::neighbours_share_accesses", wide::merges),
+        trial(
+            "wide::registers_are_limited_for_a_constant_group",
+            wide::limits_registers,
+        ),
         needing(
             "nvrtc",
             Nvrtc::load(),
@@ -134,13 +154,18 @@ fn main() {
     }
     for architecture in machine_code::ARCHITECTURES {
         let name = format!("nvrtc::{architecture}_keeps_its_checks");
-        trials.push(match Nvrtc::load() {
-            Err(reason) => missing("nvrtc", reason, &name),
-            Ok(nvrtc) => needing("nvdisasm", machine_code::nvdisasm(), &name, move |tool| {
-                machine_code::keeps_its_checks(&nvrtc, &tool, architecture);
-            }),
-        });
+        trials.push(reading_machine_code(&name, move |nvrtc, tool| {
+            machine_code::keeps_its_checks(nvrtc, tool, architecture);
+        }));
     }
+    trials.extend([
+        reading_machine_code(
+            "nvrtc::orders_constant_zeros",
+            machine_code::orders_constant_zeros,
+        ),
+        reading_machine_code("wide::nvrtc_keeps_them_wide", wide::stay_wide),
+    ]);
+    trials.push(trial("wide::naga_translates_them", wide::translate));
     let arguments = Arguments::from_args();
     if arguments.ignored {
         trials.extend(snapshots::stage_dumps());

@@ -118,3 +118,10 @@ pub fn clipped_sums(item: Item<1>, x: &Array<f32, 2>, sums: &mut Array<f32>) {
     }
     sums[i] = sum;
 }
+
+/// Halves and a stencil, for neighbouring items that share wide accesses.
+#[kernel]
+pub fn slopes(item: Item<1>, u: &Array<f32>, out: &mut Array<f16>) {
+    let [i] = item.index();
+    out[i] = f16::from_f32(u[i + 1] - u[i - 1]);
+}

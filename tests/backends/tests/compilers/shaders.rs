@@ -23,6 +23,7 @@ impl Platform {
             int64: self != Self::Fxc,
             atomics64: self == Self::Dxc,
             float_atomics: self == Self::Metal,
+            whole_vectors: true,
             coherent: true,
             immediates: 128,
             ..Target::default()

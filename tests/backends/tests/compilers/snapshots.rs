@@ -12,6 +12,7 @@ use wavelaunch_ir::Kernel;
 use wavelaunch_ir::passes::{Variant, compile, compile_observed};
 
 use crate::samples::*;
+use crate::wide::widened;
 
 fn inputs() -> Result<Vec<(Kernel, Variant)>> {
     const N: usize = 4096;
@@ -24,6 +25,7 @@ fn inputs() -> Result<Vec<(Kernel, Variant)>> {
     let (halves, mut bins) = (Array::zeros(&device, N)?, Array::zeros(&device, 256)?);
     let (words, mut ints) = (Array::zeros(&device, N)?, Array::zeros(&device, N)?);
     let mut particles = Array::zeros(&device, N)?;
+    let mut halves_out = Array::zeros(&device, N)?;
     Ok(vec![
         compiler_input(saxpy(2.0, &line, &mut line_out), N * N)?,
         compiler_input(
@@ -46,6 +48,7 @@ fn inputs() -> Result<Vec<(Kernel, Variant)>> {
             ),
             N,
         )?,
+        widened(slopes(&line, &mut halves_out), 1..N, 4)?,
     ])
 }
 
@@ -57,13 +60,18 @@ pub fn check() {
             ..variant
         };
         let plain = compile(&kernel, &without_shuffles).unwrap();
+        let target = wgsl::Target {
+            whole_vectors: true,
+            component_stores: true,
+            ..Default::default()
+        };
         let texts = [
             ("kernel", kernel.to_string()),
             ("program", program.to_string()),
             ("cuda", c::write(&program, Dialect::Cuda)),
             ("hip", c::write(&program, Dialect::Hip)),
             ("opencl", c::write(&plain, Dialect::OpenCl { ptx: false })),
-            ("wgsl", wgsl::write(&plain, &Default::default()).unwrap()),
+            ("wgsl", wgsl::write(&plain, &target).unwrap()),
         ];
         for (kind, text) in texts {
             insta::with_settings!({ prepend_module_to_snapshot => false, omit_expression => true }, {

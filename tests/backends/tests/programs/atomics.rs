@@ -146,9 +146,32 @@ fn updates(ty: Scalar, memory: Memory) -> Case {
     }
 }
 
+/// Each thread has two zeros of its own, and updates them with the other zero: by `Min`, then `Max`.
+fn zeros(ty: Scalar) -> Case {
+    let zero = move |thread: u32| Constant::float(ty, [0.0, -0.0][thread as usize % 2]).bits;
+    let program = program(&format!("atomics_order_the_zeros_of_{ty}"), |b, thread| {
+        let access = in_word(b, INPUT, ty, thread);
+        let value = b.op(ty, Op::Load(access));
+        for (place, op) in (0..).zip([A::Min, A::Max]) {
+            let word = scaled(b, thread, 2, Value::u32(place));
+            let access = in_word(b, OUTPUT, ty, word);
+            b.op(ty, Op::Atomic { op, access, value });
+        }
+    });
+    let wanted = [zero(1), zero(0)].repeat(THREADS as usize);
+    Case {
+        program,
+        groups: 1,
+        input: (1..=THREADS).map(zero).collect(),
+        output: (0..THREADS).flat_map(|thread| [zero(thread); 2]).collect(),
+        check: Box::new(move |output| assert_eq!(output, wanted)),
+    }
+}
+
 pub fn cases() -> Vec<Case> {
     let numbers = TYPES.into_iter().filter(|&ty| ty != Scalar::Bool);
     numbers
         .flat_map(|ty| [updates(ty, OUTPUT), updates(ty, SHARED)])
+        .chain([Scalar::F16, Scalar::F32, Scalar::F64].map(zeros))
         .collect()
 }

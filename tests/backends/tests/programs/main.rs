@@ -6,6 +6,7 @@ mod case;
 mod control;
 mod operations;
 mod queues;
+mod wide;
 
 use libtest_mimic::Arguments;
 use wavelaunch_backend::{Hardware, Probe};
@@ -24,7 +25,12 @@ const BACKENDS: [(&str, &str, Probe); 4] = [
 ];
 
 fn cases() -> Vec<Case> {
-    let groups = [operations::cases(), atomics::cases(), control::cases()];
+    let groups = [
+        operations::cases(),
+        atomics::cases(),
+        control::cases(),
+        wide::cases(),
+    ];
     groups.into_iter().flatten().collect()
 }
 

@@ -1,5 +1,7 @@
 //! Every operation on every type, on each pair of that type's awkward values.
 
+use std::cmp::{max_by, min_by};
+
 use wavelaunch_ir::{
     BinaryOp as B, Builder, CompareOp as C, Constant, Memory, Op, Scalar, Stmt, Table,
     UnaryOp as U, Value,
@@ -56,8 +58,6 @@ const CLOSE: [Maths; 21] = [
 enum Slack {
     /// The same bits, or for a NaN any NaN.
     None,
-    /// Also either zero.
-    SignOfZero,
     /// The 16 units in the last place that OpenCL allows its least accurate function.
     Library,
 }
@@ -194,8 +194,16 @@ impl Columns {
         }
         self.binary(B::Rem).held_to(Slack::None, |x, y| x % y);
         self.binary(B::CopySign).held_to(Slack::None, f64::copysign);
-        self.binary(B::Min).held_to(Slack::SignOfZero, f64::min);
-        self.binary(B::Max).held_to(Slack::SignOfZero, f64::max);
+        self.binary(B::Min)
+            .held_to(Slack::None, |x, y| match x == y {
+                true => min_by(x, y, f64::total_cmp),
+                false => x.min(y),
+            });
+        self.binary(B::Max)
+            .held_to(Slack::None, |x, y| match x == y {
+                true => max_by(x, y, f64::total_cmp),
+                false => x.max(y),
+            });
         self.binary(B::Pow).held_to(Slack::Library, f64::powf);
         self.binary(B::Atan2).held_to(Slack::Library, f64::atan2);
         self.binary(B::Hypot).held_to(Slack::Library, f64::hypot);
@@ -253,7 +261,7 @@ fn agrees(got: Constant, expected: Constant, slack: Slack) -> bool {
     }
     let (x, y) = (got.as_float(), expected.as_float());
     (x.is_nan() && y.is_nan())
-        || (slack != Slack::None && x == y)
+        || (slack == Slack::Library && x == y)
         || (slack == Slack::Library && got.bits.abs_diff(expected.bits) <= 16)
 }
 

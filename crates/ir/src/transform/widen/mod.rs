@@ -20,6 +20,8 @@
 mod address;
 mod linear;
 mod motion;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
