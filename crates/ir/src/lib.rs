@@ -9,6 +9,7 @@ pub mod analysis;
 mod builder;
 mod error;
 mod known;
+pub mod outline;
 pub mod passes;
 mod print;
 pub mod records;

@@ -82,6 +82,14 @@ impl<'a> Rewriter<'a> {
         *self.names.vars[var.id as usize].get_or_insert_with(|| self.out.var(var.ty))
     }
 
+    /// Sets every variable to zero, for a copy of the body that may run more than once.
+    pub fn clear_vars(&mut self) {
+        for (id, &ty) in (0..).zip(&self.source.vars) {
+            let var = self.var(Var { id, ty });
+            self.out.assign(var, Value::zero(ty));
+        }
+    }
+
     /// A label, where it is defined. Each call gives another, so that code can be copied twice.
     pub fn define(&mut self, label: Label) -> Label {
         *self.names.labels[label.0 as usize].insert(self.out.label())

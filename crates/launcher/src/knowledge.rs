@@ -7,7 +7,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use wavelaunch_ir::analysis::{Outline, worth_knowing};
+use wavelaunch_ir::analysis::worth_knowing;
+use wavelaunch_ir::outline::Outline;
 use wavelaunch_ir::{Kernel, Known, ParamSource, Schedule, WIDEST_ACCESS};
 
 use crate::Request;

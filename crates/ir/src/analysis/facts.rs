@@ -178,7 +178,7 @@ fn is_divergent(Loop { counter, body, .. }: &Loop, strides: &Strides) -> bool {
 }
 
 /// Roughly, the instructions of the statement itself.
-pub(super) fn cost(stmt: &Stmt) -> u64 {
+pub(crate) fn cost(stmt: &Stmt) -> u64 {
     use UnaryOp::{
         Abs, Ceil, CountOnes, Floor, LeadingZeros, Neg, Not, ReverseBits, TrailingZeros, Trunc,
     };

@@ -1,15 +1,22 @@
 //! What can be learnt of a kernel without running it.
 //!
-//! Safety rests on `prover`, `uniformity`, `termination` and `independence`, which err only towards
-//! caution. `stride`, and what is built on it, gives estimates that only guide choices.
+//! `stride`, and what is built on it, gives estimates that only guide choices. Safety rests on the
+//! others, which err only towards caution.
 
-mod facts;
+pub(crate) mod carried;
+pub(crate) mod combinable;
+pub(crate) mod facts;
 mod followers;
+pub(crate) mod footprint;
+pub(crate) mod formulas;
 mod independence;
 pub(crate) mod interval;
 mod lengths;
-mod outline;
+pub(crate) mod loops;
+pub(crate) mod polynomial;
 mod prover;
+mod reads;
+pub(crate) mod rounds;
 mod serial;
 pub(crate) mod shared;
 mod specialisable;
@@ -22,7 +29,7 @@ pub use facts::{AccessPattern, Facts};
 pub use followers::{Follower, followers};
 pub(crate) use independence::{can_coarsen, own_arrays};
 pub use lengths::{Lengths, Rounds};
-pub use outline::Outline;
+pub use loops::Obstacle;
 pub use prover::{Bounds, Prover};
 pub use serial::{Jump, serial_jumps};
 pub use shared::shared_bytes;

@@ -1,6 +1,7 @@
 //! Makes a [`Body`]. On the way it folds constants, and gives a pure operation that is already in scope
 //! its earlier result (value numbering).
 
+mod arithmetic;
 mod emit;
 mod fold;
 

@@ -17,6 +17,11 @@ use crate::analysis::shared::{Shape, shapes};
 use crate::analysis::uniformity::Uniformity;
 use crate::records::MAX_VALUES;
 use crate::simplify::{Given, simplify, simplify_given};
+use crate::transform::combine::combine;
+use crate::transform::cooperate::cooperate;
+use crate::transform::offsets::share_offsets;
+use crate::transform::scratch::Scratch;
+use crate::transform::specialise::specialise;
 use crate::transform::unroll::{max_registers, unroll};
 use crate::transform::widen::widen;
 use crate::validate::{self, Invalid};
@@ -47,6 +52,7 @@ pub fn compile_observed(
         proved: Some(&variant.proved),
         ..of_arrays
     };
+    let (schedule, known) = (&variant.schedule, &variant.known);
     let mut params = ParamTable::new(variant.wide);
 
     observe("kernel", kernel);
@@ -68,23 +74,52 @@ pub fn compile_observed(
     body = stage("endless", bound_loops(kernel, body));
     let shapes = shapes(kernel, &body)?;
     check_shapes(kernel, &shapes)?;
+    if schedule.specialise {
+        body = stage("specialise", specialise(kernel, &body, known).0);
+    }
     body = stage("races", mark_once(kernel, body));
-    body = stage("entry", entry(kernel, variant, &body, &mut params));
-    body = stage("share_loads", simplify_given(body, of_arrays));
-    body = stage("faults", faults(kernel, body, &mut params));
-    let mut shared: Vec<_> = shapes.iter().map(|shape| shape.bytes).collect();
+
     let size = threads.unwrap_or(1);
-    if kernel.cooperates {
+    let mut scratch = Scratch::new(shapes.len(), variant.shared_bytes, size as usize);
+    let launch = (schedule, known, variant.wide);
+    let (mut once, mut registers) = (None, None);
+    if schedule.stage > 0
+        && let Some(together) = cooperate(kernel, &body, launch, &mut scratch)
+    {
+        body = stage("cooperate", together.body);
+        (once, registers) = (Some(together.once), together.registers);
+    }
+    body = stage(
+        "entry",
+        entry(kernel, variant, (&body, once.as_deref()), &mut params),
+    );
+    body = stage("share_loads", simplify_given(body, of_arrays));
+    if once.is_some() {
+        body = stage("share_offsets", share_offsets(&body));
+    }
+    if schedule.combine > 0 {
+        let launch = (schedule, params.size_type);
+        body = stage("combine", combine(kernel, &body, launch, &mut scratch));
+    }
+
+    let cooperates = kernel.cooperates || schedule.cooperates();
+    body = stage("faults", faults(kernel, cooperates, body, &mut params));
+    let shared = shapes.iter().map(|shape| shape.bytes);
+    let mut shared: Vec<_> = shared.chain(scratch.sizes()).collect();
+    if cooperates {
         let lanes = variant.subgroup;
         body = stage("collectives", collectives(&body, size, lanes, &mut shared));
     }
-    body = stage("layout", layout(kernel, &body, &shapes, size, &mut params));
+    body = stage(
+        "layout",
+        layout(kernel, known, &body, &shapes, size, &mut params),
+    );
     body = stage("narrow", simplify(narrow(&body)));
     body = stage("unroll", unroll(body));
     // A constant group size already tells the device's compiler how many it can spend.
-    let registers = max_registers(&body).filter(|_| threads.is_none());
-    if variant.schedule.specialise || variant.schedule.stage > 0 || variant.schedule.widen > 1 {
-        let (known, is_narrow) = (&variant.known, !variant.wide);
+    let registers = registers.or(max_registers(&body).filter(|_| threads.is_none()));
+    if schedule.specialise || schedule.stage > 0 || schedule.widen > 1 {
+        let is_narrow = !variant.wide;
         body = stage("widen", widen(kernel, known, is_narrow, &params.list, body));
     }
 

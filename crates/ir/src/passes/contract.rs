@@ -12,7 +12,7 @@ use crate::rewrite::{Pass, Rewriter};
 use crate::visit::Definitions;
 use crate::{BinaryOp, Body, Op, Stmt, UnaryOp, Value};
 
-pub(super) fn contract(body: &Body) -> Body {
+pub(crate) fn contract(body: &Body) -> Body {
     Rewriter::run(body, &mut Contract(Definitions::of(body)))
 }
 

@@ -12,70 +12,21 @@
 //! Several items are coarsened if the last is in range. Otherwise a loop runs those that are, one by
 //! one. From here on, the details of each check start with the index of the item that makes it.
 
+use super::locate::{Axis, locate};
 use super::params::{ParamTable, widen};
 use super::variant::Variant;
 use crate::rewrite::{Pass, Rewriter};
 use crate::transform::coarsen::coarsen;
+use crate::transform::team::repeat;
 use crate::visit::Definitions;
-use crate::{
-    BinaryOp, Body, Builder, CompareOp, Input, Kernel, Loop, Op, ParamSource, Scalar, Stmt,
-    ThreadInput, Value, Var,
-};
-
-/// Where a thread is along one axis of the range. Values have the parameters' size type.
-struct Axis {
-    local: Value,
-    group: Value,
-    /// The index of its first item, and the distance from one run of neighbours to the next.
-    first: Value,
-    spacing: Value,
-    /// Where the range starts, if the first tile can begin before that.
-    start: Option<Value>,
-    end: Value,
-    items: u32,
-    /// How many of its items in a row are neighbours.
-    run: u32,
-}
-
-impl Axis {
-    /// The index of one of the thread's items, as a `Usize`. Adding after widening lets a compiler
-    /// fold the distance into an address.
-    fn index(&self, out: &mut Builder, item: Value) -> Value {
-        let (first, spacing) = (widen(out, self.first), widen(out, self.spacing));
-        self.step(out, first, spacing, item)
-    }
-
-    fn is_in_range(&self, out: &mut Builder, item: Value) -> Value {
-        let index = self.step(out, self.first, self.spacing, item);
-        let before_end = out.less(index, self.end);
-        let Some(start) = self.start else {
-            return before_end;
-        };
-        let past_start = out.compare(CompareOp::Le, start, index);
-        out.and(past_start, before_end)
-    }
-
-    fn step(&self, out: &mut Builder, first: Value, spacing: Value, item: Value) -> Value {
-        let run = Value::u32(self.run);
-        let (runs, within) = match self.run {
-            1 => (item, Value::u32(0)),
-            _ if self.run == self.items => (Value::u32(0), item),
-            _ => (
-                out.binary(BinaryOp::Div, item, run),
-                out.binary(BinaryOp::Rem, item, run),
-            ),
-        };
-        let [runs, within] = [runs, within].map(|value| out.cast(value, first.ty()));
-        let distance = out.mul(runs, spacing);
-        let start_of_run = out.add(first, distance);
-        out.add(start_of_run, within)
-    }
-}
+use crate::{BinaryOp, Body, Builder, Input, Kernel, Label, Location, Op, Stmt, Unroll, Value};
 
 /// Copies a kernel's statements for one item.
 struct Item<'a> {
     axes: &'a [Axis],
     definitions: &'a Definitions<'a>,
+    /// Which of the thread's items it is along each axis, and its index.
+    numbers: Vec<Value>,
     index: Vec<Value>,
 }
 
@@ -96,7 +47,9 @@ impl Pass for Item<'_> {
         };
         let value = match op {
             Op::Input(Input::Index(axis)) => self.index[*axis as usize],
-            Op::Input(Input::Local(axis)) => widen(&mut r.out, self.axes[*axis as usize].local),
+            Op::Input(Input::Local(axis)) => {
+                self.axes[*axis as usize].local(&mut r.out, self.numbers[*axis as usize])
+            }
             Op::Input(Input::Group(axis)) => widen(&mut r.out, self.axes[*axis as usize].group),
             Op::Check {
                 site,
@@ -117,178 +70,137 @@ impl Pass for Item<'_> {
     }
 }
 
+/// If `body` has a group's threads [cooperate](crate::transform::cooperate), `once` has its labels.
 pub(super) fn entry(
     kernel: &Kernel,
     variant: &Variant,
-    body: &Body,
+    (body, once): (&Body, Option<&[Label]>),
     params: &mut ParamTable,
 ) -> Body {
     let (mut r, definitions) = (Rewriter::new(body), Definitions::of(body));
-    let axes = locate(&mut r.out, kernel.rank, variant, params);
-    let item = |out: &mut Builder, number: Value| {
-        let indices = indices(out, &axes, variant, number);
-        let index = axes
-            .iter()
-            .zip(indices)
-            .map(|(axis, item)| axis.index(out, item))
-            .collect();
-        Item {
+    let mut tile = |r: &mut Rewriter<'_>, turn: Value| {
+        let axes = locate(&mut r.out, kernel.rank, variant, turn, params);
+        let tile = Tile {
+            variant,
             axes: &axes,
             definitions: &definitions,
-            index,
+        };
+        match once {
+            Some(once) => tile.run_whole(r, once),
+            None if kernel.cooperates => tile.run_together(r, None),
+            None => tile.run_in_range(r),
         }
     };
-    let is_in_range = |out: &mut Builder, number: Value| {
-        let indices = indices(out, &axes, variant, number);
-        axes.iter()
-            .zip(indices)
-            .fold(Value::bool(true), |all, (axis, item)| {
-                let inside = axis.is_in_range(out, item);
-                out.and(all, inside)
-            })
-    };
-    let count: u32 = axes.iter().map(|axis| axis.items).product();
-
-    // Threads that cooperate all run, since each must reach the barriers. Otherwise, if the last
-    // item is in range, and the first, all are.
-    let begins_early = variant.schedule.widen > 1;
-    let is_full = if kernel.cooperates {
-        Value::bool(true)
-    } else {
-        let last = is_in_range(&mut r.out, Value::u32(count - 1));
-        let first = is_in_range(
-            &mut r.out,
-            Value::u32(if begins_early { 0 } else { count - 1 }),
-        );
-        r.out.and(last, first)
-    };
-    r.out.open();
-    let items = (0..count)
-        .map(|number| item(&mut r.out, Value::u32(number)))
-        .collect();
-    coarsen(&mut r, items);
-    let then = r.out.close();
-
-    r.out.open();
-    if count > 1 {
-        let (label, counter) = (r.out.label(), r.out.temp(Scalar::U32));
-        let mut has_any = Value::bool(true);
-        for axis in &axes {
-            let before_end = r.out.less(axis.first, axis.end);
-            has_any = r.out.and(has_any, before_end);
+    match variant.schedule.combine {
+        0 | 1 => tile(&mut r, Value::u32(0)),
+        turns => {
+            let turns = [0, turns].map(Value::u32);
+            repeat(&mut r, turns, Unroll::By(1), |r, _, turn| tile(r, turn));
         }
-        let most = Value::u32(count - u32::from(!begins_early));
-        let end = r.out.select(has_any, most, Value::u32(0));
-        r.out.open();
-        let condition = is_in_range(&mut r.out, Value::Temp(counter));
-        r.out.open();
-        for (id, &ty) in (0..).zip(&body.vars) {
-            let var = r.var(Var { id, ty });
-            r.out.assign(var, Value::zero(ty));
-        }
-        let mut item = item(&mut r.out, Value::Temp(counter));
-        r.inline(&mut item, &body.block);
-        let then = r.out.close();
-        r.out.branch(condition, then, Vec::new());
-        let rest = Loop::counted(label, counter, Value::u32(0)..end, r.out.close());
-        r.out.push(Stmt::Loop(rest));
     }
-    let otherwise = r.out.close();
-    r.out.branch(is_full, then, otherwise);
     r.out.finish()
 }
 
-/// Which of a thread's items along each axis the one with this number is.
-fn indices(out: &mut Builder, axes: &[Axis], variant: &Variant, number: Value) -> Vec<Value> {
-    let counts: Vec<_> = axes.iter().map(|axis| Value::u32(axis.items)).collect();
-    unravel(out, number, &variant.schedule.order[..axes.len()], &counts)
+/// One thread's items in one tile of its group.
+struct Tile<'a> {
+    variant: &'a Variant,
+    axes: &'a [Axis],
+    definitions: &'a Definitions<'a>,
 }
 
-/// Splits `number` into an index along each axis in `order`, the fastest first. `counts` and the
-/// result are by axis, and other axes get 0.
-fn unravel(out: &mut Builder, mut number: Value, order: &[usize], counts: &[Value]) -> Vec<Value> {
-    let mut indices = vec![Value::zero(number.ty()); counts.len()];
-    let mut axes = order
-        .iter()
-        .copied()
-        .filter(|axis| counts[*axis].as_int() != Some(1))
-        .peekable();
-    while let Some(axis) = axes.next() {
-        indices[axis] = number;
-        if axes.peek().is_some() {
-            indices[axis] = out.binary(BinaryOp::Rem, number, counts[axis]);
-            number = out.binary(BinaryOp::Div, number, counts[axis]);
-        }
+impl<'a> Tile<'a> {
+    fn count(&self) -> u32 {
+        self.axes.iter().map(|axis| axis.items).product()
     }
-    indices
-}
 
-fn locate(out: &mut Builder, rank: usize, variant: &Variant, params: &mut ParamTable) -> Vec<Axis> {
-    let (order, ty) = (&variant.schedule.order[..rank], params.size_type);
-    let mut sides = vec![Value::u32(1); rank];
-    let mut locals = vec![Value::u32(0); rank];
-    if variant.constant_group {
-        sides = variant.schedule.group[..rank]
+    /// Which of the thread's items along each axis the one with this number is.
+    fn numbers(&self, out: &mut Builder, number: Value) -> Vec<Value> {
+        let counts: Vec<_> = self
+            .axes
             .iter()
-            .map(|side| Value::u32(*side as u32))
+            .map(|axis| Value::u32(axis.items))
             .collect();
-        let thread = out.thread(ThreadInput::Local(0));
-        locals = unravel(out, thread, order, &sides);
-    } else {
-        for (dimension, &axis) in (0..3).zip(order) {
-            sides[axis] = out.thread(ThreadInput::GroupSize(dimension));
-            locals[axis] = out.thread(ThreadInput::Local(dimension));
+        out.unravel(
+            number,
+            &self.variant.schedule.order[..self.axes.len()],
+            &counts,
+        )
+    }
+
+    fn item(&self, out: &mut Builder, number: Value) -> Item<'a> {
+        let numbers = self.numbers(out, number);
+        let index = self
+            .axes
+            .iter()
+            .zip(&numbers)
+            .map(|(axis, item)| axis.index(out, *item));
+        Item {
+            axes: self.axes,
+            definitions: self.definitions,
+            index: index.collect(),
+            numbers,
         }
     }
 
-    let mut groups = vec![Value::zero(ty); rank];
-    for (dimension, &axis) in (0..3).zip(order) {
-        let id = out.thread(ThreadInput::Group(dimension));
-        let (id, first) = (
-            out.cast(id, ty),
-            params.size(out, ParamSource::FirstGroup(dimension)),
-        );
-        groups[axis] = out.add(id, first);
-    }
-    if rank > 3 {
-        let count = |axis| params.size(out, ParamSource::Input(Input::GroupCount(axis)));
-        let counts: Vec<_> = (0..rank as u8).map(count).collect();
-        let folded = unravel(out, groups[order[2]], &order[2..], &counts);
-        for &axis in &order[2..] {
-            groups[axis] = folded[axis];
-        }
+    fn is_in_range(&self, out: &mut Builder, number: Value) -> Value {
+        let numbers = self.numbers(out, number);
+        (self.axes.iter().zip(numbers)).fold(Value::bool(true), |all, (axis, item)| {
+            let inside = axis.is_in_range(out, item);
+            out.and(all, inside)
+        })
     }
 
-    let axis = |axis: usize| {
-        let (side, local) = (out.cast(sides[axis], ty), out.cast(locals[axis], ty));
-        let (items, is_fastest) = (variant.schedule.items[axis] as u32, axis == order[0]);
-        // Along the fastest axis, neighbouring threads take neighbouring runs of items, so that their
-        // accesses coalesce. Along the others, one thread takes them all, to reuse what it loads.
-        let run = if is_fastest {
-            variant.schedule.widen
-        } else {
-            items
-        };
-        let [each, run_length] = [items, run].map(|count| Value::int(ty, count.into()));
-        let (tile, in_tile) = (out.mul(side, each), out.mul(local, run_length));
-        let before = out.mul(groups[axis], tile);
-        let start = params.size(out, ParamSource::Input(Input::Start(axis as u8)));
-        let begins_early = is_fastest && run > 1;
-        let origin = match begins_early {
-            true => out.and(start, Value::int(ty, -i128::from(run))),
-            false => start,
-        };
-        let tile_start = out.add(origin, before);
-        Axis {
-            local,
-            group: groups[axis],
-            first: out.add(tile_start, in_tile),
-            spacing: out.mul(side, run_length),
-            start: begins_early.then_some(start),
-            end: params.size(out, ParamSource::Input(Input::End(axis as u8))),
-            items,
-            run,
+    /// Runs all the items, statement by statement.
+    fn run_together(&self, r: &mut Rewriter<'_>, once: Option<&[Label]>) {
+        let items = (0..self.count()).map(|number| self.item(&mut r.out, Value::u32(number)));
+        let items = items.collect();
+        coarsen(r, items, once, self.variant.schedule.combine > 1);
+    }
+
+    /// Runs code that guards its own items, if the tile has any.
+    fn run_whole(&self, r: &mut Rewriter<'_>, once: &[Label]) {
+        if self.variant.schedule.combine <= 1 {
+            return self.run_together(r, Some(once));
         }
-    };
-    (0..rank).map(axis).collect()
+        let slowest = self.variant.schedule.order[self.axes.len() - 1];
+        let has_tile = self.axes[slowest].has_tile(&mut r.out);
+        let then = r.block(|r| {
+            self.run_together(r, Some(once));
+            // The next tile uses the same shared memory.
+            r.out.barrier(Location::GENERATED);
+        });
+        r.out.branch(has_tile, then, Vec::new());
+    }
+
+    /// If the last item is in range, and the first, all are. Otherwise a loop runs those that are.
+    fn run_in_range(&self, r: &mut Rewriter<'_>) {
+        let (count, begins_early) = (self.count(), self.variant.schedule.widen > 1);
+        let mut is_full = self.is_in_range(&mut r.out, Value::u32(count - 1));
+        if begins_early {
+            let first = self.is_in_range(&mut r.out, Value::u32(0));
+            is_full = r.out.and(is_full, first);
+        }
+        let then = r.block(|r| self.run_together(r, None));
+        let otherwise = r.block(|r| {
+            if count == 1 {
+                return;
+            }
+            let has_any = self.axes.iter().fold(Value::bool(true), |all, axis| {
+                let has_any = axis.has_any(&mut r.out);
+                r.out.and(all, has_any)
+            });
+            let most = Value::u32(count - u32::from(!begins_early));
+            let bounds = [Value::u32(0), r.out.select(has_any, most, Value::u32(0))];
+            repeat(r, bounds, Unroll::Auto, |r, _, number| {
+                let condition = self.is_in_range(&mut r.out, number);
+                let then = r.block(|r| {
+                    r.clear_vars();
+                    let (mut item, source) = (self.item(&mut r.out, number), r.source);
+                    r.inline(&mut item, &source.block);
+                });
+                r.out.branch(condition, then, Vec::new());
+            });
+        });
+        r.out.branch(is_full, then, otherwise);
+    }
 }

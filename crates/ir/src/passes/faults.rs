@@ -32,7 +32,12 @@ const VOTE_EVERY: u32 = 1024;
 /// The most operations that are done again to report a detail, instead of keeping it.
 const MAX_RECOMPUTED: u32 = 64;
 
-pub(super) fn faults(kernel: &Kernel, body: Body, params: &mut ParamTable) -> Body {
+pub(super) fn faults(
+    kernel: &Kernel,
+    cooperates: bool,
+    body: Body,
+    params: &mut ParamTable,
+) -> Body {
     if !contains(&body.block, &|stmt| {
         is_check(stmt) || matches!(stmt, Stmt::Print { .. })
     }) {
@@ -44,7 +49,7 @@ pub(super) fn faults(kernel: &Kernel, body: Body, params: &mut ParamTable) -> Bo
             memory: Memory::Global(kernel.arrays.len() as u32),
             slot: params.get(&mut r.out, ParamSource::Slot, Scalar::U32),
         },
-        uniformity: kernel.cooperates.then(|| Uniformity::of(kernel, &body)),
+        uniformity: cooperates.then(|| Uniformity::of(kernel, &body)),
         costs: recompute_costs(&body),
         // Cutting short a loop that fills a private array would leave some of it unwritten.
         short_loop: body

@@ -12,12 +12,13 @@ use crate::builder::flat;
 use crate::rewrite::{Pass, Rewriter};
 use crate::visit::{Definitions, access_of};
 use crate::{
-    Access, Body, Builder, Input, Kernel, Location, Memory, Op, ParamSource, Scalar, Stmt,
+    Access, Body, Builder, Input, Kernel, Known, Location, Memory, Op, ParamSource, Scalar, Stmt,
     ThreadInput, Value,
 };
 
 pub(super) fn layout(
     kernel: &Kernel,
+    known: &Known,
     body: &Body,
     shapes: &[Shape],
     threads: u32,
@@ -28,6 +29,7 @@ pub(super) fn layout(
     r.inline(
         &mut Flatten {
             kernel,
+            known,
             definitions: Definitions::of(body),
             shapes,
             params,
@@ -39,6 +41,7 @@ pub(super) fn layout(
 
 struct Flatten<'a> {
     kernel: &'a Kernel,
+    known: &'a Known,
     definitions: Definitions<'a>,
     shapes: &'a [Shape],
     params: &'a mut ParamTable,
@@ -103,7 +106,11 @@ impl Flatten<'_> {
                 let offset = self.size(out, ParamSource::Offset { array });
                 let mut element = out.cast(offset, ty);
                 for (axis, index) in (0..).zip(others) {
-                    let stride = self.size(out, ParamSource::Stride { array, axis });
+                    let source = ParamSource::Stride { array, axis };
+                    let stride = match self.known.constant(source) {
+                        Some(stride) => Value::usize(stride as usize),
+                        None => self.size(out, source),
+                    };
                     let (index, stride) = (out.cast(*index, ty), out.cast(stride, ty));
                     let distance = out.mul(index, stride);
                     element = out.add(element, distance);

@@ -4,12 +4,13 @@
 
 mod collectives;
 mod compile;
-mod contract;
+pub(crate) mod contract;
 mod endless;
 mod entry;
 mod faults;
 mod layout;
 mod link;
+mod locate;
 mod narrow;
 mod params;
 mod races;

@@ -7,6 +7,9 @@ use crate::{Error, Kernel, Known, Schedule, SiteSet};
 const MAX_THREADS: usize = 1 << 20;
 /// The body is written once for each of a thread's items.
 const MAX_ITEMS: usize = 1 << 10;
+/// A thread's own part of a tile is a loop that `faults` must never cut short.
+const MAX_STAGED: u32 = 256;
+const MAX_BINS: u32 = 1 << 16;
 
 /// All that sets one program of a kernel apart from another.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -59,6 +62,8 @@ pub(super) fn check_variant(kernel: &Kernel, variant: &Variant) -> Result<Option
                 || !schedule.stage.is_multiple_of(schedule.spread)))
     {
         "an item's threads must divide its staged rounds, and run no other item".to_owned()
+    } else if schedule.stage / schedule.spread > MAX_STAGED || schedule.bins > MAX_BINS {
+        format!("a thread can stage {MAX_STAGED} rounds at most, and a group have {MAX_BINS} bins")
     } else if (schedule.cooperates() || schedule.specialise) && !can_coarsen(kernel) {
         "this kernel's items must run as they are written".to_owned()
     } else if ((kernel.cooperates || schedule.cooperates()) && threads.is_none())

@@ -15,26 +15,38 @@
 
 use crate::rewrite::{Names, Pass, Rewriter};
 use crate::visit::{access_of, breaks_out, contains, count, is_loop};
-use crate::{Access, Block, Counter, Loop, Op, Stmt, Value};
+use crate::{Access, Block, Collective, Counter, Label, Loop, Op, Stmt, Value};
 
 /// How many nested branches may be written twice: for items that agree, and for those that do not.
 const MAX_SPLITS: u32 = 2;
 
 /// Writes the rewriter's whole source for all of `items`, each of which copies a statement for one.
-pub(crate) fn coarsen(r: &mut Rewriter<'_>, items: Vec<impl Pass>) {
+/// If the group's threads [cooperate](super::cooperate), `once` has the blocks that are the thread's
+/// and no item's. `repeats` is whether the code is in a loop.
+pub(crate) fn coarsen(
+    r: &mut Rewriter<'_>,
+    items: Vec<impl Pass>,
+    once: Option<&[Label]>,
+    repeats: bool,
+) {
     let source = r.source;
     let copies = items
         .into_iter()
         .map(|item| (item, Names::new(source)))
         .collect();
-    Coarsen { copies }.block(r, &source.block, 0);
+    let mut coarsen = Coarsen { copies, once };
+    if repeats {
+        coarsen.each(r, |r, _| r.clear_vars());
+    }
+    coarsen.block(r, &source.block, 0);
 }
 
-struct Coarsen<Item> {
+struct Coarsen<'a, Item> {
     copies: Vec<(Item, Names)>,
+    once: Option<&'a [Label]>,
 }
 
-impl<Item: Pass> Coarsen<Item> {
+impl<Item: Pass> Coarsen<'_, Item> {
     /// Calls `write` for each item, with the rewriter set to its names.
     fn each(&mut self, r: &mut Rewriter<'_>, mut write: impl FnMut(&mut Rewriter<'_>, &mut Item)) {
         for (item, names) in &mut self.copies {
@@ -75,6 +87,26 @@ impl<Item: Pass> Coarsen<Item> {
     /// Writes `stmt` once for all items, if that can be done.
     fn together(&mut self, r: &mut Rewriter<'_>, stmt: &Stmt, splits: u32) -> Option<()> {
         match stmt {
+            Stmt::Barrier(location) => r.out.barrier(*location),
+            Stmt::Block { label, body } if self.once?.contains(label) => {
+                let (item, names) = &mut self.copies[0];
+                std::mem::swap(&mut r.names, names);
+                r.inline(item, body);
+                std::mem::swap(&mut r.names, names);
+            }
+            &Stmt::Let(
+                temp,
+                Op::Collective {
+                    kind: kind @ Collective::Reduce(op),
+                    value,
+                    location,
+                },
+            ) => {
+                let values = self.values(r, value).into_iter();
+                let own = values.reduce(|a, b| r.out.binary(op, a, b))?;
+                let result = r.out.collective(kind, own, location);
+                self.each(r, |r, _| r.bind(temp, result));
+            }
             Stmt::Let(temp, Op::Load(access)) => {
                 let mut loaded: Vec<(Access, Value)> = Vec::new();
                 self.each(r, |r, _| {
@@ -110,7 +142,11 @@ impl<Item: Pass> Coarsen<Item> {
                 // The larger side is written once more, for a thread whose items all take it.
                 let truth = count(then, |_| true) >= count(otherwise, |_| true);
                 let side = if truth { then } else { otherwise };
-                if splits == MAX_SPLITS || !gains_from_coarsening(side) {
+                // The guard of a cooperating item is worth it even so, as its access may be a wide one.
+                let is_guard = self.once.is_some()
+                    && splits == 0
+                    && contains(side, &|stmt| access_of(stmt).is_some());
+                if splits == MAX_SPLITS || !(is_guard || gains_from_coarsening(side)) {
                     return None;
                 }
                 let mut all = Value::bool(true);

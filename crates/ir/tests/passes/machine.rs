@@ -142,8 +142,8 @@ impl Thread {
     }
 }
 
-/// Who has used a shared scalar since the last barrier, and whether they wrote it.
-type Users = Vec<(usize, bool)>;
+/// Who has used a shared scalar since the last barrier, whether they wrote it, and whether atomically.
+type Users = Vec<(usize, bool, bool)>;
 
 pub struct Group<'a, W> {
     pub code: &'a Code<'a>,
@@ -160,6 +160,7 @@ struct State {
     shapes: HashMap<u32, Vec<u64>>,
     users: HashMap<(u32, usize), Users>,
     steps: usize,
+    is_atomic: bool,
 }
 
 impl<'a, W: World> Group<'a, W> {
@@ -343,6 +344,7 @@ impl<'a, W: World> Group<'a, W> {
             Op::Input(_) | Op::Param(_) | Op::Thread(_) => self.world.input(thread.id, ty, op),
             Op::Load(access) => self.load(access, thread, state),
             Op::Atomic { op, access, value } => {
+                state.is_atomic = true;
                 let (old, value) = (self.load(access, thread, state), thread.get(*value));
                 let new = match op {
                     AtomicOp::Add => binary(BinaryOp::Add, old, value),
@@ -354,6 +356,7 @@ impl<'a, W: World> Group<'a, W> {
                     AtomicOp::Swap => value,
                 };
                 self.store(access, new, thread, state);
+                state.is_atomic = false;
                 old
             }
             Op::Check {
@@ -417,13 +420,11 @@ impl<'a, W: World> Group<'a, W> {
         let size = access.ty.size() as usize;
         start += thread.get(access.offset).bits as usize * size;
         let users = state.users.entry((id, start)).or_default();
-        assert!(
-            users
-                .iter()
-                .all(|&(other, wrote)| other == thread.id || !(wrote || writes)),
-            "a race in shared memory"
-        );
-        users.push((thread.id, writes));
+        let is_safe = |&(other, wrote, was_atomic): &(usize, bool, bool)| {
+            other == thread.id || !(wrote || writes) || (was_atomic && state.is_atomic)
+        };
+        assert!(users.iter().all(is_safe), "a race in shared memory");
+        users.push((thread.id, writes, state.is_atomic));
         &mut self.shared[id as usize][start..][..size]
     }
 

@@ -35,7 +35,7 @@ fn variant(rng: &mut Rng, kernel: &Kernel, launch: &Launch, transforms: &[Transf
         wide: rng.u8(..4) == 0,
         subgroup: rng.bool().then(|| 2 << rng.u32(..2)),
         known: launch.known(kernel, &schedule, || !is_forgetful || rng.bool()),
-        shared_bytes: [64, 512, 48 << 10, 48 << 10, 48 << 10][rng.usize(..5)],
+        shared_bytes: [800, 1400, 48 << 10, 48 << 10, 48 << 10][rng.usize(..5)],
     }
 }
 

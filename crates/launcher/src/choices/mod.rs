@@ -11,7 +11,7 @@ mod transforms;
 
 use std::ops::RangeInclusive;
 
-use wavelaunch_ir::analysis::Outline;
+use wavelaunch_ir::outline::Outline;
 use wavelaunch_ir::{Location, ParamSource, Schedule};
 
 use crate::class::SizeClass;

@@ -1,0 +1,52 @@
+//! Specialisation: puts in the launch's small extents, and reshapes the loops around them.
+//!
+//! | Step | Does |
+//! | --- | --- |
+//! | `constants` | Makes constants of what is [`Known`] |
+//! | `expand` | Writes short loops out, so that other transforms see each access |
+//! | `promote` | Keeps an element that a loop updates in a variable |
+//! | `hoist` | Loads before a loop what each round would load again |
+//! | `wrap` | Wraps an index round without dividing |
+
+mod constants;
+mod expand;
+mod hoist;
+mod promote;
+mod wrap;
+
+use crate::simplify::{Given, simplify_given};
+use crate::{Body, Kernel, Known};
+
+/// What specialising did to a kernel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Specialised {
+    /// Whether it wrote out a short loop.
+    pub expanded: bool,
+    /// Whether it moved a load out of a loop.
+    pub hoisted: bool,
+    /// Whether it kept an array's element in a variable.
+    pub promoted: bool,
+    /// Whether it spared a division.
+    pub wrapped: bool,
+}
+
+pub(crate) fn specialise(kernel: &Kernel, body: &Body, known: &Known) -> (Body, Specialised) {
+    let given = Given {
+        arrays: &kernel.arrays,
+        ..Given::default()
+    };
+    let mut body = simplify_given(constants::put_in(body, known), given);
+    let mut step = |change: &dyn Fn(&Body) -> Option<Body>| {
+        let changed = change(&body).map(|new| body = simplify_given(new, given));
+        changed.is_some()
+    };
+    let mut done = Specialised::default();
+    // Each turn takes the innermost loops, whose size then decides for those around them.
+    while step(&expand::expand) {
+        done.expanded = true;
+    }
+    done.promoted = step(&|body| promote::promote(kernel, body));
+    done.hoisted = step(&|body| hoist::hoist(kernel, body));
+    done.wrapped = step(&wrap::wrap);
+    (body, done)
+}
