@@ -204,7 +204,7 @@ impl dyn Workload + '_ {
         Ok(plans)
     }
 
-    /// As [`plan`](Self::plan), for many threads at once.
+    /// As `plan`, for many threads at once.
     pub fn plan_apart(&self, how: How<'_>) -> Result<Vec<Planned>> {
         let mut plans = Vec::new();
         self.visit_apart(&mut steps(how, Task::Plan(&mut plans)))?;
