@@ -20,6 +20,8 @@ pub struct Records {
     pub fault: Option<Record>,
     pub prints: Vec<Record>,
     pub lost: u32,
+    /// Its atomic updates of global memory.
+    pub atomics: usize,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -287,6 +289,7 @@ impl Launch {
             fault: records::fault(slots, SLOT, kernel.rank),
             prints: records::prints(&world.records[records::PRINTS_START..][..head.printed]),
             lost: head.lost,
+            atomics: world.races.atomics,
         };
         assert_eq!(head.faulted, records.fault.is_some());
         Ok((world.arrays, records))

@@ -31,6 +31,8 @@ impl Touch {
 /// Follows the threads of one launch.
 #[derive(Default)]
 pub struct Races {
+    /// How many atomic updates of global memory they have made.
+    pub atomics: usize,
     group: usize,
     thread: usize,
     is_atomic: bool,
@@ -49,6 +51,7 @@ impl Races {
     pub fn step(&mut self, thread: usize, stmt: &Stmt) {
         self.thread = thread;
         self.is_atomic = is_global_atomic(stmt);
+        self.atomics += usize::from(self.is_atomic);
         self.phases[thread] += usize::from(matches!(stmt, Stmt::Barrier(_)));
     }
 
@@ -74,7 +77,7 @@ impl Races {
     }
 }
 
-pub fn is_global_atomic(stmt: &Stmt) -> bool {
+fn is_global_atomic(stmt: &Stmt) -> bool {
     matches!(stmt, Stmt::Let(_, Op::Atomic { access, .. } | Op::CompareExchange { access, .. })
         if matches!(access.memory, Memory::Global(_)))
 }
