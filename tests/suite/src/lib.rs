@@ -47,6 +47,7 @@ mod ranges;
 mod structs;
 mod table;
 mod threads;
+mod transforms;
 mod updates;
 mod variants;
 mod views;
@@ -66,6 +67,11 @@ pub fn cases() -> Vec<Case> {
         ranges::CASES,
         plans::CASES,
         variants::CASES,
+        transforms::loops::CASES,
+        transforms::tiles::CASES,
+        transforms::neighbours::CASES,
+        transforms::atomics::CASES,
+        transforms::faults::CASES,
         integers::CASES,
         floats::CASES,
         control::CASES,
