@@ -11,6 +11,7 @@ mod groups;
 mod helpers;
 mod indices;
 mod integers;
+mod loops;
 mod patterns;
 mod places;
 mod signature;
@@ -22,6 +23,7 @@ use std::fmt::Display;
 use crate::rng::Rng;
 use control::Target;
 use helpers::Helper;
+pub use loops::FIRST_SEED;
 use places::Variable;
 use signature::Param;
 pub use types::common_types;
@@ -78,6 +80,8 @@ struct Generator {
     /// Whether it has loops whose end implies a later check.
     implies_checks: bool,
     grouped: bool,
+    /// For a kernel of the second family, the transforms that suit it.
+    transforms: Option<&'static str>,
     /// For each axis of the range, its first and last index, less `far`.
     range: Vec<(usize, usize)>,
     /// Where the first axis is counted from.
@@ -94,9 +98,13 @@ struct Generator {
 
 pub fn kernel(seed: u64) -> Source {
     let mut generator = Generator::new(seed);
-    generator.choose_params();
-    generator.write_helpers();
-    generator.write_kernel();
+    if seed >= FIRST_SEED {
+        generator.write_loops(seed);
+    } else {
+        generator.choose_params();
+        generator.write_helpers();
+        generator.write_kernel();
+    }
     let plain = generator.text.lines().map(|line| match line {
         _ if line.starts_with("#[derive") => line.replace(", Element", "") + "\n",
         _ if line.starts_with("#[") => "\n".into(),
@@ -145,6 +153,7 @@ impl Generator {
             compounds: (0..2).map(|_| rng.pick(&compounds)).collect(),
             floats,
             own_struct: None,
+            transforms: None,
             exact: rng.chance(50),
             risky: rng.chance(20),
             implies_checks: seed % 5 == 4,

@@ -12,6 +12,8 @@ pub enum Role {
     Input,
     /// An input whose values are small enough to be indices.
     Places,
+    /// Where the rows of a sparse matrix start, which have about this many elements.
+    Starts(usize),
     /// Each item keeps to the elements whose index starts with these terms.
     Output(Vec<String>),
     /// Updated only by these atomics, whose order does not matter.
@@ -45,7 +47,10 @@ pub const ATOMICS: [&[&str]; 7] = [
 
 impl Param {
     fn is_written(&self) -> bool {
-        !matches!(self.role, Role::Value | Role::Input | Role::Places)
+        !matches!(
+            self.role,
+            Role::Value | Role::Input | Role::Places | Role::Starts(_)
+        )
     }
 
     /// `&`, `&mut ` or nothing.
@@ -264,6 +269,8 @@ impl Generator {
                 Role::Places => format!("Places({PLACES})"),
                 Role::Digest => "Digest".into(),
                 Role::Rough => "Rough".into(),
+                Role::Starts(len) => format!("Starts({len})"),
+                _ if self.transforms.is_some() => "Real".into(),
                 _ => "Exact".into(),
             };
             described.push(format!(
@@ -296,6 +303,7 @@ impl Generator {
                 .then_some("Need::Atomics64"),
         ];
         let (needs, grouped) = (list(needs.into_iter().flatten()), self.grouped);
+        let transforms = self.transforms.unwrap_or_default();
         format!(
             r#"mod seed_{seed} {{
     use super::*;
@@ -305,6 +313,7 @@ impl Generator {
         seed: {seed},
         source: include_str!("device_{seed}.rs"),
         grouped: {grouped},
+        transforms: &[{transforms}],
         range: &[{range}],
         params: &[{described}],
         on_device: |arguments, launcher| {{

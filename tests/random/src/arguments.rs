@@ -14,8 +14,12 @@ pub enum Role {
     Value,
     /// An array that must end up just as in plain Rust.
     Exact,
+    /// As `Exact`, with floats that use all their digits, so that the order of a sum shows.
+    Real,
     /// An array of indices below this.
     Places(usize),
+    /// Indices that rise by this much on average, and now and then fall.
+    Starts(usize),
     /// The array in which each item leaves a mixture of its variables.
     Digest,
     /// An array of floats that must end up near plain Rust's.
@@ -114,9 +118,11 @@ struct Copies<T, const N: usize> {
 impl<T: Data, const N: usize> Copies<T, N> {
     fn random(role: Role, view: &[Range<usize>], whole: &[usize], rng: &Rng) -> Argument {
         let mut initial = Vec::new();
-        for _ in 0..whole.iter().product() {
+        for place in 0..whole.iter().product() {
             initial.push(match role {
-                Role::Places(end) => T::random_below(rng, end),
+                Role::Places(end) => T::index(rng.below(end)),
+                Role::Starts(step) => T::index(place * step + rng.below(2 * step)),
+                Role::Real => T::real(rng),
                 _ => T::random(rng),
             });
         }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use wavelaunch::{Device, ErrorKind, Result};
+use wavelaunch_tests_sketch::Transform;
 
 use crate::faults::Fault;
 use crate::oracle::{self, Position, Rest};
@@ -17,6 +18,8 @@ pub struct Kernel {
     pub source: &'static str,
     /// Whether it takes a `GroupItem`.
     pub grouped: bool,
+    /// The transforms that it was shaped for, if any.
+    pub transforms: &'static [Transform],
     /// The range that its indices were made for.
     pub range: &'static [Range<usize>],
     /// Its parameters.
@@ -30,7 +33,7 @@ pub struct Kernel {
 impl Kernel {
     /// Panics if any variant disagrees with plain Rust.
     pub fn check(&self, device: &Device) -> Result<()> {
-        for variant in Variant::chosen(self.seed, device) {
+        for variant in Variant::chosen(self, device) {
             let problem = self
                 .compare(device, variant)
                 .unwrap_or_else(|error| Some(error.to_string()));
@@ -49,14 +52,14 @@ impl Kernel {
 
     /// The arguments of a variant, and the stream that they came from.
     pub(crate) fn arguments(&self, variant: Variant) -> (Vec<Argument>, Rng) {
-        let rng = Rng::new(!(self.seed << 8 | variant as u64));
+        let rng = Rng::new(!(self.seed << 8 | variant.number()));
         let is_array =
             |param: &&Param| !matches!(param.role, Role::Value | Role::Rough | Role::Digest);
         let arrays = Vec::from_iter(self.params.iter().filter(is_array).map(|param| param.name));
         let short = rng.pick(&arrays);
         let arguments = self.params.iter().map(|param| {
             let mut shape = param.shape.to_vec();
-            if variant == Variant::Tight && param.name == short {
+            if variant.is_tight() && param.name == short {
                 shape[rng.below(param.shape.len())] -= 1;
             }
             param.argument(&shape, &rng)
@@ -74,16 +77,13 @@ impl Kernel {
         }
         let launched =
             (self.on_device)(&mut arguments, &Launcher::new(self, variant, device, &rng)?)?;
-        let Launched {
-            group_size,
-            items_per_thread,
-            source,
-        } = launched;
+        let Launched { schedule, source } = launched;
+        let group_size = &schedule.group[..self.range.len()];
         let alone = vec![1; self.range.len()];
         let faults = oracle::run(
             self,
             &arguments,
-            if self.grouped { &group_size } else { &alone },
+            if self.grouped { group_size } else { &alone },
         );
         let problem = match device.sync() {
             Err(error) if error.kind() == ErrorKind::Fault => {
@@ -97,12 +97,15 @@ impl Kernel {
             },
         };
         tally::count(device, "launches");
-        if items_per_thread != alone {
+        if schedule.items_per_thread() > 1 {
             tally::count(device, "launches merge items");
+        }
+        if schedule.cooperates() {
+            tally::count(device, "launches stage or combine");
         }
         Ok(problem.map(|problem| {
             let source = source.unwrap_or_default();
-            format!("in groups of {group_size:?} with {items_per_thread:?} items a thread, {problem}\n{source}")
+            format!("with {schedule:?}, {problem}\n{source}")
         }))
     }
 

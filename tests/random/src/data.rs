@@ -52,9 +52,14 @@ pub trait Data: Element + Debug {
     /// A random value. Floats are multiples of a quarter, as the generated code expects.
     fn random(rng: &Rng) -> Self;
 
-    /// A random value, which for an integer is below `end`.
-    fn random_below(rng: &Rng, _end: usize) -> Self {
+    /// A random value, which for a float is any from -2 to 2.
+    fn real(rng: &Rng) -> Self {
         Self::random(rng)
+    }
+
+    /// This number, as an integer.
+    fn index(_: usize) -> Self {
+        unreachable!("indices are integers")
     }
 
     /// Appends its scalars.
@@ -68,8 +73,8 @@ macro_rules! integers {
                 rng.integer(Self::BITS) as Self
             }
 
-            fn random_below(rng: &Rng, end: usize) -> Self {
-                rng.below(end) as Self
+            fn index(index: usize) -> Self {
+                index as Self
             }
 
             fn scalars(self, out: &mut Vec<Scalar>) {
@@ -86,6 +91,10 @@ macro_rules! floats {
         impl Data for $ty {
             fn random(rng: &Rng) -> Self {
                 $narrow(rng.quarters())
+            }
+
+            fn real(rng: &Rng) -> Self {
+                $narrow(rng.word() as i64 as f64 / 2f64.powi(62))
             }
 
             fn scalars(self, out: &mut Vec<Scalar>) {

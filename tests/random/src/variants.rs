@@ -1,18 +1,13 @@
 //! The ways to launch one kernel.
 
-use std::env;
 use std::ops::Range;
 
 use wavelaunch::{Array, ArrayRef, Device, ErrorKind, Launch, Result};
-use wavelaunch_core::testing::{Schedule, with_schedule};
+use wavelaunch_core::testing::{Schedule, schedule_of, with_schedule};
 use wavelaunch_tests_harness::Need;
+use wavelaunch_tests_sketch::{Scale, Transform, schedule};
 
-use crate::{Kernel, Rng};
-
-/// How many variants each kernel takes.
-const COUNT: &str = "WAVELAUNCH_RANDOM_VARIANTS";
-/// If it is set, a failure also shows what the backend compiled.
-const SHOW: &str = "WAVELAUNCH_RANDOM_SOURCE";
+use crate::{Kernel, Rng, settings};
 
 /// One launch of a kernel. Each has its own data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,10 +22,14 @@ pub(crate) enum Variant {
     Wide,
     /// Some arrays are one short, so that checks which the others drop must stay, and may fail.
     Tight,
+    /// A random schedule with this transform, and others by chance.
+    Transformed(Transform),
+    /// Both of the last two.
+    TightTransformed(Transform),
 }
 
 impl Variant {
-    pub const ALL: [Self; 5] = [
+    const UNTRANSFORMED: [Self; 5] = [
         Self::Automatic,
         Self::OddGroup,
         Self::Merged,
@@ -39,29 +38,66 @@ impl Variant {
     ];
 
     /// Those that a kernel takes on a device. PoCL and lavapipe compile slowly, so take only two.
-    pub fn chosen(seed: u64, device: &Device) -> Vec<Self> {
-        let is_slow = Need::Source.unmet(device).is_none() && Need::Gpu.unmet(device).is_some();
-        let count = match env::var(COUNT) {
-            Ok(text) => (text
-                .parse()
-                .ok()
-                .filter(|count| (1..=Self::ALL.len()).contains(count)))
-            .unwrap_or_else(|| panic!("{COUNT} is {text:?}; set it to a number from 1 to 5")),
-            Err(_) if is_slow => 2,
-            Err(_) => Self::ALL.len(),
-        };
+    pub fn chosen(kernel: &Kernel, device: &Device) -> Vec<Self> {
+        let compiles = Need::Source.unmet(device).is_none();
+        let is_slow = compiles && Need::Gpu.unmet(device).is_some();
+        let count = settings::variants().unwrap_or(if is_slow { 2 } else { usize::MAX });
+        let seed = kernel.seed as usize;
+        if let [first, .., last] | [first @ last] = *kernel.transforms
+            && compiles
+        {
+            let likely = [Self::Transformed(first), Self::TightTransformed(last)];
+            let others = Transform::ALL.into_iter().filter(|other| *other != first);
+            let all = likely.into_iter().chain(others.map(Self::Transformed));
+            return all
+                .chain([Self::OddGroup, Self::Automatic])
+                .take(count)
+                .collect();
+        }
         // If there is room, the first is always taken. The rest take turns.
-        let (always, others) = Self::ALL.split_at(usize::from(count > 1));
-        let turns = others.iter().cycle().skip(seed as usize % others.len());
-        always.iter().chain(turns).take(count).copied().collect()
+        let all = Self::UNTRANSFORMED;
+        let (always, others) = all.split_at(usize::from(count > 1));
+        let turns = others.iter().cycle().skip(seed % others.len());
+        let mut chosen = Vec::from_iter(
+            always
+                .iter()
+                .chain(turns)
+                .take(count.min(all.len()))
+                .copied(),
+        );
+        if compiles && !kernel.grouped && (count > all.len() || seed.is_multiple_of(4)) {
+            chosen.push(Self::Transformed(
+                Transform::ALL[seed % Transform::ALL.len()],
+            ));
+        }
+        chosen
+    }
+
+    pub fn is_tight(self) -> bool {
+        matches!(self, Self::Tight | Self::TightTransformed(_))
+    }
+
+    /// It sets this variant's data apart from the others'.
+    pub fn number(self) -> u64 {
+        match self {
+            Self::Automatic => 0,
+            Self::OddGroup => 1,
+            Self::Merged => 2,
+            Self::Wide => 3,
+            Self::Tight => 4,
+            Self::Transformed(transform) => 8 + transform as u64,
+            Self::TightTransformed(transform) => 16 + transform as u64,
+        }
     }
 }
 
 /// Launches a kernel as a variant says.
 pub struct Launcher {
     range: &'static [Range<usize>],
-    pub(crate) group_size: Option<Vec<usize>>,
-    pub(crate) items: Option<Vec<usize>>,
+    group_size: Option<Vec<usize>>,
+    schedule: Option<Schedule>,
+    /// Whether the kernel may be one whose items each need a thread.
+    may_refuse: bool,
     wide: Array<u8, 2>,
 }
 
@@ -97,12 +133,27 @@ impl Launcher {
             }
             _ => (None, None),
         };
+        let schedule = match variant {
+            Variant::Transformed(transform) | Variant::TightTransformed(transform) => {
+                let rng = &mut fastrand::Rng::with_seed(rng.word());
+                let transforms = transform.with_others(rng);
+                Some(schedule(rng, rank, &transforms, Scale::LARGE))
+            }
+            _ => group_size.as_ref().zip(items).map(|(sides, items)| {
+                let mut merged = Schedule::plain(sides);
+                // Any order gives the same results, and this varies it from kernel to kernel.
+                merged.order[..rank].rotate_left(sides.iter().sum::<usize>() % rank);
+                merged.items[..rank].copy_from_slice(&items);
+                merged
+            }),
+        };
         // An empty array takes no memory, but one side of 2^31 is enough for 64-bit sizes.
         let side = if variant == Variant::Wide { 1 << 31 } else { 1 };
         Ok(Self {
             range: kernel.range,
             group_size,
-            items,
+            schedule,
+            may_refuse: kernel.transforms.is_empty(),
             wide: Array::zeros(device, [0, side])?,
         })
     }
@@ -119,34 +170,37 @@ impl Launcher {
         if let Some(sides) = &self.group_size {
             launch = launch.group_size(axes(sides));
         }
-        if let (Some(sides), Some(items)) = (&self.group_size, &self.items) {
-            let mut plain = Schedule::plain(sides);
-            // Any order gives the same results, and this varies it from kernel to kernel.
-            plain.order[..N].rotate_left(sides.iter().sum::<usize>() % N);
-            let mut merged = plain;
-            merged.items[..N].copy_from_slice(items);
-            launch = with_schedule(launch, merged);
+        if let Some(schedule) = self.schedule {
+            launch = with_schedule(launch, schedule);
             // A kernel with an atomic in an open-ended loop cannot be merged.
-            if launch
-                .plan(&range)
-                .is_err_and(|error| error.kind() == ErrorKind::Invalid)
+            if self.may_refuse
+                && launch
+                    .plan(&range)
+                    .is_err_and(|error| error.kind() == ErrorKind::Invalid)
             {
-                launch = with_schedule(launch, plain);
+                let plain = Schedule::plain(&schedule.group[..N]);
+                launch = with_schedule(
+                    launch,
+                    Schedule {
+                        order: schedule.order,
+                        ..plain
+                    },
+                );
             }
         }
         let plan = launch.plan(&range)?;
         launch.launch(&range)?;
         Ok(Launched {
-            group_size: plan.group_size().to_vec(),
-            items_per_thread: plan.items_per_thread().to_vec(),
-            source: env::var_os(SHOW).and_then(|_| launch.source(&range).ok()),
+            schedule: schedule_of(&plan),
+            source: settings::shows_source()
+                .then(|| launch.source(&range).ok())
+                .flatten(),
         })
     }
 }
 
 /// What a launch used.
 pub struct Launched {
-    pub(crate) group_size: Vec<usize>,
-    pub(crate) items_per_thread: Vec<usize>,
+    pub(crate) schedule: Schedule,
     pub(crate) source: Option<String>,
 }

@@ -8,6 +8,7 @@ mod generated {
     use wavelaunch::f16;
     use wavelaunch_random_tests::{Kernel, Param, Role, random_enum, random_struct};
     use wavelaunch_tests_harness::{Case, Need};
+    use wavelaunch_tests_sketch::Transform::*;
 
     include!(concat!(env!("OUT_DIR"), "/batch.rs"));
 }
