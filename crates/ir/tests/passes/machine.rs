@@ -30,7 +30,7 @@ pub trait World {
 #[derive(Debug)]
 pub struct Spins;
 
-const MAX_STEPS: usize = 2_000_000;
+const MAX_STEPS: usize = 20_000_000;
 
 enum Instruction<'a> {
     Run(&'a Stmt),

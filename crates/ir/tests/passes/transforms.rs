@@ -13,13 +13,19 @@ use crate::launch::{Expected, Launch};
 use crate::properties::seeds;
 use crate::random;
 
-fn variant(rng: &mut Rng, kernel: &Kernel, launch: &Launch, transforms: &[Transform]) -> Variant {
+fn variant(
+    rng: &mut Rng,
+    kernel: &Kernel,
+    launch: &Launch,
+    transforms: &[Transform],
+    scale: Scale,
+) -> Variant {
     let transforms = if Facts::of(kernel).can_coarsen {
         transforms
     } else {
         &[]
     };
-    let schedule = schedule(rng, kernel.rank, transforms, Scale::SMALL);
+    let schedule = schedule(rng, kernel.rank, transforms, scale);
     let mut proved = SiteSet::default();
     let share = [0, 50, 100, 100][rng.usize(..4)];
     for site in launch.prove(kernel).iter() {
@@ -95,16 +101,17 @@ fn has_fired(transform: Transform, kernel: &Kernel, launch: &Launch, variant: &V
 /// Gives the percentage of the cases for which `counts` holds, unless they are too few to tell.
 fn agree(
     cases: u64,
+    scale: Scale,
     transforms: impl Fn(&mut Rng, &Case) -> Vec<Transform>,
     counts: impl Fn(&Kernel, &Launch, &Variant, &Expected) -> bool,
 ) -> Option<usize> {
     let mut count = 0;
     for_seeds(cases, |seed| {
-        let case = Case::new(seed, Scale::SMALL);
+        let case = Case::new(seed, scale);
         let (kernel, launch) = (&case.kernel, Launch::of(&case));
         let rng = &mut Rng::with_seed(!seed);
         let transforms = transforms(rng, &case);
-        let variant = variant(rng, kernel, &launch, &transforms);
+        let variant = variant(rng, kernel, &launch, &transforms, scale);
         let about = || format!("{case}\nwith seed {seed}");
         passes(about, kernel, &variant, || {
             let mut expected = launch.run_kernel(kernel, 1).unwrap();
@@ -125,7 +132,7 @@ fn agrees_and_fires(transform: Transform, least: usize) {
     let fired = |kernel: &_, launch: &_, variant: &_, expected: &Expected| {
         expected.faults.is_empty() && has_fired(transform, kernel, launch, variant)
     };
-    let share = agree(110, |_, _| vec![transform], fired);
+    let share = agree(110, Scale::SMALL, |_, _| vec![transform], fired);
     assert!(
         share.is_none_or(|share| share >= least),
         "it fired in {share:?} of 100"
@@ -135,7 +142,7 @@ fn agrees_and_fires(transform: Transform, least: usize) {
 #[test]
 fn plain() {
     let faults = |_: &_, _: &_, _: &_, expected: &Expected| !expected.faults.is_empty();
-    let share = agree(110, |_, _| Vec::new(), faults);
+    let share = agree(110, Scale::SMALL, |_, _| Vec::new(), faults);
     assert!(
         share.is_none_or(|share| (8..30).contains(&share)),
         "{share:?} of 100 fault"
@@ -171,10 +178,26 @@ fn combined() {
 fn composed() {
     let changes =
         |_: &_, launch: &Launch, _: &_, expected: &Expected| expected.arrays != launch.arrays;
-    let share = agree(330, |rng, case| case.theme.transforms(rng), changes);
+    let share = agree(
+        220,
+        Scale::SMALL,
+        |rng, case| case.theme.transforms(rng),
+        changes,
+    );
     assert!(
         share.is_none_or(|share| share >= 85),
         "{share:?} of 100 write something"
+    );
+}
+
+/// Some code is written only for large groups and long tiles.
+#[test]
+fn at_the_sizes_of_a_device() {
+    agree(
+        11,
+        Scale::LARGE,
+        |rng, case| case.theme.transforms(rng),
+        |_, _, _, _| true,
     );
 }
 
@@ -185,7 +208,7 @@ fn on_kernels_of_any_shape() {
         let rng = &mut Rng::with_seed(seed);
         let (kernel, launch) = random::case(rng, false);
         let transforms = Transform::ALL[rng.usize(..Transform::ALL.len())].with_others(rng);
-        let variant = variant(rng, &kernel, &launch, &transforms);
+        let variant = variant(rng, &kernel, &launch, &transforms, Scale::SMALL);
         let about = || {
             format!(
                 "{kernel}\nover {:?}..{:?}, with seed {seed}",

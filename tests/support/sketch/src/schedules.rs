@@ -60,7 +60,8 @@ pub fn schedule(rng: &mut Rng, rank: usize, transforms: &[Transform], scale: Sca
         schedule.spread = count(rng, 2, most) as u32;
         schedule.stage = schedule.spread * rng.u32(1..=(scale.stage / schedule.spread).clamp(2, 4));
     } else if asks(Transform::Stage) {
-        schedule.stage = count(rng, 1, scale.stage as usize) as u32;
+        let most = scale.stage as usize * [1, 1, 1, 3][rng.usize(..4)];
+        schedule.stage = count(rng, 1, most) as u32;
     }
     if asks(Transform::Combine) {
         schedule.combine = rng.u32(1..=3);
@@ -84,7 +85,8 @@ pub fn schedule(rng: &mut Rng, rank: usize, transforms: &[Transform], scale: Sca
             true => room,
             false => room.isqrt() + 1,
         };
-        schedule.group[axis] = count(rng, 1, most.min(room));
+        let is_full = place + 1 == rank && rng.u8(..4) == 0;
+        schedule.group[axis] = count(rng, if is_full { room } else { 1 }, most.min(room));
         room /= schedule.group[axis];
     }
     schedule

@@ -1,6 +1,6 @@
 //! The bounds of loops, and the ways to count between them.
 
-use wavelaunch_ir::Scalar::{I32, Isize, U32, Usize};
+use wavelaunch_ir::Scalar::{I16, I32, Isize, U16, U32, Usize};
 use wavelaunch_ir::{BinaryOp, Label, Value};
 
 use super::arrays::Role;
@@ -174,7 +174,10 @@ impl Writer {
         } else {
             7
         };
-        let (ty, step) = (self.pick(&[U32, I32, Isize]), self.rng.i32(2..4));
+        let (ty, step) = (
+            self.pick(&[U32, U32, I32, I32, Isize, U16, I16]),
+            self.rng.i32(2..4),
+        );
         let body = |s: &mut Sketch, value, label| {
             let least = start.as_int().unwrap_or(0) as usize;
             self.counters.push(Counter {

@@ -199,7 +199,10 @@ struct Writer {
 }
 
 impl Writer {
-    fn new(mut rng: Rng, theme: Theme, scale: Scale) -> Self {
+    fn new(mut rng: Rng, theme: Theme, mut scale: Scale) -> Self {
+        if rng.u8(..5) == 0 {
+            (scale.items, scale.rounds) = (scale.items / 4, scale.rounds * 4);
+        }
         let types = [
             F32, F32, F32, F32, F32, F32, F64, F64, U32, I32, I64, U8, I16,
         ];
