@@ -1,7 +1,7 @@
 //! Work off the launching thread: compiling runners-up, and saving settled schedules.
 //!
-//! An exit waits for the jobs that have started. There is no queue, which keeps that wait to one
-//! job's time.
+//! An exit waits for the jobs that have started. A series of jobs stops at the first that ends
+//! after that, which keeps the wait to one job's time.
 
 use std::thread;
 use std::time::{Duration, Instant};
@@ -16,13 +16,22 @@ const STACK_BYTES: usize = 16 << 20;
 /// Whether another compile would leave most cores to the user.
 pub(crate) fn has_room() -> bool {
     static LIMIT: Lazy<usize> = Lazy::new(|| {
-        thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, 4))
+        thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, 8))
     });
     jobs::Running::has_room(*LIMIT)
 }
 
 /// Starts `job` on a thread of its own, or gives `false` if it cannot.
 pub(crate) fn spawn(job: impl FnOnce() + Send + 'static) -> bool {
+    start(|_| job())
+}
+
+/// As [`spawn`], and then calls `job` again for as long as it gives `true` and no exit waits for it.
+pub(crate) fn spawn_series(mut job: impl FnMut() -> bool + Send + 'static) -> bool {
+    start(move |running| while job() && running.may_go_on() {})
+}
+
+fn start(job: impl FnOnce(&jobs::Running) + Send + 'static) -> bool {
     exit::enlist();
     let Some(running) = jobs::Running::begin() else {
         return false;
@@ -31,10 +40,7 @@ pub(crate) fn spawn(job: impl FnOnce() + Send + 'static) -> bool {
     thread::Builder::new()
         .name("wavelaunch".into())
         .stack_size(STACK_BYTES)
-        .spawn(move || {
-            let _running = running;
-            job();
-        })
+        .spawn(move || job(&running))
         .is_ok()
 }
 

@@ -90,13 +90,18 @@ impl Target {
             // SAFETY: it was compiled from this program.
             |binary| unsafe { compiler.load(&program, binary) },
         )?;
-        Ok(Compiled {
+        let mut compiled = Compiled {
             usage: module.usage(),
             module,
             signature: Signature::of(&self.kernel, &program),
             shared_bytes: program.shared_bytes(),
+            has_room: true,
             resident: Mutex::default(),
-        })
+        };
+        if variant.schedule.cooperates() {
+            compiled.has_room = compiled.resident_groups(variant.schedule.threads() as u32)? > 0;
+        }
+        Ok(compiled)
     }
 }
 
@@ -106,13 +111,15 @@ pub(crate) struct Compiled {
     pub signature: Signature,
     pub usage: Usage,
     pub shared_bytes: u64,
+    /// False if its schedule fixes a group that no multiprocessor can hold.
+    has_room: bool,
     /// The occupancy query's answers so far.
     resident: Mutex<SmallVec<[(u32, u32); 8]>>,
 }
 
 impl Compiled {
     pub fn takes(&self, threads: [u32; 3]) -> bool {
-        threads.into_iter().fold(1, u32::saturating_mul) <= self.usage.max_threads
+        self.has_room && threads.into_iter().fold(1, u32::saturating_mul) <= self.usage.max_threads
     }
 
     /// How many groups of `threads` a multiprocessor holds. The driver is asked once for each size.

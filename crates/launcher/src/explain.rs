@@ -95,7 +95,10 @@ impl Explainer<'_> {
             )),
         }
         plan.reasons.push(origin.text());
-        self.warn_of_strides(schedule.order[0], &mut plan);
+        // Staging reads such arrays in their own order.
+        if schedule.stage == 0 {
+            self.warn_of_strides(schedule.order[0], &mut plan);
+        }
         plan.resources.registers = compiled.usage.registers;
         plan.resources.spilled_bytes = compiled.usage.spilled_bytes;
         plan.resources.shared_bytes = compiled.shared_bytes;
@@ -121,6 +124,12 @@ impl Explainer<'_> {
                 " threads, {} items a thread",
                 sides_text(&schedule.items[..rank])
             );
+        }
+        if schedule.spread > 1 {
+            heading += &format!(" items, {} threads an item", schedule.spread);
+        }
+        if schedule.combine > 1 {
+            heading += &format!(", {} tiles a group", schedule.combine);
         }
         Plan {
             schedule: *schedule,

@@ -1,11 +1,12 @@
 //! The last few launches of a kernel, so that a repeat skips all planning and proving.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{OnceLock, RwLock};
+use std::sync::{Arc, OnceLock, RwLock};
 
 use wavelaunch_ir::{Input, Kernel, Known, ParamSource};
 
 use crate::command::Command;
+use crate::refine::Lease;
 use crate::{Axes, Fixed, Request, Result, Span, Stream};
 
 /// Enough for the sizes that one kernel takes turns with in a loop, such as a multigrid's levels.
@@ -22,6 +23,7 @@ struct Entry {
     /// Whether an array's buffer was aligned: for each that the build assumes is, and each that
     /// was not, since the next buffer may allow a better build.
     buffers: Vec<(usize, bool)>,
+    lease: Option<Arc<Lease>>,
     command: Option<Command>,
 }
 
@@ -33,6 +35,9 @@ impl Entry {
     #[inline(always)]
     unsafe fn replay(&self, stream: &Stream, request: &Request<'_>) -> Option<Result<()>> {
         let command = self.command.as_ref().filter(|_| self.matches(request))?;
+        if self.lease.as_ref().is_some_and(|lease| !lease.take()) {
+            return None;
+        }
         // SAFETY: the request equals the entry's in all that the command was made from.
         Some(unsafe { command.dispatch(stream, request) })
     }
@@ -73,6 +78,8 @@ pub(crate) struct Grounds<'a> {
     /// The arguments that its proofs used, and those that its schedule was chosen by.
     pub arguments: [&'a [u32]; 2],
     pub known: &'a Known,
+    /// If refinement watches its schedule.
+    pub lease: Option<Arc<Lease>>,
 }
 
 /// Neither method waits for the lock, as a miss only costs time.
@@ -93,6 +100,7 @@ impl Recent {
             arrays: Vec::with_capacity(kernel.arrays.len()),
             arguments: Vec::with_capacity(kernel.arguments.len()),
             buffers: Vec::with_capacity(kernel.arrays.len()),
+            lease: None,
             command: None,
         });
         Self {
@@ -157,6 +165,7 @@ impl Recent {
                 entry.buffers.push((index, is_assumed));
             }
         }
+        entry.lease = grounds.lease;
         entry.command = Some(command.clone());
         self.first.get_or_init(|| entries.swap_remove(oldest));
     }

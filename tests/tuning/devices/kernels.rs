@@ -6,7 +6,7 @@ use wavelaunch_tests_allocator::{allocations, launch_allocations};
 use wavelaunch_tests_harness::cases;
 
 cases!("kernels": in_place, halves, earlier_result, loop_on_input, multiple_of_four, saved, faults, views, mistakes,
-    shapes[Source], axis_order[Source], winners_of_0_1[Source], large_output[Source], no_allocation[NativeDriver], energy);
+    shapes[Source], axis_order[Source], names_of_the_schedule[Source], winners_of_0_1[Source], large_output[Source], no_allocation[NativeDriver], energy);
 
 /// A search whose winner is the greatest right value of a parameter, whatever the clock says.
 pub fn greatest(name: &'static str) -> Tuner {
@@ -32,6 +32,25 @@ pub fn double(item: Item<1>, x: &mut Array<u32>, #[tune(0, 1)] way: u32) {
 #[kernel]
 pub fn count(_item: Item<1>, total: &mut Array<u32>, #[tune(1, 2)] _unused: u32) {
     total.atomic_add(0, 1);
+}
+
+#[kernel]
+fn mark(item: Item<1>, x: &mut Array<u32>, #[tune(1, 3)] threads_per_item: u32) {
+    x[item.index()] = threads_per_item;
+}
+
+/// As a schedule's, a `threads_per_item` of 3 would be refused.
+fn names_of_the_schedule(device: &Device) -> Result<()> {
+    let mut x = Array::zeros(device, 32)?;
+    let tuner = greatest("threads_per_item").check(0, |_: &[u32]| true);
+    let report = tuner
+        .require("items_per_thread_0 == 1")
+        .run(mark(&mut x), ..)?;
+    assert!(failures(&report).iter().all(Option::is_none), "{report:?}");
+    assert!(is_tuned(mark(&mut x).plan(..)?));
+    mark(&mut x).launch(..)?;
+    assert_eq!(x.to_vec()?, [3; 32]);
+    Ok(())
 }
 
 fn in_place(device: &Device) -> Result<()> {

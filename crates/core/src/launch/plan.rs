@@ -23,7 +23,8 @@ use crate::host::range::leading;
 pub struct Plan<const N: usize>(pub(crate) wavelaunch_launcher::Plan);
 
 impl<const N: usize> Plan<N> {
-    /// The threads of a group along each axis.
+    /// The threads of a group along each axis. Any that only help with the loops of those threads'
+    /// items lie along no axis, and `Display` tells of them.
     pub fn group_size(&self) -> [usize; N] {
         leading(&self.0.schedule.group)
     }
@@ -35,7 +36,8 @@ impl<const N: usize> Plan<N> {
 
     /// The items that one thread runs along each axis.
     pub fn items_per_thread(&self) -> [usize; N] {
-        leading(&self.0.schedule.items)
+        let schedule = &self.0.schedule;
+        std::array::from_fn(|axis| schedule.items[axis] * schedule.turns(axis, N))
     }
 
     /// The share of a multiprocessor's threads that such groups can fill, from 0 to 1.

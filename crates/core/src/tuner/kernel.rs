@@ -13,6 +13,7 @@ use wavelaunch_tune::{ElementType, FailureKind, Params};
 use super::elements::flattened;
 use super::search_error;
 use super::subject::{ArrayFacts, Candidate, Pins, Refusal, Subject};
+use super::winners::schedule_name;
 use crate::launch::bound::BoundLaunch;
 use crate::launch::instance::{Instance, Options};
 use crate::{Axes, Device, Error, ErrorKind, Result};
@@ -134,15 +135,14 @@ impl Subject for KernelSubject<'_> {
             }
         });
         let choices = self.schedules.iter().flat_map(ScheduleSpace::parameters);
-        let choices = choices.map(|(name, values)| Parameter::new(&name, values.iter().copied()));
-        let builder =
-            Space::builder(Parameter::collect(tuned.chain(choices)).map_err(search_error)?);
-        let rules = self.schedules.iter().flat_map(ScheduleSpace::rules);
-        let builder = rules.fold(builder, |builder, rule| builder.require(&rule));
-        let builder = builder.require_with(|config| {
-            let pair = self.schedules.as_ref().zip(self.schedule(config));
-            pair.is_none_or(|(all, one)| all.contains(&one))
+        let choices = choices.map(|(name, values)| {
+            Parameter::new(&schedule_name(definition, &name), values.iter().copied())
         });
+        let mut builder =
+            Space::builder(Parameter::collect(tuned.chain(choices)).map_err(search_error)?);
+        if let Some(schedules) = &self.schedules {
+            builder = builder.among(definition.tunes.len(), schedules.rows());
+        }
         let kept = self.kept_group.and(launch.default.options.group_size);
         let fixed = launch.group.or(kept);
         Ok(builder.require_with(move |config| {
@@ -159,13 +159,16 @@ impl Subject for KernelSubject<'_> {
         let tuned = self.launch.definition().tunes.iter().zip(&default.tuned);
         let tuned = tuned.map(|(tune, &value)| (tune.name.to_owned(), value.into()));
         let choices = self.schedules.iter().flat_map(ScheduleSpace::current);
-        let choices = choices.map(|(name, value)| (name, value.into()));
+        let definition = self.launch.definition();
+        let choices = choices.map(|(name, value)| (schedule_name(definition, &name), value.into()));
         Some(tuned.chain(choices).collect())
     }
 
     fn group_items(&self, config: Config<'_>) -> Option<u64> {
-        let schedule = self.schedule(config).map(|schedule| schedule.group);
-        let sides = schedule.or_else(|| self.options(config)?.group_size)?;
+        if let Some(schedule) = self.schedule(config) {
+            return Some(schedule.threads() as u64);
+        }
+        let sides = self.options(config)?.group_size?;
         let sides = sides.into_iter().take(self.launch.rank());
         Some(sides.fold(1, usize::saturating_mul) as u64)
     }
@@ -173,7 +176,10 @@ impl Subject for KernelSubject<'_> {
     fn build(&self, params: &Params) -> Result<Box<dyn Candidate + '_>, Refusal> {
         let instance = self.instance(params)?;
         // As for a saved winner: a tuned value can change which axis is best.
-        let value = |name: &str| params.iter().find(|(own, _)| own == name)?.1.as_int();
+        let value = |name: &str| {
+            let name = schedule_name(self.launch.definition(), name);
+            params.iter().find(|(own, _)| *own == name)?.1.as_int()
+        };
         let schedule = (self.schedules.as_ref()).and_then(|_| {
             let extents = &self.launch.extents()[..self.launch.rank()];
             (instance.planner).named_schedule(extents, |name| value(name)?.try_into().ok())

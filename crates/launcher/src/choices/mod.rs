@@ -15,7 +15,7 @@ use wavelaunch_ir::outline::Outline;
 use wavelaunch_ir::{Location, ParamSource, Schedule};
 
 use crate::class::SizeClass;
-use crate::model::Model;
+use crate::model::{Model, THREADS};
 use crate::workload::{Gauge, Workload};
 use crate::{Axes, Request, Result};
 pub(crate) use group::with_threads;
@@ -237,6 +237,20 @@ impl<'a> Problem<'a> {
         }
     }
 
+    /// What runs in place of a schedule whose transforms cannot: one plain item a thread.
+    pub fn fallback(&self, schedule: &Schedule) -> Schedule {
+        let (model, plain) = (self.model, self.plain());
+        if schedule.cooperates() {
+            let threads = model.threads(THREADS, self.class.items, 2 * model.subgroup());
+            return with_threads(model, &plain, threads);
+        }
+        Schedule {
+            order: schedule.order,
+            group: schedule.group,
+            ..plain
+        }
+    }
+
     /// The schedule whose parameters have these values. A choice that has none stays plain, as in a
     /// file from before there was that choice. But a group of one is no use, so the group is needed.
     pub fn named(&self, value: impl Fn(&str) -> Option<usize>) -> Option<Schedule> {
@@ -261,9 +275,21 @@ impl<'a> Problem<'a> {
             text.lines().find_map(value)
         })?;
         let threads = schedule.threads();
-        let fits = threads.is_power_of_two() && threads <= self.model.max_threads();
+        let fits = (threads.is_power_of_two() || schedule.cooperates())
+            && threads <= self.model.max_threads();
         (fits && check(self.model, &schedule).is_ok()).then_some(schedule)
     }
+}
+
+/// Whether a schedule has more to it than an order, a group, and items a thread.
+pub(crate) fn is_transformed(schedule: &Schedule) -> bool {
+    let untransformed = Schedule {
+        order: schedule.order,
+        group: schedule.group,
+        items: schedule.items,
+        ..Schedule::plain(&[])
+    };
+    *schedule != untransformed
 }
 
 /// An error if the kernel cannot run with this schedule.

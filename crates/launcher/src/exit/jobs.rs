@@ -13,11 +13,14 @@ struct State {
     starters: Vec<(ThreadId, Process)>,
     /// No job starts while this many exits are under way.
     exits: usize,
+    /// The threads whose end is waiting for their jobs.
+    ending: Vec<ThreadId>,
 }
 
 static STATE: Mutex<State> = Mutex::new(State {
     starters: Vec::new(),
     exits: 0,
+    ending: Vec::new(),
 });
 static FINISHED: Condvar = Condvar::new();
 
@@ -32,6 +35,12 @@ impl Running {
             state.starters.push((starter, Process::current()));
             Self(starter)
         })
+    }
+
+    /// Whether it may take on more work: neither the process nor the thread that started it is ending.
+    pub fn may_go_on(&self) -> bool {
+        let state = unpoisoned(STATE.lock());
+        state.exits == 0 && !state.ending.contains(&self.0)
     }
 
     /// Whether another may begin without making more than `most`.
@@ -55,6 +64,13 @@ impl Drop for Running {
 pub(super) fn stop(deadline: Instant) {
     unpoisoned(STATE.lock()).exits += 1;
     wait(deadline, |_| true);
+}
+
+/// Has the jobs that a thread started take on no more work, and waits for them.
+pub(super) fn stop_own(deadline: Instant, thread: ThreadId) {
+    unpoisoned(STATE.lock()).ending.push(thread);
+    wait(deadline, |starter| starter == thread);
+    unpoisoned(STATE.lock()).ending.retain(|&it| it != thread);
 }
 
 pub(super) fn resume() {

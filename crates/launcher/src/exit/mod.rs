@@ -191,7 +191,7 @@ impl Drop for Thread {
             // Any thread can be named `main`, so the process may go on.
             return jobs::resume();
         };
-        jobs::wait(deadline, |starter| starter == id);
+        jobs::stop_own(deadline, id);
         if !for_each(self.streams.take(), deadline, |reports, _| reports.wait()).is_empty() {
             add_handler();
         }

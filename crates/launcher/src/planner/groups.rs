@@ -57,7 +57,12 @@ impl Planner {
     pub(super) fn check_schedule(&self, schedule: &Schedule) -> Result<Schedule> {
         let group = self.check_group(schedule.group)?;
         choices::check(&self.model, schedule)?;
-        Ok(Schedule { group, ..*schedule })
+        let schedule = Schedule { group, ..*schedule };
+        let most = self.model.limits.max_threads;
+        match schedule.threads() <= most as usize {
+            true => Ok(schedule),
+            false => Err(self.too_many_threads(&schedule, most)),
+        }
     }
 
     /// Compiles a schedule that must not be changed, and asks the occupancy query whether it can run.
@@ -74,7 +79,7 @@ impl Planner {
         }
         let sides = &resolved.schedule.group;
         if threads > compiled.usage.max_threads {
-            return Err(self.too_large(sides, compiled.usage.max_threads));
+            return Err(self.too_many_threads(&resolved.schedule, compiled.usage.max_threads));
         }
         Err(Error::Launch(format!(
             "a group of {} needs more registers or shared memory ({} bytes) than {} has; \
@@ -165,6 +170,18 @@ impl Planner {
             self.fitting.write().insert(sides, ());
         }
         Ok(sides)
+    }
+
+    fn too_many_threads(&self, schedule: &Schedule, limit: u32) -> Error {
+        if schedule.spread <= 1 {
+            return self.too_large(&schedule.group, limit);
+        }
+        Error::Launch(format!(
+            "a group of {} with {} threads each is more than the {limit} threads that {} allows for it",
+            self.group_text(&schedule.group),
+            schedule.spread,
+            self.target.hardware.info().name
+        ))
     }
 
     fn too_large(&self, sides: &Axes, limit: u32) -> Error {

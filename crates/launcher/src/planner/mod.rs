@@ -3,6 +3,7 @@
 mod common;
 mod groups;
 mod items;
+mod launch;
 mod updates;
 
 use std::cell::RefCell;
@@ -26,11 +27,11 @@ use crate::knowledge::{Assumed, Knowledge};
 use crate::model::Model;
 use crate::plan::Origin;
 use crate::recent::{Grounds, Recent};
-use crate::refine::Stopwatch;
-use crate::workload::{Gauge, LazyGauge, WorkClass};
+use crate::refine::{Repeat, Stopwatch};
+use crate::workload::{Gauge, LazyGauge};
 use crate::{Axes, Fixed, Map, Plan, Request, Result, Settings, Span, Stream};
 use common::FirstRanges;
-use items::ItemClass;
+use items::{ClassKey, ItemClass};
 use updates::UpdateCheck;
 
 /// Launches one kernel on one piece of hardware, from any thread and on any of its streams.
@@ -42,8 +43,8 @@ pub struct Planner {
     recent: Recent,
     /// By group size, which only a group kernel's proofs depend on.
     provers: Map<Option<Axes>, Arc<Prover>>,
-    /// The schedules for independent items. The number names their constants.
-    item_classes: Map<(SizeClass, WorkClass, u8), Arc<OnceCell<Arc<ItemClass>>>>,
+    /// The schedules for independent items.
+    item_classes: Map<ClassKey, Arc<OnceCell<Arc<ItemClass>>>>,
     /// The automatic group sizes that a kernel can see, which never change.
     group_classes: Map<SizeClass, Arc<OnceCell<Axes>>>,
     /// The group sizes whose shared arrays are known to fit.
@@ -187,24 +188,36 @@ impl Planner {
         }
         let (resolved, _) = self.decide(request)?;
         self.check_updates(request, resolved.schedule.group)?;
-        Ok((self.finish(request, &resolved, true)?, None))
+        Ok((self.finish(request, &resolved, Repeat::Always)?, None))
     }
 
-    /// Compiles a launch and packs its parameters. One that is `lasting` is kept for its repeats.
-    fn finish(&self, request: &Request<'_>, resolved: &Resolved, lasting: bool) -> Result<Command> {
+    /// Compiles a launch and packs its parameters. It is kept for its repeats, if it may have any.
+    fn finish(
+        &self,
+        request: &Request<'_>,
+        resolved: &Resolved,
+        repeat: Repeat,
+    ) -> Result<Command> {
         let compiled = resolved.build.compiled(&self.target)?.clone();
         let (threads, limits) = (resolved.threads, &self.model.limits);
         let command = Command::new(compiled, threads, &resolved.grid, request, limits);
         let known = &resolved.build.variant.known;
         debug_assert!(*known == Known::default() || self.gauge().knowledge.holds(known, request));
-        if lasting {
-            let chosen_by = match self.is_free(request) {
-                true => self.gauge().lengths.relevant_arguments(),
-                false => &[],
-            };
-            let arguments = [resolved.prover.relevant_arguments(), chosen_by];
-            (self.recent).keep(request, Grounds { arguments, known }, &command);
-        }
+        let lease = match repeat {
+            Repeat::Never => return Ok(command),
+            Repeat::Always => None,
+            Repeat::During(lease) => Some(lease),
+        };
+        let chosen_by = match self.is_free(request) {
+            true => self.gauge().lengths.relevant_arguments(),
+            false => &[],
+        };
+        let grounds = Grounds {
+            arguments: [resolved.prover.relevant_arguments(), chosen_by],
+            known,
+            lease,
+        };
+        self.recent.keep(request, grounds, &command);
         Ok(command)
     }
 

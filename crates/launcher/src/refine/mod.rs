@@ -3,333 +3,201 @@
 //! Every launch runs once, with one schedule or another; some are timed by events in the queue, which
 //! later launches read if they are ready. Nothing here waits for the device.
 //!
-//! The search climbs: all the rivals of the best schedule meet it, the fastest winner takes its
-//! place, and that one's own runners-up are the next rivals. It has settled when none wins.
+//! A `climb` finds a class's schedule. A `watch` then times that now and then, and starts another
+//! climb if the work has changed.
 
+mod climb;
 mod contest;
+mod rivals;
 mod round;
 mod stopwatch;
+mod watch;
 
-use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, RwLock};
 
-use contest::{Contest, Noise, Verdict};
-use round::{Reading, Round};
+use climb::{Climb, Turn};
 pub(crate) use stopwatch::Stopwatch;
+pub(crate) use watch::Lease;
+use watch::{Duty, Watch};
 use wavelaunch_ir::Schedule;
 
 use crate::builds::Readiness;
-use crate::stream::TimedSpan;
+use crate::unpoisoned;
 
-/// Launches before the first is timed.
-const WARM_UP: u64 = 8;
 /// Events cannot time a launch of fewer seconds than this, and the host limits its speed anyway.
 const TOO_BRIEF: f64 = 20e-6;
-/// Seconds of device time after which a size class is worth more compiles.
-const HOT: f64 = 0.025;
-/// Time lost to slower rivals stays within this share of all launches, and two launches more.
-const LOSS_SHARE: f64 = 0.02;
-/// The launches that a round is taken to lose until its times are known.
-const PRESUMED_LOSS: f64 = 0.5;
-/// The most times slower that a rival counts as, lest one wild time hold up all further rounds.
-const GREATEST_LOSS: f64 = 50.0;
-/// Rounds that a rival can have in the queue, once it has survived its first.
-const ROUNDS_IN_FLIGHT: usize = 2;
-/// Rivals that one launch looks at, which bounds its cost.
-const OFFERS: usize = 4;
-/// Schedules that are ever tried for a size class.
-const MOST_TRIED: usize = 40;
-/// Rounds that may come to nothing before refinement gives up.
-const MOST_LOST: u32 = 64;
-/// Launches after which unread rounds count as lost: their queue is not being run.
-const PATIENCE: u64 = 20_000;
 
 /// What refinement needs to know of the launch at hand.
 pub(crate) trait Candidates {
+    /// The model's schedule. It takes no compile.
+    fn pick(&self) -> Schedule;
     /// The schedules that are near this one, the most promising first.
     fn neighbours(&self, schedule: &Schedule) -> Vec<Schedule>;
     /// What a schedule comes to for its range.
     fn fit(&self, schedule: &Schedule) -> Schedule;
     /// Whether it can run now. If it needs a compile, this starts one in the background.
     fn readiness(&self, schedule: &Schedule) -> Readiness;
+    /// Its operations, as estimated. Times are scaled by that.
+    fn work(&self) -> f64;
+    /// Whether its shapes alone say that it takes long.
+    fn looks_heavy(&self) -> bool;
 }
 
-/// What a launch should do.
-#[derive(Clone, Copy)]
-pub(crate) enum Turn {
-    Plain(Schedule),
-    /// Launch under a [`Stopwatch`]. Until that is dropped, other launches are plain.
-    Timed(Schedule),
-    /// Launch with this from now on.
-    Settled(Schedule, Outcome),
-}
-
-/// How refinement ended.
+/// How a climb ended.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Outcome {
     /// How many schedules were compared; 0 if none were.
     pub tried: usize,
     /// The schedule's time over that of the model's schedule.
     pub ratio: f64,
+    /// Its seconds an operation, if it could be timed.
+    pub pace: Option<f64>,
     /// Whether every rival had its chance. If not, a later process should search again.
     pub is_complete: bool,
 }
 
-struct Rival {
-    schedule: Schedule,
-    contest: Contest,
-    in_flight: usize,
+/// How often a launch may be repeated with no word to refinement.
+pub(crate) enum Repeat {
+    Never,
+    Always,
+    During(Arc<Lease>),
 }
 
-/// The search for one size class.
-pub(crate) struct Refiner {
-    best: Schedule,
-    ratio: f64,
-    rivals: Vec<Rival>,
-    /// The rival that was last offered a round.
-    cursor: usize,
-    tried: Vec<Schedule>,
-    noise: Noise,
-    /// The round that launches are being added to.
-    open: Option<Round>,
-    /// Full rounds whose times are not known yet.
-    unread: VecDeque<Round>,
-    /// How long a launch takes, once that is known.
-    seconds: Option<f64>,
-    launches: u64,
-    /// The launch at which a round was last filled or read.
-    progress: u64,
-    /// Time lost to slower rivals, in launches.
-    loss: f64,
-    lost_rounds: u32,
-    /// Whether a rival was left out for a reason that may pass.
-    missed_rival: bool,
-    /// Whether a [`Stopwatch`] is out.
-    is_timing: bool,
+/// What one launch should do.
+pub(crate) struct Step {
+    pub schedule: Schedule,
+    pub repeat: Repeat,
+    pub stopwatch: Option<Stopwatch>,
+    /// Set for the one launch at which the schedule became settled.
+    pub outcome: Option<Outcome>,
 }
 
-impl Refiner {
-    pub fn new(schedule: Schedule) -> Self {
+impl Step {
+    pub fn new(schedule: Schedule, repeat: Repeat) -> Self {
         Self {
-            best: schedule,
-            ratio: 1.0,
-            rivals: Vec::new(),
-            cursor: 0,
-            tried: Vec::new(),
-            noise: Noise::default(),
-            open: None,
-            unread: VecDeque::new(),
-            seconds: None,
-            launches: 0,
-            progress: 0,
-            loss: 0.0,
-            lost_rounds: 0,
-            missed_rival: false,
-            is_timing: false,
+            schedule,
+            repeat,
+            stopwatch: None,
+            outcome: None,
+        }
+    }
+}
+
+/// How a class's choice stands.
+#[derive(Clone, Copy)]
+pub(crate) enum Standing {
+    Open,
+    Settled(Outcome),
+    /// An earlier process settled it.
+    Saved,
+}
+
+#[derive(Clone)]
+struct Choice {
+    /// While it is open, the schedule that it had before.
+    schedule: Schedule,
+    standing: Standing,
+    /// If it is watched, or was until it was reopened.
+    lease: Option<Arc<Lease>>,
+}
+
+/// The refinement of one class. No launch waits here for another thread's.
+pub(crate) struct Refinement {
+    /// The model's schedule, if the class began with it.
+    modelled: Option<Schedule>,
+    choice: RwLock<Choice>,
+    climb: Arc<Mutex<Climb>>,
+    watch: Arc<Mutex<Watch>>,
+}
+
+impl Refinement {
+    /// Begins with the model's schedule, or with a saved one that took `pace` seconds an operation.
+    pub fn new(schedule: Schedule, pace: Option<f64>) -> Self {
+        let mut watch = Watch::new();
+        Self {
+            modelled: pace.is_none().then_some(schedule),
+            choice: RwLock::new(Choice {
+                schedule,
+                standing: pace.map_or(Standing::Open, |_| Standing::Saved),
+                lease: pace.map(|pace| watch.begin(pace, false)),
+            }),
+            climb: Arc::new(Mutex::new(Climb::new(schedule, None))),
+            watch: Arc::new(Mutex::new(watch)),
         }
     }
 
     /// The best schedule so far.
-    pub fn best(&self) -> Schedule {
-        self.best
+    pub fn best(&self) -> (Schedule, Standing) {
+        let choice = unpoisoned(self.choice.read()).clone();
+        match choice.standing {
+            Standing::Open => (unpoisoned(self.climb.lock()).best(), Standing::Open),
+            standing => (choice.schedule, standing),
+        }
     }
 
     /// Decides what the next launch does.
-    pub fn turn(&mut self, candidates: &impl Candidates) -> Turn {
-        if self.is_timing {
-            return Turn::Plain(self.best);
+    pub fn step(&self, candidates: &impl Candidates) -> Step {
+        let choice = unpoisoned(self.choice.read()).clone();
+        match (choice.standing, choice.lease) {
+            (Standing::Open, _) => self.climb(choice.schedule, candidates),
+            (_, None) => Step::new(choice.schedule, Repeat::Always),
+            (_, Some(lease)) if lease.take() => Step::new(choice.schedule, Repeat::During(lease)),
+            _ => self.watch(choice.schedule, candidates),
         }
-        let turn = self.next_turn(candidates);
-        self.is_timing = matches!(turn, Turn::Timed(_));
-        turn
     }
 
-    fn next_turn(&mut self, candidates: &impl Candidates) -> Turn {
-        self.launches += 1;
-        if self.open.is_none() {
-            self.read_rounds();
-            let gives_up = self.lost_rounds >= MOST_LOST;
-            if gives_up || !self.advance(candidates) {
-                self.unread.clear();
-                return Turn::Settled(
-                    self.best,
-                    Outcome {
-                        tried: self.tried.len(),
-                        ratio: self.ratio,
-                        is_complete: !(gives_up || self.missed_rival),
-                    },
-                );
+    fn climb(&self, before: Schedule, candidates: &impl Candidates) -> Step {
+        let turn =
+            (self.climb.try_lock()).map_or(Turn::Plain(before), |mut it| it.turn(candidates));
+        let (Turn::Plain(schedule) | Turn::Timed(schedule) | Turn::Settled(schedule, _)) = turn;
+        let mut step = Step::new(schedule, Repeat::Never);
+        match turn {
+            Turn::Plain(_) => {}
+            Turn::Timed(_) => {
+                step.stopwatch = Some(Stopwatch::new(self.climb.clone(), candidates.work()));
+            }
+            Turn::Settled(_, outcome) => {
+                step.outcome = self.settle(schedule, outcome).then_some(outcome);
             }
         }
-        let Some(round) = &self.open else {
-            return Turn::Plain(self.best);
-        };
-        let Some(rival) = round.next_rival() else {
-            return Turn::Timed(self.best);
-        };
-        // This launch may need other checks than the one that opened the round.
-        let schedule = self.rivals[rival].schedule;
-        match candidates.readiness(&schedule) {
-            Readiness::Ready => return Turn::Timed(schedule),
-            // Many rounds can go by in one compile, and that is no reason to give up.
-            Readiness::Compiling => self.postpone(),
-            Readiness::Unusable | Readiness::Failed => self.abandon(),
-        }
-        Turn::Plain(self.best)
+        step
     }
 
-    /// Takes the events around a [`Turn::Timed`] launch of that many items.
-    fn record(&mut self, span: Arc<TimedSpan>, items: usize) {
-        if let Some(round) = &mut self.open {
-            round.push(span, items);
-        }
-        if let Some(round) = self.open.take_if(|round| round.is_full()) {
-            self.unread.push_back(round);
-            self.progress = self.launches;
-        }
-    }
-
-    /// Gives up the open round, as when a [`Turn::Timed`] launch could not be timed.
-    fn abandon(&mut self) {
-        if let Some(round) = self.open.take() {
-            self.close(&round, Reading::Lost);
-        }
-    }
-
-    /// Gives up the open round, without counting it as lost.
-    fn postpone(&mut self) {
-        let lost = self.lost_rounds;
-        self.abandon();
-        self.lost_rounds = lost;
-    }
-
-    fn read_rounds(&mut self) {
-        while let Some(round) = self.unread.pop_front() {
-            let reading = match round.read() {
-                Reading::NotYet if self.launches - self.progress > PATIENCE => Reading::Lost,
-                Reading::NotYet => return self.unread.push_front(round),
-                reading => reading,
-            };
-            self.progress = self.launches;
-            self.close(&round, reading);
-        }
-    }
-
-    fn close(&mut self, round: &Round, reading: Reading) {
-        let mut rival = round.rival.map(|rival| &mut self.rivals[rival]);
-        if let Some(rival) = &mut rival {
-            rival.in_flight -= 1;
-            self.loss -= PRESUMED_LOSS;
-        }
-        let Reading::Times { best, rival: other } = reading else {
-            self.lost_rounds += 1;
-            return;
-        };
-        let least = |times: [f64; 2]| times[0].min(times[1]);
-        self.noise.add(best);
-        self.noise.add(other);
-        match rival {
-            Some(rival) => {
-                self.loss += 2.0 * ((least(other) / least(best)).min(GREATEST_LOSS) - 1.0);
-                rival.contest.add(best, other, &self.noise);
-            }
-            None => self.seconds = Some(least(best).min(least(other))),
-        }
-    }
-
-    /// Opens a round if one is due. Gives `false` when there is nothing more to learn.
-    fn advance(&mut self, candidates: &impl Candidates) -> bool {
-        let Some(seconds) = self.seconds else {
-            if self.launches > WARM_UP && self.unread.is_empty() {
-                self.open = Some(Round::new(None, false));
-            }
-            return true;
-        };
-        if seconds < TOO_BRIEF {
-            return false;
-        }
-        if self.launches as f64 * seconds < HOT {
-            return true;
-        }
-        if self.rivals.iter().any(|r| r.contest.verdict.is_none()) {
-            for _ in 0..OFFERS {
-                if self.open.is_none() {
-                    self.offer_round(candidates);
-                }
-            }
-            return true;
-        }
-        !self.unread.is_empty() || self.next_rivals(candidates)
-    }
-
-    /// Opens a round for the next rival that wants one, if it is compiled; if not, has it compiled.
-    fn offer_round(&mut self, candidates: &impl Candidates) {
-        let count = self.rivals.len();
-        let wants_round = |index: &usize| {
-            let rival = &self.rivals[*index];
-            let room = match rival.contest.rounds() {
-                0 => 1,
-                _ => ROUNDS_IN_FLIGHT,
-            };
-            rival.contest.verdict.is_none() && rival.in_flight < room
-        };
-        let mut indices = (1..=count).map(|step| (self.cursor + step) % count);
-        let Some(index) = indices.find(wants_round) else {
-            return;
-        };
-        self.cursor = index;
-        let affordable = self.loss < 2.0 + LOSS_SHARE * self.launches as f64;
-        let rival = &mut self.rivals[index];
-        match candidates.readiness(&rival.schedule) {
-            Readiness::Unusable => rival.contest.verdict = Some(Verdict::NoFaster),
-            Readiness::Failed => {
-                rival.contest.verdict = Some(Verdict::NoFaster);
-                self.missed_rival = true;
-            }
-            Readiness::Ready if affordable => {
-                let rival_first = (rival.contest.rounds() + rival.in_flight) % 2 == 1;
-                rival.in_flight += 1;
-                self.loss += PRESUMED_LOSS;
-                self.open = Some(Round::new(Some(index), rival_first));
-            }
-            _ => {}
-        }
-    }
-
-    /// Crowns the fastest winner and lines up its rivals. Gives `false` if there are none.
-    fn next_rivals(&mut self, candidates: &impl Candidates) -> bool {
-        let mut winners: Vec<(f64, Schedule)> = (self.rivals.drain(..))
-            .filter_map(|rival| match rival.contest.verdict? {
-                Verdict::Faster(ratio) => Some((ratio, rival.schedule)),
-                Verdict::NoFaster => None,
-            })
-            .collect();
-        winners.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let mut schedules = Vec::new();
-        match winners[..] {
-            [] if self.tried.is_empty() => self.tried.push(candidates.fit(&self.best)),
-            [] => return false,
-            [(ratio, winner), ref others @ ..] => {
-                (self.best, self.ratio) = (winner, self.ratio * ratio);
-                // Their ratios are known only roughly, so those near the winner meet it directly.
-                let near = others.iter().filter(|other| other.0 < ratio * 1.15);
-                schedules.extend(near.map(|other| other.1));
-            }
-        }
-        for schedule in candidates.neighbours(&self.best) {
-            let fitted = candidates.fit(&schedule);
-            if self.tried.len() < MOST_TRIED && !self.tried.contains(&fitted) {
-                self.tried.push(fitted);
-                schedules.push(schedule);
-            }
-        }
-        self.rivals
-            .extend(schedules.into_iter().map(|schedule| Rival {
+    /// Gives `false` if another thread has done it.
+    fn settle(&self, schedule: Schedule, outcome: Outcome) -> bool {
+        let mut watch = unpoisoned(self.watch.lock());
+        let mut choice = unpoisoned(self.choice.write());
+        let (is_open, was_watched) = (
+            matches!(choice.standing, Standing::Open),
+            choice.lease.is_some(),
+        );
+        if is_open {
+            // Launches that were always too brief for a climb are not watched either.
+            let pace = outcome.pace.filter(|_| was_watched || outcome.tried > 0);
+            let is_unchanged = was_watched && schedule == choice.schedule;
+            *choice = Choice {
                 schedule,
-                contest: Contest::default(),
-                in_flight: 0,
-            }));
-        self.cursor = self.rivals.len().saturating_sub(1);
-        !self.rivals.is_empty()
+                standing: Standing::Settled(outcome),
+                lease: pace.map(|pace| watch.begin(pace, is_unchanged)),
+            };
+        }
+        is_open
+    }
+
+    fn watch(&self, schedule: Schedule, candidates: &impl Candidates) -> Step {
+        let mut step = Step::new(schedule, Repeat::Never);
+        match (self.watch.try_lock()).map_or(Duty::Nothing, |mut watch| watch.duty()) {
+            Duty::Nothing => {}
+            Duty::Time => {
+                step.stopwatch = Some(Stopwatch::new(self.watch.clone(), candidates.work()));
+            }
+            Duty::Reopen => {
+                // From the model's schedule, so that it finds what a process of its own would.
+                let start = self.modelled.unwrap_or_else(|| candidates.pick());
+                *unpoisoned(self.climb.lock()) = Climb::new(start, Some(schedule));
+                unpoisoned(self.choice.write()).standing = Standing::Open;
+            }
+        }
+        step
     }
 }

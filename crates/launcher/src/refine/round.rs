@@ -4,72 +4,118 @@ use std::sync::Arc;
 
 use crate::stream::TimedSpan;
 
-/// One timed launch, and its number of items.
-struct Sample {
-    span: Arc<TimedSpan>,
-    items: f64,
+/// One timed launch.
+pub(super) struct Sample {
+    pub span: Arc<TimedSpan>,
+    /// Its operations, as estimated.
+    pub work: f64,
 }
 
-/// What the device has to say of a round.
-pub(super) enum Reading {
+/// What the device has to say of timed launches.
+pub(super) enum Reading<T> {
     NotYet,
-    /// Its queue is gone, or cannot tell the time.
+    /// Their queue is gone, or cannot tell the time.
     Lost,
-    /// Seconds a launch, scaled to the first launch's number of items.
-    Times {
-        best: [f64; 2],
-        rival: [f64; 2],
-    },
+    Seconds(T),
 }
 
-/// Four launches in a row, of which the middle two, or the outer two, use the rival.
+impl Sample {
+    /// Asks the device, without waiting.
+    pub fn read(&self) -> Reading<f64> {
+        match self.span.time() {
+            Ok(Some(elapsed)) if !elapsed.is_zero() => Reading::Seconds(elapsed.as_secs_f64()),
+            Ok(None) => Reading::NotYet,
+            _ => Reading::Lost,
+        }
+    }
+}
+
+/// What a round is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// The best schedule alone, to learn its time and the noise.
+    Trial,
+    /// Several rivals once each, between two launches of the best.
+    Heat,
+    /// Four launches, of which the middle two, or the outer two, use this rival.
+    Duel(usize),
+}
+
+/// Launches in a row.
 pub(super) struct Round {
-    /// `None` for a round that only learns how long a launch takes.
-    pub rival: Option<usize>,
-    rival_first: bool,
-    samples: Vec<Sample>,
+    pub kind: Kind,
+    /// For each launch, the rival that it uses, or `None` for the best.
+    pub entrants: Vec<Option<usize>>,
+    pub samples: Vec<Sample>,
 }
 
 impl Round {
-    pub fn new(rival: Option<usize>, rival_first: bool) -> Self {
+    fn new(kind: Kind, entrants: Vec<Option<usize>>) -> Self {
         Self {
-            rival,
-            rival_first,
-            samples: Vec::with_capacity(4),
+            kind,
+            samples: Vec::with_capacity(entrants.len()),
+            entrants,
         }
     }
 
-    /// The rival, if the next launch is one of its two.
-    pub fn next_rival(&self) -> Option<usize> {
-        let outer = matches!(self.samples.len(), 0 | 3);
-        self.rival.filter(|_| outer == self.rival_first)
+    pub fn trial(launches: usize) -> Self {
+        Self::new(Kind::Trial, vec![None; launches])
     }
 
-    pub fn push(&mut self, span: Arc<TimedSpan>, items: usize) {
-        let items = items as f64;
-        self.samples.push(Sample { span, items });
+    pub fn heat(rivals: &[usize]) -> Self {
+        let rivals = rivals.iter().copied().map(Some);
+        let entrants = [None].into_iter().chain(rivals).chain([None]);
+        Self::new(Kind::Heat, entrants.collect())
+    }
+
+    pub fn duel(rival: usize, rival_first: bool) -> Self {
+        let uses_rival = [rival_first, !rival_first, !rival_first, rival_first];
+        let entrants = uses_rival.map(|uses| uses.then_some(rival));
+        Self::new(Kind::Duel(rival), entrants.into())
+    }
+
+    /// The rival, if the next launch is one's.
+    pub fn next_rival(&self) -> Option<usize> {
+        *self.entrants.get(self.samples.len())?
     }
 
     pub fn is_full(&self) -> bool {
-        self.samples.len() == 4
+        self.samples.len() == self.entrants.len()
     }
 
-    /// Asks the device about a full round, without waiting.
-    pub fn read(&self) -> Reading {
-        let mut times = [0.0; 4];
+    /// The rivals in it, each once.
+    pub fn rivals(&self) -> impl Iterator<Item = usize> {
+        let most = match self.kind {
+            Kind::Duel(_) => 1,
+            _ => usize::MAX,
+        };
+        self.entrants.iter().flatten().copied().take(most)
+    }
+
+    /// The times of a full round, scaled to the first launch's work.
+    pub fn read(&self) -> Reading<Vec<f64>> {
+        let mut times = Vec::new();
         // The last launch is the likeliest to be unfinished.
-        for (time, sample) in times.iter_mut().zip(&self.samples).rev() {
-            let seconds = match sample.span.time() {
-                Ok(Some(elapsed)) if !elapsed.is_zero() => elapsed.as_secs_f64(),
-                Ok(None) => return Reading::NotYet,
-                _ => return Reading::Lost,
-            };
-            *time = seconds * self.samples[0].items / sample.items;
+        for sample in self.samples.iter().rev() {
+            match sample.read() {
+                Reading::Seconds(seconds) => {
+                    times.push(seconds * self.samples[0].work / sample.work)
+                }
+                Reading::NotYet => return Reading::NotYet,
+                Reading::Lost => return Reading::Lost,
+            }
         }
-        let (mut best, mut rival) = ([times[0], times[3]], [times[1], times[2]]);
-        if self.rival_first {
-            std::mem::swap(&mut best, &mut rival);
-        }
-        Reading::Times { best, rival }
+        times.reverse();
+        Reading::Seconds(times)
+    }
+
+    /// Those of its `times` that are one entrant's.
+    pub fn times_of(&self, entrant: Option<usize>, times: &[f64]) -> Vec<f64> {
+        let own = self
+            .entrants
+            .iter()
+            .zip(times)
+            .filter(|it| *it.0 == entrant);
+        own.map(|(_, &time)| time).collect()
     }
 }

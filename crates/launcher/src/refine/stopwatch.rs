@@ -2,46 +2,58 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::Refiner;
+use super::round::Sample;
 use crate::{Result, Stream, unpoisoned};
 
-/// The right to time the launch that got a [`Turn::Timed`](super::Turn::Timed). If it is dropped
-/// unused, as when another schedule stands in, the round is tried again later.
+/// What came of a launch that was to be timed.
+pub(super) enum Timing {
+    Taken(Sample),
+    /// The launch or its events failed.
+    Failed,
+    /// It ran untimed, as when another schedule stood in.
+    Skipped,
+}
+
+/// What asks for launches to be timed.
+pub(super) trait Timekeeper: Send {
+    /// Called once for each [`Stopwatch`].
+    fn record(&mut self, timing: Timing);
+}
+
+/// The right to time one launch.
 pub(crate) struct Stopwatch {
-    refiner: Arc<Mutex<Refiner>>,
-    items: usize,
-    was_used: bool,
+    keeper: Arc<Mutex<dyn Timekeeper>>,
+    work: f64,
+    timing: Timing,
 }
 
 impl Stopwatch {
-    /// For a launch of that many items.
-    pub fn new(refiner: &Arc<Mutex<Refiner>>, items: usize) -> Self {
+    /// For a launch of that many operations.
+    pub(super) fn new(keeper: Arc<Mutex<dyn Timekeeper>>, work: f64) -> Self {
         Self {
-            refiner: refiner.clone(),
-            items,
-            was_used: false,
+            keeper,
+            work,
+            timing: Timing::Skipped,
         }
     }
 
     /// Queues the launch between two events. It runs even if they cannot be recorded.
     pub fn time(mut self, stream: &Stream, dispatch: impl FnOnce() -> Result<()>) -> Result<()> {
         let (start, result, end) = (stream.record_event(), dispatch(), stream.record_event());
-        self.was_used = true;
-        let mut refiner = unpoisoned(self.refiner.lock());
-        match (start, &result, end) {
-            (Ok(start), Ok(()), Ok(end)) => refiner.record(stream.keep([start, end]), self.items),
-            _ => refiner.abandon(),
-        }
+        self.timing = match (start, &result, end) {
+            (Ok(start), Ok(()), Ok(end)) => Timing::Taken(Sample {
+                span: stream.keep([start, end]),
+                work: self.work,
+            }),
+            _ => Timing::Failed,
+        };
         result
     }
 }
 
 impl Drop for Stopwatch {
     fn drop(&mut self) {
-        let mut refiner = unpoisoned(self.refiner.lock());
-        refiner.is_timing = false;
-        if !self.was_used {
-            refiner.postpone();
-        }
+        let timing = std::mem::replace(&mut self.timing, Timing::Skipped);
+        unpoisoned(self.keeper.lock()).record(timing);
     }
 }

@@ -43,7 +43,8 @@ fn a_second_run_compiles_nothing_and_starts_from_the_settled_choice() {
     for _ in 0..100 {
         assert_eq!(second.dispatches(over(&[ITEMS])), settled);
     }
-    assert_eq!((second.compiles(), second.calls(Call::Event)), (0, 0));
+    assert!(second.compiles() == 0 && second.plan(over(&[ITEMS])).settled);
+    assert!(second.calls(Call::Event) <= 2 * 100 / 16);
 
     let mut newer = h100();
     newer.info.driver = "2".into();

@@ -155,3 +155,47 @@ pub fn sharing(rank: usize, bytes: usize) -> Kernel {
     let index = draft.index(&(0..rank as u8).collect::<Vec<_>>());
     draft.finish(&index, value)
 }
+
+/// Where the loop of [`row_sums`] ends.
+#[derive(Clone, Copy)]
+pub enum Bound {
+    /// `x.shape()[1]`
+    Width,
+    /// The kernel's argument, which is a `usize`. No check depends on it.
+    Argument,
+    /// `i`
+    Index,
+    /// `x[[i, 1]]`, from a start at `x[[i, 0]]`.
+    Loaded,
+}
+
+/// Sums `x[[i, j]]` over a loop into `y[[i, 0]]`.
+pub fn row_sums(bound: Bound) -> Kernel {
+    let mut draft = Draft::new("row_sums", 2);
+    (draft.kernel.rank, draft.kernel.arguments) = (1, vec![Scalar::Usize]);
+    let (i, zero) = (draft.input(Input::Index(0)), Value::usize(0));
+    let [start, end] = match bound {
+        Bound::Width => [zero, draft.input(Input::Shape { array: 0, axis: 1 })],
+        Bound::Argument => [zero, draft.input(Input::Argument(0))],
+        Bound::Index => [zero, i],
+        Bound::Loaded => [0, 1].map(|column| {
+            let loaded = draft.load(&[i, Value::usize(column)]);
+            draft.code.cast(loaded, Scalar::Usize)
+        }),
+    };
+    let sum = draft.code.var(Scalar::F32);
+    draft.code.for_each(start, end, |code, j| {
+        let element = Access {
+            memory: Memory::Global(0),
+            index: vec![i, j],
+            offset: zero,
+            ty: Scalar::F32,
+            once: false,
+        };
+        let (old, term) = (code.read(sum), code.op(Scalar::F32, Op::Load(element)));
+        let new = code.binary(BinaryOp::Add, old, term);
+        code.assign(sum, new);
+    });
+    let result = draft.code.read(sum);
+    draft.finish(&[i, zero], result)
+}

@@ -2,13 +2,16 @@
 
 mod allocations;
 mod cache;
+mod changes;
 #[cfg(unix)]
 mod disk;
 mod faults;
 mod kernels;
+mod knowledge;
 mod plans;
 mod processes;
 mod refinement;
 mod rig;
 mod schedules;
 mod setbacks;
+mod workloads;

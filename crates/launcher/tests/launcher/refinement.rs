@@ -50,7 +50,7 @@ pub fn random(seed: u64) -> impl FnMut() -> f64 {
 }
 
 #[test]
-fn it_climbs_to_the_best_runs_each_launch_once_and_then_stops_timing() {
+fn it_climbs_to_the_best_runs_each_launch_once_and_then_seldom_times() {
     let rig = refining();
     rig.script(|seen| 1e-3 * valley(seen, 64.0, 16.0, 0.1));
     let launches = rig.settle(|_| over(&[ITEMS]));
@@ -60,7 +60,7 @@ fn it_climbs_to_the_best_runs_each_launch_once_and_then_stops_timing() {
     for _ in 0..100 {
         assert_eq!(rig.dispatches(over(&[ITEMS]))[0].threads[0], 64);
     }
-    assert_eq!(rig.calls(Call::Event), events);
+    assert!((2..=2 * 100 / 16).contains(&(rig.calls(Call::Event) - events)));
     assert!(
         rig.plan(over(&[ITEMS]))
             .to_string()
@@ -140,7 +140,7 @@ fn work_that_alternates_or_changes_size_is_compared_like_with_like() {
 }
 
 #[test]
-fn clear_losers_run_twice_and_cost_little() {
+fn clear_losers_run_once_and_cost_little() {
     let rig = refining();
     let (threads, items) = chosen(&rig);
     let time = move |seen: &Seen| valley(seen, threads as f64, items as f64, 1.0);
@@ -148,7 +148,7 @@ fn clear_losers_run_twice_and_cost_little() {
     let launches = rig.settle(|_| over(&[ITEMS])) as f64;
     let seen = rig.state.seen.lock().unwrap();
     for loser in seen.iter().filter(|seen| time(seen) > 1.0) {
-        assert_eq!(seen.iter().filter(|other| *other == loser).count(), 2);
+        assert_eq!(seen.iter().filter(|other| *other == loser).count(), 1);
     }
     assert!(seen.iter().map(time).sum::<f64>() < 1.02 * launches + 6.5);
 }

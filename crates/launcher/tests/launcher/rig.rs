@@ -62,6 +62,12 @@ pub type Hook = Arc<dyn Fn(usize) -> Result<()> + Send + Sync>;
 pub struct State {
     pub seen: Mutex<Vec<Seen>>,
     seconds: Mutex<Option<Seconds>>,
+    /// Tells the program of the last dispatch from all others.
+    pub last_program: Mutex<usize>,
+    /// The time of all dispatches so far.
+    queued: Mutex<Duration>,
+    /// How far the device has got, if it does not keep up with the queue.
+    reached: Mutex<Option<Duration>>,
     /// Whether the device never reaches an event.
     pub stalled: AtomicBool,
     pub on_compile: Mutex<Option<Hook>>,
@@ -71,6 +77,13 @@ pub struct State {
     pub after_read: Mutex<Option<Box<dyn FnOnce() + Send>>>,
     /// The threads that have compiled for a group size.
     pub preparers: Mutex<Vec<ThreadId>>,
+}
+
+impl State {
+    /// Has the device finish what is queued, and nothing more until the next call.
+    pub fn hold_the_device(&self) {
+        *lock(&self.reached) = Some(*lock(&self.queued));
+    }
 }
 
 impl Script for State {
@@ -99,7 +112,14 @@ impl Script for State {
         self.faulted.fetch_or(seen.checked, SeqCst);
         self.seen.lock().unwrap().push(seen);
         let mut seconds = self.seconds.lock().unwrap();
-        Duration::from_secs_f64(seconds.as_mut().map_or(0.0, |seconds| seconds(&seen)))
+        let time = Duration::from_secs_f64(seconds.as_mut().map_or(0.0, |seconds| seconds(&seen)));
+        *lock(&self.last_program) = work.program.map_or(0, |it| std::ptr::from_ref(it).addr());
+        *lock(&self.queued) += time;
+        time
+    }
+
+    fn has_reached(&self, time: Duration) -> bool {
+        lock(&self.reached).is_none_or(|reached| time <= reached)
     }
 
     fn elapsed(&self, time: Duration, _: usize) -> Result<Option<Duration>> {
@@ -128,15 +148,18 @@ pub struct Rig {
     pub state: Arc<State>,
     tally: Arc<Tally>,
     kernel: Arc<Kernel>,
-    buffer: Arc<dyn Buffer>,
+    /// One that is aligned, and one that is not.
+    buffers: [Arc<dyn Buffer>; 2],
 }
 
 /// The memory of every array.
-struct Memory;
+struct Memory {
+    is_aligned: bool,
+}
 
 impl Buffer for Memory {
     fn is_aligned(&self) -> bool {
-        true
+        self.is_aligned
     }
 }
 
@@ -147,6 +170,9 @@ pub struct Launch {
     pub shape: [usize; MAX_RANK],
     pub fixed: Fixed,
     pub argument: u64,
+    pub offset: usize,
+    /// For each array, whether its buffer is not aligned.
+    pub misplaced: [bool; 2],
 }
 
 fn padded(sizes: &[usize]) -> [usize; MAX_RANK] {
@@ -163,6 +189,8 @@ pub fn over(extents: &[usize]) -> Launch {
         shape: padded(extents),
         fixed: Fixed::Nothing,
         argument: 0,
+        offset: 0,
+        misplaced: [false; 2],
     }
 }
 
@@ -210,27 +238,27 @@ impl Rig {
             state,
             tally,
             kernel,
-            buffer: Arc::new(Memory),
+            buffers: [true, false].map(|is_aligned| Arc::new(Memory { is_aligned }) as _),
         }
     }
 
     pub fn request<T>(&self, launch: Launch, ask: impl FnOnce(&Request<'_>) -> T) -> T {
         let mut strides = [0; MAX_RANK];
         let mut stride = 1usize;
-        for axis in (0..self.kernel.rank).rev() {
+        for axis in (0..self.kernel.arrays[0].rank).rev() {
             strides[axis] = stride;
             stride = stride.saturating_mul(launch.shape[axis]);
         }
-        let array = ArrayArg {
-            buffer: self.buffer.clone(),
-            offset: 0,
+        let arrays = launch.misplaced.map(|misplaced| ArrayArg {
+            buffer: self.buffers[usize::from(misplaced)].clone(),
+            offset: launch.offset,
             shape: launch.shape,
             strides,
-        };
+        });
         ask(&Request {
             span: launch.span,
             fixed: &launch.fixed,
-            arrays: &[&array; 2][..self.kernel.arrays.len()],
+            arrays: &arrays.each_ref()[..self.kernel.arrays.len()],
             arguments: &[launch.argument][..self.kernel.arguments.len()],
         })
     }

@@ -18,26 +18,13 @@ fn transpose() -> Kernel {
 fn searched(rig: &Rig, launch: Launch, extents: &[usize]) -> Vec<Schedule> {
     let space = rig.request(launch, |request| rig.planner.schedules(request));
     let space = space.unwrap().unwrap();
-    let (names, lists): (Vec<_>, Vec<_>) = space.parameters().unzip();
-    let rules: Vec<String> = space.rules().collect();
-    let combinations = lists.iter().fold(vec![vec![]], |all, list| {
-        let longer =
-            |values: &Vec<usize>| Vec::from_iter(list.iter().map(|&v| [values, &[v][..]].concat()));
-        all.iter().flat_map(longer).collect()
-    });
-    let valid = combinations.into_iter().filter_map(|values| {
+    let names: Vec<String> = space.parameters().map(|(name, _)| name).collect();
+    let schedules = space.rows().map(|row| {
+        let values: Vec<usize> = row.collect();
         let value = |name: &str| Some(values[names.iter().position(|own| own == name)?]);
-        let holds = |rule: &String| {
-            let [least, factors, most] = rule.split(" <= ").collect::<Vec<_>>()[..] else {
-                panic!("{rule}");
-            };
-            let product = factors.split(" * ").map(|name| value(name).unwrap());
-            (least.parse().unwrap()..=most.parse().unwrap()).contains(&product.product::<usize>())
-        };
-        (space.contains(&space.schedule(values.clone())) && rules.iter().all(holds))
-            .then(|| rig.planner.named_schedule(extents, value).unwrap())
+        rig.planner.named_schedule(extents, value).unwrap()
     });
-    valid.collect()
+    schedules.collect()
 }
 
 #[test]

@@ -70,7 +70,7 @@ fn a_choice_is_saved_only_if_every_rival_had_its_chance() {
     assert_eq!(refused, ((128, 4), true));
 
     let stopped_clock = settle_and_save(|rig| {
-        let mut times = std::iter::repeat_n(1e-3, 20);
+        let mut times = std::iter::repeat_n(1e-3, 10);
         rig.script(move |_| times.next().unwrap_or(0.0));
     });
     assert_eq!(stopped_clock, ((256, 4), false));

@@ -1,11 +1,11 @@
 //! Describes a space, and prepares its restrictions.
 
 use super::batch::Formula;
-use super::enumerate::{self, Predicate, Restriction};
+use super::enumerate::{self, Listed, Predicate, Restriction};
 use super::{Config, Parameter, Space, parameter};
 use crate::expression::Interpreter;
 use crate::expression::tree::Kind;
-use crate::{Error, Expression, Names, Result, limits};
+use crate::{Error, Expression, Names, Result, Value, limits};
 
 /// A space's parameters and restrictions, from [`MakeSpace::builder`](super::MakeSpace::builder).
 ///
@@ -19,11 +19,16 @@ pub struct SpaceBuilder<'a> {
     /// The bytes of all the expressions given.
     length: usize,
     predicates: Vec<Predicate<'a>>,
+    listed: Listed,
 }
 
 impl<'a> SpaceBuilder<'a> {
     pub(super) fn new(parameters: Vec<Parameter>) -> Self {
         SpaceBuilder {
+            listed: Listed {
+                first: parameters.len(),
+                keys: vec![0],
+            },
             parameters,
             constants: Names::new(),
             expressions: Vec::new(),
@@ -56,6 +61,29 @@ impl<'a> SpaceBuilder<'a> {
         self
     }
 
+    /// Keeps only the configurations in which the parameters from number `first` on have the values
+    /// of one of `rows`. Their other combinations are never visited.
+    pub fn among<Row: IntoIterator<Item = impl Into<Value>>>(
+        mut self,
+        first: usize,
+        rows: impl IntoIterator<Item = Row>,
+    ) -> Self {
+        // `build` reports it if this fails.
+        if parameter::lay_out(&mut self.parameters).is_ok() {
+            let key = |row: Row| {
+                let mut pairs = self.parameters.iter().skip(first).zip(row);
+                pairs.try_fold(0, |key, (parameter, value)| {
+                    Some(parameter.write(key, parameter.position(&value.into())?))
+                })
+            };
+            let mut keys: Vec<_> = rows.into_iter().filter_map(key).collect();
+            keys.sort_unstable();
+            keys.dedup();
+            self.listed = Listed { first, keys };
+        }
+        self
+    }
+
     /// Finds the valid configurations. It is an error if there are none.
     pub fn build(mut self) -> Result<Space> {
         parameter::lay_out(&mut self.parameters)?;
@@ -67,7 +95,12 @@ impl<'a> SpaceBuilder<'a> {
         }
         let expressions: Vec<Expression> = self.expressions.into_iter().collect::<Result<_>>()?;
         let restrictions = prepare(&expressions, &self.parameters, &self.constants)?;
-        let keys = enumerate::valid_keys(&self.parameters, &restrictions, &self.predicates)?;
+        let keys = enumerate::valid_keys(
+            &self.parameters,
+            &restrictions,
+            &self.predicates,
+            self.listed,
+        )?;
         Space::new(self.parameters, keys)
     }
 }

@@ -28,6 +28,12 @@ pub(super) struct Restriction<'a> {
     pub uses: Vec<usize>,
 }
 
+/// The only combinations that the parameters from number `first` on may have.
+pub(super) struct Listed {
+    pub first: usize,
+    pub keys: Vec<Key>,
+}
+
 /// A parameter to give values to (none at the first stage), and the restrictions that then apply.
 struct Stage {
     parameter: Option<usize>,
@@ -38,6 +44,7 @@ pub(super) fn valid_keys(
     parameters: &[Parameter],
     restrictions: &[Restriction<'_>],
     predicates: &[Predicate<'_>],
+    listed: Listed,
 ) -> Result<Vec<Key>> {
     let mut walk = Walk {
         parameters,
@@ -48,7 +55,10 @@ pub(super) fn valid_keys(
         steps: 0,
         furthest: (isize::MIN, 0, 0),
     };
-    walk.visit(&stages(parameters, restrictions), &mut vec![0])?;
+    let stages = stages(parameters, restrictions, listed.first);
+    for batch in listed.keys.chunks(BATCH) {
+        walk.visit(&stages, &mut batch.to_vec())?;
+    }
     if !walk.valid.is_empty() {
         return Ok(walk.valid);
     }
@@ -65,10 +75,13 @@ pub(super) fn valid_keys(
 }
 
 /// Completes first the restriction that needs the fewest new combinations. Free parameters come last.
-fn stages(parameters: &[Parameter], restrictions: &[Restriction<'_>]) -> Vec<Stage> {
+/// Those from number `listed` on have their values from the start.
+fn stages(parameters: &[Parameter], restrictions: &[Restriction<'_>], listed: usize) -> Vec<Stage> {
     let count = |index: usize| parameters[index].values().len() as u128;
     let mut order = Vec::new();
-    let mut placed: Vec<bool> = parameters.iter().map(|p| p.values().len() == 1).collect();
+    let mut placed: Vec<bool> = (0..parameters.len())
+        .map(|index| index >= listed || count(index) == 1)
+        .collect();
     loop {
         let missing = restrictions.iter().map(|restriction| {
             let uses = restriction.uses.iter().copied();

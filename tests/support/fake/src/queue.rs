@@ -207,6 +207,9 @@ impl Queue for FakeQueue {
 
     fn elapsed(&self, start: &dyn Event, end: &dyn Event) -> Result<Option<Duration>> {
         let number = self.device.tally.count_call(Call::Elapsed);
+        if !self.device.script.has_reached(ours::<FakeEvent>(end).time) {
+            return Ok(None);
+        }
         let time = ours::<FakeEvent>(end).time - ours::<FakeEvent>(start).time;
         self.device.script.elapsed(time, number)
     }

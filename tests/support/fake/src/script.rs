@@ -59,6 +59,11 @@ pub trait Script: Send + Sync {
         Duration::ZERO
     }
 
+    /// Whether the device has got as far as the event that noted `time`. Until then it has no answer.
+    fn has_reached(&self, _time: Duration) -> bool {
+        true
+    }
+
     /// Answers a question to the timer. `time` is what the clock says, and `number` counts those
     /// questions from 0.
     fn elapsed(&self, time: Duration, _number: usize) -> Result<Option<Duration>> {
