@@ -13,9 +13,8 @@ use wavelaunch_tune::{ElementType, FailureKind, Params};
 use super::elements::flattened;
 use super::search_error;
 use super::subject::{ArrayFacts, Candidate, Pins, Refusal, Subject};
-use super::winners::schedule_name;
 use crate::launch::bound::BoundLaunch;
-use crate::launch::instance::{Instance, Options};
+use crate::launch::instance::{Definition, Instance, Options};
 use crate::{Axes, Device, Error, ErrorKind, Result};
 
 type InstanceCell = Arc<OnceCell<Result<Arc<Instance>>>>;
@@ -233,4 +232,14 @@ impl Candidate for KernelCandidate<'_> {
         });
         found
     }
+}
+
+/// What searches and winners call a parameter of a kernel's schedule. The kernel's own `#[tune]`
+/// parameters keep their names, so beside a `private_bins` the schedule has `schedule_private_bins`.
+pub(super) fn schedule_name(definition: &Definition, name: &str) -> String {
+    let mut name = name.to_owned();
+    while definition.tunes.iter().any(|tune| tune.name == name) {
+        name.insert_str(0, "schedule_");
+    }
+    name
 }

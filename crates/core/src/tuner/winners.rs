@@ -9,8 +9,9 @@ use wavelaunch_tune::winner::{self, Winner, distance, size_class};
 use wavelaunch_tune::{Reach, Step, Stride};
 
 use super::automatic::search_kernel;
+use super::kernel::schedule_name;
 use crate::launch::bound::BoundLaunch;
-use crate::launch::instance::{Definition, Instance, Options, Pins};
+use crate::launch::instance::{Instance, Options, Pins};
 use crate::launch::winners::{ReadyWinner, Tuned};
 use crate::{Axes, Device, Error, Result};
 
@@ -190,16 +191,6 @@ impl BoundLaunch<'_> {
         };
         (!is_stride && !is_unused()).then_some(step)
     }
-}
-
-/// What searches and winners call a parameter of a kernel's schedule. The kernel's own `#[tune]`
-/// parameters keep their names, so beside a `private_bins` the schedule has `schedule_private_bins`.
-pub(super) fn schedule_name(definition: &Definition, name: &str) -> String {
-    let mut name = name.to_owned();
-    while definition.tunes.iter().any(|tune| tune.name == name) {
-        name.insert_str(0, "schedule_");
-    }
-    name
 }
 
 impl Device {

@@ -1,8 +1,8 @@
 //! Small kernels, written as the front end would lower them.
 
 use wavelaunch_ir::{
-    Access, ArrayParam, BinaryOp, Builder, CompareOp, Input, Kernel, Layout, Location, Memory, Op,
-    Scalar, SharedArray, Site, SiteId, SiteKind, Stmt, Value,
+    Access, ArrayParam, AtomicOp, BinaryOp, Builder, CompareOp, Input, Kernel, Layout, Location,
+    Memory, Op, Scalar, SharedArray, Site, SiteId, SiteKind, Stmt, Value,
 };
 
 const F32: Layout = Layout {
@@ -154,6 +154,20 @@ pub fn sharing(rank: usize, bytes: usize) -> Kernel {
     let value = draft.code.op(Scalar::F32, Op::Load(first));
     let index = draft.index(&(0..rank as u8).collect::<Vec<_>>());
     draft.finish(&index, value)
+}
+
+/// `y.atomic_add(x[i] as usize, 1.0)`
+pub fn histogram() -> Kernel {
+    let mut draft = Draft::new("histogram", 1);
+    let index = draft.index(&[0]);
+    let x = draft.load(&index);
+    let bin = draft.code.cast(x, Scalar::Usize);
+    draft.checked(1, &[bin], |code, access| {
+        let (op, value) = (AtomicOp::Add, Value::float(Scalar::F32, 1.0));
+        code.op(Scalar::F32, Op::Atomic { op, access, value });
+    });
+    draft.kernel.body = draft.code.finish();
+    draft.kernel
 }
 
 /// Where the loop of [`row_sums`] ends.

@@ -7,7 +7,7 @@ use wavelaunch_launcher::cache::Cache;
 use wavelaunch_tests_allocator::allocations;
 use wavelaunch_tests_fake::Call;
 
-use crate::kernels::{Bound, row_sums};
+use crate::kernels::{Bound, histogram, row_sums};
 use crate::rig::{Launch, Rig, compiling_each_group_size, h100, over};
 
 fn rows(width: usize) -> Launch {
@@ -103,4 +103,11 @@ fn times_are_scaled_by_the_lengths_of_loops() {
         launches < 64 && plan.contains("none beat"),
         "{launches}: {plan}"
     );
+}
+
+#[test]
+fn updates_that_crowd_into_few_bins_are_not_brief() {
+    let rig = Rig::refining(histogram());
+    let is_settled = |bins| rig.plan(over(&[1 << 16]).shape(&[bins])).settled;
+    assert_eq!([1 << 16, 4].map(is_settled), [true, false]);
 }
