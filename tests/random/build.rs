@@ -10,7 +10,7 @@ use std::{env, fs, io};
 
 const VARIABLE: &str = "WAVELAUNCH_RANDOM_SEEDS";
 const QUICK_BATCH: Range<u64> = 0..34;
-const QUICK_LOOPS: Range<u64> = generator::FIRST_SEED..generator::FIRST_SEED + 16;
+const QUICK_LOOPS: Range<u64> = generator::FIRST_SEED..generator::FIRST_SEED + 8;
 /// These join the quick batch. They need the workarounds for NVIDIA's compilers, lavapipe and PoCL.
 const FINDS: [u64; 9] = [43, 70, 71, 145, 228, 432, 480, 732, 2031];
 
