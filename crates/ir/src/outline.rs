@@ -14,7 +14,7 @@ use crate::transform::scratch::Shelf;
 pub use crate::transform::specialise::Specialised;
 use crate::transform::specialise::specialise;
 use crate::transform::stage::Geometry;
-use crate::visit::{array_access, breaks_out, contains};
+use crate::visit::{array_access, contains, is_atomic};
 use crate::{Kernel, Known, Location, MAX_RANK, Op, ParamSource, Scalar, Schedule, Stmt};
 
 /// A kernel once it is specialised, as if no check could fail.
@@ -58,6 +58,8 @@ pub struct LoopOutline {
 pub struct Sharing {
     /// The shared memory that one round takes. With 0, the owner has no part.
     pub bytes: u32,
+    /// Whether helpers would do nothing but load.
+    pub only_loads: bool,
     /// For each axis, whether neighbouring rounds are nearer in memory than neighbouring items.
     pub along_rounds: [bool; MAX_RANK],
     /// The bytes of the largest element that the rounds run along.
@@ -94,8 +96,11 @@ pub struct UpdateOutline {
     pub array: u32,
     /// Why the updates cannot be combined, if they cannot.
     pub obstacle: Option<Obstacle>,
-    /// Whether all items name the same elements, so that a thread can keep totals.
-    pub is_fixed: bool,
+    /// Where its first update is.
+    pub location: Location,
+    /// For each axis, whether all the items along it name the same elements, so that they can keep
+    /// totals.
+    pub is_fixed: [bool; MAX_RANK],
     /// The shared memory that one bin takes.
     pub bin_bytes: u32,
 }
@@ -129,36 +134,31 @@ impl Outline {
         let outline = |inner: InnerLoop<'_>| {
             let round = &inner.looped.body;
             let (is_even, carried) = (inner.is_even(formulas), Carried::of(body, round));
-            let can_stage = is_even && inner.obstacle.is_none() && !breaks_out(round);
             LoopOutline {
                 location: inner.looped.location,
                 is_even,
                 has_access: contains(round, &|stmt| array_access(stmt).is_some()),
                 state: carried.bytes(),
                 work: work(round),
-                boxes: Boxes(Vec::from_iter(
-                    can_stage
-                        .then(|| footprints.of_loop(&inner))
-                        .into_iter()
-                        .flatten(),
-                )),
+                boxes: Boxes(footprints.of_loop(&inner)),
                 spread: splitter.split(&inner, false).map(Sharing::of),
                 pooled: splitter.split(&inner, true).map(Sharing::of),
             }
         };
         let update = |(array, op): (u32, Result<_, Obstacle>)| {
-            let moves = |stmt: &Stmt| match stmt {
-                Stmt::Let(_, Op::Atomic { access, .. })
-                    if array_access(stmt).is_some_and(|it| it.0 == array) =>
-                {
-                    !access.index.iter().all(|it| formulas.is_uniform(*it, 0))
+            let mut moving = 0;
+            body.walk(|stmt| {
+                let access = array_access(stmt).filter(|it| it.0 == array);
+                for index in access.iter().flat_map(|it| &it.1.index) {
+                    let formula = formulas.get(*index).filter(|it| it.depth == 0);
+                    moving |= formula.map_or(u8::MAX, |it| it.axes);
                 }
-                _ => false,
-            };
+            });
             UpdateOutline {
                 array,
                 obstacle: op.err(),
-                is_fixed: !contains(&body.block, &moves),
+                location: first_update(kernel, array),
+                is_fixed: std::array::from_fn(|axis| moving >> axis & 1 == 0),
                 bin_bytes: kernel.arrays[array as usize].element.size.max(4),
             }
         };
@@ -173,6 +173,19 @@ impl Outline {
             work: work(&body.block),
         }
     }
+}
+
+/// The line of the check that comes before it.
+fn first_update(kernel: &Kernel, array: u32) -> Location {
+    let (mut checked, mut found) = (Location::GENERATED, None);
+    kernel.body.walk(|stmt| match stmt {
+        Stmt::Let(_, Op::Check { site, .. }) => checked = kernel.sites[site.0 as usize].location,
+        _ if is_atomic(stmt) && array_access(stmt).is_some_and(|it| it.0 == array) => {
+            found = found.or(Some(checked));
+        }
+        _ => {}
+    });
+    found.unwrap_or(checked)
 }
 
 /// Loops of unknown length count for nothing.
@@ -196,6 +209,7 @@ impl Sharing {
         let types = (split.terms.iter().map(|term| term.ty)).chain(split.deferred_types());
         Self {
             bytes: types.map(Shelf::stored).map(Scalar::size).sum(),
+            only_loads: split.only_loads(),
             along_rounds: std::array::from_fn(|axis| split.reads.are_along_rounds(axis)),
             element: split.reads.element,
         }

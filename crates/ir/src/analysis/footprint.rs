@@ -16,7 +16,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::formulas::Formulas;
 use super::loops::{InnerLoop, SHORT};
 use super::polynomial::{Monomial, Polynomial, Polynomials};
-use crate::visit::{array_access, is_atomic};
+use super::stride::{Stride, Strides};
+use crate::visit::{array_access, breaks_out, is_atomic};
 use crate::{Access, Body, Kernel, MAX_RANK, Scalar, Stmt, Temp, Value};
 
 /// A greater coefficient or distance would leave a box mostly unused, so it starts another
@@ -91,8 +92,19 @@ struct Scope {
 }
 
 impl Footprints<'_> {
-    /// Those of a loop's loads that move from round to round, from arrays that never change.
+    /// Those of a loop's loads that move from round to round, from arrays that never change. It
+    /// has none unless a group's items all run much the same rounds.
     pub fn of_loop(&self, inner: &InnerLoop<'_>) -> Vec<Footprint> {
+        let are_alike = |bound: Value| {
+            let steps =
+                (0..self.kernel.rank as u8).map(|it| Strides::along(self.body, it).of(bound));
+            self.formulas.get(bound).is_some() && steps.max() <= Some(Stride::By(1))
+        };
+        let has_rounds =
+            (inner.looped.counter).is_some_and(|it| are_alike(it.start) && are_alike(it.end));
+        if !has_rounds || inner.obstacle.is_some() || breaks_out(&inner.looped.body) {
+            return Vec::new();
+        }
         let scope = Scope {
             round: inner.looped.counter.map(|counter| counter.temp),
             depth: inner.depth,

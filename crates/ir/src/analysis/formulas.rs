@@ -11,13 +11,14 @@
 //! ```
 
 use crate::visit::{Definitions, each_operand};
-use crate::{BinaryOp, Body, Input, Op, Stmt, Value};
+use crate::{BinaryOp, Body, Input, Op, Stmt, ThreadInput, Value};
 
 /// What a formula depends on.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Formula {
-    /// Whether it can differ from item to item.
-    pub per_item: bool,
+    /// A bit for each axis along which it can differ from item to item. In a thread's code, all are set
+    /// if it can differ within the group.
+    pub axes: u8,
     /// How many loops deep the innermost counter in it is.
     pub depth: u32,
 }
@@ -47,7 +48,7 @@ impl<'a> Formulas<'a> {
     /// Whether it is a formula that all items agree on, and that needs no counter of a loop deeper
     /// than `depth`.
     pub fn is_uniform(&self, value: Value, depth: u32) -> bool {
-        (self.get(value)).is_some_and(|formula| !formula.per_item && formula.depth <= depth)
+        (self.get(value)).is_some_and(|formula| formula.axes == 0 && formula.depth <= depth)
     }
 
     /// The axis of the range whose index it is.
@@ -68,7 +69,7 @@ impl<'a> Formulas<'a> {
                 && self.is_uniform(it.end, depth)
             {
                 self.formulas[it.temp.id as usize] = Some(Formula {
-                    per_item: false,
+                    axes: 0,
                     depth: inner,
                 });
             }
@@ -77,17 +78,15 @@ impl<'a> Formulas<'a> {
     }
 
     fn evaluate(&self, op: &Op) -> Option<Formula> {
-        let mut formula = match op {
-            Op::Thread(_) => return None,
-            _ if !is_total(op) => return None,
-            _ => Some(Formula {
-                per_item: matches!(op, Op::Input(Input::Index(_) | Input::Local(_))),
-                depth: 0,
-            }),
+        let axes = match op {
+            Op::Input(Input::Index(axis) | Input::Local(axis)) => 1 << axis,
+            Op::Thread(ThreadInput::Local(_)) => u8::MAX,
+            _ => 0,
         };
+        let mut formula = is_total(op).then_some(Formula { axes, depth: 0 });
         each_operand(op, |value| {
             formula = formula.zip(self.get(value)).map(|(a, b)| Formula {
-                per_item: a.per_item || b.per_item,
+                axes: a.axes | b.axes,
                 depth: a.depth.max(b.depth),
             });
         });

@@ -52,6 +52,17 @@ pub(crate) struct Split {
 }
 
 impl Split {
+    /// Whether helpers have nothing to do but load the terms.
+    pub fn only_loads(&self) -> bool {
+        let does_more = |stmt: &Stmt| match stmt {
+            Stmt::Let(temp, op) => {
+                op.has_effect() || (self.terms.contains(temp) && !matches!(op, Op::Load(_)))
+            }
+            _ => matches!(stmt, Stmt::Store(..)),
+        };
+        self.partials.is_empty() && self.deferred.is_empty() && !contains(&self.helper, &does_more)
+    }
+
     /// The type of each deferred store.
     pub fn deferred_types(&self) -> impl Iterator<Item = Scalar> {
         (self.deferred.iter()).filter_map(|stmt| Some(array_access(stmt)?.1.ty))

@@ -1,5 +1,7 @@
 //! Shorthands for the index arithmetic that transforms write.
 
+use std::collections::{HashMap, HashSet};
+
 use crate::{Access, BinaryOp, Builder, Input, Memory, Op, Scalar, Value};
 
 impl Builder {
@@ -22,6 +24,28 @@ impl Builder {
         let value = self.cast(value, sum.ty());
         let scaled = self.with(BinaryOp::Mul, value, factor);
         self.add(sum, scaled)
+    }
+
+    /// Whether all these hold. What several of them are conjunctions of is tested once.
+    pub(crate) fn all(&mut self, mut open: Vec<Value>) -> Value {
+        let scopes = self.outer.iter().chain([&self.current]);
+        let parts = scopes
+            .flat_map(|open| &open.known)
+            .filter_map(|((_, op), temp)| match op {
+                Op::Binary(BinaryOp::And, a, b) => Some((Value::Temp(*temp), [*b, *a])),
+                _ => None,
+            });
+        let (parts, mut seen): (HashMap<_, _>, _) = (parts.collect(), HashSet::new());
+        let mut all = Value::bool(true);
+        open.reverse();
+        while let Some(value) = open.pop() {
+            match parts.get(&value) {
+                _ if !seen.insert(value) => {}
+                Some(parts) => open.extend(parts),
+                None => all = self.and(all, value),
+            }
+        }
+        all
     }
 
     /// An input that is a `Usize`.

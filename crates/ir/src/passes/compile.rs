@@ -20,6 +20,7 @@ use crate::simplify::{Given, simplify, simplify_given};
 use crate::transform::combine::combine;
 use crate::transform::cooperate::cooperate;
 use crate::transform::offsets::share_offsets;
+use crate::transform::predicate::predicate;
 use crate::transform::scratch::Scratch;
 use crate::transform::specialise::specialise;
 use crate::transform::unroll::{max_registers, unroll};
@@ -115,6 +116,9 @@ pub fn compile_observed(
         layout(kernel, known, &body, &shapes, size, &mut params),
     );
     body = stage("narrow", simplify(narrow(&body)));
+    if once.is_some() {
+        body = stage("predicate", predicate(&body));
+    }
     body = stage("unroll", unroll(body));
     // A constant group size already tells the device's compiler how many it can spend.
     let registers = registers.or(max_registers(&body).filter(|_| threads.is_none()));

@@ -191,7 +191,14 @@ impl<'a> Tile<'a> {
             });
             let most = Value::u32(count - u32::from(!begins_early));
             let bounds = [Value::u32(0), r.out.select(has_any, most, Value::u32(0))];
-            repeat(r, bounds, Unroll::Auto, |r, _, number| {
+            // Few threads get here, so a transform's many items are not worth writing out.
+            let is_plain = !begins_early && self.variant.schedule.combine == 0;
+            let unroll = if is_plain {
+                Unroll::Auto
+            } else {
+                Unroll::By(1)
+            };
+            repeat(r, bounds, unroll, |r, _, number| {
                 let condition = self.is_in_range(&mut r.out, number);
                 let then = r.block(|r| {
                     r.clear_vars();

@@ -149,11 +149,13 @@ impl<Item: Pass> Coarsen<'_, Item> {
                 if splits == MAX_SPLITS || !(is_guard || gains_from_coarsening(side)) {
                     return None;
                 }
-                let mut all = Value::bool(true);
-                for holds in self.values(r, *condition) {
-                    let takes_side = if truth { holds } else { r.out.not(holds) };
-                    all = r.out.and(all, takes_side);
+                let mut takes_side = self.values(r, *condition);
+                if !truth {
+                    takes_side
+                        .iter_mut()
+                        .for_each(|holds| *holds = r.out.not(*holds));
                 }
+                let all = r.out.all(takes_side);
                 let together = self.nested(r, side, splits + 1);
                 let apart = r.block(|r| self.each(r, |r, item| item.stmt(r, stmt)));
                 r.out.branch(all, together, apart);

@@ -1,7 +1,8 @@
 //! Combines [atomic updates](crate::analysis::combinable) inside a group, which then makes one update
 //! of each element that it touched. This works on a thread's code, with all its items and tiles.
 //!
-//! Where all items name the same element, each thread keeps a total:
+//! An element that follows from the launch and the thread alone gets a total in that thread. If the whole
+//! group names it, their totals are then combined:
 //!
 //! ```text
 //! t1: f32 = atomic_add(g0[0], t0)  =>  v0: f32 = v0 + t0
@@ -10,8 +11,8 @@
 //!                                      if thread == 0 { atomic_add(g0[0], t2) }
 //! ```
 //!
-//! Otherwise the array's first elements get *bins* in shared memory, where atomics are quick. An update
-//! past those goes to the array as before.
+//! For all other updates, the array's first elements get *bins* in shared memory, where atomics are
+//! quick. An update past those goes to the array as before.
 
 use std::collections::HashMap;
 
@@ -26,7 +27,7 @@ use crate::{
     Memory, Op, Scalar, Schedule, Stmt, ThreadInput, Unroll, Value, Var,
 };
 
-/// The elements of one array for which a thread keeps totals.
+/// The elements for which a thread keeps totals.
 const MOST_TOTALS: usize = 32;
 
 pub(crate) fn combine(
@@ -49,7 +50,7 @@ pub(crate) fn combine(
             continue;
         };
         let update = Update { array, op, ty };
-        if pass.keep_totals(&mut r, &formulas, update).is_none() && schedule.bins > 0 {
+        if !pass.keep_totals(&mut r, &formulas, update) && schedule.bins > 0 {
             let shelf = scratch.take(
                 Purpose::Lasting,
                 update.working_type(),
@@ -64,28 +65,23 @@ pub(crate) fn combine(
         shelf.set(out, bin, update.identity());
     });
     r.inline(&mut pass, &body.block);
-    for (update, access, var) in &pass.totals {
-        let (own, kind) = (r.out.read(*var), Collective::Reduce(update.binary()));
-        let total = r.out.collective(kind, own, Location::GENERATED);
-        let thread = r.out.thread(ThreadInput::Local(0));
-        let (is_first, is_inside) = (r.out.equal(thread, Value::u32(0)), r.out.is_inside(access));
-        let is_due = r.out.and(is_first, is_inside);
-        r.out.when(is_due, |out| {
-            update.flush(out, total, |_| access.index.clone())
-        });
-    }
+    pass.totals
+        .iter()
+        .for_each(|total| pass.hand_in(&mut r.out, total));
     if !pass.bins.is_empty() {
         r.out.barrier(Location::GENERATED);
     }
     pass.each_bin(&mut r, threads, |out, update, shelf, bin| {
         let (total, array) = (shelf.get(out, bin), update.array);
         // Only an element that exists was updated, so no extent is 0.
-        update.flush(out, total, |out| {
+        let is_due = update.changes(out, total);
+        out.when(is_due, |out| {
             let rank = kernel.arrays[array as usize].rank;
             let extent = |axis| out.size(Input::Shape { array, axis });
             let extents: Vec<_> = (0..rank as u8).map(extent).collect();
             let bin = out.cast(bin, Scalar::Usize);
-            out.unravel(bin, &Vec::from_iter((0..rank).rev()), &extents)
+            let index = out.unravel(bin, &Vec::from_iter((0..rank).rev()), &extents);
+            update.apply(out, index, total);
         });
     });
     r.out.finish()
@@ -127,33 +123,42 @@ impl Update {
         }
     }
 
-    /// Updates the element at `index` with `total`, unless that would change nothing.
-    fn flush(
-        self,
-        out: &mut Builder,
-        total: Value,
-        index: impl FnOnce(&mut Builder) -> Vec<Value>,
-    ) {
+    /// Whether combining `total` with an element could change it.
+    fn changes(self, out: &mut Builder, total: Value) -> Value {
         let bits = [total, self.identity()].map(|it| out.bitcast(it, total.ty().unsigned()));
-        let differs = out.compare(CompareOp::Ne, bits[0], bits[1]);
-        out.when(differs, |out| {
-            let access = Access {
-                memory: Memory::Global(self.array),
-                index: index(out),
-                offset: Value::usize(0),
-                ty: self.ty,
-                once: false,
-            };
-            let (op, value) = (self.op, out.cast(total, self.ty));
-            out.op(self.ty, Op::Atomic { op, access, value });
-        });
+        out.compare(CompareOp::Ne, bits[0], bits[1])
+    }
+
+    fn element(self, index: Vec<Value>) -> Access {
+        Access {
+            memory: Memory::Global(self.array),
+            index,
+            offset: Value::usize(0),
+            ty: self.ty,
+            once: false,
+        }
+    }
+
+    /// Updates the array itself.
+    fn apply(self, out: &mut Builder, index: Vec<Value>, value: Value) {
+        let (op, access, value) = (self.op, self.element(index), out.cast(value, self.ty));
+        out.op(self.ty, Op::Atomic { op, access, value });
     }
 }
 
+/// A thread's updates of one element.
+struct Total {
+    update: Update,
+    /// As the new body names it.
+    index: Vec<Value>,
+    var: Var,
+    /// Whether the whole group has a total for that element, and a collective can combine them.
+    is_common: bool,
+}
+
 struct Combine {
-    /// Each element that has a total, as the new body names it.
-    totals: Vec<(Update, Access, Var)>,
-    /// The total for each access of the old body.
+    totals: Vec<Total>,
+    /// The total for each access of the old body that has one.
     total_of: HashMap<Access, usize>,
     bins: Vec<(Update, Shelf)>,
     /// The bins of each array.
@@ -162,38 +167,71 @@ struct Combine {
 }
 
 impl Combine {
-    /// Gives each of the array's elements that is updated a total, if all items agree on them.
+    /// Gives totals to the array's elements that a thread knows from its start. Tells whether that
+    /// leaves nothing for bins to do.
     fn keep_totals(
         &mut self,
         r: &mut Rewriter<'_>,
         formulas: &Formulas<'_>,
         update: Update,
-    ) -> Option<()> {
-        let (mut old, mut new) = (Vec::new(), Vec::new());
-        r.source
-            .walk(|stmt| old.extend(array_access(stmt).filter(|it| it.0 == update.array)));
-        let mut indices = old.iter().flat_map(|it| &it.1.index);
+    ) -> bool {
+        let (mut accesses, mut is_all) = (Vec::new(), true);
+        let source = r.source;
+        source.walk(|stmt| accesses.extend(array_access(stmt).filter(|it| it.0 == update.array)));
         let is_reduced = matches!(update.op, AtomicOp::Add | AtomicOp::Min | AtomicOp::Max);
-        (is_reduced && indices.all(|it| formulas.is_uniform(*it, 0))).then_some(())?;
-        let mut places = Vec::new();
-        for (_, access) in &old {
-            let index = access
+        for (_, access) in accesses {
+            let is_known = |it: &Value| formulas.get(*it).is_some_and(|it| it.depth == 0);
+            let is_common = is_reduced && access.index.iter().all(|it| formulas.is_uniform(*it, 0));
+            is_all &= is_common;
+            if !access.index.iter().all(is_known) {
+                continue;
+            }
+            let index: Vec<_> = access
                 .index
                 .iter()
                 .map(|it| formulas.write(r, *it))
                 .collect();
-            let access = Access { index, ..**access };
-            places.push(crate::builder::intern(&mut new, access) as usize + self.totals.len());
+            let is_same = |it: &Total| it.update.array == update.array && it.index == index;
+            let number = self
+                .totals
+                .iter()
+                .position(is_same)
+                .unwrap_or(self.totals.len());
+            if number == MOST_TOTALS {
+                is_all = false;
+                continue;
+            }
+            self.total_of.insert(access.clone(), number);
+            if number == self.totals.len() {
+                let var = r.out.var(update.working_type());
+                r.out.assign(var, update.identity());
+                self.totals.push(Total {
+                    update,
+                    index,
+                    var,
+                    is_common,
+                });
+            }
         }
-        (new.len() <= MOST_TOTALS).then_some(())?;
-        self.total_of
-            .extend(old.into_iter().map(|it| it.1.clone()).zip(places));
-        for access in new {
-            let var = r.out.var(update.working_type());
-            r.out.assign(var, update.identity());
-            self.totals.push((update, access, var));
+        is_all
+    }
+
+    /// The element may be one that no item updated, and so out of range.
+    fn hand_in(&self, out: &mut Builder, total: &Total) {
+        let (update, mut value) = (total.update, out.read(total.var));
+        let mut is_due = out.is_inside(&update.element(total.index.clone()));
+        if total.is_common {
+            let kind = Collective::Reduce(update.binary());
+            value = out.collective(kind, value, Location::GENERATED);
+            let thread = out.thread(ThreadInput::Local(0));
+            let is_first = out.equal(thread, Value::u32(0));
+            is_due = out.and(is_due, is_first);
         }
-        Some(())
+        let changes = update.changes(out, value);
+        let is_due = out.and(is_due, changes);
+        out.when(is_due, |out| {
+            self.pass_on(out, update, total.index.clone(), value)
+        });
     }
 
     /// Has the group's threads share out all the bins, and then wait for each other.
@@ -217,16 +255,14 @@ impl Combine {
         }
     }
 
-    fn update_bin(
-        &self,
-        out: &mut Builder,
-        (update, shelf): (Update, Shelf),
-        access: Access,
-        value: Value,
-    ) {
+    /// Updates an element's bin if it has one, and otherwise the element.
+    fn pass_on(&self, out: &mut Builder, update: Update, index: Vec<Value>, value: Value) {
         let (op, array) = (update.op, update.array);
+        let Some(&(_, shelf)) = self.bins.iter().find(|it| it.0.array == array) else {
+            return update.apply(out, index, value);
+        };
         let mut bin = Value::zero(self.index_type);
-        for (axis, index) in (0..).zip(&access.index) {
+        for (axis, index) in (0..).zip(&index) {
             let extent = out.size(Input::Shape { array, axis });
             let extent = out.cast(extent, self.index_type);
             bin = out.mul(bin, extent);
@@ -238,8 +274,7 @@ impl Combine {
             let value = out.cast(value, shelf.ty);
             out.op(shelf.ty, Op::Atomic { op, access, value });
         };
-        let to_array = |out: &mut Builder| _ = out.op(update.ty, Op::Atomic { op, access, value });
-        out.either(has_bin, to_bin, to_array);
+        out.either(has_bin, to_bin, |out| update.apply(out, index, value));
     }
 }
 
@@ -249,14 +284,14 @@ impl Pass for Combine {
             return r.copy(self, stmt);
         };
         let is_of = |it: &&(Update, Shelf)| access.memory == Memory::Global(it.0.array);
-        if let Some(&total) = self.total_of.get(access) {
-            let (update, _, var) = self.totals[total];
+        if let Some(&number) = self.total_of.get(access) {
+            let Total { update, var, .. } = self.totals[number];
             let (old, value) = (r.out.read(var), r.out.cast(r.value(*value), var.ty));
             let new = r.out.binary(update.binary(), old, value);
             r.out.assign(var, new);
-        } else if let Some(&bins) = self.bins.iter().find(is_of) {
-            let (access, value) = (r.access(access), r.value(*value));
-            self.update_bin(&mut r.out, bins, access, value);
+        } else if let Some(&(update, _)) = self.bins.iter().find(is_of) {
+            let (index, value) = (r.values(&access.index), r.value(*value));
+            self.pass_on(&mut r.out, update, index, value);
         } else {
             r.copy(self, stmt);
         }

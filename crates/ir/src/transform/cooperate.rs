@@ -72,12 +72,27 @@ pub(crate) fn cooperate(
     };
     let (mut loops, mut state) = (HashMap::new(), 0);
     for inner in inner_loops(body, formulas) {
-        let way = if schedule.spread == 1 && inner.is_even(formulas) {
-            state = state.max(Carried::of(body, &inner.looped.body).bytes());
-            StagedLoop::new(&inner, &footprints, &team, scratch).map(Way::Staged)
-        } else {
+        let staged = |scratch: &mut Scratch, must_be_harmless: bool| {
+            StagedLoop::new(&inner, &footprints, must_be_harmless, &team, scratch).map(Way::Staged)
+        };
+        let spread = |scratch: &mut Scratch| {
             SpreadLoop::new(&inner, &splitter, &team, scratch).map(|it| Way::Spread(it.into()))
         };
+        let is_even = inner.is_even(formulas);
+        let way = match schedule.spread {
+            1 => staged(scratch, false).or_else(|| (!is_even).then(|| spread(scratch))?),
+            // Helpers that would only load do that better by boxes: a tile ahead, and once for all items.
+            _ => match splitter.split(&inner, false) {
+                Ok(split) if is_even && split.only_loads() && std::env::var("WL_X").is_err() => {
+                    staged(scratch, true).or_else(|| spread(scratch))
+                }
+                Ok(_) => spread(scratch),
+                Err(_) => staged(scratch, false),
+            },
+        };
+        if matches!(way, Some(Way::Staged(_))) {
+            state = state.max(Carried::of(body, &inner.looped.body).bytes());
+        }
         loops.extend(way.map(|way| (inner.looped.label, way)));
     }
     // Beside a long loop, the other accesses are too few to be worth the room.
@@ -273,8 +288,8 @@ impl<'a> Lift<'a> {
         staged: &StagedLoop,
         mask: Mask<'_>,
     ) {
-        if !staged.is_harmless(looped) {
-            return staged.write(&mut self.team, r, looped, mask.is_active);
+        if !staged.is_harmless || self.team.schedule.spread > 1 {
+            return staged.write(&mut self.team, r, looped, [mask.is_active; 2]);
         }
         let seen_later = (mask.branch).map(|branch| Carried::of(r.source, branch).carried);
         let mut saved = Vec::new();
@@ -284,7 +299,12 @@ impl<'a> Lift<'a> {
                 saved.push((var, r.out.read(var)));
             }
         }
-        staged.write(&mut self.team, r, looped, Value::bool(true));
+        staged.write(
+            &mut self.team,
+            r,
+            looped,
+            [mask.is_active, Value::bool(true)],
+        );
         for (var, before) in saved {
             let after = r.out.read(var);
             let kept = r.out.select(mask.is_active, after, before);

@@ -38,8 +38,12 @@ impl Offsets {
             });
             sum = r.out.add_scaled(sum, *coefficient, product);
         }
+        // A compiler folds the constant into the instruction only if adding it cannot wrap in 32 bits.
+        // The sum alone may be negative.
+        let sum = r.out.cast(sum, Scalar::I32);
+        let sum = r.out.cast(sum, Scalar::Usize);
         Access {
-            offset: r.out.with(BinaryOp::Add, sum, polynomial.constant()),
+            offset: r.out.with(BinaryOp::Add, sum, polynomial.constant() as i32),
             ..access.clone()
         }
     }

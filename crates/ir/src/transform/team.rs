@@ -106,42 +106,89 @@ pub(crate) struct Rounds {
     pub size: usize,
 }
 
+/// Makes one round of a tile, given its number as a `U32`.
+pub(crate) type WriteRound<'a> = &'a mut dyn FnMut(&mut Rewriter<'_>, Value);
+
 impl Rounds {
-    /// Calls `write` to make rounds `0..count` of a tile, in order. `count` is a `U32`.
-    pub fn write(
-        self,
-        r: &mut Rewriter<'_>,
-        count: Value,
-        write: &mut dyn FnMut(&mut Rewriter<'_>, Value),
-    ) {
-        /// Enough to hide the wait for shared memory, and few enough to compile quickly.
-        const MOST_OPERATIONS: usize = 1200;
-        const MOST_ROUNDS: u32 = 32;
-        let run = (1..=self.run).rfind(|run| self.whole.is_multiple_of(*run));
-        let run = run.unwrap_or(1);
-        let affordable = (MOST_OPERATIONS / self.size.max(1)) as u32;
-        let unroll = 1 << (affordable.min(MOST_ROUNDS) / run).max(1).ilog2();
-        let mut runs = |r: &mut Rewriter<'_>, bounds: [Value; 2], run: u32, unroll: u32| {
-            repeat(r, bounds, Unroll::By(unroll), |r, _, turn| {
-                let first = r.out.with(BinaryOp::Mul, turn, run);
-                for within in 0..run {
-                    let round = r.out.with(BinaryOp::Add, first, within);
-                    write(r, round);
-                }
-            });
-        };
-        let zero = Value::u32(0);
+    /// Enough to hide the wait for shared memory, and few enough to compile quickly.
+    const MOST_OPERATIONS: usize = 1200;
+    const MOST_UNROLLED: u32 = 32;
+
+    /// Runs rounds `0..count` of a tile, in order.
+    pub fn write(self, r: &mut Rewriter<'_>, count: Value, write: WriteRound<'_>) {
         let is_whole = r.out.equal(count, Value::u32(self.whole));
-        let whole = r.block(|r| runs(r, [zero, Value::u32(self.whole / run)], run, unroll));
+        let whole = r.block(|r| self.write_whole(r, write));
         let part = r.block(|r| {
-            let mut done = zero;
-            if run > 1 && self.whole > MOST_ROUNDS {
+            let (run, mut done) = (self.run(), Value::u32(0));
+            if run > 1 && self.whole > Self::MOST_UNROLLED {
                 let turns = r.out.with(BinaryOp::Div, count, run);
-                runs(r, [zero, turns], run, unroll.min(4));
+                in_runs(r, [done, turns], run, self.unroll().min(4), write);
                 done = r.out.with(BinaryOp::Mul, turns, run);
             }
-            runs(r, [done, count], 1, 1);
+            in_runs(r, [done, count], 1, 1, write);
         });
         r.out.branch(is_whole, whole, part);
+    }
+
+    pub fn write_whole(self, r: &mut Rewriter<'_>, write: WriteRound<'_>) {
+        let turns = [0, self.whole / self.run()].map(Value::u32);
+        in_runs(r, turns, self.run(), self.unroll(), write);
+    }
+
+    /// Runs rounds `from..to`, which may be many or few, and start anywhere.
+    pub fn write_between(
+        self,
+        r: &mut Rewriter<'_>,
+        [from, to]: [Value; 2],
+        write: WriteRound<'_>,
+    ) {
+        let (run, long) = (self.run, self.run * self.unroll());
+        let aligned = r.out.div_ceil(from, run);
+        let head = r.out.with(BinaryOp::Mul, aligned, run);
+        let head = r.out.binary(BinaryOp::Min, head, to);
+        in_runs(r, [from, head], 1, 1, write);
+        let mut done = aligned;
+        for length in [long, run] {
+            let (runs, all) = (length / run, r.out.with(BinaryOp::Div, to, run));
+            let left = r.out.trips(done, all);
+            let left = r.out.cast(left, Scalar::U32);
+            let turns = [Value::u32(0), r.out.with(BinaryOp::Div, left, runs)];
+            repeat(r, turns, Unroll::By(1), |r, _, turn| {
+                let first = r.out.add_scaled(done, runs, turn);
+                write_run(r, first, run, length, write);
+            });
+            done = r.out.add_scaled(done, runs, turns[1]);
+        }
+        let tail = r.out.with(BinaryOp::Mul, done, run);
+        in_runs(r, [tail, to], 1, 1, write);
+    }
+
+    fn run(self) -> u32 {
+        let run = (1..=self.run).rfind(|run| self.whole.is_multiple_of(*run));
+        run.unwrap_or(1)
+    }
+
+    /// How many runs are written out in a row.
+    fn unroll(self) -> u32 {
+        let affordable = (Self::MOST_OPERATIONS / self.size.max(1)) as u32;
+        1 << (affordable.min(Self::MOST_UNROLLED) / self.run())
+            .max(1)
+            .ilog2()
+    }
+}
+
+/// Runs the rounds `run * turn..run * (turn + 1)` for each of `turns`.
+fn in_runs(r: &mut Rewriter<'_>, turns: [Value; 2], run: u32, unroll: u32, write: WriteRound<'_>) {
+    repeat(r, turns, Unroll::By(unroll), |r, _, turn| {
+        write_run(r, turn, run, run, write)
+    });
+}
+
+/// Writes out `length` rounds, from `run * turn` on.
+fn write_run(r: &mut Rewriter<'_>, turn: Value, run: u32, length: u32, write: WriteRound<'_>) {
+    let first = r.out.with(BinaryOp::Mul, turn, run);
+    for within in 0..length {
+        let round = r.out.with(BinaryOp::Add, first, within);
+        write(r, round);
     }
 }

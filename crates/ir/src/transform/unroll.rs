@@ -50,7 +50,7 @@ fn mark(block: &mut Block) {
 /// The registers to allow a marked body that overlaps loads, and has little else to spend them on.
 pub(crate) fn max_registers(body: &Body) -> Option<u32> {
     let overlaps =
-        |stmt: &Stmt| matches!(stmt, Stmt::Loop(it) if matches!(it.unroll, Unroll::By(_)));
+        |stmt: &Stmt| matches!(stmt, Stmt::Loop(it) if matches!(it.unroll, Unroll::By(2..)));
     (contains(&body.block, &overlaps) && size(&body.block) <= 3 * MIDDLING.end())
         .then_some(OVERLAPPING_REGISTERS)
 }

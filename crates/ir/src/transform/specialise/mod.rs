@@ -5,11 +5,13 @@
 //! | `constants` | Makes constants of what is [`Known`] |
 //! | `expand` | Writes short loops out, so that other transforms see each access |
 //! | `promote` | Keeps an element that a loop updates in a variable |
+//! | `forward` | Keeps in a variable what one round stores and the next loads |
 //! | `hoist` | Loads before a loop what each round would load again |
 //! | `wrap` | Wraps an index round without dividing |
 
 mod constants;
 mod expand;
+mod forward;
 mod hoist;
 mod promote;
 mod wrap;
@@ -46,6 +48,7 @@ pub(crate) fn specialise(kernel: &Kernel, body: &Body, known: &Known) -> (Body, 
         done.expanded = true;
     }
     done.promoted = step(&|body| promote::promote(kernel, body));
+    done.promoted |= step(&forward::forward);
     done.hoisted = step(&|body| hoist::hoist(kernel, body));
     done.wrapped = step(&wrap::wrap);
     (body, done)

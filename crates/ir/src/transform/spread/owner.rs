@@ -3,12 +3,9 @@
 use super::{Import, SpreadLoop, in_tile};
 use crate::rewrite::{Pass, Rewriter};
 use crate::transform::scratch::Shelf;
-use crate::transform::team::{Rounds, Team, repeat};
+use crate::transform::team::{Rounds, Team, WriteRound, repeat};
 use crate::visit::count;
 use crate::{BinaryOp, Builder, Counter, Loop, Scalar, Stmt, Unroll, Value, Var, WIDEST_ACCESS};
-
-/// The rounds whose terms are loaded together, where they start at no round number.
-const UNALIGNED_TOGETHER: u32 = 8;
 
 /// What one thread does as an owner. A thread with no active item has no rounds.
 pub(super) struct Owner<'a> {
@@ -103,42 +100,44 @@ impl<'a> Owner<'a> {
 
     /// Runs the rounds in its row of a tile.
     pub fn fold_row(&self, r: &mut Rewriter<'_>) {
-        let (spread, split) = (self.spread, &self.spread.split);
-        if let Some(flags) = spread.flags {
+        if let Some(flags) = self.spread.flags {
             r.out.when(self.has_row, |out| {
                 let flag = flags.get(out, self.row);
                 let is_raised = out.less(Value::u32(0), flag);
                 out.assign(self.is_stuck, is_raised);
             });
         }
-        let sizes = spread.terms.iter().chain(&spread.results);
-        let least = sizes.map(|shelf| Shelf::stored(shelf.ty).size()).min();
-        let rounds = Rounds {
-            whole: spread.rounds,
-            run: least.map_or(1, |size| WIDEST_ACCESS as u32 / size),
-            size: 4 * count(&split.owner, |_| true),
-        };
         let remaining = self.remaining(&mut r.out);
-        let count = in_tile(&mut r.out, remaining, spread.rounds);
-        let first = r.out.with(BinaryOp::Mul, self.row, spread.pitch);
-        self.fold(r, count, |r, round| rounds.write(r, count, round), first);
+        let count = in_tile(&mut r.out, remaining, self.spread.rounds);
+        let each =
+            |r: &mut Rewriter<'_>, round: WriteRound<'_>| self.rounds().write(r, count, round);
+        self.fold(r, [Value::u32(0), count], each);
     }
 
-    /// Runs its next `count` rounds, whose terms start at `first`.
+    /// Runs its next `count` rounds, which start at `first` in the tile's one row.
     pub fn fold_from(&self, r: &mut Rewriter<'_>, first: Value, count: Value) {
-        let each = |r: &mut Rewriter<'_>, round: &mut dyn FnMut(&mut Rewriter<'_>, Value)| {
-            let unroll = Unroll::By(UNALIGNED_TOGETHER);
-            repeat(r, [Value::u32(0), count], unroll, |r, _, at| round(r, at));
-        };
-        self.fold(r, count, each, first);
+        let bounds = [first, r.out.add(first, count)];
+        self.fold(r, [first, count], |r, round| {
+            self.rounds().write_between(r, bounds, round)
+        });
     }
 
+    fn rounds(&self) -> Rounds {
+        let shelves = self.spread.terms.iter().chain(&self.spread.results);
+        let least = shelves.map(|shelf| Shelf::stored(shelf.ty).size()).min();
+        Rounds {
+            whole: self.spread.rounds,
+            run: least.map_or(1, |size| WIDEST_ACCESS as u32 / size),
+            size: 4 * count(&self.spread.split.owner, |_| true),
+        }
+    }
+
+    /// `each` goes through the `count` places of its row from `first` on.
     fn fold(
         &self,
         r: &mut Rewriter<'_>,
-        count: Value,
-        each: impl FnOnce(&mut Rewriter<'_>, &mut dyn FnMut(&mut Rewriter<'_>, Value)),
-        first: Value,
+        [first, count]: [Value; 2],
+        each: impl FnOnce(&mut Rewriter<'_>, WriteRound<'_>),
     ) {
         let has_more = self.has_more(&mut r.out);
         let label = r.define(self.looped.label);
@@ -146,12 +145,13 @@ impl<'a> Owner<'a> {
             let (next, remaining) = (self.next(&mut r.out), self.remaining(&mut r.out));
             let remaining = r.out.add_scaled(remaining, -1, count);
             r.out.assign(self.remaining, remaining);
+            let at_row_start = r.out.add_scaled(next, -1, first);
             each(r, &mut |r, round| {
-                let counter = r.out.add_scaled(next, 1, round);
+                let counter = r.out.add_scaled(at_row_start, 1, round);
                 r.bind(self.counter.temp, counter);
                 let mut fold = Fold {
                     owner: self,
-                    place: r.out.add(first, round),
+                    place: r.out.add_scaled(round, self.spread.pitch, self.row),
                 };
                 r.inline(&mut fold, &self.spread.split.owner);
             });

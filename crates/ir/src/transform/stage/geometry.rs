@@ -26,17 +26,18 @@ pub(crate) struct Geometry {
 }
 
 impl Geometry {
-    /// `None` if the box would save nothing.
+    /// `None` if the box would save nothing. With helpers, it always puts more loads in flight.
     pub fn if_worthwhile(
         footprint: &Footprint,
         schedule: &Schedule,
         aligned: bool,
     ) -> Option<Self> {
         let geometry = Self::of(footprint, schedule)?;
-        let is_worth = match geometry.is_strided(footprint, schedule, aligned) {
-            true => geometry.reuse >= 0.5,
-            false => geometry.reuse >= 2.0 && !footprint.is_written,
-        };
+        let is_worth =
+            match schedule.spread > 1 || geometry.is_strided(footprint, schedule, aligned) {
+                true => geometry.reuse >= 0.5,
+                false => geometry.reuse >= 2.0 && !footprint.is_written,
+            };
         is_worth.then_some(geometry)
     }
 

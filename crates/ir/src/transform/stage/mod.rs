@@ -18,19 +18,17 @@
 
 mod copy;
 mod geometry;
+mod looped;
 
 use super::scratch::{Purpose, Scratch, Shelf};
-use super::team::{Rounds, Team, repeat};
+use super::team::Team;
 use crate::analysis::footprint::{Footprint, Footprints, Offset};
 use crate::analysis::formulas::is_total;
-use crate::analysis::loops::InnerLoop;
 use crate::rewrite::{Pass, Rewriter};
-use crate::visit::{access_of, breaks_out, contains, count};
-use crate::{Access, BinaryOp, Input, Location, Loop, Op, Scalar, Stmt, Unroll, Value};
+use crate::visit::{access_of, contains};
+use crate::{Access, BinaryOp, Input, Location, Op, Scalar, Stmt, Value};
 pub(crate) use geometry::Geometry;
-
-/// The most words that a thread fetches ahead, each of which takes a register or two.
-const MOST_AHEAD: u32 = 32;
+pub(super) use looped::StagedLoop;
 
 /// A box, and its place in shared memory.
 struct Tile {
@@ -46,18 +44,16 @@ pub(super) struct Tiles(Vec<Tile>);
 impl Tiles {
     /// Those that are worth it and fit, unless there are none.
     fn new(footprints: Vec<Footprint>, team: &Team<'_>, scratch: &mut Scratch) -> Option<Self> {
-        scratch.for_one_loop(|scratch| {
-            let tiles = footprints.into_iter().filter_map(|footprint| {
-                let is_aligned = team.known.aligned.contains(&footprint.array);
-                let geometry = Geometry::if_worthwhile(&footprint, team.schedule, is_aligned)?;
-                Some(Tile {
-                    shelf: scratch.take(Purpose::Tile, footprint.word, geometry.len)?,
-                    footprint,
-                    geometry,
-                })
-            });
-            Some(Self(tiles.collect())).filter(|tiles| !tiles.0.is_empty())
-        })
+        let tiles = footprints.into_iter().filter_map(|footprint| {
+            let is_aligned = team.known.aligned.contains(&footprint.array);
+            let geometry = Geometry::if_worthwhile(&footprint, team.schedule, is_aligned)?;
+            Some(Tile {
+                shelf: scratch.take(Purpose::Tile, footprint.word, geometry.len)?,
+                footprint,
+                geometry,
+            })
+        });
+        Some(Self(tiles.collect())).filter(|tiles| !tiles.0.is_empty())
     }
 
     pub fn of_kernel(
@@ -177,78 +173,5 @@ impl Tile {
             position = r.out.add_scaled(position, self.geometry.pitches[at], along);
         }
         position
-    }
-}
-
-/// A loop whose loads come from tiles.
-pub(super) struct StagedLoop(Tiles);
-
-impl StagedLoop {
-    pub fn new(
-        inner: &InnerLoop<'_>,
-        footprints: &Footprints<'_>,
-        team: &Team<'_>,
-        scratch: &mut Scratch,
-    ) -> Option<Self> {
-        let can_stage = inner.obstacle.is_none() && !breaks_out(&inner.looped.body);
-        can_stage.then(|| Tiles::new(footprints.of_loop(inner), team, scratch).map(Self))?
-    }
-
-    pub fn is_harmless(&self, looped: &Loop) -> bool {
-        self.0.is_harmless(&looped.body)
-    }
-
-    /// The rounds run where `guard` holds.
-    pub fn write(&self, team: &mut Team<'_>, r: &mut Rewriter<'_>, looped: &Loop, guard: Value) {
-        let (tiles, whole) = (&self.0.0, team.schedule.stage);
-        let counter = looped.counter.expect("a staged loop has a counter");
-        let [start, end] = [counter.start, counter.end].map(|it| team.formulas.write(r, it));
-        let trips = r.out.trips(start, end);
-        let count = r.out.div_ceil(trips, whole);
-
-        let words: u32 = tiles.iter().map(|tile| tile.turns(team)).sum();
-        let ahead = (words <= MOST_AHEAD).then(|| copy::Ahead::new(tiles, team, &mut r.out));
-        if let Some(ahead) = &ahead {
-            team.once(r, |team, r| ahead.fetch(team, r, start));
-        }
-        repeat(r, [Value::usize(0), count], Unroll::By(1), |r, _, tile| {
-            let done = r.out.with(BinaryOp::Mul, tile, whole);
-            let first = r.out.add_scaled(start, 1, done);
-            let left = r.out.sub(trips, done);
-            r.out.barrier(Location::GENERATED);
-            team.once(r, |team, r| match &ahead {
-                Some(ahead) => ahead.put(team, r),
-                None => copy::copy_in(tiles.iter(), team, r, Some(first)),
-            });
-            r.out.barrier(Location::GENERATED);
-            if let Some(ahead) = &ahead {
-                team.once(r, |team, r| {
-                    let next = r.out.with(BinaryOp::Add, first, whole);
-                    let has_next = r.out.less(Value::usize(whole as usize), left);
-                    let fetch = r.block(|r| ahead.fetch(team, r, next));
-                    r.out.branch(has_next, fetch, Vec::new());
-                });
-            }
-            let count = r.out.with(BinaryOp::Min, left, whole);
-            let count = r.out.cast(count, Scalar::U32);
-            let rounds = r.block(|r| {
-                self.rounds(team, looped).write(r, count, &mut |r, round| {
-                    let value = r.out.add_scaled(first, 1, round);
-                    r.bind(counter.temp, value);
-                    r.inline(&mut self.0.pass(Some(round)), &looped.body);
-                });
-            });
-            r.out.branch(guard, rounds, Vec::new());
-        });
-    }
-
-    fn rounds(&self, team: &Team<'_>, looped: &Loop) -> Rounds {
-        let is_work = |stmt: &Stmt| matches!(stmt, Stmt::Let(_, op) if !matches!(op, Op::Read(_) | Op::Load(_)));
-        let runs = self.0.0.iter().map(|tile| tile.geometry.rounds_in_a_load);
-        Rounds {
-            whole: team.schedule.stage,
-            run: runs.max().unwrap_or(1),
-            size: count(&looped.body, is_work) * team.schedule.items_per_thread(),
-        }
     }
 }
