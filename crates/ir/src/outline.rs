@@ -41,9 +41,11 @@ pub struct LoopOutline {
     pub is_even: bool,
     /// Whether it touches an array at all.
     pub has_access: bool,
-    /// The bytes that an item carries through it, and roughly the operations of a round.
+    /// Whether all that it touches is in `boxes`.
+    pub is_boxed: bool,
+    /// The bytes that an item carries through it.
     pub state: u32,
-    /// See `state`.
+    /// Roughly, the operations of a round.
     pub work: u64,
     /// The boxes that it could be staged with.
     pub boxes: Boxes,
@@ -58,10 +60,8 @@ pub struct LoopOutline {
 pub struct Sharing {
     /// The shared memory that one round takes. With 0, the owner has no part.
     pub bytes: u32,
-    /// Whether helpers would do nothing but load.
-    pub only_loads: bool,
-    /// For each axis, whether neighbouring rounds are nearer in memory than neighbouring items.
-    pub along_rounds: [bool; MAX_RANK],
+    /// For each axis, whether the items along it mostly walk along rows of their own.
+    pub is_strided: [bool; MAX_RANK],
     /// The bytes of the largest element that the rounds run along.
     pub element: u32,
 }
@@ -81,6 +81,8 @@ pub struct StagedBox {
     pub reuse: f64,
     /// The words that one item touches in a round.
     pub touches: u64,
+    /// The bytes of a word.
+    pub word: u32,
     /// For each axis, whether all the items along it touch the same words.
     pub is_shared: [bool; MAX_RANK],
     /// Whether neighbouring threads would otherwise touch memory with gaps between them.
@@ -134,13 +136,19 @@ impl Outline {
         let outline = |inner: InnerLoop<'_>| {
             let round = &inner.looped.body;
             let (is_even, carried) = (inner.is_even(formulas), Carried::of(body, round));
+            let boxes = footprints.of_loop(&inner);
+            let is_outside = |stmt: &Stmt| {
+                array_access(stmt)
+                    .is_some_and(|it| !boxes.iter().any(|each| each.accesses.contains_key(it.1)))
+            };
             LoopOutline {
                 location: inner.looped.location,
                 is_even,
                 has_access: contains(round, &|stmt| array_access(stmt).is_some()),
                 state: carried.bytes(),
                 work: work(round),
-                boxes: Boxes(footprints.of_loop(&inner)),
+                is_boxed: !contains(round, &is_outside),
+                boxes: Boxes(boxes),
                 spread: splitter.split(&inner, false).map(Sharing::of),
                 pooled: splitter.split(&inner, true).map(Sharing::of),
             }
@@ -209,14 +217,18 @@ impl Sharing {
         let types = (split.terms.iter().map(|term| term.ty)).chain(split.deferred_types());
         Self {
             bytes: types.map(Shelf::stored).map(Scalar::size).sum(),
-            only_loads: split.only_loads(),
-            along_rounds: std::array::from_fn(|axis| split.reads.are_along_rounds(axis)),
+            is_strided: std::array::from_fn(|axis| split.reads.are_in_rows(axis)),
             element: split.reads.element,
         }
     }
 }
 
 impl Boxes {
+    /// How many there are, worth staging or not.
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
     /// Those that are worth staging under a schedule.
     pub fn staged(&self, schedule: &Schedule, is_aligned: impl Fn(u32) -> bool) -> Vec<StagedBox> {
         let each = self.0.iter().filter_map(|it| {
@@ -227,6 +239,7 @@ impl Boxes {
                 bytes: geometry.len * u64::from(Shelf::stored(it.word).size()),
                 reuse: geometry.reuse,
                 touches: it.touches,
+                word: it.word.size(),
                 is_shared: std::array::from_fn(is_shared),
                 is_strided: geometry.is_strided(it, schedule, is_aligned(it.array)),
                 is_written: it.is_written,

@@ -2,6 +2,10 @@
 
 use crate::MAX_RANK;
 
+/// A thread's own part of a tile is a loop, which the `faults` pass must never cut short.
+const MOST_STAGED: u32 = 256;
+const MOST_BINS: u32 = 1 << 16;
+
 /// One way to run a kernel. All give the same results, apart from the order of atomics and what a
 /// group kernel makes of its group's size.
 ///
@@ -53,6 +57,26 @@ impl Schedule {
             combine: 0,
             bins: 0,
         }
+    }
+
+    /// What is wrong with its transforms, for a kernel that [may have
+    /// some](crate::analysis::Facts::can_coarsen) or not.
+    pub fn flaw(&self, may_transform: bool) -> Option<&'static str> {
+        let fastest = self.items.get(self.order[0]).copied().unwrap_or(1);
+        let is_shared_out = self.stage > 0 && self.stage.is_multiple_of(self.spread);
+        Some(
+            if !self.widen.is_power_of_two() || !fastest.is_multiple_of(self.widen as usize) {
+                "a thread's neighbouring items must be a power of two that divides its items"
+            } else if self.spread != 1 && !(is_shared_out && self.items_per_thread() == 1) {
+                "an item's threads must divide its staged rounds, and run no other item"
+            } else if self.stage / self.spread > MOST_STAGED || self.bins > MOST_BINS {
+                "a thread can stage 256 rounds at most, and a group can have 65,536 bins"
+            } else if (self.specialise || self.cooperates()) && !may_transform {
+                "this kernel's items must run as they are written"
+            } else {
+                return None;
+            },
+        )
     }
 
     /// Threads in a group.

@@ -7,11 +7,11 @@ use crate::{Body, Kernel, MAX_RANK, Stmt, Temp};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Reads {
-    /// How many accesses, which differ from item to item, move to the next element in each round.
-    along_rounds: usize,
-    /// How many others move to it with the next item, along each axis.
+    /// For each axis, how many accesses that differ along it move to the next element in each round.
+    along_rounds: [usize; MAX_RANK],
+    /// How many others move to it with the next item along that axis.
     along_items: [usize; MAX_RANK],
-    /// The arrays of the former, and the bytes of the largest of their elements.
+    /// The arrays that the rounds run along, and the bytes of the largest of their elements.
     pub arrays: Vec<u32>,
     pub element: u32,
 }
@@ -33,7 +33,9 @@ impl Reads {
             };
             let steps = items.iter().map(|it| Step::of(access, it));
             if Step::of(access, &rounds) == Step::Adjacent {
-                reads.along_rounds += usize::from(steps.max() != Some(Step::Same));
+                for (count, step) in reads.along_rounds.iter_mut().zip(steps) {
+                    *count += usize::from(step != Step::Same);
+                }
                 reads.arrays.push(array);
                 reads.element = reads
                     .element
@@ -48,8 +50,13 @@ impl Reads {
         reads
     }
 
+    /// Whether the items along `axis` mostly walk along rows of their own.
+    pub fn are_in_rows(&self, axis: usize) -> bool {
+        self.along_rounds[axis] >= self.along_items[axis].max(1)
+    }
+
     /// Whether neighbouring threads had better take neighbouring rounds than items along `axis`.
     pub fn are_along_rounds(&self, axis: usize) -> bool {
-        self.along_rounds >= self.along_items[axis]
+        self.along_rounds[axis] >= self.along_items[axis]
     }
 }

@@ -21,6 +21,7 @@ use crate::transform::combine::combine;
 use crate::transform::cooperate::cooperate;
 use crate::transform::offsets::share_offsets;
 use crate::transform::predicate::predicate;
+use crate::transform::rebase::rebase;
 use crate::transform::scratch::Scratch;
 use crate::transform::specialise::specialise;
 use crate::transform::unroll::{max_registers, unroll};
@@ -115,6 +116,9 @@ pub fn compile_observed(
         "layout",
         layout(kernel, known, &body, &shapes, size, &mut params),
     );
+    if schedule.specialise && !variant.wide && std::env::var("WL_X").is_err() {
+        body = stage("rebase", rebase(kernel, &body));
+    }
     body = stage("narrow", simplify(narrow(&body)));
     if once.is_some() {
         body = stage("predicate", predicate(&body));

@@ -7,9 +7,6 @@ use crate::{Error, Kernel, Known, Schedule, SiteSet};
 const MAX_THREADS: usize = 1 << 20;
 /// The body is written once for each of a thread's items.
 const MAX_ITEMS: usize = 1 << 10;
-/// A thread's own part of a tile is a loop that `faults` must never cut short.
-const MAX_STAGED: u32 = 256;
-const MAX_BINS: u32 = 1 << 16;
 
 /// All that sets one program of a kernel apart from another.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -39,6 +36,7 @@ pub(super) fn check_variant(kernel: &Kernel, variant: &Variant) -> Result<Option
     let (order, items) = (&schedule.order[..rank], schedule.items_per_thread());
     let threads = variant.constant_group.then(|| schedule.threads());
     let spare = [&schedule.group[rank..], &schedule.items[rank..]];
+    let is_plain = !(schedule.specialise || schedule.cooperates());
     let message = if !(0..rank).all(|axis| order.contains(&axis)) {
         format!("{order:?} is not an order of the range's {rank} axes")
     } else if spare.concat().iter().any(|count| *count != 1) {
@@ -51,21 +49,8 @@ pub(super) fn check_variant(kernel: &Kernel, variant: &Variant) -> Result<Option
         format!("a thread can run from 1 to {MAX_ITEMS} items, not {items}")
     } else if items > 1 && !can_coarsen(kernel) {
         format!("this kernel needs a thread for each item, so one cannot run {items}")
-    } else if !schedule.widen.is_power_of_two()
-        || !schedule.items[order[0]].is_multiple_of(schedule.widen as usize)
-    {
-        "a thread's neighbouring items must be a power of two that divides its items".to_owned()
-    } else if schedule.spread == 0
-        || (schedule.spread > 1
-            && (items > 1
-                || schedule.stage == 0
-                || !schedule.stage.is_multiple_of(schedule.spread)))
-    {
-        "an item's threads must divide its staged rounds, and run no other item".to_owned()
-    } else if schedule.stage / schedule.spread > MAX_STAGED || schedule.bins > MAX_BINS {
-        format!("a thread can stage {MAX_STAGED} rounds at most, and a group have {MAX_BINS} bins")
-    } else if (schedule.cooperates() || schedule.specialise) && !can_coarsen(kernel) {
-        "this kernel's items must run as they are written".to_owned()
+    } else if let Some(flaw) = schedule.flaw(is_plain || can_coarsen(kernel)) {
+        flaw.to_owned()
     } else if ((kernel.cooperates || schedule.cooperates()) && threads.is_none())
         || (kernel.sees_group && !order.iter().rev().is_sorted())
     {

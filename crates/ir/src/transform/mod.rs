@@ -10,6 +10,7 @@ pub(crate) mod cooperate;
 mod formula;
 pub(crate) mod offsets;
 pub(crate) mod predicate;
+pub(crate) mod rebase;
 pub(crate) mod scratch;
 pub(crate) mod specialise;
 mod spread;

@@ -13,7 +13,7 @@ use std::collections::HashMap;
 
 use crate::analysis::polynomial::Polynomials;
 use crate::rewrite::{Pass, Rewriter};
-use crate::{Access, BinaryOp, Body, Memory, Op, Scalar, Stmt, Value};
+use crate::{Access, BinaryOp, Body, Memory, Op, Scalar, Stmt, Temp, Value};
 
 pub(crate) fn share_offsets(body: &Body) -> Body {
     let mut pass = Offsets {
@@ -21,6 +21,14 @@ pub(crate) fn share_offsets(body: &Body) -> Body {
         loaded: HashMap::new(),
     };
     Rewriter::run(body, &mut pass)
+}
+
+/// The product of temporaries that are in scope, as a `U32`.
+pub(super) fn product(r: &mut Rewriter<'_>, factors: &[Temp]) -> Value {
+    factors.iter().fold(Value::u32(1), |product, temp| {
+        let factor = r.out.cast(r.value(Value::Temp(*temp)), Scalar::U32);
+        r.out.mul(product, factor)
+    })
 }
 
 struct Offsets {
@@ -32,10 +40,7 @@ impl Offsets {
     fn plain(&self, r: &mut Rewriter<'_>, access: &Access) -> Access {
         let (polynomial, mut sum) = (self.polynomials.get(access.offset), Value::u32(0));
         for (factors, coefficient) in polynomial.terms.iter().filter(|it| !it.0.is_empty()) {
-            let product = factors.iter().fold(Value::u32(1), |product, temp| {
-                let factor = r.out.cast(r.value(Value::Temp(*temp)), Scalar::U32);
-                r.out.mul(product, factor)
-            });
+            let product = product(r, factors);
             sum = r.out.add_scaled(sum, *coefficient, product);
         }
         // A compiler folds the constant into the instruction only if adding it cannot wrap in 32 bits.

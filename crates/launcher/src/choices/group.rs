@@ -119,6 +119,10 @@ impl Choice for Group {
         "group_size"
     }
 
+    fn is_per_axis(&self) -> bool {
+        true
+    }
+
     fn get(&self, schedule: &Schedule, axis: usize) -> usize {
         schedule.group[axis]
     }
@@ -168,9 +172,9 @@ impl Choice for Group {
         vec![Limit::on_all_axes(&Group, model.rank, least..=most)]
     }
 
-    fn explain(&self, problem: &Problem<'_>, schedule: &Schedule) -> Option<String> {
+    fn explain(&self, problem: &Problem<'_>, schedule: &Schedule) -> Vec<String> {
         let is_tile = schedule.group[schedule.order[0]] < schedule.threads();
-        let tile = Tile::of(problem, schedule).filter(|_| is_tile)?;
-        Some(format!("Groups are tiles, because {}.", tile.reason()))
+        let tile = Tile::of(problem, schedule).filter(|_| is_tile && !schedule.cooperates());
+        Vec::from_iter(tile.map(|tile| format!("Groups are tiles, because {}.", tile.reason())))
     }
 }

@@ -25,7 +25,12 @@ fn axes(problem: &Problem<'_>, schedule: &Schedule) -> impl Iterator<Item = usiz
 }
 
 /// Whether an axis is long enough for `count` items a thread to pad it little.
-fn has_room(problem: &Problem<'_>, schedule: &Schedule, axis: usize, count: usize) -> bool {
+pub(super) fn has_room(
+    problem: &Problem<'_>,
+    schedule: &Schedule,
+    axis: usize,
+    count: usize,
+) -> bool {
     let extent = problem.class.least(axis);
     if axis == schedule.order[0] {
         extent >= count * 2 * problem.model.subgroup()
@@ -70,7 +75,7 @@ fn fill_memory(problem: &Problem<'_>, schedule: &mut Schedule) {
 
 /// Whether some array is read at several indices that move with the item, so that neighbouring items
 /// probably read the same elements.
-fn is_stencil(facts: &Facts) -> bool {
+pub(super) fn is_stencil(facts: &Facts) -> bool {
     let loads = || {
         let regular = |access: &&AccessPattern| {
             access.steps.contains(&Step::Strided) && !access.steps.contains(&Step::Unknown)
@@ -83,6 +88,10 @@ fn is_stencil(facts: &Facts) -> bool {
 impl Choice for Items {
     fn name(&self) -> &'static str {
         "items_per_thread"
+    }
+
+    fn is_per_axis(&self) -> bool {
+        true
     }
 
     fn get(&self, schedule: &Schedule, axis: usize) -> usize {
@@ -175,9 +184,10 @@ impl Choice for Items {
         (0..rank).map(covered).chain([total]).collect()
     }
 
-    fn explain(&self, problem: &Problem<'_>, schedule: &Schedule) -> Option<String> {
+    fn explain(&self, problem: &Problem<'_>, schedule: &Schedule) -> Vec<String> {
         let facts = &problem.model.facts;
-        Some(match (schedule.items_per_thread(), facts.has_long_loop) {
+        vec![match (schedule.items_per_thread(), facts.has_long_loop) {
+            (1, _) if schedule.cooperates() => return Vec::new(),
             (1, _) if !facts.can_coarsen => "Each thread runs one item.".into(),
             (1, true) => "Each thread runs one item, as an item has a long loop.".into(),
             (1, false) if problem.class.items < 2 * problem.model.capacity() => {
@@ -189,6 +199,6 @@ impl Choice for Items {
                 "An item does little, so each thread runs {all}: that keeps more loads in flight, \
                  and starts fewer threads."
             ),
-        })
+        }]
     }
 }

@@ -4,11 +4,17 @@
 //! `choices!` below, which does not compile until you do. The model, refinement, the search, the
 //! cache, saved winners and `plan` all go through that list.
 
+mod combine;
 mod group;
 mod items;
 mod order;
-mod transforms;
+mod specialise;
+mod spread;
+mod stage;
+mod tile;
+mod widen;
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use wavelaunch_ir::outline::Outline;
@@ -17,7 +23,7 @@ use wavelaunch_ir::{Location, ParamSource, Schedule};
 use crate::class::SizeClass;
 use crate::model::{Model, THREADS};
 use crate::workload::{Gauge, Workload};
-use crate::{Axes, Request, Result};
+use crate::{Axes, Error, Request, Result};
 pub(crate) use group::with_threads;
 
 macro_rules! choices {
@@ -32,13 +38,17 @@ choices! {
     order: order::Order,
     group: group::Group,
     items: items::Items,
-    specialise: transforms::Specialise,
-    stage: transforms::Stage,
-    spread: transforms::Spread,
-    widen: transforms::Widen,
-    combine: transforms::Combine,
-    bins: transforms::Bins,
+    specialise: specialise::Specialise,
+    stage: stage::Stage,
+    spread: spread::Spread,
+    widen: widen::Widen,
+    combine: combine::Combine,
+    bins: combine::Bins,
 }
+
+/// The first few choices make a schedule in which each thread works alone, on single elements. A later
+/// one may reshape the group and the items, and then says what their neighbours are.
+const BASIC: usize = 4;
 
 /// One field of a [`Schedule`], with all the rules for it.
 ///
@@ -51,7 +61,7 @@ pub(crate) trait Choice: Sync {
     /// Whether it has a value for each axis, as `NAME_0`, `NAME_1` and so on. If not, `axis` is 0
     /// in the methods below.
     fn is_per_axis(&self) -> bool {
-        true
+        false
     }
 
     fn get(&self, schedule: &Schedule, axis: usize) -> usize;
@@ -72,15 +82,17 @@ pub(crate) trait Choice: Sync {
     fn neighbours(&self, problem: &Problem<'_>, schedule: &Schedule) -> Vec<Schedule>;
 
     /// The values that a search tries, besides all that refinement can reach.
-    fn values(&self, problem: &Problem<'_>, axis: usize) -> Vec<usize>;
+    fn values(&self, problem: &Problem<'_>, axis: usize) -> Vec<usize> {
+        vec![self.get(&problem.plain(), axis)]
+    }
 
     /// Which combinations of those it tries.
     fn limits(&self, _: &Problem<'_>) -> Vec<Limit> {
         Vec::new()
     }
 
-    /// Its reason in a plan.
-    fn explain(&self, problem: &Problem<'_>, schedule: &Schedule) -> Option<String>;
+    /// Its reasons in a plan.
+    fn explain(&self, problem: &Problem<'_>, schedule: &Schedule) -> Vec<String>;
 }
 
 /// One number in a schedule: a choice along one axis.
@@ -144,7 +156,6 @@ pub(crate) struct Problem<'a> {
 }
 
 /// What the rules may go by, besides the model and the size class. A choice is keyed on all of it.
-#[allow(dead_code)]
 impl<'a> Problem<'a> {
     /// What a schedule that specialises would have as constants. A brief launch has none.
     pub fn constants(&self) -> &'a [(ParamSource, u64)] {
@@ -209,16 +220,25 @@ impl<'a> Problem<'a> {
 
     /// The model's schedule.
     pub fn pick(&self) -> Schedule {
+        self.pick_of(CHOICES)
+    }
+
+    fn pick_of(&self, choices: &[&dyn Choice]) -> Schedule {
         let mut schedule = self.plain();
-        (CHOICES.iter()).for_each(|choice| choice.pick(self, &mut schedule));
+        (choices.iter()).for_each(|choice| choice.pick(self, &mut schedule));
         schedule
     }
 
     /// The schedules worth timing against this one. Some may be the same once they are fitted.
     pub fn neighbours(&self, schedule: &Schedule) -> Vec<Schedule> {
-        let each = CHOICES.iter();
-        each.flat_map(|choice| choice.neighbours(self, schedule))
-            .collect()
+        // The model may be wrong that a transform pays, and no small step leads away from one.
+        let (basic, others) = CHOICES.split_at(BASIC);
+        let far = (schedule.cooperates() || schedule.widen > 1).then(|| self.pick_of(basic));
+        let basic = if schedule.cooperates() { &[] } else { basic };
+        let near =
+            (basic.iter().chain(others)).flat_map(|choice| choice.neighbours(self, schedule));
+        let is_valid = |it: &Schedule| it != schedule && check(self.model, it).is_ok();
+        far.into_iter().chain(near).filter(is_valid).collect()
     }
 
     pub fn limits(&self) -> Vec<Limit> {
@@ -226,7 +246,14 @@ impl<'a> Problem<'a> {
     }
 
     pub fn explain(&self, schedule: &Schedule) -> impl Iterator<Item = String> {
-        (CHOICES.iter()).filter_map(move |choice| choice.explain(self, schedule))
+        (CHOICES.iter()).flat_map(move |choice| choice.explain(self, schedule))
+    }
+
+    /// As in "`a` and `b`".
+    fn names(&self, arrays: impl IntoIterator<Item = u32>) -> String {
+        let arrays: BTreeSet<u32> = arrays.into_iter().collect();
+        let name = |array: u32| format!("`{}`", self.model.arrays[array as usize].name);
+        Vec::from_iter(arrays.into_iter().map(name)).join(" and ")
     }
 
     /// One item a thread in groups of one: what stands where a choice is not given.
@@ -294,7 +321,8 @@ pub(crate) fn is_transformed(schedule: &Schedule) -> bool {
 
 /// An error if the kernel cannot run with this schedule.
 pub(crate) fn check(model: &Model, schedule: &Schedule) -> Result<()> {
-    (CHOICES.iter()).try_for_each(|choice| choice.check(model, schedule))
+    (CHOICES.iter()).try_for_each(|choice| choice.check(model, schedule))?;
+    (schedule.flaw(model.facts.can_coarsen)).map_or(Ok(()), |flaw| Err(Error::Launch(flaw.into())))
 }
 
 /// The powers of two up to `most`, and no further than it takes to cover `extent`.

@@ -22,10 +22,6 @@ impl Choice for Order {
         "fastest_axis"
     }
 
-    fn is_per_axis(&self) -> bool {
-        false
-    }
-
     fn get(&self, schedule: &Schedule, _: usize) -> usize {
         schedule.order[0]
     }
@@ -64,16 +60,15 @@ impl Choice for Order {
         plain.order[..1 + usize::from(is_in_doubt(problem, &plain))].to_vec()
     }
 
-    fn explain(&self, problem: &Problem<'_>, schedule: &Schedule) -> Option<String> {
+    fn explain(&self, problem: &Problem<'_>, schedule: &Schedule) -> Vec<String> {
         let (model, first) = (problem.model, schedule.order[0]);
         let mut accesses = model.facts.accesses.iter();
-        (model.rank > 1 && accesses.any(|access| access.steps[first] == Step::Adjacent)).then(
-            || {
-                format!(
-                    "Neighbouring threads lie along axis {first}, where they touch neighbouring \
-                 elements, which memory serves in one go."
-                )
-            },
-        )
+        let is_along =
+            model.rank > 1 && accesses.any(|access| access.steps[first] == Step::Adjacent);
+        let text = format!(
+            "Neighbouring threads lie along axis {first}, where they touch neighbouring elements, \
+             which memory serves in one go."
+        );
+        Vec::from_iter((is_along && schedule.spread == 1).then_some(text))
     }
 }

@@ -4,7 +4,7 @@ mod fit;
 
 use wavelaunch_backend::Limits;
 use wavelaunch_ir::analysis::{AccessPattern, Facts, Step};
-use wavelaunch_ir::{Kernel, MAX_RANK, Schedule};
+use wavelaunch_ir::{ArrayParam, Kernel, MAX_RANK, Schedule};
 
 use crate::Axes;
 
@@ -19,6 +19,7 @@ pub(crate) const LIGHT_WORK: u64 = 400;
 /// What is known of one kernel on one device before anything is compiled.
 pub(crate) struct Model {
     pub rank: usize,
+    pub arrays: Vec<ArrayParam>,
     pub facts: Facts,
     pub limits: Limits,
     /// Bytes of the largest element that neighbouring items do not share.
@@ -64,6 +65,7 @@ impl Model {
         }
         Self {
             rank,
+            arrays: kernel.arrays.clone(),
             element: element.unwrap_or(4).max(1),
             facts,
             limits,

@@ -48,6 +48,11 @@ impl Pass for Expand {
                 r.bind(counter.temp, Value::int(counter.temp.ty, round));
                 r.inline(self, &looped.body);
             }
+        } else if let Stmt::Let(temp, Op::Load(access)) = stmt
+            && let (Memory::Table(id), Some(at)) = (access.memory, r.value(access.offset).as_int())
+            && let Some(constant) = r.source.tables[id as usize].values.get(at as usize)
+        {
+            r.bind(*temp, Value::Constant(*constant));
         } else {
             r.copy(self, stmt);
         }
