@@ -13,12 +13,14 @@ use crate::{head, introduce};
 
 /// The tilings that the device can run, compiled on all cores.
 fn compiled(case: &Case, device: &Device) -> Result<Vec<Tiling>> {
-    let mut tilings = tilings(&case.extents);
     let single = Tiling::plain(&vec![1; case.extents.len()]);
-    let order = case.open(device)?.plan(Some(&single))?.0.order;
-    tilings.iter_mut().for_each(|tiling| tiling.order = order);
+    let planned = case.open(device)?.plan(Some(&single))?.0.schedule;
+    let mut tilings = tilings(
+        &case.extents,
+        planned.ok_or("the plan has no schedule")?.order,
+    );
     // Threads then start on different variants, instead of waiting for one.
-    tilings.sort_by(|a, b| a.items.cmp(&b.items));
+    tilings.sort_by_key(|tiling| tiling.schedule.map(|it| it.items));
     let chunks = tilings.par_chunks(tilings.len().div_ceil(rayon::current_num_threads()));
     let runnable = chunks.map(|chunk| {
         let mut subject = case.open(device)?;

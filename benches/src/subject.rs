@@ -11,15 +11,13 @@ use wavelaunch_core::testing::{Schedule, is_settled, schedule_of, with_schedule}
 use crate::timing::device_seconds;
 use crate::{Result, shape_text};
 
-/// A group's shape, and the items that each thread runs.
+/// A schedule, for a range of some rank.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Tiling {
     /// Threads along each axis.
     pub group: Vec<usize>,
-    /// Items a thread along each axis.
-    pub items: Vec<usize>,
-    /// The axes from the fastest. With `None`, this is what `.group_size(..)` gives.
-    pub order: Option<[usize; 6]>,
+    /// All of it. With `None`, this is what `.group_size(..)` gives.
+    pub schedule: Option<Schedule>,
 }
 
 impl Tiling {
@@ -27,8 +25,15 @@ impl Tiling {
     pub fn plain(group: &[usize]) -> Self {
         Self {
             group: group.to_vec(),
-            items: vec![1; group.len()],
-            order: None,
+            schedule: None,
+        }
+    }
+
+    /// A whole schedule.
+    pub fn of(schedule: Schedule, rank: usize) -> Self {
+        Self {
+            group: schedule.group[..rank].to_vec(),
+            schedule: Some(schedule),
         }
     }
 }
@@ -36,10 +41,20 @@ impl Tiling {
 impl fmt::Display for Tiling {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&shape_text(&self.group))?;
-        if self.items.iter().any(|&count| count > 1) {
-            write!(f, " ({})", shape_text(&self.items))?;
+        let Some(schedule) = self.schedule else {
+            return Ok(());
+        };
+        if schedule.items_per_thread() > 1 {
+            write!(f, " ({})", shape_text(&schedule.items[..self.group.len()]))?;
         }
-        Ok(())
+        let transforms = [
+            (schedule.stage > 0 && schedule.spread == 1, ", staged"),
+            (schedule.spread > 1, ", spread"),
+            (schedule.widen > 1, ", widened"),
+            (schedule.combine > 0, ", combined"),
+        ];
+        let mut used = transforms.iter().filter(|it| it.0);
+        used.try_for_each(|it| f.write_str(it.1))
     }
 }
 
@@ -112,13 +127,10 @@ impl<I, T: Number, const M: usize, const N: usize> Bound<I, T, M, N> {
         let Some(tiling) = tiling else {
             return kernel;
         };
-        let Some(order) = tiling.order else {
-            assert_eq!(tiling.items, [1; N], "several items a thread need an order");
-            return kernel.group_size(std::array::from_fn::<_, N, _>(|axis| tiling.group[axis]));
-        };
-        let mut schedule = Schedule::plain(&tiling.group);
-        schedule.items[..N].copy_from_slice(&tiling.items);
-        with_schedule(kernel, Schedule { order, ..schedule })
+        match tiling.schedule {
+            Some(schedule) => with_schedule(kernel, schedule),
+            None => kernel.group_size(std::array::from_fn::<_, N, _>(|axis| tiling.group[axis])),
+        }
     }
 }
 
@@ -140,12 +152,7 @@ impl<I: Send, T: Number, const M: usize, const N: usize> Subject for Bound<I, T,
     fn plan(&mut self, tiling: Option<&Tiling>) -> Result<(Tiling, bool)> {
         let range = self.range.clone();
         let plan = self.kernel(tiling).plan(range)?;
-        let tiling = Tiling {
-            group: plan.group_size().to_vec(),
-            items: plan.items_per_thread().to_vec(),
-            order: Some(schedule_of(&plan).order),
-        };
-        Ok((tiling, is_settled(&plan)))
+        Ok((Tiling::of(schedule_of(&plan), N), is_settled(&plan)))
     }
 
     fn explain(&mut self) -> Result<String> {

@@ -1,5 +1,7 @@
 //! Finds the best group shape by trying them all.
 
+use wavelaunch_core::testing::Schedule;
+
 use crate::Result;
 use crate::subject::Tiling;
 use crate::timing::{launches_in, race};
@@ -27,18 +29,23 @@ pub fn shapes(extents: &[usize]) -> Vec<Vec<usize>> {
 }
 
 /// Each shape with one item a thread, and with 2, 4 and 8 along each axis that has room for them.
-pub fn tilings(extents: &[usize]) -> Vec<Tiling> {
+/// `order` has the axes from the fastest.
+pub fn tilings(extents: &[usize], order: [usize; 6]) -> Vec<Tiling> {
     let mut tilings = Vec::new();
     for shape in shapes(extents) {
-        tilings.push(Tiling::plain(&shape));
+        let single = Schedule {
+            order,
+            ..Schedule::plain(&shape)
+        };
+        tilings.push(Tiling::of(single, shape.len()));
         for (axis, &extent) in extents.iter().enumerate() {
             for count in [2, 4, 8]
                 .into_iter()
                 .filter(|count| shape[axis] * count <= extent)
             {
-                let mut tiling = Tiling::plain(&shape);
-                tiling.items[axis] = count;
-                tilings.push(tiling);
+                let mut schedule = single;
+                schedule.items[axis] = count;
+                tilings.push(Tiling::of(schedule, shape.len()));
             }
         }
     }

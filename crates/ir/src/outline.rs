@@ -229,6 +229,11 @@ impl Boxes {
         self.0.len()
     }
 
+    /// The most words of one box that an item touches in a round.
+    pub fn most_touches(&self) -> u64 {
+        self.0.iter().map(|it| it.touches).max().unwrap_or(0)
+    }
+
     /// Those that are worth staging under a schedule.
     pub fn staged(&self, schedule: &Schedule, is_aligned: impl Fn(u32) -> bool) -> Vec<StagedBox> {
         let each = self.0.iter().filter_map(|it| {

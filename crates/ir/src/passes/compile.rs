@@ -116,8 +116,19 @@ pub fn compile_observed(
         "layout",
         layout(kernel, known, &body, &shapes, size, &mut params),
     );
-    if schedule.specialise && !variant.wide && std::env::var("WL_X").is_err() {
-        body = stage("rebase", rebase(kernel, &body));
+    if schedule.specialise && !variant.wide {
+        body = stage(
+            "rebase",
+            rebase(
+                kernel,
+                if schedule.widen > 1 {
+                    &known.aligned
+                } else {
+                    &[]
+                },
+                &body,
+            ),
+        );
     }
     body = stage("narrow", simplify(narrow(&body)));
     if once.is_some() {

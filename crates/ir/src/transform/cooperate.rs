@@ -83,7 +83,7 @@ pub(crate) fn cooperate(
             1 => staged(scratch, false).or_else(|| (!is_even).then(|| spread(scratch))?),
             // Helpers that would only load do that better by boxes: a tile ahead, and once for all items.
             _ => match splitter.split(&inner, false) {
-                Ok(split) if is_even && split.only_loads() && std::env::var("WL_X").is_err() => {
+                Ok(split) if is_even && split.only_loads() => {
                     staged(scratch, true).or_else(|| spread(scratch))
                 }
                 Ok(_) => spread(scratch),

@@ -21,13 +21,21 @@ const BIAS: i64 = 1 << 12;
 /// With fewer accesses to an array there is little to share.
 const FEWEST: usize = 4;
 
-pub(crate) fn rebase(kernel: &Kernel, body: &Body) -> Body {
+/// The `widened` arrays are left alone, since their accesses become a few wide ones.
+pub(crate) fn rebase(kernel: &Kernel, widened: &[u32], body: &Body) -> Body {
     let is_busy = |array: u32| {
-        let accesses = count(&body.block, |stmt| array_access(stmt).is_some_and(|it| it.0 == array));
-        kernel.arrays[array as usize].element.scalar.is_some() && accesses >= FEWEST
+        let accesses = count(&body.block, |stmt| {
+            array_access(stmt).is_some_and(|it| it.0 == array)
+        });
+        kernel.arrays[array as usize].element.scalar.is_some()
+            && !widened.contains(&array)
+            && accesses >= FEWEST
     };
     let mut pass = Rebase {
-        arrays: (0..kernel.arrays.len() as u32).filter(|it| is_busy(*it)).map(Memory::Global).collect(),
+        arrays: (0..kernel.arrays.len() as u32)
+            .filter(|it| is_busy(*it))
+            .map(Memory::Global)
+            .collect(),
         formulas: Formulas::of(body),
         polynomials: Polynomials::of(body),
         is_in_loop: false,
@@ -46,14 +54,22 @@ impl Rebase<'_> {
     fn access(&self, r: &mut Rewriter<'_>, access: &Access) -> Access {
         let mut polynomial = self.polynomials.get(access.offset);
         let constant = polynomial.terms.remove(&Vec::new()).unwrap_or(0);
-        if self.is_in_loop || !self.arrays.contains(&access.memory) || !(1 - BIAS..BIAS).contains(&constant) {
+        if self.is_in_loop
+            || !self.arrays.contains(&access.memory)
+            || !(1 - BIAS..BIAS).contains(&constant)
+        {
             return r.access(access);
         }
         let is_uniform = |factors: &Monomial| {
-            factors.iter().all(|it| self.formulas.is_uniform(Value::Temp(*it), 0))
+            factors
+                .iter()
+                .all(|it| self.formulas.is_uniform(Value::Temp(*it), 0))
         };
         let [own, uniform] = [(false, 0), (true, BIAS)].map(|(wanted, first)| {
-            let terms = polynomial.terms.iter().filter(|it| is_uniform(it.0) == wanted);
+            let terms = polynomial
+                .terms
+                .iter()
+                .filter(|it| is_uniform(it.0) == wanted);
             terms.fold(Value::u32(first as u32), |sum, (factors, coefficient)| {
                 let product = super::offsets::product(r, factors);
                 r.out.add_scaled(sum, *coefficient, product)

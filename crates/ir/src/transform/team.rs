@@ -104,6 +104,8 @@ pub(crate) struct Rounds {
     pub run: u32,
     /// Roughly, the operations that a thread spends on each.
     pub size: usize,
+    /// Whether few threads run them, so that nothing hides each turn's wait for shared memory.
+    pub is_alone: bool,
 }
 
 /// Makes one round of a tile, given its number as a `U32`.
@@ -111,7 +113,7 @@ pub(crate) type WriteRound<'a> = &'a mut dyn FnMut(&mut Rewriter<'_>, Value);
 
 impl Rounds {
     /// Enough to hide the wait for shared memory, and few enough to compile quickly.
-    const MOST_OPERATIONS: usize = 1200;
+    const MOST_OPERATIONS: usize = 600;
     const MOST_UNROLLED: u32 = 32;
 
     /// Runs rounds `0..count` of a tile, in order.
@@ -170,10 +172,11 @@ impl Rounds {
 
     /// How many runs are written out in a row.
     fn unroll(self) -> u32 {
-        let affordable = (Self::MOST_OPERATIONS / self.size.max(1)) as u32;
-        1 << (affordable.min(Self::MOST_UNROLLED) / self.run())
-            .max(1)
-            .ilog2()
+        let affordable = (std::env::var("WL_OPS")
+            .map_or(Self::MOST_OPERATIONS, |it| it.parse().unwrap())
+            / self.size.max(1)) as u32;
+        let most = Self::MOST_UNROLLED * if self.is_alone { 4 } else { 1 };
+        1 << (affordable.min(most) / self.run()).max(1).ilog2()
     }
 }
 

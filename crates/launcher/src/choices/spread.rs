@@ -19,12 +19,15 @@ const FEWEST_LANES: usize = 8;
 /// Where several loops go over one row, it gets a thread for each of this many bytes. So few rows are
 /// then in work at once that the later loops find them in the cache.
 const CACHED_BYTES: usize = 128;
+/// The operations of a round that mostly waits for memory.
+const LIGHT_ROUND: u64 = 16;
 
 pub(super) struct Spread;
 
 /// How each heavy loop would be shared, unless one of them cannot be.
 fn sharings(problem: &Problem<'_>) -> Option<Vec<Sharing>> {
-    let loops = problem.may_transform().then(|| problem.heavy_loops())?;
+    let may_spread = problem.may_transform() && !problem.model.is_emulated;
+    let loops = may_spread.then(|| problem.heavy_loops())?;
     let each = loops.iter().map(|it| it.spread.ok());
     each.collect::<Option<Vec<_>>>()
         .filter(|all| !all.is_empty())
@@ -64,7 +67,9 @@ fn design(problem: &Problem<'_>, basic: &Schedule) -> Option<(Schedule, bool)> {
     while schedule.stage > schedule.spread && !fits(problem, &sharings, &schedule) {
         schedule.stage /= 2;
     }
-    let few = model.capacity() / if main.has_access { 4 } else { 16 };
+    // A round that does little but load needs many more threads to hide its wait.
+    let waits = main.has_access && main.work <= LIGHT_ROUND;
+    let few = model.capacity() / if waits { 4 } else { 16 };
     let is_better = rounds >= 32 && (!rows.is_empty() || items <= few);
     let is_possible = lanes > 1 && fits(problem, &sharings, &schedule);
     (is_possible && (is_better || items <= model.capacity() || !rows.is_empty()))

@@ -28,7 +28,7 @@ pub(super) struct Stage;
 
 /// The first design that suits the kernel.
 fn design(problem: &Problem<'_>, basic: &Schedule) -> Option<Schedule> {
-    problem.may_transform().then_some(())?;
+    (problem.may_transform() && !problem.model.is_emulated).then_some(())?;
     let blank = blank(basic);
     let found = match problem.heavy_loops().first() {
         // Too few to fill the device are better spread.

@@ -38,11 +38,20 @@ fn width(problem: &Problem<'_>, axis: usize) -> Option<usize> {
     (width > 1 && width * largest <= LONGEST_RUN).then_some(width)
 }
 
-fn design(problem: &Problem<'_>, basic: &Schedule) -> Option<Schedule> {
+/// The widened schedule, and whether the model expects it to be the faster.
+fn design(problem: &Problem<'_>, basic: &Schedule) -> Option<(Schedule, bool)> {
+    /// A stencil with this many loads gains from sharing them even where none can be a wide one.
+    const MANY_LOADS: u64 = 12;
     let (model, first) = (problem.model, basic.order[0]);
     (problem.may_transform() && basic.stage == 0).then_some(())?;
     let outline = Some(problem.outline()).filter(|it| it.loops.is_empty())?;
-    let width = width(problem, first).filter(|&width| has_room(problem, basic, first, width))?;
+    let is_stencil = is_stencil(&model.facts) || outline.boxes.most_touches() >= MANY_LOADS;
+    let (run, items, is_better) = match width(problem, first) {
+        Some(width) => (width, width, true),
+        // Longer runs would leave each scalar access too many gaps.
+        None if is_stencil => (2, 4, outline.boxes.most_touches() >= MANY_LOADS),
+        None => return None,
+    };
     let can_have = |items: usize| {
         problem.class.items / items >= model.capacity() * 3 / 4
             && outline.work.saturating_mul(items as u64) <= MOST_WORK
@@ -50,18 +59,19 @@ fn design(problem: &Problem<'_>, basic: &Schedule) -> Option<Schedule> {
     let mut schedule = Schedule {
         items: [1; MAX_RANK],
         specialise: true,
-        widen: small(width),
+        widen: small(run),
         ..*basic
     };
-    schedule.items[first] = width;
+    schedule.items[first] = items;
     // Two rows of a stencil share most of their loads, and so do the rows of a group.
     let slowest = basic.order[model.rank - 1];
-    if is_stencil(&model.facts) && slowest != first && has_room(problem, basic, slowest, 2) {
-        schedule.items[slowest] = if can_have(2 * width) { 2 } else { 1 };
+    if is_stencil && slowest != first && has_room(problem, basic, slowest, 2) {
+        schedule.items[slowest] = if can_have(2 * items) { 2 } else { 1 };
         let row = model.subgroup().min(basic.threads());
         (schedule.group[first], schedule.group[basic.order[1]]) = (row, basic.threads() / row);
     }
-    can_have(width).then(|| for_every_multiprocessor(problem, &schedule))
+    let is_possible = can_have(items) && has_room(problem, basic, first, items);
+    is_possible.then(|| (for_every_multiprocessor(problem, &schedule), is_better))
 }
 
 impl Choice for Widen {
@@ -78,10 +88,15 @@ impl Choice for Widen {
     }
 
     fn pick(&self, problem: &Problem<'_>, schedule: &mut Schedule) {
-        *schedule = design(problem, schedule).unwrap_or(*schedule);
+        if let Some((widened, true)) = design(problem, schedule) {
+            *schedule = widened;
+        }
     }
 
-    fn neighbours(&self, _: &Problem<'_>, schedule: &Schedule) -> Vec<Schedule> {
+    fn neighbours(&self, problem: &Problem<'_>, schedule: &Schedule) -> Vec<Schedule> {
+        if schedule.widen == 1 && !schedule.cooperates() {
+            return Vec::from_iter(design(problem, schedule).map(|it| it.0));
+        }
         let mut narrower = *schedule;
         narrower.widen /= 2;
         narrower.items[schedule.order[0]] /= 2;
@@ -90,7 +105,7 @@ impl Choice for Widen {
 
     fn explain(&self, _: &Problem<'_>, schedule: &Schedule) -> Vec<String> {
         let text = format!(
-            "A thread's items are neighbours in runs of {}, so that they share wide accesses.",
+            "A thread's items are neighbours in runs of {}, so that they share loads and stores.",
             schedule.widen
         );
         Vec::from_iter((schedule.widen > 1).then_some(text))

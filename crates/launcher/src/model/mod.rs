@@ -2,7 +2,7 @@
 
 mod fit;
 
-use wavelaunch_backend::Limits;
+use wavelaunch_backend::{DeviceKind, Info, Limits};
 use wavelaunch_ir::analysis::{AccessPattern, Facts, Step};
 use wavelaunch_ir::{ArrayParam, Kernel, MAX_RANK, Schedule};
 
@@ -22,6 +22,9 @@ pub(crate) struct Model {
     pub arrays: Vec<ArrayParam>,
     pub facts: Facts,
     pub limits: Limits,
+    /// Whether the device is the host's processor. Its shared memory is then no quicker than any other,
+    /// and its compiler can take many seconds over barriers in loops.
+    pub is_emulated: bool,
     /// Bytes of the largest element that neighbouring items do not share.
     pub element: usize,
     /// The axes, from the best for the fastest hardware dimension to the worst.
@@ -29,7 +32,7 @@ pub(crate) struct Model {
 }
 
 impl Model {
-    pub fn new(kernel: &Kernel, limits: Limits) -> Self {
+    pub fn new(kernel: &Kernel, info: &Info) -> Self {
         let (rank, facts) = (kernel.rank, Facts::of(kernel));
         let size =
             |access: &AccessPattern| kernel.arrays[access.array as usize].element.size as usize;
@@ -68,7 +71,8 @@ impl Model {
             arrays: kernel.arrays.clone(),
             element: element.unwrap_or(4).max(1),
             facts,
-            limits,
+            limits: info.limits,
+            is_emulated: info.kind == DeviceKind::Emulated,
             ranking,
         }
     }

@@ -96,7 +96,7 @@ impl Planner {
         Ok(Self {
             first_ranges: (shares_groups && settings.items.is_empty()).then(FirstRanges::default),
             updates: UpdateCheck::new(&kernel)?,
-            model: Model::new(&kernel, hardware.info().limits),
+            model: Model::new(&kernel, hardware.info()),
             gauge: LazyGauge::default(),
             builds: Builds::default(),
             recent: Recent::new(&kernel),

@@ -128,7 +128,10 @@ impl<'a> Owner<'a> {
         Rounds {
             whole: self.spread.rounds,
             run: least.map_or(1, |size| WIDEST_ACCESS as u32 / size),
-            size: 4 * count(&self.spread.split.owner, |_| true),
+            size: count(&self.spread.split.owner, |stmt| {
+                !matches!(stmt, Stmt::Assign(..))
+            }),
+            is_alone: !self.spread.is_pooled,
         }
     }
 

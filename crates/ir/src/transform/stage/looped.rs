@@ -159,6 +159,7 @@ impl StagedLoop {
             whole: team.schedule.stage,
             run: runs.max().unwrap_or(1),
             size: count(&looped.body, is_work) * team.schedule.items_per_thread(),
+            is_alone: team.schedule.spread > 1,
         }
     }
 }
