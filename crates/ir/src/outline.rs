@@ -30,6 +30,8 @@ pub struct Outline {
     pub updates: Vec<UpdateOutline>,
     /// Roughly, an item's operations outside long loops.
     pub work: u64,
+    /// The most accesses to one array that an item makes outside them.
+    pub most_accesses: u64,
 }
 
 /// One long loop.
@@ -146,7 +148,7 @@ impl Outline {
                 is_even,
                 has_access: contains(round, &|stmt| array_access(stmt).is_some()),
                 state: carried.bytes(),
-                work: work(round),
+                work: total(round, &cost),
                 is_boxed: !contains(round, &is_outside),
                 boxes: Boxes(boxes),
                 spread: splitter.split(&inner, false).map(Sharing::of),
@@ -170,6 +172,11 @@ impl Outline {
                 bin_bytes: kernel.arrays[array as usize].element.size.max(4),
             }
         };
+        let accesses = |array: u32| {
+            total(&body.block, &|stmt| {
+                array_access(stmt).is_some_and(|it| it.0 == array).into()
+            })
+        };
         Self {
             specialised: *specialised,
             loops: inner_loops(body, formulas)
@@ -178,7 +185,11 @@ impl Outline {
                 .collect(),
             boxes: Boxes(footprints.of_kernel()),
             updates: updated_arrays(body).into_iter().map(update).collect(),
-            work: work(&body.block),
+            work: total(&body.block, &cost),
+            most_accesses: (0..kernel.arrays.len() as u32)
+                .map(accesses)
+                .max()
+                .unwrap_or(0),
         }
     }
 }
@@ -196,8 +207,8 @@ fn first_update(kernel: &Kernel, array: u32) -> Location {
     found.unwrap_or(checked)
 }
 
-/// Loops of unknown length count for nothing.
-fn work(block: &[Stmt]) -> u64 {
+/// Adds up a cost over the statements that run. Loops of unknown length count for nothing.
+fn total(block: &[Stmt], cost: &dyn Fn(&Stmt) -> u64) -> u64 {
     let each = block.iter().map(|stmt| {
         let times = match stmt {
             Stmt::Loop(looped) => looped.trips().unwrap_or(0),
@@ -205,7 +216,7 @@ fn work(block: &[Stmt]) -> u64 {
         };
         let inner = stmt
             .blocks()
-            .map(|it| work(it))
+            .map(|it| total(it, cost))
             .fold(0, u64::saturating_add);
         inner.saturating_mul(times).saturating_add(cost(stmt))
     });
@@ -227,11 +238,6 @@ impl Boxes {
     /// How many there are, worth staging or not.
     pub fn count(&self) -> usize {
         self.0.len()
-    }
-
-    /// The most words of one box that an item touches in a round.
-    pub fn most_touches(&self) -> u64 {
-        self.0.iter().map(|it| it.touches).max().unwrap_or(0)
     }
 
     /// Those that are worth staging under a schedule.

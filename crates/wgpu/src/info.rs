@@ -91,9 +91,7 @@ impl Facts {
             // A dispatch that binds any other buffer gets a shader that does without.
             whole_vectors: true,
             // SPIR-V can address one component. On Apple's systems it is translated for Metal.
-            component_stores: std::env::var("WL_VEC").is_ok()
-                && is_vulkan
-                && !cfg!(target_vendor = "apple"),
+            component_stores: is_vulkan && !cfg!(target_vendor = "apple"),
             coherent: features.contains(F::MEMORY_DECORATION_COHERENT),
             subgroup: has_shuffles.then_some(about.subgroup_min_size),
             nan_comparisons: is_vulkan,

@@ -161,9 +161,10 @@ fn choose(uses: &[Use<'_>], is_buffer: bool, writable: bool, target: &Target) ->
 
     let lanes = (widest / word.size()).clamp(1, 4);
     let is_pair = word.is_int() && word.size() == 8 && !target.int64;
+    // In shared memory, a store to a component that is not a constant is slow on NVIDIA's driver.
     let takes_vectors = !(atomic || is_pair)
         && (target.whole_vectors || !is_buffer)
-        && (target.component_stores || !stores_less_than(lanes * word.size()));
+        && ((target.component_stores && is_buffer) || !stores_less_than(lanes * word.size()));
     WordLayout {
         word,
         lanes: if takes_vectors { lanes } else { 1 },

@@ -172,9 +172,7 @@ impl Rounds {
 
     /// How many runs are written out in a row.
     fn unroll(self) -> u32 {
-        let affordable = (std::env::var("WL_OPS")
-            .map_or(Self::MOST_OPERATIONS, |it| it.parse().unwrap())
-            / self.size.max(1)) as u32;
+        let affordable = (Self::MOST_OPERATIONS / self.size.max(1)) as u32;
         let most = Self::MOST_UNROLLED * if self.is_alone { 4 } else { 1 };
         1 << (affordable.min(most) / self.run()).max(1).ilog2()
     }

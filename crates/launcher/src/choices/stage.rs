@@ -125,10 +125,14 @@ fn sweep(problem: &Problem<'_>, main: &LoopOutline, mut schedule: Schedule) -> O
     let reused = boxes.iter().filter(|it| it.reuse >= AMPLE_REUSE).count();
     let is_reused = reused > 0 && reused == main.boxes.count();
     let rounds = problem.rounds(main.location);
-    (is_reused && main.is_boxed && rounds >= 32).then_some(())?;
+    (is_reused && (main.is_boxed || main.is_even) && rounds >= 32).then_some(())?;
     // Where the window slides with the item, a run of items shares most of it.
     let slides = boxes.iter().any(|it| !it.is_shared[first]);
-    let most = if slides { 8 } else { 2 };
+    let most = match (main.is_boxed, slides) {
+        (false, _) => 1,
+        (true, false) => 2,
+        (true, true) => 8,
+    };
     problem.grow_items(
         &mut schedule,
         &[first],

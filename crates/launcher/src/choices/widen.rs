@@ -1,6 +1,6 @@
 //! How many of a thread's items are neighbours, so that one access of up to 16 bytes serves them all.
 
-use wavelaunch_ir::analysis::Step;
+use wavelaunch_ir::analysis::{AccessPattern, Step};
 use wavelaunch_ir::{MAX_RANK, ParamSource, Schedule, WIDEST_ACCESS};
 
 use super::group::for_every_multiprocessor;
@@ -10,7 +10,7 @@ use super::{Choice, Problem};
 
 /// The bytes of one array that a thread's run may have. Beyond that, its accesses leave gaps.
 const LONGEST_RUN: usize = 64;
-/// The operations that a thread's items may come to.
+/// The operations that a thread's items may come to. Those of a large stencil share most of theirs.
 const MOST_WORK: u64 = 1200;
 
 pub(super) struct Widen;
@@ -45,16 +45,22 @@ fn design(problem: &Problem<'_>, basic: &Schedule) -> Option<(Schedule, bool)> {
     let (model, first) = (problem.model, basic.order[0]);
     (problem.may_transform() && basic.stage == 0).then_some(())?;
     let outline = Some(problem.outline()).filter(|it| it.loops.is_empty())?;
-    let is_stencil = is_stencil(&model.facts) || outline.boxes.most_touches() >= MANY_LOADS;
+    // Accesses to a struct's fields, or along a row, can be many too, but items share none of them.
+    let is_near = |it: &AccessPattern| {
+        it.steps[first] <= Step::Adjacent
+            && model.arrays[it.array as usize].element.scalar.is_some()
+    };
+    let has_many = outline.most_accesses >= MANY_LOADS && model.facts.accesses.iter().all(is_near);
+    let is_stencil = is_stencil(&model.facts) || has_many;
     let (run, items, is_better) = match width(problem, first) {
         Some(width) => (width, width, true),
         // Longer runs would leave each scalar access too many gaps.
-        None if is_stencil => (2, 4, outline.boxes.most_touches() >= MANY_LOADS),
+        None if is_stencil => (2, 4, has_many),
         None => return None,
     };
     let can_have = |items: usize| {
         problem.class.items / items >= model.capacity() * 3 / 4
-            && outline.work.saturating_mul(items as u64) <= MOST_WORK
+            && outline.work.saturating_mul(items as u64) <= MOST_WORK * if has_many { 5 } else { 1 }
     };
     let mut schedule = Schedule {
         items: [1; MAX_RANK],

@@ -35,9 +35,7 @@ fn agree(device: &Device) -> Result<()> {
     let schedules = settings::variants().unwrap_or(if is_gpu { 4 } else { 1 });
     let (mut counts, mut failed) = (Counts::new(), Vec::new());
     for seed in seeds.skip(shard).step_by(shards) {
-        let mut case = Case::new(seed, Scale::LARGE);
-        // Otherwise its driver may fuse and regroup each program as it likes.
-        case.kernel.exact |= device.info().backend == "wgpu";
+        let case = Case::new(seed, Scale::LARGE);
         let problem = match check(device, &case, Rng::with_seed(!seed), schedules, &mut counts) {
             Ok(problem) => problem,
             Err(Error::Backend(wavelaunch_backend::Error::Unsupported(_)))

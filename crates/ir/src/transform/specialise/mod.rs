@@ -4,16 +4,20 @@
 //! | --- | --- |
 //! | `constants` | Makes constants of what is [`Known`] |
 //! | `expand` | Writes short loops out, so that other transforms see each access |
+//! | `exits` | Has a `return` in a loop leave only the loop |
 //! | `promote` | Keeps an element that a loop updates in a variable |
 //! | `forward` | Keeps in a variable what one round stores and the next loads |
 //! | `hoist` | Loads before a loop what each round would load again |
+//! | `remember` | Loads again only if the index has changed |
 //! | `wrap` | Wraps an index round without dividing |
 
 mod constants;
+mod exits;
 mod expand;
 mod forward;
 mod hoist;
 mod promote;
+mod remember;
 mod wrap;
 
 use crate::simplify::{Given, simplify_given};
@@ -47,9 +51,11 @@ pub(crate) fn specialise(kernel: &Kernel, body: &Body, known: &Known) -> (Body, 
     while step(&expand::expand) {
         done.expanded = true;
     }
+    step(&exits::localise);
     done.promoted = step(&|body| promote::promote(kernel, body));
     done.promoted |= step(&forward::forward);
     done.hoisted = step(&|body| hoist::hoist(kernel, body));
+    done.hoisted |= step(&|body| remember::remember(kernel, body));
     done.wrapped = step(&wrap::wrap);
     (body, done)
 }

@@ -18,7 +18,6 @@ use std::collections::HashSet;
 use std::slice::from_ref;
 
 use crate::analysis::formulas::Formulas;
-use crate::analysis::own_arrays;
 use crate::analysis::polynomial::Polynomials;
 use crate::rewrite::Rewriter;
 use crate::visit::{array_access, breaks_out, contains, is_atomic, is_loop};
@@ -32,10 +31,11 @@ pub(super) fn promote(kernel: &Kernel, body: &Body) -> Option<Body> {
     let mut promoted: Option<Body> = None;
     for (array, _) in (0..).zip(&kernel.arrays).filter(|it| it.1.writable) {
         let body = promoted.as_ref().unwrap_or(body);
+        let formulas = Formulas::of(body);
         let mut pass = Promote {
             array,
-            is_own: own_arrays(kernel, body)[array as usize],
-            formulas: Formulas::of(body),
+            is_own: is_own(kernel, body, &formulas, array),
+            formulas,
             polynomials: Polynomials::of(body),
             changed: false,
         };
@@ -45,6 +45,20 @@ pub(super) fn promote(kernel: &Kernel, body: &Body) -> Option<Body> {
         promoted = changed.then_some(new).or(promoted);
     }
     promoted
+}
+
+/// Whether no two items can touch one element: each axis of the range is always the same one of the
+/// array's, as in `force[[i, d]]`.
+fn is_own(kernel: &Kernel, body: &Body, formulas: &Formulas<'_>, array: u32) -> bool {
+    let is_along = |axis: usize, part: usize| {
+        !contains(&body.block, &|stmt| {
+            array_access(stmt).is_some_and(|(other, access)| {
+                other == array && formulas.index_axis(access.index[part]) != Some(axis)
+            })
+        })
+    };
+    let parts = 0..kernel.arrays[array as usize].rank;
+    (0..kernel.rank).all(|axis| parts.clone().any(|part| is_along(axis, part)))
 }
 
 /// When some statements are sure to make an access.
@@ -67,7 +81,7 @@ struct Cell<'a> {
 
 struct Promote<'a> {
     array: u32,
-    /// Whether each item keeps to the element at its own index.
+    /// See [`is_own`].
     is_own: bool,
     formulas: Formulas<'a>,
     polynomials: Polynomials,
