@@ -3,6 +3,7 @@
 mod allocation;
 mod barriers;
 mod facts;
+mod folding;
 mod groups;
 mod launch;
 mod machine;

@@ -14,7 +14,7 @@ use std::collections::HashMap;
 use crate::rewrite::{Pass, Rewriter};
 use crate::visit::{access_of, each_operand, each_use, map_operands};
 use crate::{
-    BinaryOp, Body, Builder, Constant, Input, Known, Memory, Op, ParamSource, Scalar, Stmt,
+    BinaryOp, Body, Builder, Constant, Input, Known, Label, Memory, Op, ParamSource, Scalar, Stmt,
     UnaryOp, Value, Var,
 };
 
@@ -54,6 +54,8 @@ enum Holder {
     Value(Value),
     Var(Var),
     Memory(Memory),
+    /// When that loop is left early.
+    Exit(Label),
 }
 
 struct Constants<'a> {
@@ -93,6 +95,18 @@ impl Constants<'_> {
                     join(constant.map(|_| Fold::IfSpecialised));
                 }
                 Stmt::Let(_, Op::Read(var)) => join(self.fold(Holder::Var(*var))),
+                // A compiler forwards what was stored, wherever the element is.
+                Stmt::Let(_, Op::Load(access)) if matches!(access.memory, Memory::Global(_)) => {
+                    fold = self.fold(Holder::Memory(access.memory));
+                }
+                Stmt::Let(_, Op::Select(condition, a, b))
+                    if self.is_exposed(*condition)
+                        && [a, b]
+                            .iter()
+                            .any(|it| self.fold(Holder::Value(**it)).is_some()) =>
+                {
+                    fold = Some(Fold::IfSpecialised);
+                }
                 Stmt::Let(..) if let Some(access) = access_of(stmt) => {
                     join(self.fold(Holder::Memory(access.memory)));
                 }
@@ -106,6 +120,14 @@ impl Constants<'_> {
                     result = Some(Holder::Memory(access.memory));
                     fold = fold.map(|fold| fold.max(control));
                 }
+                Stmt::Store(access, value) => {
+                    result = Some(Holder::Memory(access.memory));
+                    let old = self.fold(Holder::Memory(access.memory));
+                    let stored = self.fold(Holder::Value(*value));
+                    fold = stored.or(old).map(|fold| fold.max(control));
+                }
+                Stmt::Break(label) => (result, fold) = (Some(Holder::Exit(*label)), Some(control)),
+                Stmt::Loop(it) if it.counter.is_none() => fold = self.fold(Holder::Exit(it.label)),
                 _ => {}
             }
             if let Some((holder, fold)) = result.zip(fold)
