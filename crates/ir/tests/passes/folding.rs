@@ -103,3 +103,45 @@ fn what_passes_through_an_array_is_hidden() {
         s.load(it.y, &[it.i])
     });
 }
+
+#[test]
+fn a_loop_stays_if_its_first_round_has_a_constant() {
+    let found = exponents(|s, it| {
+        let (guess, value) = (s.local(float(0.3)), s.load(it.x, &[it.i]));
+        s.for_range(0, Value::usize(40), |s, _, _| {
+            s.update(guess, |s, guess| {
+                let power = s.unary(UnaryOp::Exp, guess);
+                s.sub(value, power)
+            });
+        });
+        s.read(guess)
+    });
+    assert!(!found.contains(&None), "{found:?}");
+}
+
+#[test]
+fn a_loop_stays_if_its_result_is_a_constant() {
+    let found = exponents(|s, _| {
+        let t = s.local(float(1.5));
+        s.for_range(0, Value::usize(40), |s, _, _| {
+            s.update(t, |s, t| s.mul(t, float(0.9)));
+        });
+        let t = s.read(t);
+        s.unary(UnaryOp::Exp, t)
+    });
+    assert!(!found.contains(&None), "{found:?}");
+}
+
+#[test]
+fn a_sum_that_starts_from_a_constant_is_written_out() {
+    let found = exponents(|s, it| {
+        let sum = s.local(float(0.0));
+        s.for_range(0, Value::usize(4), |s, k, _| {
+            let value = s.load(it.x, &[k]);
+            s.update(sum, |s, sum| s.add(sum, value));
+        });
+        let sum = s.read(sum);
+        s.unary(UnaryOp::Exp, sum)
+    });
+    assert!(matches!(found[..], [Some(Op::Binary(BinaryOp::Add, ..))]));
+}

@@ -50,7 +50,7 @@ enum Fold {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Holder {
+pub(super) enum Holder {
     Value(Value),
     Var(Var),
     Memory(Memory),
