@@ -20,6 +20,7 @@
 //! does not fix its group size takes it from the overrides [`GROUP_SIZE`].
 
 mod casts;
+mod chains;
 mod flow;
 mod layout;
 mod library;
@@ -32,6 +33,7 @@ mod wide;
 use wavelaunch_ir::{Memory, Program, Scalar::F64, ThreadInput};
 
 use crate::Needs;
+use chains::Chains;
 use flow::Flow;
 use layout::{WordLayout, WordLayouts};
 use opaque_operands::Origins;
@@ -121,6 +123,7 @@ pub fn write(program: &Program, target: &Target) -> Result<String> {
         layouts: WordLayouts::of(program, target),
         flow: Flow::default(),
         origins: Origins::default(),
+        chains: Chains::of(&program.body),
         needs: needs(program, target)?,
         text: String::new(),
         depth: 0,
@@ -171,6 +174,7 @@ struct Writer<'a> {
     layouts: WordLayouts,
     flow: Flow,
     origins: Origins,
+    chains: Chains,
     needs: Needs,
     text: String,
     /// How many braces are open.

@@ -83,6 +83,11 @@ impl Writer<'_> {
             (Mul | Div, Some(-1.0)) => 1,
             _ => 0,
         });
+        for (hides, (chain, other)) in hides.iter_mut().zip([(a, b), (b, a)]) {
+            // Scaling by a power of two rounds nothing.
+            let rounds = !(self.program.exact || (op == Mul && is_power_of_two(other)));
+            *hides |= usize::from(rounds && self.chains.is_cut(op, chain, other));
+        }
         match (a, b) {
             // Drivers multiply by the reciprocal of a constant, which is exact only for 2^n.
             (_, Value::Constant(_)) if op == Div && !is_power_of_two(b) => hides[1] = 1,

@@ -73,13 +73,14 @@ pub(crate) fn combine(
     }
     pass.each_bin(&mut r, threads, |out, update, shelf, bin| {
         let (total, array) = (shelf.get(out, bin), update.array);
-        // Only an element that exists was updated, so no extent is 0.
-        let is_due = update.changes(out, total);
+        let rank = kernel.arrays[array as usize].rank;
+        let extent = |axis| out.size(Input::Shape { array, axis });
+        let extents: Vec<_> = (0..rank as u8).map(extent).collect();
+        let len = (extents.iter()).fold(Value::usize(1), |len, extent| out.mul(len, *extent));
+        let bin = out.cast(bin, Scalar::Usize);
+        let (exists, changes) = (out.less(bin, len), update.changes(out, total));
+        let is_due = out.and(exists, changes);
         out.when(is_due, |out| {
-            let rank = kernel.arrays[array as usize].rank;
-            let extent = |axis| out.size(Input::Shape { array, axis });
-            let extents: Vec<_> = (0..rank as u8).map(extent).collect();
-            let bin = out.cast(bin, Scalar::Usize);
             let index = out.unravel(bin, &Vec::from_iter((0..rank).rev()), &extents);
             update.apply(out, index, total);
         });

@@ -43,12 +43,18 @@ impl Offsets {
             let product = product(r, factors);
             sum = r.out.add_scaled(sum, *coefficient, product);
         }
+        // No block is this large, so a greater constant is there to cancel the sum.
+        let apart = Some(polynomial.constant() as i32).filter(|it| it.unsigned_abs() < 1 << 24);
+        let apart = apart.unwrap_or(0);
+        let sum = r
+            .out
+            .with(BinaryOp::Add, sum, (polynomial.constant() as i32) - apart);
         // A compiler folds the constant into the instruction only if adding it cannot wrap in 32 bits.
         // The sum alone may be negative.
         let sum = r.out.cast(sum, Scalar::I32);
         let sum = r.out.cast(sum, Scalar::Usize);
         Access {
-            offset: r.out.with(BinaryOp::Add, sum, polynomial.constant() as i32),
+            offset: r.out.with(BinaryOp::Add, sum, apart),
             ..access.clone()
         }
     }

@@ -70,7 +70,7 @@ impl Scratch {
     pub fn new(first: usize, bytes: u32, threads: usize) -> Self {
         Self {
             first: first as u32,
-            budget: u64::from(bytes).saturating_sub(12 * threads as u64 + 512),
+            budget: u64::from(bytes).saturating_sub(20 * threads as u64 + 512),
             blocks: Vec::new(),
         }
     }

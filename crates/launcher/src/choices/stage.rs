@@ -150,7 +150,10 @@ fn sweep(problem: &Problem<'_>, main: &LoopOutline, mut schedule: Schedule) -> O
 
 fn pool(problem: &Problem<'_>, main: &LoopOutline, mut schedule: Schedule) -> Option<Schedule> {
     const THREADS: usize = 128;
-    let sharing = main.pooled.ok().filter(|_| !main.is_even)?;
+    /// With longer rows, a tile would have the rounds of so few items that they are better spread.
+    const LONGEST: usize = 512;
+    let is_ragged = !main.is_even && problem.rounds(main.location) <= LONGEST;
+    let sharing = main.pooled.ok().filter(|_| is_ragged)?;
     problem.fill_group(&mut schedule, THREADS);
     let stage = power_within(128 / sharing.bytes.max(1) as usize);
     schedule.stage = small(stage.min(power_within(problem.rounds(main.location))));

@@ -13,6 +13,8 @@ cases!("transforms::loops":
     early_exits[Source],
     sparse_rows[Source],
     triangle[Source],
+    repeated_operands[Source],
+    best_element_so_far[Source],
 );
 
 fn schedules() -> [Forced; 3] {
@@ -234,4 +236,64 @@ fn triangle(device: &Device) -> Result<()> {
     assert_writes_alike(device, [67], &schedules(), |y, schedule| {
         schedule.on(lower_product(&a, &x, y)).launch(..)
     })
+}
+
+/// Written out, these rounds invite a driver to multiply `step` by their number, and `0.9` by itself.
+#[kernel]
+fn repeat(item: Item<1>, rounds: usize, step: f32, x: &Array<f32>, y: &mut Array<f32, 2>) {
+    let [i] = item.index();
+    let (mut sum, mut product) = (x[i], x[i]);
+    for _ in 0..rounds {
+        sum += step;
+        product *= 0.9;
+    }
+    y[[i, 0]] = sum;
+    y[[i, 1]] = product;
+    y[[i, 2]] = x[i] * 0.1 * rounds as f32;
+}
+
+fn repeated_operands(device: &Device) -> Result<()> {
+    let x = reals::<f32, 1>(device, [300])?;
+    let got = assert_alike(&[groups([32]).specialised()], |schedule| {
+        let mut y = Array::zeros(device, [300, 3])?;
+        schedule.on(repeat(5, 0.37, &x, &mut y)).launch(300)?;
+        y.to_vec()
+    })?;
+    let each = |x: f32| {
+        let (sum, product) = (0..5).fold((x, x), |(sum, product), _| (sum + 0.37, product * 0.9));
+        [sum, product, x * 0.1 * 5.0]
+    };
+    assert_eq!(got, Vec::from_iter(x.to_vec()?.into_iter().flat_map(each)));
+    Ok(())
+}
+
+#[kernel]
+fn first_peak(item: Item<1>, limit: f32, a: &Array<f32, 2>, y: &mut Array<u32>) {
+    let ([i], mut at) = (item.index(), 0);
+    for j in 1..a.shape()[1] {
+        if a[[i, j]] > a[[i, at]] {
+            at = j;
+        }
+        if a[[i, j]] > limit {
+            y[i] = 1000 + j as u32;
+            return;
+        }
+    }
+    y[i] = at as u32;
+}
+
+fn best_element_so_far(device: &Device) -> Result<()> {
+    let a = reals::<f32, 2>(device, [37, 101])?;
+    let got = assert_alike(&schedules(), |schedule| {
+        let mut y = Array::zeros(device, 37)?;
+        schedule.on(first_peak(0.985, &a, &mut y)).launch(..)?;
+        y.to_vec()
+    })?;
+    let each = |row: &[f32]| match (1..row.len()).find(|&j| row[j] > 0.985) {
+        Some(j) => 1000 + j as u32,
+        None => (1..row.len()).fold(0, |at, j| if row[j] > row[at] { j } else { at }) as u32,
+    };
+    assert_eq!(got, Vec::from_iter(a.to_vec()?.chunks(101).map(each)));
+    assert!(got.iter().any(|&it| it < 1000) && got.iter().any(|&it| it > 1000));
+    Ok(())
 }

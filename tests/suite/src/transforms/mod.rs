@@ -1,8 +1,7 @@
 //! However a kernel is specialised, staged, spread, widened or combined, it gives the same bits and
 //! the same faults. Schedules are forced, at sizes that leave a part of a group and of a tile over.
 //!
-//! The kernels are `exact`, since a wgpu driver may otherwise fuse and regroup each program's
-//! operations as it likes.
+//! Most kernels are `exact`, so that they can be held to plain Rust too.
 
 pub(crate) mod atomics;
 pub(crate) mod faults;
