@@ -89,6 +89,8 @@ impl Writer {
             self.length(1, 3 * self.scale.stage as usize / 2),
         );
         let mut axes = match self.rng.u8(..10) {
+            // The totals of rows or of columns.
+            _ if along.len() > 1 && self.chance(35) => vec![self.pick(&along)],
             0..=2 => vec![Axis::Fixed { len: few }],
             3 => vec![self.pick(&along)],
             4 => vec![Axis::Halved(self.pick(&dimensions))],

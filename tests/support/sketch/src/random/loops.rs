@@ -65,6 +65,8 @@ impl Writer {
                     end = s.min(length, end);
                 }
             }
+        } else if mood == Theme::Product && self.chance(35) {
+            (start, end) = self.triangle(s, end);
         } else if self.chance(12) {
             start = Value::usize(self.rng.usize(1..=2));
         }
@@ -72,6 +74,19 @@ impl Writer {
             dimension,
             start,
             end,
+        }
+    }
+
+    /// The part of `0..end` from one of the item's indices, up to one, or between two.
+    fn triangle(&mut self, s: &mut Sketch, end: Value) -> (Value, Value) {
+        let [from, to] = [0..2, 0..4].map(|shifts| {
+            let item = self.counters[self.rng.usize(..self.rank)];
+            s.add(item.value, self.rng.i32(shifts))
+        });
+        match self.rng.u8(..5) {
+            0 | 1 => (from, end),
+            2 | 3 => (Value::usize(0), s.min(to, end)),
+            _ => (from, s.min(to, end)),
         }
     }
 

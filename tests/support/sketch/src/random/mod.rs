@@ -226,7 +226,8 @@ impl Writer {
 
     fn range(&mut self) -> (Vec<usize>, Vec<usize>) {
         self.rank = self.pick(match self.theme {
-            Theme::Rows | Theme::Ragged | Theme::Atomics => &[1, 1, 1, 1, 2],
+            Theme::Rows | Theme::Ragged => &[1, 1, 1, 1, 2],
+            Theme::Atomics => &[1, 1, 1, 2, 2],
             Theme::Product => &[2, 2, 2, 3],
             _ => &[1, 1, 2, 2, 2, 3],
         });

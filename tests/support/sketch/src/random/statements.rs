@@ -2,6 +2,8 @@
 
 use wavelaunch_ir::{BinaryOp, Label, Private, Stmt, UnaryOp, Value, flat};
 
+use super::arrays::Role;
+use super::axes::Axis;
 use super::folds::Fold;
 use super::{Theme, Writer};
 use crate::sketch::Sketch;
@@ -74,6 +76,21 @@ impl Writer {
         s.branch(condition, then, otherwise);
     }
 
+    /// Puts a loop under at most `depth` branches. The accumulators of an item that skips it must
+    /// keep their values.
+    fn perhaps_skipped(
+        &mut self,
+        s: &mut Sketch,
+        depth: u32,
+        write: impl FnOnce(&mut Self, &mut Sketch),
+    ) {
+        if depth == 0 || !self.chance(20) {
+            return write(self, s);
+        }
+        let condition = self.condition(s);
+        s.when(condition, |s| self.perhaps_skipped(s, depth - 1, write));
+    }
+
     fn leave(&mut self, s: &mut Sketch, label: Label) {
         let stays = match self.running.last() {
             Some(&var) if self.rng.bool() => {
@@ -112,6 +129,40 @@ impl Writer {
         }
     }
 
+    /// `y[i, k + 2] = y[i, k + 1] * c + y[i, k] * c + x`, or some of that, or the same backwards.
+    fn recurrence(&mut self, s: &mut Sketch) {
+        let (counter, ty) = (self.counters[self.counters.len() - 1], self.ty);
+        let mut axes = Vec::from_iter((0..self.rank).map(|axis| Axis::Own { axis, step: 1 }));
+        let along = if self.chance(75) { self.rank } else { 0 };
+        axes.insert(along, Axis::Shifted(counter.dimension));
+        let array = self.declare(s, Role::Output, &[ty], axes);
+        let memory = self.arrays[array].memory;
+        let (items, is_backwards) = (self.counters[..self.rank].to_vec(), self.chance(25));
+        let index = |s: &mut Sketch, shift: i32| {
+            let mut place = s.add(counter.value, shift);
+            if is_backwards {
+                let extent = s.shape(memory)[along];
+                let last = s.sub(extent, 1);
+                place = s.sub(last, place);
+            }
+            let mut index = Vec::from_iter(items.iter().map(|item| item.value));
+            index.insert(along, place);
+            index
+        };
+        let mut value = self.term(s, 0);
+        let distances: &[i32] = self.pick(&[&[1][..], &[1], &[2], &[1, 2], &[0, 1]]);
+        for distance in distances {
+            s.line += 1;
+            let index = index(s, 2 - distance);
+            let earlier = s.load(memory, &index);
+            let scaled = s.mul(earlier, Value::Constant(self.constant()));
+            value = s.add(scaled, value);
+        }
+        s.line += 1;
+        let index = index(s, 2);
+        s.store(memory, &index, value);
+    }
+
     fn fill_private(&mut self, s: &mut Sketch) {
         let (ty, len) = (self.ty, self.rng.usize(2..=5));
         let memory = s.private(Private {
@@ -136,7 +187,7 @@ impl Writer {
         let folds: Vec<_> = (0..count).map(|_| self.start_fold(s)).collect();
         let running = self.running.len();
         self.running.extend(folds.iter().filter_map(Fold::running));
-        self.level(s, mood, levels, &folds);
+        self.perhaps_skipped(s, 2, |writer, s| writer.level(s, mood, levels, &folds));
         self.running.truncate(running);
         for fold in folds {
             self.end_fold(s, fold);
@@ -168,7 +219,8 @@ impl Writer {
     fn round(&mut self, s: &mut Sketch, mood: Theme, levels: u32, folds: &[Fold]) {
         if levels > 1 {
             if self.chance(if mood == Theme::Window { 85 } else { 30 }) {
-                return self.level(s, mood, levels - 1, folds);
+                return self
+                    .perhaps_skipped(s, 1, |writer, s| writer.level(s, mood, levels - 1, folds));
             }
             self.nest(s, mood, levels - 1);
         }
@@ -191,6 +243,8 @@ impl Writer {
         }
         if mood == Theme::Atomics || self.chance(self.noise / 2) {
             self.atomic(s);
+        } else if mood == Theme::Rows && self.chance(if folds.is_empty() { 40 } else { 8 }) {
+            self.recurrence(s);
         } else if folds.is_empty() {
             self.put(s, 1);
         } else if mood != Theme::Product && self.chance(12) {
