@@ -2,6 +2,7 @@
 
 mod allocation;
 mod barriers;
+mod cooperation;
 mod facts;
 mod folding;
 mod groups;

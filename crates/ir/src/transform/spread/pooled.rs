@@ -6,7 +6,7 @@ use super::helper::Helpers;
 use super::owner::Owner;
 use super::{SpreadLoop, in_tile};
 use crate::rewrite::Rewriter;
-use crate::transform::team::{Team, repeat};
+use crate::transform::team::{Team, any, repeat};
 use crate::{BinaryOp, Builder, Collective, Location, Scalar, Stmt, Unroll, Value};
 
 /// Counters from here on are not pooled, so that 32 bits do.
@@ -42,7 +42,15 @@ pub(super) fn write(spread: &SpreadLoop, team: &Team<'_>, r: &mut Rewriter<'_>, 
         let remaining = in_tile(&mut r.out, remaining, spread.rounds);
         let count = r.out.binary(BinaryOp::Min, room, remaining);
         owner.fold_from(r, first, count);
-        r.out.barrier(Location::GENERATED);
+        if !spread.split.exits {
+            return r.out.barrier(Location::GENERATED);
+        }
+        // The bounds may reach far past where items leave. So the first tile that is of use to none
+        // is the last, and those that have rounds left run them alone.
+        let has_run = r.out.less(Value::u32(0), count);
+        let was_of_use = any(&mut r.out, has_run);
+        r.out
+            .either(was_of_use, |_| {}, |out| out.push(Stmt::Break(label)));
     });
     // All must have seen the flag before another loop lowers it.
     if spread.flags.is_some() {
