@@ -7,7 +7,7 @@ use std::fmt;
 
 use super::formulas::Formulas;
 use crate::visit::{breaks_out, contains};
-use crate::{Body, Loop, Stmt};
+use crate::{Body, Loop, Memory, Stmt};
 
 /// A loop with constant bounds and at most this many rounds is *short*. All others are *long*.
 pub(crate) const SHORT: u64 = 64;
@@ -19,6 +19,7 @@ pub enum Obstacle {
     NoCounter,
     InUnevenLoop,
     InBlock,
+    FillsFixedArray,
     DependentRounds,
     NothingToShare,
     OldValueUsed,
@@ -32,6 +33,7 @@ impl fmt::Display for Obstacle {
             Self::NoCounter => "it is no `for` loop, so its rounds are not known beforehand",
             Self::InUnevenLoop => "the loop around it can end sooner for some items than others",
             Self::InBlock => "a `return`, or a jump to a label, can leave it or skip it",
+            Self::FillsFixedArray => "it fills a fixed array",
             Self::DependentRounds => "what a round reads or writes depends on earlier rounds",
             Self::NothingToShare => "all of a round's work depends on the round before",
             Self::OldValueUsed => "the old value is used",
@@ -59,7 +61,23 @@ impl InnerLoop<'_> {
 pub(crate) fn inner_loops<'a>(body: &'a Body, formulas: &Formulas<'_>) -> Vec<InnerLoop<'a>> {
     let mut found = Vec::new();
     collect(&body.block, 0, None, formulas, &mut found);
+    for inner in found.iter_mut().filter(|it| may_fill(body, it.looped)) {
+        inner.obstacle.get_or_insert(Obstacle::FillsFixedArray);
+    }
     found
+}
+
+/// Whether it may be what first writes a private array. Even a faulted item must run all of such a
+/// loop, and it would skip a tile whose rounds are not a constant.
+fn may_fill(body: &Body, looped: &Loop) -> bool {
+    let covers = |id: u32| {
+        let len = body.privates[id as usize].len;
+        looped.trips().is_some_and(|trips| trips <= len.into())
+    };
+    contains(&looped.body, &|stmt| match stmt {
+        Stmt::Store(access, _) => matches!(access.memory, Memory::Private(id) if covers(id)),
+        _ => false,
+    })
 }
 
 fn is_long(stmt: &Stmt) -> bool {

@@ -1,8 +1,8 @@
 //! Loops that a group runs together, in cases that random kernels do not reach.
 
-use wavelaunch_ir::Scalar::{U32, Usize};
+use wavelaunch_ir::Scalar::{F32, U32, Usize};
 use wavelaunch_ir::passes::Variant;
-use wavelaunch_ir::{BinaryOp, Input, Kernel, Schedule, Value};
+use wavelaunch_ir::{BinaryOp, Input, Kernel, Op, Private, Schedule, Stmt, Value, flat};
 
 use crate::launch::{Array, Launch};
 use crate::sketch::item_kernel;
@@ -41,5 +41,35 @@ fn a_pool_ends_when_its_items_have_left() {
         });
         let arrays = [U32, Usize].map(|ty| Array::new(ty, &[8], |at| at as i128));
         agrees(&kernel, &Launch::over(&[7], arrays), 1, 1);
+    }
+}
+
+/// As `array::from_fn(|k| a[[i, k]])` is lowered. The interpreter refuses to read what is unwritten.
+#[test]
+fn a_faulted_item_still_fills_its_private_array() {
+    const LEN: usize = 70;
+    let kernel = item_kernel(1, |s| {
+        let [a, picks] = [(F32, 2), (Usize, 1)].map(|(ty, rank)| s.array(ty, rank, false));
+        let out = s.array(F32, 1, true);
+        let [i] = s.inputs(Input::Index);
+        let pick = s.load(picks, &[i]);
+        let row = s.private(Private {
+            ty: F32,
+            len: LEN as u32,
+        });
+        s.for_range(0, Value::usize(LEN), |s, k, _| {
+            let value = s.load(a, &[i, k]);
+            s.push(Stmt::Store(flat(row, F32, k), value));
+        });
+        let pick = s.min(pick, LEN as i32 - 1);
+        let last = s.sub(Value::usize(LEN - 1), pick);
+        let value = s.op(F32, Op::Load(flat(row, F32, last)));
+        s.store(out, &[i], value);
+    });
+    let shapes = [(F32, &[4, LEN][..]), (Usize, &[3]), (F32, &[4])];
+    let arrays = shapes.map(|(ty, shape)| Array::new(ty, shape, |at| at as i128));
+    let launch = Launch::over(&[4], arrays);
+    for spread in [1, 2] {
+        agrees(&kernel, &launch, 8, spread);
     }
 }
