@@ -217,6 +217,9 @@ impl Faults {
                 r.out.when(is_due, |out| self.vote(out));
                 self.scope(r, body);
             }),
+            (false, ..) if fills_a_tile(looped) => {
+                r.copy_with(stmt, |r, body| self.scope(r, body));
+            }
             (false, true, Some(counter)) if counter.temp.ty.size() > 1 => {
                 self.in_runs(r, looped, counter);
             }
@@ -321,6 +324,16 @@ impl Faults {
         let has_faulted = out.compare(CompareOp::Ne, fault, Value::u32(0));
         out.when(has_faulted, |out| self.report.claim_fault(out, write));
     }
+}
+
+/// Whether it is a transform's loop over one tile, whose results other threads will read. So far only
+/// transforms have asked for a number of rounds in a row.
+fn fills_a_tile(looped: &Loop) -> bool {
+    let fills = |stmt: &Stmt| match stmt {
+        Stmt::Store(access, _) => matches!(access.memory, Memory::Shared(_)),
+        _ => false,
+    };
+    matches!(looped.unroll, Unroll::By(_)) && contains(&looped.body, &fills)
 }
 
 /// For each temporary, the operations that make it from the thread's inputs, if it can be made

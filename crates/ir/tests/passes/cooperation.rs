@@ -73,3 +73,24 @@ fn a_faulted_item_still_fills_its_private_array() {
         agrees(&kernel, &launch, 8, spread);
     }
 }
+
+/// The owner skips its rounds, so its helpers have no results to store.
+#[test]
+fn a_faulted_item_has_no_running_sums_stored() {
+    let kernel = item_kernel(1, |s| {
+        let [a, first] = [2, 1].map(|rank| s.array(F32, rank, false));
+        let out = s.array(F32, 2, true);
+        let [i] = s.inputs(Input::Index);
+        let (first, end) = (s.load(first, &[i]), s.shape(a)[1]);
+        let sum = s.local(first);
+        s.for_range(0, end, |s, k, _| {
+            let value = s.load(a, &[i, k]);
+            s.update(sum, |s, old| s.add(old, value));
+            let so_far = s.read(sum);
+            s.store(out, &[i, k], so_far);
+        });
+    });
+    let shapes = [&[4, 3][..], &[3], &[4, 3]];
+    let arrays = shapes.map(|shape| Array::new(F32, shape, |at| at as i128));
+    agrees(&kernel, &Launch::over(&[4], arrays), 8, 2);
+}
