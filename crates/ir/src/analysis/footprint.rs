@@ -40,6 +40,13 @@ pub(crate) struct Dimension {
     pub round: i64,
 }
 
+impl Dimension {
+    /// Whether 32 bits could give one index to two items, whose own indices have 31.
+    pub fn may_wrap(&self) -> bool {
+        self.items.iter().any(|steps| steps.unsigned_abs() > 2)
+    }
+}
+
 /// Where one access is along a dimension, apart from its item and round.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Offset {
@@ -220,6 +227,13 @@ impl Footprints<'_> {
             base.push(rest);
             dimensions.extend(along.iter().map(|each| each.0.clone()));
             offsets.extend(along.into_iter().map(|each| each.1));
+        }
+        // Keeping such cells apart takes 64 bits, and a narrow index is known only in 32.
+        if self.kernel.arrays[array as usize].writable
+            && dimensions.iter().any(Dimension::may_wrap)
+            && (access.index.iter()).any(|index| self.polynomials.get(*index).is_narrow)
+        {
+            return None;
         }
         // Only short loops may move an access within its element.
         let within = Dimension {

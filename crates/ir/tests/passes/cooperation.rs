@@ -94,3 +94,28 @@ fn a_faulted_item_has_no_running_sums_stored() {
     let arrays = shapes.map(|shape| Array::new(F32, shape, |at| at as i128));
     agrees(&kernel, &Launch::over(&[4], arrays), 8, 2);
 }
+
+/// In 32 bits these items have the cells of the first four, whose stores a copy back would undo.
+#[test]
+fn a_box_far_past_its_array_does_not_wrap_into_it() {
+    let kernel = item_kernel(1, |s| {
+        let y = s.array(F32, 1, true);
+        let [i] = s.inputs(Input::Index);
+        let (first, len) = (s.mul(i, 4), s.shape(y)[0]);
+        let is_inside = s.lt(first, len);
+        s.when(is_inside, |s| {
+            for part in 0..4 {
+                let place = s.add(first, part);
+                s.store(y, &[place], Value::float(F32, 1.0));
+            }
+        });
+    });
+    // With no bytes, any access to it panics.
+    let mut y = Array::new(F32, &[16], |_| 0);
+    y.bytes.clear();
+    let launch = Launch {
+        start: vec![1 << 30],
+        ..Launch::over(&[(1 << 30) + 4], [y])
+    };
+    agrees(&kernel, &launch, 1, 1);
+}

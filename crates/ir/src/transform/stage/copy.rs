@@ -190,7 +190,12 @@ impl Tile {
         word: &Word,
         first: Option<Value>,
     ) -> (Access, Value) {
-        let (footprint, ty) = (&self.footprint, team.index_type);
+        let footprint = &self.footprint;
+        // A cell far past the array must not land on that of another item.
+        let ty = match footprint.is_written && footprint.dimensions.iter().any(|it| it.may_wrap()) {
+            true => Scalar::Usize,
+            false => team.index_type,
+        };
         let base = footprint.base.iter().map(|it| team.formulas.sum(r, it, ty));
         let mut index: Vec<Value> = base.chain([Value::zero(ty)]).collect();
         for (at, dimension) in footprint.dimensions.iter().enumerate() {
