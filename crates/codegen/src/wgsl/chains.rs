@@ -66,11 +66,16 @@ impl Walk {
 
     fn op(&mut self, result: Value, op: &Op, depth: u32) {
         let mut varies = (!op.is_pure() || matches!(op, Op::Thread(_))).then_some(depth);
-        each_operand(op, |value| varies = varies.max(self.depths.get(&value).copied()));
+        each_operand(op, |value| {
+            varies = varies.max(self.depths.get(&value).copied())
+        });
         self.depths.extend(varies.map(|depth| (result, depth)));
         let (kind, a, b) = match *op {
             _ if !result.ty().is_float() => return,
-            Op::Read(_) => return _ = self.carried.insert(result),
+            Op::Read(_) => {
+                self.carried.insert(result);
+                return;
+            }
             Op::Binary(op, a, b) if let Some(kind) = is_product(op) => (kind, a, b),
             Op::Fma(a, b, _) => (true, a, b),
             _ => return,
@@ -79,7 +84,8 @@ impl Walk {
             let is_fixed = self.depths.get(&other).is_none_or(|it| *it < depth);
             let is_chain = self.links.get(&chain).is_some_and(|it| it.0 == kind);
             let is_carried = self.carried.contains(&chain) && depth > 0;
-            if (is_fixed && (is_chain || is_carried)) || (is_chain && self.has(kind, chain, other)) {
+            if (is_fixed && (is_chain || is_carried)) || (is_chain && self.has(kind, chain, other))
+            {
                 self.chains.0.insert((kind, chain, other));
             }
         }
