@@ -95,8 +95,8 @@ impl Explainer<'_> {
             )),
         }
         plan.reasons.push(origin.text());
-        // Staging reads such arrays in their own order.
-        if schedule.stage == 0 {
+        // Staging reads such arrays in their own order, and wide accesses leave no gaps.
+        if schedule.stage == 0 && schedule.widen == 1 {
             self.warn_of_strides(schedule.order[0], &mut plan);
         }
         plan.resources.registers = compiled.usage.registers;

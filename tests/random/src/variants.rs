@@ -137,7 +137,10 @@ impl Launcher {
             Variant::Transformed(transform) | Variant::TightTransformed(transform) => {
                 let rng = &mut fastrand::Rng::with_seed(rng.word());
                 let transforms = transform.with_others(rng);
-                Some(schedule(rng, rank, &transforms, Scale::LARGE))
+                // Drivers take minutes over many copies of a large kernel.
+                let is_large = kernel.transforms.is_empty();
+                std::iter::repeat_with(|| schedule(rng, rank, &transforms, Scale::LARGE))
+                    .find(|it| !is_large || it.items_per_thread() <= 4)
             }
             _ => group_size.as_ref().zip(items).map(|(sides, items)| {
                 let mut merged = Schedule::plain(sides);

@@ -133,8 +133,20 @@ impl Rounds {
     }
 
     pub fn write_whole(self, r: &mut Rewriter<'_>, write: WriteRound<'_>) {
-        let turns = [0, self.whole / self.run()].map(Value::u32);
-        in_runs(r, turns, self.run(), self.unroll(), write);
+        let (run, unroll) = (self.run(), self.unroll());
+        let runs = self.whole / run;
+        if self.is_alone || runs <= unroll || !runs.is_multiple_of(unroll) {
+            return in_runs(r, [0, runs].map(Value::u32), run, unroll, write);
+        }
+        // NVIDIA's assembler would write out all of a partly unrolled loop, and take long over it.
+        let turns = [0, runs / unroll].map(Value::u32);
+        repeat(r, turns, Unroll::By(1), |r, _, turn| {
+            let first = r.out.with(BinaryOp::Mul, turn, unroll);
+            repeat(r, [0, unroll].map(Value::u32), Unroll::Full, |r, _, at| {
+                let turn = r.out.binary(BinaryOp::Add, first, at);
+                write_run(r, turn, run, run, write);
+            });
+        });
     }
 
     /// Runs rounds `from..to`, which may be many or few, and start anywhere.

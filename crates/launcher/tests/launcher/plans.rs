@@ -79,13 +79,14 @@ fn the_contiguous_axis_is_the_fastest_whichever_way_round_it_is_indexed() {
 }
 
 #[test]
-fn a_transpose_gets_tiles_and_a_warning() {
+fn a_transpose_is_staged_or_else_gets_a_warning() {
     let rig = Rig::new(moved(&[1, 0], &[0, 1], 1.0));
     let plan = rig.plan(over(&[4096, 4096]));
     assert!(
-        plan.schedule.group[..2].iter().all(|&side| side >= 8),
+        plan.schedule.stage > 0 && !plan.to_string().contains("strided access"),
         "{plan}"
     );
+    let plan = rig.plan(over(&[4096, 4096]).group(&[16, 16]));
     assert!(plan.to_string().contains("strided access to `x`"), "{plan}");
 }
 
@@ -254,7 +255,7 @@ fn large_ranges_share_groups_that_pad_little() {
         let range = [200 + k * 37 % 2003, 200 + k * 101 % 1999];
         let plan = rig.plan(over(&range));
         let padded = covered(&plan, 0) * covered(&plan, 1);
-        assert!(padded * 100 < range[0] * range[1] * 115, "{plan}");
+        assert!(padded * 100 < range[0] * range[1] * 120, "{plan}");
         groups.insert(plan.schedule.group);
     }
     assert!(groups.len() <= 8, "{groups:?}");

@@ -25,10 +25,15 @@ pub fn refining() -> Rig {
 
 /// Compiles every rival of `over(&[ITEMS])` now.
 pub fn compile_rivals(rig: &Rig) {
-    for count in [1, 2, 4, 8, 16] {
-        let mut schedule = Schedule::plain(&[256]);
-        schedule.items[0] = count;
-        rig.plan(over(&[ITEMS]).schedule(schedule));
+    for widen in [1, 2, 4] {
+        for count in [1, 2, 4, 8, 16].into_iter().filter(|it| *it >= widen) {
+            for specialise in [false, true] {
+                let mut schedule = Schedule::plain(&[256]);
+                (schedule.items[0], schedule.widen) = (count, widen as u32);
+                schedule.specialise = specialise;
+                rig.plan(over(&[ITEMS]).schedule(schedule));
+            }
+        }
     }
 }
 

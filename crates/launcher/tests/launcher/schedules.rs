@@ -87,11 +87,12 @@ fn only_a_launch_with_a_choice_has_schedules_to_search() {
     };
     let (line, square) = (over(&[4096]), over(&[4096, 4096]));
     let each_axis = "group_size_0 items_per_thread_0 group_size_1 items_per_thread_1";
-    assert_eq!(names(scale(2), square).unwrap(), each_axis);
+    let (scaling, turning) = (names(scale(2), square), names(transpose(), square));
     assert_eq!(
-        names(transpose(), square).unwrap(),
-        format!("fastest_axis {each_axis}")
+        scaling.unwrap(),
+        format!("{each_axis} specialised adjacent_items")
     );
+    assert!(turning.unwrap().starts_with("fastest_axis"));
     assert_eq!(names(scale(1), line.group(&[64])), None);
     assert_eq!(names(sharing(1, 4), line), None);
 }
@@ -100,12 +101,11 @@ fn only_a_launch_with_a_choice_has_schedules_to_search() {
 fn a_settled_order_is_saved_and_explained() {
     let folder = tempfile::tempdir().unwrap();
     let open = || {
-        Rig::on(
-            h100(),
-            transpose(),
-            Tuning::Refine,
-            Some(Cache::at(folder.path())),
-        )
+        // With no room to stage a tile, only the order is left to choose.
+        let mut fake = h100();
+        fake.info.limits.max_shared = 0;
+        let cache = Cache::at(folder.path());
+        Rig::on(fake, transpose(), Tuning::Refine, Some(cache))
     };
     let (rig, launch) = (open(), over(&[1 << 10, 1 << 15]));
     let modelled = rig.plan(launch).schedule.order[0];

@@ -57,7 +57,7 @@ scenarios! {
     split_launch [Dispatch] { modules: 2 }
     groups [Occupancy] { modules: 2 }
     faults [Allocate, Read, Sync] {}
-    refinement [Compile, Event, Elapsed] { modules: 5 }
+    refinement [Compile, Event, Elapsed] { modules: 6 }
     timing [Event, Elapsed] {}
     algorithms [Allocate, Dispatch] { modules: 4 }
     tuning [Compile, Copy, Elapsed] { modules: 3, pace: SLOW }
