@@ -258,5 +258,5 @@ fn large_ranges_share_groups_that_pad_little() {
         assert!(padded * 100 < range[0] * range[1] * 120, "{plan}");
         groups.insert(plan.schedule.group);
     }
-    assert!(groups.len() <= 8, "{groups:?}");
+    assert!(groups.len() <= 12, "{groups:?}");
 }

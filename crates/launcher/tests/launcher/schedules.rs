@@ -86,11 +86,10 @@ fn only_a_launch_with_a_choice_has_schedules_to_search() {
             .map(|space| Vec::from_iter(space.current().map(|(name, _)| name)).join(" "))
     };
     let (line, square) = (over(&[4096]), over(&[4096, 4096]));
-    let each_axis = "group_size_0 items_per_thread_0 group_size_1 items_per_thread_1";
     let (scaling, turning) = (names(scale(2), square), names(transpose(), square));
     assert_eq!(
         scaling.unwrap(),
-        format!("{each_axis} specialised adjacent_items")
+        "group_size_0 items_per_thread_0 specialised adjacent_items group_size_1 items_per_thread_1"
     );
     assert!(turning.unwrap().starts_with("fastest_axis"));
     assert_eq!(names(scale(1), line.group(&[64])), None);
@@ -103,7 +102,7 @@ fn a_settled_order_is_saved_and_explained() {
     let open = || {
         // With no room to stage a tile, only the order is left to choose.
         let mut fake = h100();
-        fake.info.limits.max_shared = 0;
+        fake.info.limits.usual_shared = 0;
         let cache = Cache::at(folder.path());
         Rig::on(fake, transpose(), Tuning::Refine, Some(cache))
     };

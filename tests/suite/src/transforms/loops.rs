@@ -243,8 +243,10 @@ fn triangle(device: &Device) -> Result<()> {
 fn repeat(item: Item<1>, rounds: usize, step: f32, x: &Array<f32>, y: &mut Array<f32, 2>) {
     let [i] = item.index();
     let (mut sum, mut product) = (x[i], x[i]);
+    y[[i, 3]] = x[i];
     for _ in 0..rounds {
         sum += step;
+        y[[i, 3]] += step;
         product *= 0.9;
     }
     y[[i, 0]] = sum;
@@ -255,13 +257,13 @@ fn repeat(item: Item<1>, rounds: usize, step: f32, x: &Array<f32>, y: &mut Array
 fn repeated_operands(device: &Device) -> Result<()> {
     let x = reals::<f32, 1>(device, [300])?;
     let got = assert_alike(&[groups([32]).specialised()], |schedule| {
-        let mut y = Array::zeros(device, [300, 3])?;
+        let mut y = Array::zeros(device, [300, 4])?;
         schedule.on(repeat(5, 0.37, &x, &mut y)).launch(300)?;
         y.to_vec()
     })?;
     let each = |x: f32| {
         let (sum, product) = (0..5).fold((x, x), |(sum, product), _| (sum + 0.37, product * 0.9));
-        [sum, product, x * 0.1 * 5.0]
+        [sum, product, x * 0.1 * 5.0, sum]
     };
     assert_eq!(got, Vec::from_iter(x.to_vec()?.into_iter().flat_map(each)));
     Ok(())
