@@ -11,7 +11,7 @@ SERIES = [
     ("Ours, settled", "Wavelaunch, settled", "#00497a"),
 ]
 WIDTH, LEFT, TOP, ROW = 820, 240, 64, 22
-LEAST, GREATEST = 0.25, 6.5
+LEAST, GREATEST = 0.1, 6.5
 
 
 def rows() -> list[dict[str, str]]:
@@ -40,7 +40,7 @@ def chart(cases: list[dict[str, str]]) -> list[str]:
     for place, (_, label, colour) in enumerate(SERIES):
         left = LEFT + 190 * place
         parts += [f'<circle cx="{left + 5}" cy="36" r="5" fill="{colour}"/>', text(left + 16, 40, label)]
-    for tick in (0.25, 0.5, 1, 2, 4):
+    for tick in (0.125, 0.25, 0.5, 1, 2, 4):
         colour = "#222" if tick == 1 else "#ddd"
         parts.append(f'<path d="M{x(tick)} {TOP - 12}V{bottom - 10}" stroke="{colour}"/>')
         parts.append(text(x(tick), bottom + 6, str(tick), 'text-anchor="middle"'))
