@@ -1,4 +1,4 @@
-//! Eight kernels that the model was not fitted to.
+//! Eight kernels that the model's group sizes were not fitted to.
 
 use wavelaunch::prelude::*;
 
