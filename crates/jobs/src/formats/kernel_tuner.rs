@@ -6,12 +6,10 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value as Json, json};
 use wavelaunch::{FailureKind, Objective};
-use wavelaunch_search::Goal;
 use wavelaunch_tune::json::{FailureJson, Ordered, Plain};
-use wavelaunch_tune::objective;
 use wavelaunch_tune::record::{ReportRecord, TrialRecord};
 
-use super::{foreign_name, value_of};
+use super::{foreign_name, objectives, value_of};
 use crate::Result;
 use crate::files::Text;
 
@@ -42,9 +40,12 @@ struct Cache<'a> {
     problem_size: Json,
     tune_params_keys: Vec<String>,
     tune_params: Ordered<Json>,
-    objective: Option<Json>,
-    /// Kernel Tuner does not record it, so its own files are ranked by time.
-    objective_higher_is_better: Option<bool>,
+    /// A name, or in later versions a list of them.
+    #[serde(default)]
+    objective: Json,
+    /// Only our own caches have it.
+    #[serde(default)]
+    objective_higher_is_better: Json,
     #[serde(borrow)]
     cache: Ordered<&'a RawValue>,
 }
@@ -110,27 +111,42 @@ pub fn read(file: &Text) -> Result<ReportRecord> {
             *values = list(listed).iter().map(value_of).collect();
         }
     }
-    if let (Some(Json::String(name)), Some(higher)) =
-        (&cache.objective, cache.objective_higher_is_better)
-    {
-        let name = if name == "time" { "seconds" } else { name };
-        let goal = [Goal::Minimize, Goal::Maximize][usize::from(higher)];
-        report.objectives = vec![objective(name, goal)];
-    }
+    let sought = list(&cache.objective);
+    let sought: Vec<&str> = sought.iter().filter_map(Json::as_str).collect();
     let mut trials = Vec::new();
     for (key, raw) in &cache.cache.0 {
         let offset = raw.get().as_ptr().addr() - file.text.as_ptr().addr();
         let entry = serde_json::from_str(raw.get()).map_err(|_| "is not an object".to_owned());
-        let trial = entry.and_then(|entry| trial(names, entry));
+        let trial = entry.and_then(|entry| trial(names, &sought, entry));
         trials.push(trial.map_err(|cause| file.error_at(offset, format!("{key:?} {cause}")))?);
     }
-    report.trials = super::journal::latest(trials);
-    super::check_width(&report, &file.path)?;
-    super::complete_values(&mut report);
+    super::set_trials(&mut report, trials, &file.path)?;
+    // Kernel Tuner's tuner of strategies keeps a list of `scores`, and maximizes their mean.
+    let has_scores = |(_, raw): &(_, &RawValue)| raw.get().contains("\"scores\"");
+    let is_of_strategies = sought == ["score"] && cache.cache.0.iter().any(has_scores);
+    let directions = list(&cache.objective_higher_is_better);
+    let direction = |index| directions.get(index).and_then(Json::as_bool);
+    let named = (sought.iter().enumerate())
+        .map(|(index, &name)| (name, direction(index).or(is_of_strategies.then_some(true))));
+    objectives::adopt(&mut report, &Vec::from_iter(named), &file.path);
     Ok(report)
 }
 
-fn trial(names: &[String], Ordered(entry): Ordered<Json>) -> Result<TrialRecord, String> {
+/// The failure that a word in place of a measurement stands for, if it is one of Kernel Tuner's.
+pub fn failure_named(word: &str) -> Option<FailureKind> {
+    match word {
+        "CompilationFailedConfig" => Some(FailureKind::DidNotCompile),
+        "InvalidConfig" | "ErrorConfig" => Some(FailureKind::DidNotLaunch),
+        _ => (word.ends_with("FailedConfig")).then_some(FailureKind::DidNotLaunch),
+    }
+}
+
+/// `sought` has the names of the cache's objectives.
+fn trial(
+    names: &[String],
+    sought: &[&str],
+    Ordered(entry): Ordered<Json>,
+) -> Result<TrialRecord, String> {
     let get = |key: &str| entry.iter().find(|(own, _)| own == key).map(|e| &e.1);
     let seconds = |json: &Json| json.as_f64().map(|ms| ms / 1e3);
     let param = |name: &String| match get(name) {
@@ -138,23 +154,30 @@ fn trial(names: &[String], Ordered(entry): Ordered<Json>) -> Result<TrialRecord,
         None => Err(format!("has no value for {name:?}")),
     };
     let params = names.iter().map(param).collect::<Result<_, _>>()?;
-    let is_error = |text: &&str| text.ends_with("FailedConfig") || *text == "InvalidConfig";
+    let is_error = |text: &&str| failure_named(text).is_some();
     let mut texts = entry.iter().filter_map(|(_, json)| json.as_str());
     let error = (get("__error__").and_then(Json::as_str))
         .or(get("time").and_then(Json::as_str))
         .or_else(|| texts.find(is_error));
     let mut trial = match (error, get("time").map(seconds)) {
-        (Some(error @ "CompilationFailedConfig"), _) => {
-            TrialRecord::failed(params, FailureKind::DidNotCompile, error)
+        (Some(text), _) if text.parse().is_ok_and(f64::is_finite) => {
+            return Err(format!("has the time {text:?} as text; remove its quotes"));
         }
-        (Some(error), _) => TrialRecord::failed(params, FailureKind::DidNotLaunch, error),
+        (Some(error), _) => {
+            let kind = failure_named(error).unwrap_or(FailureKind::DidNotLaunch);
+            TrialRecord::failed(params, kind, error)
+        }
         // The oldest files give a failure a time of 1e20 ms.
         (None, Some(Some(time))) if (0.0..1e16).contains(&time) => {
             let samples = get("times").and_then(Json::as_array).into_iter().flatten();
             TrialRecord::measured(params, time, samples.filter_map(seconds).collect())
         }
         (None, Some(_)) => TrialRecord::failed(params, FailureKind::DidNotLaunch, "it has no time"),
-        (None, None) => return Err("has neither a `time` nor an `__error__`".to_owned()),
+        (None, None) if sought.iter().any(|name| get(name).is_some()) => TrialRecord {
+            params,
+            ..TrialRecord::default()
+        },
+        (None, None) => return Err("has no `time`, objective or `__error__`".to_owned()),
     };
     if let Some(FailureJson(failure)) =
         get(FAILURE).and_then(|json| Deserialize::deserialize(json).ok())
@@ -164,10 +187,15 @@ fn trial(names: &[String], Ordered(entry): Ordered<Json>) -> Result<TrialRecord,
     trial.compile_seconds = get("compile_time").and_then(seconds).unwrap_or(0.0);
     for (key, json) in &entry {
         match (key.as_str(), json.as_f64()) {
-            (_, None) => {}
+            (_, None) | ("time", _) => {}
+            ("compile_time", Some(value)) if sought.contains(&"compile_time") => {
+                trial.metrics.push((key.clone(), value));
+            }
             _ if BOOKKEEPING.contains(&key.as_str()) || names.contains(key) => {}
-            ("energy" | "nvml_energy", value) => trial.energy = value,
-            ("power" | "nvml_power", value) => trial.power = value,
+            ("energy", value) => trial.energy = value,
+            ("power", value) => trial.power = value,
+            ("nvml_energy", value) if get("energy").is_none() => trial.energy = value,
+            ("nvml_power", value) if get("power").is_none() => trial.power = value,
             (_, Some(value)) => trial.metrics.push((key.clone(), value)),
         }
     }
@@ -230,8 +258,8 @@ fn entry(trial: &TrialRecord, quantities: &[&str], objective: Option<&Objective>
         }
         add("__error__", json!(error));
         add(FAILURE, json!(FailureJson(failure.clone())));
-    } else {
-        add("time", json!(trial.seconds() * 1e3));
+    } else if let Some(seconds) = trial.seconds {
+        add("time", json!(seconds * 1e3));
         add("times", trial.samples.iter().map(|s| s * 1e3).collect());
     }
     for &name in quantities.iter().skip(1) {

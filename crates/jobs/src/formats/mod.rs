@@ -5,9 +5,12 @@ mod display;
 mod header;
 pub(crate) mod journal;
 mod kernel_tuner;
+mod ktt;
+mod objectives;
 mod outputs;
 mod page;
 mod t4;
+mod units;
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -16,7 +19,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value as Json;
 use wavelaunch::Value;
-use wavelaunch_tune::record::{self, ReportRecord};
+use wavelaunch_tune::record::{self, ReportRecord, TrialRecord};
 
 use display::extents;
 pub use display::{heading, quantities, rounded};
@@ -49,9 +52,14 @@ fn parse_json(path: &Path, bytes: Vec<u8>) -> Result<ReportRecord> {
         schema_version: Option<Json>,
         cache: Option<IgnoredAny>,
         results: Option<IgnoredAny>,
+        #[serde(rename = "Results")]
+        ktt_results: Option<IgnoredAny>,
     }
 
     let mut file = Text::decode(path, &bytes)?;
+    if file.text.trim().is_empty() {
+        return Err(files::about(path)("it is empty"));
+    }
     // They may be 512 MiB, and mending makes another copy.
     drop(bytes);
     file.text = kernel_tuner::mend(&file.text);
@@ -64,9 +72,11 @@ fn parse_json(path: &Path, bytes: Vec<u8>) -> Result<ReportRecord> {
         kernel_tuner::read(&file)
     } else if keys.results.is_some() {
         t4::read(&file)
+    } else if keys.ktt_results.is_some() {
+        ktt::read(&file)
     } else {
         Err(files::about(path)(
-            "it holds no trials; give a file that `wavelaunch tune` kept, a report's JSON, a Kernel Tuner cache or T4 results",
+            "it holds no trials; give a file that `wavelaunch tune` kept, a report's JSON, a Kernel Tuner cache, or T4 or KTT results",
         ))
     }
 }
@@ -100,6 +110,33 @@ fn value_of(json: &Json) -> Value {
         _ => (json.as_i64().map(Value::from))
             .or(json.as_f64().map(Value::from))
             .unwrap_or_else(|| json.to_string().into()),
+    }
+}
+
+/// Collects trials, and says which of them an error is about.
+fn numbered(
+    trials: impl Iterator<Item = Result<TrialRecord, String>>,
+    path: &Path,
+) -> Result<Vec<TrialRecord>> {
+    let numbered = (1..).zip(trials).map(|(number, trial)| {
+        trial.map_err(|cause| files::about(path)(format!("result {number}: {cause}")))
+    });
+    numbered.collect()
+}
+
+/// Gives a report another tool's trials. Of several for one configuration, the last counts.
+fn set_trials(report: &mut ReportRecord, trials: Vec<TrialRecord>, path: &Path) -> Result<()> {
+    report.trials = journal::latest(trials);
+    check_width(report, path)?;
+    complete_values(report);
+    Ok(())
+}
+
+/// Puts each parameter's values in order, for a file that has no list of them.
+fn sort_values(report: &mut ReportRecord) {
+    for (_, values) in &mut report.params {
+        let number = |value: &Value| value.as_float().unwrap_or(f64::INFINITY);
+        values.sort_by(|a, b| number(a).total_cmp(&number(b)));
     }
 }
 

@@ -1,11 +1,14 @@
 //! The T4 format for tuning results, version 1.0.0.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value as Json, json};
 use wavelaunch::{FailureKind, Objective, Value};
 use wavelaunch_tune::json::{Ordered, Plain};
 use wavelaunch_tune::record::{ReportRecord, TrialRecord};
 
+use super::kernel_tuner::failure_named;
+use super::objectives::{self, TIMES};
+use super::units::{self, per_joule_or_watt, per_second};
 use super::{foreign_name, value_of};
 use crate::Result;
 use crate::files::{Text, about};
@@ -19,16 +22,29 @@ struct Document {
     results: Vec<Entry>,
 }
 
-/// The schema leaves this open. `timeunit` is Kernel Tuner's key, and the rest are ours.
+/// The schema leaves this open. `timeunit` is Kernel Tuner's key, `autotuner` is KTT's, and the rest
+/// are ours.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Metadata {
     timeunit: String,
+    #[serde(skip_serializing, deserialize_with = "or_default")]
+    autotuner: String,
+    #[serde(deserialize_with = "or_default")]
     kernel: String,
+    #[serde(deserialize_with = "or_default")]
     device: String,
+    #[serde(deserialize_with = "or_default")]
     range: Vec<usize>,
     #[serde(with = "wavelaunch_tune::json::AsObjectives")]
     goals: Vec<Objective>,
+}
+
+/// Another tool may have a key of the same name for something else.
+fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Ok(T::deserialize(Json::deserialize(deserializer)?).unwrap_or_default())
 }
 
 #[derive(Serialize, Deserialize)]
@@ -64,11 +80,11 @@ enum Invalidity {
     Constraints,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Measurement {
     name: String,
     value: Json,
-    #[serde(default)]
     unit: String,
 }
 
@@ -78,7 +94,7 @@ pub fn write(report: &ReportRecord) -> Result<String> {
         let measure = |&name: &&str| {
             let (value, unit) = match name {
                 // A user's metric of either name must not pass for the time.
-                "seconds" if trial.failure.is_none() => (trial.seconds() * 1e3, "ms"),
+                "seconds" if trial.failure.is_none() => (trial.seconds? * 1e3, "ms"),
                 "seconds" | "time" => return None,
                 "energy" => (trial.metric(name)?, "J"),
                 "power" => (trial.metric(name)?, "W"),
@@ -115,6 +131,7 @@ pub fn write(report: &ReportRecord) -> Result<String> {
         schema_version: "1.0.0".to_owned(),
         metadata: Metadata {
             timeunit: "milliseconds".to_owned(),
+            autotuner: String::new(),
             kernel: report.kernel.clone(),
             device: report.device.clone(),
             range: report.range.clone(),
@@ -130,83 +147,120 @@ pub fn read(file: &Text) -> Result<ReportRecord> {
         metadata, results, ..
     } = file.json()?;
     let mut report = ReportRecord::new(&metadata.kernel, &metadata.device, &metadata.range);
-    if !metadata.goals.is_empty() {
-        report.objectives = metadata.goals;
-    }
     let first = results.iter().take(1).flat_map(|e| &e.configuration.0);
     report.params = first.map(|(name, _)| (name.clone(), Vec::new())).collect();
     super::check_width(&report, &file.path)?;
-    let unit = per_second(&metadata.timeunit, 1e3).map_err(about(&file.path))?;
-    let trials = results.iter().enumerate().map(|(index, entry)| {
-        let wrong = |cause| about(&file.path)(format!("result {}: {cause}", index + 1));
-        trial(&report, entry, unit).map_err(wrong)
-    });
-    report.trials = super::journal::latest(trials.collect::<Result<Vec<_>>>()?);
-    super::check_width(&report, &file.path)?;
-    super::complete_values(&mut report);
-    for (_, values) in &mut report.params {
-        let number = |value: &Value| value.as_float().unwrap_or(f64::INFINITY);
-        values.sort_by(|a, b| number(a).total_cmp(&number(b)));
+    let measurements = || results.iter().flat_map(|entry| &entry.measurements);
+    let named = results.iter().find(|entry| !entry.objectives.is_empty());
+    let named = named.into_iter().flat_map(|entry| &entry.objectives);
+    let sought: Vec<&str> = named.filter_map(Json::as_str).collect();
+    // `times` have no unit of their own. KTT's converter gives it only with the measured time.
+    let unit_of = |names: &[&str]| {
+        let mut times = measurements().filter(|m| names.contains(&m.name.as_str()));
+        times.find_map(|time| units::of_time(&time.unit))
+    };
+    let unit = unit_of(&TIMES).or_else(|| unit_of(&sought)).unwrap_or(1e3);
+    let reader = Reader {
+        unit: per_second(&metadata.timeunit, unit).map_err(about(&file.path))?,
+        has_text_values: metadata.autotuner == "KTT",
+        sought: &sought,
+    };
+    let trials = results.iter().map(|entry| reader.trial(&report, entry));
+    let trials = super::numbered(trials, &file.path)?;
+    super::set_trials(&mut report, trials, &file.path)?;
+    super::sort_values(&mut report);
+    if metadata.goals.is_empty() {
+        // Kernel Tuner's tuner of strategies measures only a score, and maximizes it.
+        let is_of_strategies = sought == ["score"]
+            && !metadata.timeunit.is_empty()
+            && measurements().all(|m| m.name.starts_with("score"));
+        let named = sought
+            .iter()
+            .map(|&name| (name, is_of_strategies.then_some(true)));
+        objectives::adopt(&mut report, &Vec::from_iter(named), &file.path);
+    } else {
+        report.objectives = metadata.goals;
     }
     Ok(report)
 }
 
-/// How many of a unit make a second.
-fn per_second(unit: &str, default: f64) -> Result<f64, String> {
-    match unit.to_lowercase().as_str() {
-        "" => Ok(default),
-        "s" | "seconds" => Ok(1.0),
-        // The last is how Kernel Tuner spells it.
-        "ms" | "milliseconds" | "miliseconds" => Ok(1e3),
-        "us" | "µs" | "microseconds" => Ok(1e6),
-        "ns" | "nanoseconds" => Ok(1e9),
-        _ => Err(format!(
-            "{unit:?} is not a unit of time; use s, ms, us or ns"
-        )),
+/// What holds for all of a file's results.
+struct Reader<'a> {
+    /// How many of the unit of `times` make a second.
+    unit: f64,
+    /// KTT writes every parameter's value as a string.
+    has_text_values: bool,
+    /// The names of the objectives.
+    sought: &'a [&'a str],
+}
+
+impl Reader<'_> {
+    fn value(&self, json: &Json) -> Value {
+        let text = json.as_str().filter(|_| self.has_text_values);
+        let number = text.and_then(|text| text.parse().ok()).map(Json::Number);
+        value_of(number.as_ref().unwrap_or(json))
+    }
+
+    fn trial(&self, report: &ReportRecord, entry: &Entry) -> Result<TrialRecord, String> {
+        let param = |(name, _): (&str, _)| {
+            let found = entry.configuration.0.iter().find(|(own, _)| own == name);
+            let (name, json) = found.ok_or_else(|| format!("it has no value for {name:?}"))?;
+            Ok((name.clone(), self.value(json)))
+        };
+        let params = report.params().map(param).collect::<Result<_, String>>()?;
+        let compilation = entry.times.compilation_time.or(entry.times.compilation);
+        let compile_seconds = compilation.unwrap_or(0.0) / self.unit;
+        if let Some((kind, message)) = entry.failure() {
+            return Ok(TrialRecord {
+                compile_seconds,
+                ..TrialRecord::failed(params, kind, message)
+            });
+        }
+        let samples = entry.times.runtimes.iter().filter_map(Json::as_f64);
+        let samples: Vec<f64> = samples.map(|time| time / self.unit).collect();
+        let mean = samples.iter().sum::<f64>() / samples.len() as f64;
+        let mut trial = TrialRecord {
+            params,
+            seconds: (!samples.is_empty()).then_some(mean),
+            samples,
+            compile_seconds,
+            ..TrialRecord::default()
+        };
+        for Measurement { name, value, unit } in &entry.measurements {
+            match (name.as_str(), value.as_f64()) {
+                (_, None) | ("", _) => {}
+                (name, Some(time)) if TIMES.contains(&name) => {
+                    trial.seconds = Some(time / per_second(unit, self.unit)?);
+                }
+                ("energy", Some(x)) => trial.energy = Some(x / per_joule_or_watt(unit)),
+                ("power", Some(x)) => trial.power = Some(x / per_joule_or_watt(unit)),
+                (name, Some(value)) => trial.metrics.push((name.to_owned(), value)),
+            }
+        }
+        match trial.seconds {
+            Some(_) => trial.check_time().map(|()| trial),
+            None if self.sought.iter().any(|name| trial.metric(name).is_some()) => Ok(trial),
+            None => Err("it has neither a `time` measurement nor `runtimes`".to_owned()),
+        }
     }
 }
 
-fn trial(report: &ReportRecord, entry: &Entry, unit: f64) -> Result<TrialRecord, String> {
-    let param = |(name, _): (&str, _)| {
-        let found = entry.configuration.0.iter().find(|(own, _)| own == name);
-        let (name, json) = found.ok_or_else(|| format!("it has no value for {name:?}"))?;
-        Ok((name.clone(), value_of(json)))
-    };
-    let params = report.params().map(param).collect::<Result<_, String>>()?;
-    let failure = match entry.invalidity {
-        Invalidity::Correct => None,
-        Invalidity::Compile => Some(FailureKind::DidNotCompile),
-        Invalidity::Runtime | Invalidity::Constraints => Some(FailureKind::DidNotLaunch),
-        Invalidity::Correctness => Some(FailureKind::WrongResult),
-        Invalidity::Timeout => Some(FailureKind::Hung),
-    };
-    let mut trial = match failure {
-        Some(kind) => {
-            let message = format!("invalidity: {}", json!(entry.invalidity));
-            TrialRecord::failed(params, kind, message)
-        }
-        None => {
-            let samples = entry.times.runtimes.iter().filter_map(Json::as_f64);
-            let samples: Vec<f64> = samples.map(|time| time / unit).collect();
-            let mean = samples.iter().sum::<f64>() / samples.len() as f64;
-            TrialRecord::measured(params, mean, samples)
-        }
-    };
-    let compilation = entry.times.compilation_time.or(entry.times.compilation);
-    trial.compile_seconds = compilation.unwrap_or(0.0) / unit;
-    for measurement in entry.measurements.iter().filter(|_| failure.is_none()) {
-        match (measurement.name.as_str(), measurement.value.as_f64()) {
-            (_, None) => {}
-            ("time", Some(time)) => {
-                trial.seconds = Some(time / per_second(&measurement.unit, unit)?)
+impl Entry {
+    fn failure(&self) -> Option<(FailureKind, String)> {
+        let kind = match self.invalidity {
+            Invalidity::Correct if self.correctness == 0.0 => {
+                return Some((FailureKind::WrongResult, "correctness: 0".to_owned()));
             }
-            ("energy", value) => trial.energy = value,
-            ("power", value) => trial.power = value,
-            (name, Some(value)) => trial.metrics.push((name.to_owned(), value)),
-        }
+            // Kernel Tuner calls a failure from an older cache correct, and gives its word as the time.
+            Invalidity::Correct => {
+                let mut words = self.measurements.iter().filter_map(|m| m.value.as_str());
+                return words.find_map(|word| Some((failure_named(word)?, word.to_owned())));
+            }
+            Invalidity::Compile => FailureKind::DidNotCompile,
+            Invalidity::Runtime | Invalidity::Constraints => FailureKind::DidNotLaunch,
+            Invalidity::Correctness => FailureKind::WrongResult,
+            Invalidity::Timeout => FailureKind::Hung,
+        };
+        Some((kind, format!("invalidity: {}", json!(self.invalidity))))
     }
-    if trial.seconds.is_some_and(f64::is_nan) {
-        return Err("it has neither a `time` measurement nor `runtimes`".to_owned());
-    }
-    trial.check_time().map(|()| trial)
 }
