@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod durability;
+mod files;
 mod folder;
 mod gpu;
 mod host;
@@ -43,6 +44,8 @@ fn main() -> ExitCode {
         ("wgpu", gpu::ON_WGPU, has("wgpu")),
         ("samples", samples::CASES, true),
         ("samples", samples::ON_OPENCL, has_opencl),
+        ("files", files::CASES, true),
+        ("files", files::ON_THE_HOST, is_required("cc") || has_cc),
         ("mistakes", mistakes::CASES, true),
         ("results", results::CASES, true),
     ];

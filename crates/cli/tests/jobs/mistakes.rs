@@ -111,13 +111,14 @@ fn in_t1() {
   "Arguments": [
     {"Type": "float", "MemoryType": "Vector", "Size": "ProblemSize[0] * max(tile)", "FillType": "Random"}]}}"#;
     let mistakes = [
-        ("\"Stream\"", "\"Steam\"", 7, "unknown key `Steam`"),
+        ("\"LocalSize\"", "\"LocalSise\"", 7, "write `LocalSize`"),
         ("4+1))", "4+1)", 4, "expected"),
         ("<= Problem", "<= Poblem", 5, "PoblemSize"),
         ("\"OpenCL\"", "7", 6, "string"),
         ("\"OpenCL\"", "\"Vulkan\"", 6, "CUDA, HIP, OpenCL or C"),
         ("max(tile)", "max(tiles)", 9, "tiles"),
         ("\"Random\"", "\"Script\"", 9, "Script"),
+        ("{\"General", "// Mine\n{\"General", 1, "starts with `{`"),
         ("[16]},", "[16]}", 4, "expected `,`"),
     ];
     check("job.json", t1, &mistakes);

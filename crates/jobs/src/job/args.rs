@@ -10,7 +10,7 @@ use wavelaunch_tune::json::Plain;
 
 use super::data::{Arg, Fill};
 use super::element::Type;
-use super::spec::{ArgSpec, List};
+use super::spec::{ArgSpec, List, Order};
 use super::{Job, at, count, npy};
 use crate::Result;
 use crate::files::{about, portable};
@@ -34,6 +34,9 @@ impl Job {
     }
 
     pub(super) fn args(&self) -> Result<Vec<Arg>> {
+        if let Some(refusal) = &self.spec.kernel.get_ref().refusal {
+            return Err(refusal.as_str().into());
+        }
         // One array serves every configuration, so here a parameter stands for all its values.
         let mut names = self.constants.clone();
         for parameter in self.space.parameters() {
@@ -66,6 +69,7 @@ impl Job {
         let mut known = Known {
             element: spec.element,
             shape: shape.transpose()?,
+            order: spec.order,
         };
         let mut file = |name: &str| {
             let (path, full) = (portable(name), self.folder().join(portable(name)));
@@ -77,14 +81,23 @@ impl Job {
         };
         let from_file = spec.file.as_deref().map(&mut file).transpose()?;
         let answer = spec.answer.as_ref().map(|answer| &answer.0);
-        let answer_file = answer.and_then(Value::as_str).map(&mut file).transpose()?;
+        let answer_file = match answer.and_then(Value::as_str) {
+            Some(text) if spec.answer_is_formula => Some(formula(text)?),
+            name => name.map(&mut file).transpose()?,
+        };
         let element = known.element.ok_or("it needs a `type` or a `file`")?;
         let repeat = |value: &Value| {
             let bytes = element.encode(value).map(Fill::Repeat);
             bytes.ok_or_else(|| format!("{value} is not a value of type {element}"))
         };
-        let is_array = known.shape.is_some();
-        let fill = match (from_file, &spec.value, &spec.fill) {
+        let scalar = self.scalar_in_file(spec)?;
+        let is_array = known.shape.is_some() && scalar.is_none();
+        let from_formula = spec.formula.as_deref().map(formula).transpose()?;
+        let fill = match (
+            scalar.or(from_file).or(from_formula),
+            &spec.value,
+            &spec.fill,
+        ) {
             (Some(file), None, None) => file,
             (None, Some(Plain(Value::Str(text))), None) if !is_array => {
                 repeat(&Expression::parse(text)?.value(names)?)?
@@ -97,11 +110,8 @@ impl Job {
                 return Err("it needs a `shape`, or a `value` if it is a scalar".into());
             }
             (None, None, None) => repeat(&Value::Int(0))?,
-            (None, None, Some(Plain(Value::Str(word)))) if &**word == "random" => {
-                Fill::Random(spec.seed.unwrap_or(index as u64))
-            }
-            (None, None, Some(Plain(Value::Str(_)))) => {
-                return Err("`fill` is a number or \"random\"".into());
+            (None, None, Some(Plain(Value::Str(word)))) => {
+                random(word, spec.seed.unwrap_or(index as u64), spec.bound, element)?
             }
             (None, None, Some(value)) => repeat(&value.0)?,
             _ => return Err("give just one of `file`, `value` and `fill`".into()),
@@ -127,7 +137,55 @@ impl Job {
             read_only: spec.read_only || spec.symbol_only,
             constant: spec.constant.clone(),
             symbol_only: spec.symbol_only,
+            column_major: spec.order == Some(Order::F),
         })
+    }
+
+    /// The number in an `.npy` file with no axes, which is how NumPy saves a scalar, unless the job
+    /// says something of it that only fits an array.
+    fn scalar_in_file(&self, spec: &ArgSpec) -> Result<Option<Fill>> {
+        let is_output = spec.answer.is_some() || spec.output == Some(true);
+        let is_array = spec.raw || is_output || spec.shape.is_some() || spec.constant.is_some();
+        let Some(name) = spec.file.as_deref().filter(|_| !is_array) else {
+            return Ok(None);
+        };
+        let path = self.folder().join(portable(name));
+        let (header, _) = npy::open(&path).map_err(about(&path))?;
+        if !header.axes().is_empty() {
+            return Ok(None);
+        }
+        if !header.shape.is_empty() {
+            return Err(about(&path)(
+                "a scalar cannot be complex; pass its parts, or a pointer to it with `shape = [2]`",
+            ));
+        }
+        let mut bytes = Vec::new();
+        npy::read(&path, header.element.size(), false, &mut bytes).map_err(about(&path))?;
+        Ok(Some(Fill::Repeat(bytes)))
+    }
+}
+
+fn formula(text: &str) -> Result<Fill> {
+    Expression::parse(text)?.check(Names::new().set("i", 0))?;
+    Ok(Fill::Formula(text.to_owned()))
+}
+
+fn random(word: &str, seed: u64, bound: Option<f64>, element: Type) -> Result<Fill> {
+    match (word, bound) {
+        ("random", None) => Ok(Fill::Random(seed)),
+        // The bound itself is never drawn, so 256 suits a `u8`.
+        ("random", Some(bound)) => {
+            match element.cast(&Value::Float(bound * (1.0 - f64::EPSILON))) {
+                Some(_) => Ok(Fill::Below(seed, bound)),
+                None => Err(format!("numbers from 0 to {bound} do not fit type {element}").into()),
+            }
+        }
+        ("normal", _) if element.is_signed() => Ok(Fill::Normal(seed)),
+        ("normal", _) => Err(format!(
+            "\"normal\" numbers have a sign, and {element} has none; use \"random\""
+        )
+        .into()),
+        _ => Err("`fill` is a number, \"random\" or \"normal\"".into()),
     }
 }
 
@@ -135,6 +193,7 @@ impl Job {
 struct Known {
     element: Option<Type>,
     shape: Option<Vec<usize>>,
+    order: Option<Order>,
 }
 
 impl Known {
@@ -142,8 +201,12 @@ impl Known {
         Some(self.element?.bytes(self.shape.as_ref()?))
     }
 
-    fn match_raw(&self, path: &Path) -> Result<()> {
-        match (fs::metadata(path)?.len(), self.bytes().unwrap_or(0)) {
+    fn match_raw(&mut self, path: &Path) -> Result<()> {
+        let found = fs::metadata(path)?.len();
+        // As in KTT, the file gives the size if the job does not.
+        let width = self.element.map_or(1, Type::size);
+        (self.shape).get_or_insert_with(|| vec![found as usize / width]);
+        match (found, self.bytes().unwrap_or(0)) {
             (found, wanted) if found == wanted => Ok(()),
             (found, wanted) => {
                 Err(format!("it has {found} bytes, and the argument has {wanted}").into())
@@ -152,7 +215,16 @@ impl Known {
     }
 
     fn match_npy(&mut self, path: &Path) -> Result<()> {
-        let (npy::Header { element, shape, .. }, _) = npy::open(path)?;
+        let (header, _) = npy::open(path)?;
+        // NumPy saves a transposed array in this order too, so it does not show what the kernel wants.
+        if header.is_column_major && header.order_matters() && self.order.is_none() {
+            return Err(
+                "it is in Fortran order; say which order the kernel wants, with \
+                        `order = \"F\"` for column-major or `order = \"C\"` for row-major"
+                    .into(),
+            );
+        }
+        let npy::Header { element, shape, .. } = header;
         let wanted = *self.element.get_or_insert(element);
         if wanted != element {
             return Err(format!(

@@ -1,11 +1,12 @@
 //! The numbers that a kernel is given, as bytes in the host's order.
 
+use std::f64::consts::TAU;
 use std::io::Read;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use wavelaunch::Value;
-use wavelaunch_search::Rng;
+use wavelaunch_search::{Expression, Names, Rng};
 
 use super::element::Type;
 use super::npy;
@@ -30,6 +31,9 @@ pub struct Arg {
     pub constant: Option<String>,
     /// Whether it is only that, and is not passed to the kernel.
     pub symbol_only: bool,
+    /// Whether the kernel wants the elements of its `.npy` files with the first axis varying fastest.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub column_major: bool,
 }
 
 /// Where an argument's contents come from.
@@ -39,6 +43,12 @@ pub enum Fill {
     Repeat(Vec<u8>),
     /// Floats from 0 to 1, or integers from 0 to 99, from a seed.
     Random(u64),
+    /// Standard normal floats, or integers from -99 to 99, from a seed.
+    Normal(u64),
+    /// From a seed, numbers from 0 to just short of a bound.
+    Below(u64, f64),
+    /// An expression for element `i`.
+    Formula(String),
     Npy(PathBuf),
     /// Elements with no header.
     Raw(PathBuf),
@@ -47,8 +57,8 @@ pub enum Fill {
 impl Arg {
     /// Its contents or its answer.
     pub fn bytes(&self, fill: &Fill) -> Result<Vec<u8>> {
-        let (element, len) = (self.element, self.len.unwrap_or(1));
-        let size = len * element.size();
+        let size = self.len.unwrap_or(1) * self.element.size();
+        let is_float = self.element.scalar().is_float();
         let mut bytes = Vec::new();
         let no_room = |_| format!("this machine has no room for an array of {size} bytes");
         bytes.try_reserve_exact(size).map_err(no_room)?;
@@ -59,15 +69,20 @@ impl Arg {
                     bytes.extend_from_within(..bytes.len().min(size - bytes.len()));
                 }
             }
-            Fill::Random(seed) => {
-                let mut rng = Rng::new(*seed);
-                let mut draw = || match element.scalar().is_float() {
-                    true => Value::Float(rng.unit()),
-                    false => Value::Int(rng.below(100) as i64),
-                };
-                (0..len).for_each(|_| bytes.extend(element.encode(&draw()).unwrap_or_default()));
+            Fill::Random(seed) if is_float => self.draw(*seed, &mut bytes, Rng::unit)?,
+            Fill::Random(seed) => self.draw(*seed, &mut bytes, |rng| rng.below(100) as f64)?,
+            Fill::Normal(seed) if is_float => self.draw(*seed, &mut bytes, normal)?,
+            Fill::Normal(seed) => {
+                self.draw(*seed, &mut bytes, |rng| rng.below(199) as f64 - 99.0)?
             }
-            Fill::Npy(path) => npy::read(path, size, &mut bytes).map_err(about(path))?,
+            Fill::Below(seed, bound) => self.draw(*seed, &mut bytes, |rng| rng.unit() * bound)?,
+            Fill::Formula(text) => {
+                let (formula, mut names) = (Expression::parse(text)?, Names::new());
+                self.generate(&mut bytes, |i| Ok(formula.value(names.set("i", i as i64))?))?;
+            }
+            Fill::Npy(path) => {
+                npy::read(path, size, self.column_major, &mut bytes).map_err(about(path))?;
+            }
             Fill::Raw(path) => {
                 let read = open(path)?.take(size as u64).read_to_end(&mut bytes);
                 read.map_err(about(path))?;
@@ -78,4 +93,28 @@ impl Arg {
         }
         Ok(bytes)
     }
+
+    fn draw(&self, seed: u64, bytes: &mut Vec<u8>, one: impl Fn(&mut Rng) -> f64) -> Result<()> {
+        let mut rng = Rng::new(seed);
+        self.generate(bytes, |_| Ok(Value::Float(one(&mut rng))))
+    }
+
+    fn generate(
+        &self,
+        bytes: &mut Vec<u8>,
+        mut value_at: impl FnMut(usize) -> Result<Value>,
+    ) -> Result<()> {
+        let element = self.element;
+        for index in 0..self.len.unwrap_or(1) {
+            let value = value_at(index)?;
+            let unfit = || format!("element {index} is {value}, which is not of type {element}");
+            bytes.extend(element.cast(&value).ok_or_else(unfit)?);
+        }
+        Ok(())
+    }
+}
+
+/// The Box-Muller transform.
+fn normal(rng: &mut Rng) -> f64 {
+    (-2.0 * (1.0 - rng.unit()).ln()).sqrt() * (TAU * rng.unit()).cos()
 }

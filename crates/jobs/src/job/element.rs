@@ -63,6 +63,18 @@ types! {
 }
 
 impl Type {
+    pub fn is_signed(self) -> bool {
+        !matches!(self, Type::U8 | Type::U16 | Type::U32 | Type::U64)
+    }
+
+    /// Like `encode`, but an integer type drops a fraction, as a cast in C does.
+    pub fn cast(self, value: &Value) -> Option<Vec<u8>> {
+        match value {
+            Value::Float(x) if !self.scalar().is_float() => self.encode(&Value::Float(x.trunc())),
+            _ => self.encode(value),
+        }
+    }
+
     /// The size of an array, or `u64::MAX` if it is more than that.
     pub fn bytes(self, shape: &[usize]) -> u64 {
         let sides = shape.iter().map(|&side| side as u64);

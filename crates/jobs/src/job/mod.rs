@@ -158,8 +158,12 @@ impl Job {
 
     fn read_settings(&self) -> Result<Settings> {
         let (file, tuner) = (&self.file, &self.spec.tuner);
-        if let Some(name) = &tuner.strategy {
-            strategies::by_name(name.get_ref()).map_err(at(file, name))?;
+        // It is an error only in a search that uses it.
+        if let Some(name) = &tuner.strategy
+            && strategies::by_name(name.get_ref()).is_err()
+        {
+            let cause = "this strategy is unknown, so a search needs --strategy";
+            log::warn!("{}", at(file, name)(cause));
         }
         if let Some(zero) = tuner.max_trials.as_ref().filter(|n| *n.get_ref() == 0) {
             return Err(at(file, zero)("a search needs at least 1 trial"));

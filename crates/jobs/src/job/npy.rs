@@ -18,7 +18,19 @@ pub struct Header {
     pub shape: Vec<usize>,
     is_complex: bool,
     is_swapped: bool,
-    is_column_major: bool,
+    pub is_column_major: bool,
+}
+
+impl Header {
+    /// The array's own axes, without that of a complex number's parts.
+    pub fn axes(&self) -> &[usize] {
+        &self.shape[..self.shape.len() - usize::from(self.is_complex)]
+    }
+
+    /// Whether row-major and column-major order are two different ones for this shape.
+    pub fn order_matters(&self) -> bool {
+        self.axes().iter().filter(|&&side| side > 1).count() > 1
+    }
 }
 
 /// Reads the header, checks that all the data follow, and leaves the file at their start.
@@ -81,25 +93,30 @@ fn parse(text: &str) -> Result<Header> {
     })
 }
 
-/// Reads `size` bytes of elements, row-major and in the host's byte order.
-pub fn read(path: &Path, size: usize, bytes: &mut Vec<u8>) -> Result<()> {
+/// Reads `size` bytes of elements, in the order that is asked for and in the host's byte order.
+pub fn read(path: &Path, size: usize, column_major: bool, bytes: &mut Vec<u8>) -> Result<()> {
     let (header, file) = open(path)?;
     file.take(size as u64).read_to_end(bytes)?;
     let width = header.element.size();
     if header.is_swapped {
         bytes.chunks_mut(width).for_each(<[u8]>::reverse);
     }
-    if header.is_column_major && bytes.len() == header.shape.iter().product::<usize>() * width {
-        let axes = &header.shape[..header.shape.len() - usize::from(header.is_complex)];
+    let is_whole = bytes.len() as u64 == header.element.bytes(&header.shape);
+    if header.is_column_major != column_major && header.order_matters() && is_whole {
+        // The axes, from the one that is to vary fastest.
+        let mut axes = header.axes().to_vec();
+        if !column_major {
+            axes.reverse();
+        }
         let width = width << u8::from(header.is_complex);
-        let columns = bytes.clone();
+        let stored = bytes.clone();
         for (mut index, element) in bytes.chunks_mut(width).enumerate() {
             let mut from = 0;
-            for side in axes.iter().rev() {
+            for side in &axes {
                 from = from * side + index % side;
                 index /= side;
             }
-            element.copy_from_slice(&columns[from * width..][..width]);
+            element.copy_from_slice(&stored[from * width..][..width]);
         }
     }
     Ok(())

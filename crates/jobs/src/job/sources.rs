@@ -146,7 +146,7 @@ impl Kernel {
         let fills = args.flat_map(|arg| arg.answer.iter().chain([&arg.fill]));
         fills.filter_map(|fill| match fill {
             Fill::Npy(path) | Fill::Raw(path) => Some(path),
-            Fill::Repeat(_) | Fill::Random(_) => None,
+            _ => None,
         })
     }
 

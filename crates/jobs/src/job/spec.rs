@@ -51,6 +51,9 @@ pub struct KernelSpec {
     pub returns_time: Option<Spanned<bool>>,
     #[serde(default)]
     pub args: Vec<Spanned<ArgSpec>>,
+    /// Why a T1 job's kernel cannot be run here. Its space can still be counted and replayed.
+    #[serde(skip)]
+    pub refusal: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -66,6 +69,8 @@ pub struct ArgSpec {
     pub fill: Option<Plain>,
     pub seed: Option<u64>,
     pub file: Option<String>,
+    /// How the kernel lays out the elements of `file` and `answer`.
+    pub order: Option<Order>,
     /// A file, or one number for every element.
     pub answer: Option<Plain>,
     pub output: Option<bool>,
@@ -75,12 +80,32 @@ pub struct ArgSpec {
     /// Whether its files have no header, as T1's `BinaryRaw` ones do.
     #[serde(skip)]
     pub raw: bool,
+    /// What `fill = "random"` stays below, as a T1 `FillValue` can say.
+    #[serde(skip)]
+    pub bound: Option<f64>,
+    /// An expression for element `i`, as a T1 `Generator` has.
+    #[serde(skip)]
+    pub formula: Option<String>,
+    /// Whether `answer` is such an expression, and not a file.
+    #[serde(skip)]
+    pub answer_is_formula: bool,
     /// Whether it is only a constant, and not an argument too, as T1's `Symbol` is.
     #[serde(skip)]
     pub symbol_only: bool,
     /// An absolute and a relative tolerance of its own, as a T1 reference gives.
     #[serde(skip)]
     pub tolerance: Option<(f64, f64)>,
+}
+
+/// The orders of an array's elements, by NumPy's names.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+pub enum Order {
+    /// Row-major: the last axis varies fastest.
+    #[serde(alias = "c")]
+    C,
+    /// Column-major, as in Fortran and BLAS.
+    #[serde(alias = "f")]
+    F,
 }
 
 #[derive(Default, Deserialize)]
@@ -132,6 +157,9 @@ fn check_version(file: &Text) -> Result<()> {
 pub fn parse(file: &Text) -> Result<Spec> {
     check_version(file)?;
     toml::from_str(&file.text).map_err(|error| {
+        if file.path.extension().is_some_and(|ending| ending == "json") {
+            return file.error_on(1, "a T1 job starts with `{`, and has no comments");
+        }
         let offset = error.span().map_or(0, |span| span.start);
         let line = file.text.get(offset..).and_then(|rest| rest.lines().next());
         let near: String = line.unwrap_or_default().chars().take(40).collect();

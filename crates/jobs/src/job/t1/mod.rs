@@ -1,5 +1,7 @@
 //! The T1 format for tuning jobs, version 1.0.0, with the keys that Kernel Tuner adds.
 
+mod arguments;
+mod keys;
 mod schema;
 
 use toml::Spanned;
@@ -7,15 +9,11 @@ use wavelaunch::Value;
 use wavelaunch_tune::json::{Ordered, Plain};
 
 use super::Language;
-use super::element::Type;
-use super::spec::{ArgSpec, KernelSpec, List, Spec, TunerSpec};
-use crate::files::{Text, about, folder_of};
+use super::spec::{KernelSpec, List, Spec, TunerSpec};
+use crate::files::{Text, about, folder_of, portable};
 use crate::formats::check_version;
 use crate::{Error, Result};
-use schema::{
-    Access, Argument, At, Attribute, Budget, BudgetType, Document, FillType, Head, Kernel,
-    MemoryType, Method, Reference, Search, SizeType,
-};
+use schema::{At, Attribute, Budget, BudgetType, Document, Head, Kernel, Search, SizeType};
 
 /// Turns addresses into offsets in the file.
 struct Reader<'a>(&'a Text);
@@ -24,11 +22,19 @@ pub fn parse(file: &Text) -> Result<Spec> {
     if let Ok(Head { general }) = file.json() {
         check_version(general.format_version.as_ref()).map_err(about(&file.path))?;
     }
+    keys::check(file)?;
     let (document, reader): (Document, _) = (file.json()?, Reader(file));
     let mut tuner = reader.tuner(document.search, document.budget.unwrap_or_default())?;
     let mut params = Ordered::default();
     let space = document.configuration_space;
     for parameter in space.tuning_parameters {
+        // Kernel Tuner keeps the last of two with one name, and real files have such pairs.
+        if params.0.iter().any(|(name, _)| *name == parameter.name) {
+            let cause = format!("{:?} is listed twice, and the last counts", parameter.name);
+            log::warn!("{}", reader.error(&parameter.values, cause));
+            params.0.retain(|(name, _)| *name != parameter.name);
+            tuner.default.0.retain(|(name, _)| *name != parameter.name);
+        }
         if let Some(At(list, address)) = parameter.default
             && let Some(first) = list.as_slice().first()
         {
@@ -48,6 +54,17 @@ pub fn parse(file: &Text) -> Result<Spec> {
         params,
         tuner,
     })
+}
+
+/// Our name for one of KTT's searchers, or for the nearest that we have. `strategies::by_name` knows
+/// Kernel Tuner's names.
+fn strategy(name: &str) -> &str {
+    match name.to_lowercase().as_str() {
+        "deterministic" => "brute_force",
+        "mcmc" => "simulated_annealing",
+        "profilebased" => "gaussian_process",
+        _ => name,
+    }
 }
 
 impl Reader<'_> {
@@ -70,7 +87,7 @@ impl Reader<'_> {
             ..TunerSpec::default()
         };
         if let Some(Search { name, attributes }) = search {
-            tuner.strategy = Some(self.spanned(name));
+            tuner.strategy = Some(self.spanned(At(strategy(&name.0).to_owned(), name.1)));
             for Attribute { name, value } in attributes.into_iter().flatten() {
                 let kind = match name.as_str() {
                     "max_fevals" => BudgetType::ConfigurationCount,
@@ -108,42 +125,28 @@ impl Reader<'_> {
         tuner: &mut TunerSpec,
     ) -> Result<KernelSpec> {
         let language = match kernel.language.0.to_lowercase().as_str() {
-            "cuda" => Language::Cuda,
-            "hip" => Language::Hip,
-            "opencl" => Language::Opencl,
-            "c" => Language::C,
-            _ => {
-                let cause = "`Language` must be CUDA, HIP, OpenCL or C";
-                return Err(self.error(&kernel.language, cause));
-            }
+            "cuda" => Some(Language::Cuda),
+            "hip" => Some(Language::Hip),
+            "opencl" => Some(Language::Opencl),
+            "c" => Some(Language::C),
+            _ => None,
         };
         let id = kernel.device.take().and_then(|device| device.device_id);
-        tuner.device = id.and_then(|id| Some(format!("{}:{id}", language.backend()?)));
-        let mut args = Vec::new();
-        for argument in kernel.arguments.iter().flatten() {
-            args.push(self.spanned(At(self.argument(argument)?, argument.r#type.1)));
-        }
-        for reference in kernel.reference_arguments.take().into_iter().flatten() {
-            let mut names = kernel.arguments.iter().flatten().map(|a| a.name.as_ref());
-            let target = names.position(|name| name == Some(&reference.target_name.0));
-            let unknown = || self.error(&reference.target_name, "no argument has this name");
-            self.reference(args[target.ok_or_else(unknown)?].get_mut(), reference)?;
-        }
-        // Kernel Tuner looks beside the job, and then one folder up.
-        let (folder, name) = (folder_of(&self.0.path), &mut kernel.kernel_file.0);
-        if !folder.join(&name).exists() && folder.join("..").join(&name).exists() {
-            name.insert_str(0, "../");
+        tuner.device = id.and_then(|id| Some(format!("{}:{id}", language?.backend()?)));
+        let mut name = kernel.kernel_name.clone();
+        if let Some(types @ [_, ..]) = kernel.kernel_type_names.as_deref() {
+            name.0 += &format!("<{}>", types.join(", "));
         }
         let shared_bytes = kernel
             .shared_memory
             .take()
             .filter(|n| n.0.0 != Value::Int(0));
         // Kernel Tuner's C functions give their own time.
-        let returns_time = (language == Language::C).then_some(At(true, kernel.language.1));
+        let returns_time = (language == Some(Language::C)).then_some(At(true, kernel.language.1));
         let mut spec = KernelSpec {
-            file: self.spanned(kernel.kernel_file.clone()),
-            name: self.spanned(kernel.kernel_name.clone()),
-            language: Some(language),
+            file: self.spanned(At(self.find(&kernel.kernel_file.0), kernel.kernel_file.1)),
+            name: self.spanned(name),
+            language,
             range: None,
             group_size: None,
             per_item: None,
@@ -154,10 +157,33 @@ impl Reader<'_> {
             options: kernel.compiler_options.take().unwrap_or_default(),
             compiler: None,
             returns_time: returns_time.map(|at| self.spanned(at)),
-            args,
+            args: Vec::new(),
+            refusal: None,
         };
         self.set_sizes(&mut spec, &kernel, params)?;
+        let args = match language {
+            Some(_) => self.arguments(&kernel),
+            None => Err(self.error(
+                &kernel.language,
+                "`Language` must be CUDA, HIP, OpenCL or C",
+            )),
+        };
+        match args {
+            Ok(args) => spec.args = args,
+            Err(error) => spec.refusal = Some(error.to_string()),
+        }
         Ok(spec)
+    }
+
+    /// Kernel Tuner looks for the source beside the job, one folder up, and where it is run.
+    fn find(&self, source: &str) -> String {
+        let here = std::path::absolute(portable(source)).ok();
+        let here = here.and_then(|path| path.into_os_string().into_string().ok());
+        let mut places = [source.to_owned(), format!("../{source}")]
+            .into_iter()
+            .chain(here);
+        let found = places.find(|place| folder_of(&self.0.path).join(portable(place)).exists());
+        found.unwrap_or_else(|| source.to_owned())
     }
 
     /// As in Kernel Tuner, `ProblemSize` and `GridDiv` take the place of `GlobalSize`.
@@ -189,11 +215,15 @@ impl Reader<'_> {
                 let used = 1 + local.iter().rposition(|side| side != "1").unwrap_or(0);
                 range.resize(range.len().max(used), "1".to_owned());
                 let divisors = [&kernel.grid_div_x, &kernel.grid_div_y, &kernel.grid_div_z];
-                let steps = [0, 1, 2].map(|axis| match divisors[axis].as_deref() {
-                    None | Some([]) => local[axis].clone(),
-                    Some([name]) => name.clone(),
-                    Some(names) => format!("({})", names.join(") * (")),
-                });
+                let steps =
+                    [0, 1, 2].map(|axis| match divisors[axis].as_ref().map(List::as_slice) {
+                        None | Some([]) => local[axis].clone(),
+                        Some([term]) => term.0.to_string(),
+                        Some(terms) => {
+                            let terms = terms.iter().map(|term| format!("({})", term.0));
+                            Vec::from_iter(terms).join(" * ")
+                        }
+                    });
                 spec.range = list(&range, *address);
                 if spec.language != Some(Language::C) {
                     let rank = range.len().min(3);
@@ -217,90 +247,6 @@ impl Reader<'_> {
                 let cause = "the kernel needs a `ProblemSize` or a `GlobalSize`";
                 return Err(self.error(&kernel.kernel_name, cause));
             }
-        }
-        Ok(())
-    }
-
-    fn argument(&self, argument: &Argument) -> Result<ArgSpec> {
-        let wrong = |cause: &str| self.error(&argument.r#type, cause);
-        let name = argument.r#type.0.as_str();
-        let base = name.trim_end_matches(|c: char| c.is_ascii_digit());
-        let (element, lanes) = match base {
-            "bool" => (Some(Type::U8), ""),
-            "half" => (Some(Type::F16), &name[base.len()..]),
-            "float" => (Some(Type::F32), &name[base.len()..]),
-            "double" => (Some(Type::F64), &name[base.len()..]),
-            _ => (serde_json::from_value(name.into()).ok(), ""),
-        };
-        let is_scalar = argument.memory_type == MemoryType::Scalar;
-        let has_valid_lanes =
-            lanes.is_empty() || (!is_scalar && ["2", "4", "8", "16"].contains(&lanes));
-        if element.is_none() || !has_valid_lanes {
-            return Err(wrong(&format!(
-                "the type {name:?} is not supported here; use one such as int32, float or double"
-            )));
-        }
-        if argument.memory_type == MemoryType::Local {
-            return Err(wrong(
-                "a `Local` argument is not supported; declare the array in the kernel",
-            ));
-        }
-        let mut spec = ArgSpec {
-            element,
-            raw: true,
-            ..ArgSpec::default()
-        };
-        if is_scalar {
-            let value = argument.fill_value.clone();
-            spec.value = Some(value.ok_or_else(|| wrong("a scalar needs a `FillValue`"))?);
-            return Ok(spec);
-        }
-        let size = argument.size.clone();
-        let size = size.ok_or_else(|| wrong("a vector needs a `Size`"))?;
-        let lanes = (!lanes.is_empty()).then(|| Plain(lanes.into()));
-        spec.shape = Some(List::Many([size].into_iter().chain(lanes).collect()));
-        match &argument.fill_type {
-            None | Some(FillType::Constant) => spec.fill = argument.fill_value.clone(),
-            Some(FillType::Random) => {
-                (spec.fill, spec.seed) = (Some(Plain("random".into())), argument.random_seed);
-            }
-            Some(FillType::BinaryRaw) if argument.data_source.is_some() => {
-                spec.file = argument.data_source.clone()
-            }
-            Some(other) => {
-                return Err(wrong(&format!(
-                    "cannot fill it by {other:?}; use Constant, Random, or BinaryRaw with a `DataSource`"
-                )));
-            }
-        }
-        let is_output = matches!(&argument.output, Some(flag) if flag.0.as_int() != Some(0));
-        spec.output = is_output.then_some(true);
-        spec.read_only = argument.access_type == Some(Access::ReadOnly) && !is_output;
-        spec.symbol_only = argument.memory_type == MemoryType::Symbol;
-        if spec.symbol_only || argument.mem_type.as_deref() == Some("Constant") {
-            let name = argument.name.clone();
-            spec.constant = Some(name.ok_or_else(|| wrong("a constant needs a `Name`"))?);
-        }
-        Ok(spec)
-    }
-
-    fn reference(&self, arg: &mut ArgSpec, reference: Reference) -> Result<()> {
-        let answer = match reference.fill_type {
-            FillType::Constant => reference.fill_value,
-            FillType::BinaryRaw => reference.data_source.map(|file| Plain(file.into())),
-            _ => None,
-        };
-        let cause =
-            "a reference must be Constant with a `FillValue`, or BinaryRaw with a `DataSource`";
-        arg.answer = Some(answer.ok_or_else(|| self.error(&reference.target_name, cause))?);
-        if let Some(threshold) = reference.validation_threshold {
-            if threshold.0 < 0.0 {
-                return Err(self.error(&threshold, "a tolerance is 0 or more"));
-            }
-            arg.tolerance = Some(match reference.validation_method {
-                Some(Method::SideBySideRelativeComparison) => (0.0, threshold.0),
-                _ => (threshold.0, 0.0),
-            });
         }
         Ok(())
     }

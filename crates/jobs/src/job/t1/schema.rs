@@ -1,8 +1,8 @@
 //! What a T1 file holds.
 //!
-//! Keys that change nothing here are read as `IgnoredAny`, so that a misspelt one is still an error.
+//! Keys that real files have, and that change nothing here, are listed so that they get no warning.
 
-use serde::de::{DeserializeOwned, Error as _, IgnoredAny};
+use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
 use serde_json::value::RawValue;
@@ -36,13 +36,26 @@ pub struct General {
     pub format_version: Option<Json>,
 }
 
+/// The keys that an object may have.
+pub struct Keys {
+    /// Those that are read, as their fields are named.
+    pub fields: &'static [&'static str],
+    pub ignored: &'static [&'static str],
+}
+
 macro_rules! objects {
-    ($(struct $name:ident { $($field:ident: $type:ty,)* } $(ignoring $($ignored:literal $unused:ident),*;)?)*) => {$(
+    ($(struct $name:ident { $($field:ident: $type:ty,)* } $(ignoring $($ignored:literal),*;)?)*) => {$(
         #[derive(Deserialize)]
-        #[serde(deny_unknown_fields, rename_all = "PascalCase", expecting = "an object")]
+        #[serde(rename_all = "PascalCase", expecting = "an object")]
         pub struct $name {
             $(pub $field: $type,)*
-            $($(#[serde(rename = $ignored)] $unused: Option<IgnoredAny>,)*)?
+        }
+
+        impl $name {
+            pub const KEYS: Keys = Keys {
+                fields: &[$(stringify!($field)),*],
+                ignored: &[$($($ignored),*)?],
+            };
         }
     )*};
 }
@@ -53,7 +66,7 @@ objects! {
         kernel_specification: Kernel,
         search: Option<Search>,
         budget: Option<Vec<Budget>>,
-    } ignoring "General" _general, "BenchmarkConfig" _benchmark, "$schema" _schema;
+    } ignoring "General", "BenchmarkConfig", "$schema";
 
     struct ConfigurationSpace {
         tuning_parameters: Vec<Parameter>,
@@ -64,11 +77,11 @@ objects! {
         name: String,
         values: At<List<Plain>>,
         default: Option<At<List<Plain>>>,
-    } ignoring "Type" _type;
+    } ignoring "Type";
 
     struct Condition {
         expression: At<String>,
-    } ignoring "Parameters" _parameters;
+    } ignoring "Parameters";
 
     struct Search {
         name: At<String>,
@@ -88,6 +101,7 @@ objects! {
     struct Kernel {
         language: At<String>,
         kernel_name: At<String>,
+        kernel_type_names: Option<Vec<String>>,
         kernel_file: At<String>,
         compiler_options: Option<Vec<String>>,
         device: Option<Device>,
@@ -95,18 +109,18 @@ objects! {
         global_size: Option<Sides>,
         local_size: Option<Sides>,
         problem_size: Option<At<List<Plain>>>,
-        grid_div_x: Option<Vec<String>>,
-        grid_div_y: Option<Vec<String>>,
-        grid_div_z: Option<Vec<String>>,
+        grid_div_x: Option<List<Plain>>,
+        grid_div_y: Option<List<Plain>>,
+        grid_div_z: Option<List<Plain>>,
         shared_memory: Option<At<Plain>>,
         arguments: Option<Vec<Argument>>,
         reference_arguments: Option<Vec<Reference>>,
-    } ignoring "BenchmarkName" _benchmark, "Profiling" _profiling, "SimulationInput" _simulation,
-        "Stream" _stream, "Misc" _misc;
+    } ignoring "BenchmarkName", "Profiling", "SimulationInput",
+        "Stream", "Misc";
 
     struct Device {
         device_id: Option<usize>,
-    } ignoring "PlatformId" _platform, "Name" _name;
+    } ignoring "PlatformId", "Name";
 
     struct Sides {
         x: At<Plain>,
@@ -124,9 +138,9 @@ objects! {
         fill_type: Option<FillType>,
         fill_value: Option<Plain>,
         data_source: Option<String>,
-        random_seed: Option<u64>,
+        random_seed: Option<i128>,
         output: Option<Plain>,
-    } ignoring "TypeSize" _type_size;
+    } ignoring "TypeSize";
 
     struct Reference {
         target_name: At<String>,
@@ -135,7 +149,7 @@ objects! {
         data_source: Option<String>,
         validation_method: Option<Method>,
         validation_threshold: Option<At<f64>>,
-    } ignoring "Name" _name, "RandomSeed" _seed;
+    } ignoring "Name", "RandomSeed";
 }
 
 #[derive(Deserialize)]

@@ -1,5 +1,7 @@
 //! Reading files within limits, saying where one is wrong, and writing files whole.
 
+mod comments;
+
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
@@ -62,19 +64,34 @@ pub struct Text {
 }
 
 impl Text {
+    /// A source's comments may be in any encoding, since compilers do not mind.
     pub fn read(path: &Path, limit: Limit) -> Result<Text> {
-        Text::decode(path, &read(path, limit)?)
+        let bytes = read(path, limit)?;
+        if !matches!(limit, Limit::Source) {
+            return Text::decode(path, &bytes);
+        }
+        let (file, is_malformed) = Text::lossy(path, &bytes);
+        let cause = "this line is not UTF-8, outside a comment; save the file as UTF-8, or write \
+                     the byte as an escape such as \\xe9";
+        if is_malformed && let Some(offset) = comments::first_malformed_in_code(path, &file.text) {
+            return Err(file.error_at(offset, cause));
+        }
+        Ok(file)
     }
 
     pub fn decode(path: &Path, bytes: &[u8]) -> Result<Text> {
-        let (text, is_malformed) = text::decode(bytes);
-        let (path, text) = (path.to_owned(), text.into_owned());
-        let file = Text { path, text };
+        let (file, is_malformed) = Text::lossy(path, bytes);
         if is_malformed {
             let offset = file.text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
             return Err(file.error_at(offset, "this line is not UTF-8; save the file as UTF-8"));
         }
         Ok(file)
+    }
+
+    fn lossy(path: &Path, bytes: &[u8]) -> (Text, bool) {
+        let (text, is_malformed) = text::decode(bytes);
+        let (path, text) = (path.to_owned(), text.into_owned());
+        (Text { path, text }, is_malformed)
     }
 
     /// An error about what starts at a byte.
