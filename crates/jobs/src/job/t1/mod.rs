@@ -170,7 +170,11 @@ impl Reader<'_> {
         };
         match args {
             Ok(args) => spec.args = args,
-            Err(error) => spec.refusal = Some(error.to_string()),
+            Err(error) => {
+                // A mistake in the sizes must not hide the cause.
+                (spec.group_size, spec.per_group, spec.group_count) = (None, None, None);
+                spec.refusal = Some(error.to_string());
+            }
         }
         Ok(spec)
     }
