@@ -152,7 +152,13 @@ fn ktts_t4_values_are_numbers() {
 }
 
 fn ktts_own_results_open() {
-    let entries = [(1, "ValidationFailed", 10), (2, "Ok", 50), (3, "Ok", 60)];
+    let entries = [
+        (1, "ValidationFailed", 10),
+        (2, "Ok", 50),
+        (3, "Ok", 60),
+        (2, "Ok", 70),
+        (1, "Ok", 10),
+    ];
     let entries = entries.map(|(p, status, time)| {
         json!({"Configuration": [{"Name": "p", "Value": p}], "Status": status, "TotalDuration": time})
     });

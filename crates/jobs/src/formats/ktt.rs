@@ -1,5 +1,7 @@
 //! KTT's own JSON results, which its simulated tuning reads.
 
+use std::collections::HashMap;
+
 use serde::Deserialize;
 use serde_json::Value as Json;
 use wavelaunch::FailureKind;
@@ -52,10 +54,26 @@ pub fn read(file: &Text) -> Result<ReportRecord> {
     report.params = first.map(|pair| (pair.name.clone(), Vec::new())).collect();
     super::check_width(&report, &file.path)?;
     let trials = results.iter().map(|entry| trial(&report, entry, unit));
-    let trials = super::numbered(trials, &file.path)?;
+    let trials = fastest_runs(super::numbered(trials, &file.path)?);
     super::set_trials(&mut report, trials, &file.path)?;
     super::sort_values(&mut report);
     Ok(report)
+}
+
+/// KTT lists each run of a configuration apart, and goes by the fastest. Here one that failed in any
+/// run has failed.
+pub fn fastest_runs(runs: Vec<TrialRecord>) -> Vec<TrialRecord> {
+    let (mut kept, mut indices) = (Vec::<TrialRecord>::new(), HashMap::new());
+    for run in runs {
+        let index = *indices.entry(run.params.clone()).or_insert(kept.len());
+        match kept.get_mut(index) {
+            None => kept.push(run),
+            Some(best) if best.failure.is_some() => {}
+            Some(best) if run.failure.is_some() || run.seconds() < best.seconds() => *best = run,
+            Some(_) => {}
+        }
+    }
+    kept
 }
 
 fn trial(report: &ReportRecord, entry: &Entry, unit: f64) -> Result<TrialRecord, String> {

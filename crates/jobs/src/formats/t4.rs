@@ -166,7 +166,10 @@ pub fn read(file: &Text) -> Result<ReportRecord> {
         sought: &sought,
     };
     let trials = results.iter().map(|entry| reader.trial(&report, entry));
-    let trials = super::numbered(trials, &file.path)?;
+    let mut trials = super::numbered(trials, &file.path)?;
+    if metadata.autotuner == "KTT" || sought == ["TotalDuration"] {
+        trials = super::ktt::fastest_runs(trials);
+    }
     super::set_trials(&mut report, trials, &file.path)?;
     super::sort_values(&mut report);
     if metadata.goals.is_empty() {
