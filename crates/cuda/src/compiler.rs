@@ -2,15 +2,16 @@
 
 use std::env;
 use std::ffi::c_int;
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use wavelaunch_backend::{Error, Result};
 use wavelaunch_codegen::c::Dialect;
 use wavelaunch_driver::{Compiled, Rtc, Toolchain, load_library, symbol};
 
 use crate::copies::Copies;
-use crate::library::{headers, nvrtc_candidates};
+use crate::headers;
+use crate::library::{file_of, nvrtc_candidates};
 
 /// Names the library's file. If it is set, no other is tried.
 const VARIABLE: &str = "WAVELAUNCH_NVRTC";
@@ -26,6 +27,10 @@ pub struct Nvrtc {
     ptx: Rtc,
     /// Those that it compiles for, such as 90.
     architectures: Vec<c_int>,
+    /// What it was opened as, which may be a bare name.
+    path: PathBuf,
+    /// The options that name the toolkit's headers. Generated source needs none.
+    includes: OnceLock<Vec<String>>,
 }
 
 impl Nvrtc {
@@ -113,6 +118,8 @@ impl Nvrtc {
                 cubin,
                 ptx,
                 architectures,
+                path: path.to_owned(),
+                includes: OnceLock::new(),
             })
         }
     }
@@ -122,6 +129,17 @@ impl Nvrtc {
     pub fn compile(&self, source: &str, architecture: &str, options: &[&str]) -> Result<Compiled> {
         let target = format!("--gpu-architecture={architecture}");
         (self.rtc(architecture)).compile(source, &[&[target.as_str()], options].concat())
+    }
+
+    fn includes(&self) -> &[String] {
+        self.includes.get_or_init(|| {
+            let files = [Some(self.path.clone()), file_of(&self.cubin)];
+            let folders = headers::folders(files.iter().flatten());
+            (folders
+                .iter()
+                .map(|folder| format!("-I{}", folder.display())))
+            .collect()
+        })
     }
 
     fn rtc(&self, architecture: &str) -> &Rtc {
@@ -204,9 +222,9 @@ impl Toolchain for Target {
         options: &[&str],
     ) -> Result<(Compiled, String)> {
         let target = format!("--gpu-architecture={}", self.target);
-        let headers = headers().map(|folder| format!("-I{}", folder.display()));
         let mut options = [&[target.as_str()], options].concat();
-        options.extend(headers.as_deref());
+        // The user's own folders come first.
+        options.extend(self.nvrtc.includes().iter().map(String::as_str));
         let (rtc, version) = (self.nvrtc.rtc(&self.target), self.nvrtc.cubin.version());
         // The layer above has its own cache.
         options.extend((version >= (12, 9)).then_some("-no-cache"));
@@ -219,11 +237,10 @@ impl Toolchain for Target {
             // Leaving out the declarations of textures and the device runtime shortens the time under
             // NVRTC's lock. Source that needs them fails, and is compiled again.
             let minimal = [&options[..], &["--minimal"]].concat();
-            let quick =
-                (version >= (12, 4)).then(|| rtc.compile_entry(source, Some(entry), &minimal).ok());
-            quick
-                .flatten()
-                .map_or_else(|| rtc.compile_entry(source, Some(entry), &options), Ok)
+            let compile =
+                |options| rtc.compile_entry(source, Some(entry), options, headers::STAND_INS);
+            let quick = (version >= (12, 4)).then(|| compile(&minimal).ok());
+            quick.flatten().map_or_else(|| compile(&options), Ok)
         })
     }
 }

@@ -65,7 +65,7 @@ impl Copies {
 #[cfg(target_os = "linux")]
 fn copy_of(original: &Rtc, code: &str) -> Option<Rtc> {
     use std::ffi::{c_char, c_int, c_uint};
-    use std::fs::{self, File};
+    use std::fs::File;
     use std::os::fd::FromRawFd;
 
     use wavelaunch_driver::{load_library, symbol};
@@ -73,14 +73,7 @@ fn copy_of(original: &Rtc, code: &str) -> Option<Rtc> {
     const CLOSE_ON_EXEC: c_uint = 1;
     type Create = unsafe extern "C" fn(*const c_char, c_uint) -> c_int;
 
-    let maps = fs::read_to_string("/proc/self/maps").ok()?;
-    let path = maps.lines().find_map(|line| {
-        let (start, end) = line.split(' ').next()?.split_once('-')?;
-        let [start, end] =
-            [start, end].map(|digits| usize::from_str_radix(digits, 16).unwrap_or(0));
-        line.get(line.find('/')?..)
-            .filter(|_| (start..end).contains(&original.address()))
-    })?;
+    let path = crate::library::file_of(original)?;
     // SAFETY: `memfd_create` has that type, and gives a new descriptor or -1. The copy is of the
     // NVRTC that is loaded: a file that was replaced since is listed under another name.
     unsafe {

@@ -11,6 +11,7 @@ mod compiler;
 mod copies;
 #[cfg(test)]
 mod declarations;
+mod headers;
 mod interop;
 mod library;
 mod numbers;

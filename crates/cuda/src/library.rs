@@ -1,11 +1,11 @@
-//! Where NVIDIA's driver, NVRTC and the toolkit's headers are looked for.
+//! Where NVIDIA's driver, NVRTC and the toolkit are looked for.
 
 use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use libloading::Library;
-use wavelaunch_driver::load_library;
+use wavelaunch_driver::{Rtc, load_library};
 
 /// The driver's file. The name with no version comes last, since the toolkit's stub has it too.
 const DRIVER_FILES: &[&str] = match cfg!(windows) {
@@ -65,8 +65,20 @@ pub(crate) fn nvrtc_candidates() -> Vec<PathBuf> {
         .collect()
 }
 
-/// Where a toolkit keeps such headers as `cuda_fp16.h`, which NVRTC does not look for.
-pub(crate) fn headers() -> Option<PathBuf> {
-    let roots = roots(CHOSEN, Some(USUAL_TOOLKIT)).into_iter();
-    (roots.map(|root| root.join("include"))).find(|folder| folder.is_dir())
+/// The toolkits that the user chose, and then the usual one.
+pub(crate) fn toolkits() -> Vec<PathBuf> {
+    roots(CHOSEN, Some(USUAL_TOOLKIT))
+}
+
+/// The file that a compiler was loaded from, where the system tells.
+pub(crate) fn file_of(rtc: &Rtc) -> Option<PathBuf> {
+    let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
+    let path = maps.lines().find_map(|line| {
+        let (start, end) = line.split(' ').next()?.split_once('-')?;
+        let [start, end] =
+            [start, end].map(|digits| usize::from_str_radix(digits, 16).unwrap_or(0));
+        line.get(line.find('/')?..)
+            .filter(|_| (start..end).contains(&rtc.address()))
+    });
+    path.map(PathBuf::from)
 }

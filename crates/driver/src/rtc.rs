@@ -118,15 +118,17 @@ impl Rtc {
 
     /// Compiles `source`. Several threads may do so at once.
     pub fn compile(&self, source: &str, options: &[&str]) -> Result<Compiled> {
-        Ok(self.compile_entry(source, None, options)?.0)
+        Ok(self.compile_entry(source, None, options, &[])?.0)
     }
 
     /// Likewise, and instantiates the kernel that `entry` names in C++ and gives its mangled name.
+    /// Each of `headers` is a name and a text, which takes the place of any file of that name.
     pub fn compile_entry(
         &self,
         source: &str,
         entry: Option<&str>,
         options: &[&str],
+        headers: &[(&CStr, &CStr)],
     ) -> Result<(Compiled, String)> {
         let text = |text: &str| {
             CString::new(text).map_err(|_| Error::Compile("the text has a NUL character".into()))
@@ -137,17 +139,26 @@ impl Rtc {
             .map(|option| text(option))
             .collect::<Result<Vec<_>>>()?;
         let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
+        let (names, texts): (Vec<_>, Vec<_>) = (headers.iter())
+            .map(|(name, text)| (name.as_ptr(), text.as_ptr()))
+            .unzip();
+        let list = |all: &[*const c_char]| {
+            if all.is_empty() {
+                ptr::null()
+            } else {
+                all.as_ptr()
+            }
+        };
         let (mut program, name) = (Handle::NULL, c"kernel.cu".as_ptr());
         // SAFETY: the strings outlive the calls, and the program is used only until it is destroyed.
         unsafe {
-            let none = ptr::null();
             self.check((self.create)(
                 &mut program,
                 source.as_ptr(),
                 name,
-                0,
-                none,
-                none,
+                headers.len() as c_int,
+                list(&texts),
+                list(&names),
             ))?;
             let mut status =
                 (entry.as_ref()).map_or(0, |entry| (self.add_name)(program, entry.as_ptr()));

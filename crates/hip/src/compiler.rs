@@ -69,6 +69,8 @@ impl Toolchain for Target {
         options: &[&str],
     ) -> Result<(Compiled, String)> {
         let options = [&[self.option.as_str(), "-O3"], options].concat();
-        self.hiprtc.0.compile_entry(source, Some(entry), &options)
+        self.hiprtc
+            .0
+            .compile_entry(source, Some(entry), &options, &[])
     }
 }
