@@ -106,6 +106,11 @@ pub trait Module: Any + Send + Sync {
     fn declared_threads(&self) -> Option<[u32; 3]> {
         None
     }
+
+    /// The types of the parameters of a user's own source, such as `float*`, if the driver tells.
+    fn parameter_types(&self) -> &[String] {
+        &[]
+    }
 }
 
 /// What a compiled program takes of the device.

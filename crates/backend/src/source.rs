@@ -19,7 +19,7 @@ pub struct Unit<'a> {
     pub source: &'a str,
     /// The kernel's name. In C++ it may have a namespace and template arguments.
     pub entry: &'a str,
-    /// For the compiler.
+    /// For the compiler: one word each, which may hold spaces.
     pub options: &'a [String],
     /// Bytes of dynamic shared memory that each group gets. Only loading depends on it.
     pub shared: u32,

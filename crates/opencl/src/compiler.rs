@@ -17,8 +17,9 @@ use wavelaunch_ir::Program;
 
 use crate::device::ClDevice;
 use crate::figures::Figures;
-use crate::module::ClModule;
+use crate::module::{ClModule, parameter_types};
 use crate::object::{Object, failed};
+use crate::options::Options;
 
 impl Compiler for ClDevice {
     fn write(&self, program: &Program) -> Result<String> {
@@ -36,7 +37,7 @@ impl Compiler for ClDevice {
     }
 
     fn compile(&self, program: &Program, source: &str) -> Result<Vec<u8>> {
-        self.binary(source, &self.own_options(program), "")
+        Ok(self.binary(source, &self.own_options(program), "")?.1)
     }
 
     unsafe fn load(&self, program: &Program, binary: &[u8]) -> Result<Box<dyn Module>> {
@@ -61,8 +62,17 @@ impl SourceCompiler for ClDevice {
         Language::OpenCl
     }
 
+    /// The types of the kernel's parameters come first, a line each, up to a NUL.
     fn compile_unit(&self, unit: &Unit<'_>) -> Result<Vec<u8>> {
-        self.binary(unit.source, &unit.options.join(" "), unit.entry)
+        let options = Options::new(unit.options);
+        let text = format!("{} -cl-kernel-arg-info", options.text);
+        let (program, binary) =
+            (self.binary(unit.source, &text, unit.entry)).map_err(|error| match error {
+                Error::Compile(log) => Error::Compile(options.with_real_paths(log)),
+                other => other,
+            })?;
+        let types = parameter_types(&program, unit.entry).unwrap_or_default();
+        Ok([types.join("\n").as_bytes(), &[0], &binary].concat())
     }
 
     unsafe fn load_unit(&self, unit: &Unit<'_>, binary: &[u8]) -> Result<Box<dyn Module>> {
@@ -72,15 +82,28 @@ impl SourceCompiler for ClDevice {
                  argument"
             )));
         }
+        let end = binary
+            .iter()
+            .position(|&byte| byte == 0)
+            .ok_or_else(short)?;
+        let (types, options) = (
+            String::from_utf8_lossy(&binary[..end]),
+            Options::new(unit.options),
+        );
         // SAFETY: the caller got `binary` from `compile_unit`.
-        let (built, figures) = unsafe { self.rebuild(binary, &unit.options.join(" "))? };
+        let (built, figures) = unsafe { self.rebuild(&binary[end + 1..], &options.text)? };
         Ok(Box::new(ClModule::of_source(
             &self.facts,
             unit,
             built,
             figures,
+            types.lines().map(str::to_owned).collect(),
         )?))
     }
+}
+
+fn short() -> Error {
+    Error::Driver("the compiled code is cut short".into())
 }
 
 impl ClDevice {
@@ -107,7 +130,7 @@ impl ClDevice {
     }
 
     /// Compiles source, and adds the figures of the kernel `entry`, or else of the first.
-    fn binary(&self, source: &str, options: &str, entry: &str) -> Result<Vec<u8>> {
+    fn binary(&self, source: &str, options: &str, entry: &str) -> Result<(Object, Vec<u8>)> {
         let raw = create_program_with_source(self.context()?.raw, &[source]);
         // SAFETY: it is a new program.
         let (program, log) = unsafe { self.build(raw.map_err(failed("take source"))?, options)? };
@@ -121,13 +144,12 @@ impl ClDevice {
         // Building from the binary logs nothing, so the figures travel behind it.
         let start = log.find(&format!("function '{entry}'")).unwrap_or(0);
         binary.extend(Figures::in_log(&log[start..]).to_bytes());
-        Ok(binary)
+        Ok((program, binary))
     }
 
     /// # Safety
     /// `binary` is what [`binary`](Self::binary) gave.
     unsafe fn rebuild(&self, binary: &[u8], options: &str) -> Result<(Object, Figures)> {
-        let short = || Error::Driver("the compiled code is cut short".into());
         let (binary, figures) = binary.split_last_chunk().ok_or_else(short)?;
         // SAFETY: the caller got `binary` from this driver, and the program is new.
         let (built, _) = unsafe {

@@ -12,6 +12,7 @@ mod info;
 mod memory;
 mod module;
 mod object;
+mod options;
 mod queue;
 mod source;
 

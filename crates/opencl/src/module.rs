@@ -5,8 +5,9 @@ use std::sync::Mutex;
 
 use cl3::info_type::InfoType;
 use cl3::kernel::{
-    CL_KERNEL_COMPILE_WORK_GROUP_SIZE, CL_KERNEL_LOCAL_MEM_SIZE, CL_KERNEL_WORK_GROUP_SIZE,
-    create_kernel, get_kernel_work_group_info, release_kernel,
+    CL_KERNEL_ARG_TYPE_NAME, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, CL_KERNEL_LOCAL_MEM_SIZE,
+    CL_KERNEL_NUM_ARGS, CL_KERNEL_WORK_GROUP_SIZE, create_kernel, get_kernel_arg_info,
+    get_kernel_info, get_kernel_work_group_info, release_kernel,
 };
 use opencl3::error_codes::CL_INVALID_KERNEL_NAME;
 use wavelaunch_backend::{DeviceKind, Error, Module, Result, Unit, Usage};
@@ -30,6 +31,7 @@ pub(crate) struct ClModule {
     /// Bytes of a user's kernel's last argument, if that is `__local`.
     pub dynamic_shared: u32,
     declared_threads: Option<[u32; 3]>,
+    parameter_types: Vec<String>,
     usage: Usage,
     subgroup: u32,
     /// Threads that a multiprocessor has room and registers for.
@@ -57,6 +59,7 @@ impl ClModule {
         unit: &Unit<'_>,
         built: Object,
         figures: Figures,
+        parameter_types: Vec<String>,
     ) -> Result<Self> {
         let kernel = find(&built, unit.entry)?;
         let fact = |which| {
@@ -75,6 +78,7 @@ impl ClModule {
         Ok(Self {
             dynamic_shared: unit.shared,
             declared_threads,
+            parameter_types,
             ..Self::describe(facts, kernel, built, figures, threads, shared)?
         })
     }
@@ -118,6 +122,7 @@ impl ClModule {
             kernel: Mutex::new(kernel),
             dynamic_shared: 0,
             declared_threads: None,
+            parameter_types: Vec::new(),
             usage,
             subgroup: limits.subgroup,
             resident_threads,
@@ -147,9 +152,24 @@ fn find(program: &Object, name: &str) -> Result<Object> {
     }
 }
 
+/// The types of a kernel's parameters, if the driver tells. It need do so only for a program that was
+/// built from source, with `-cl-kernel-arg-info`.
+pub(crate) fn parameter_types(program: &Object, name: &str) -> Option<Vec<String>> {
+    let kernel = find(program, name).ok()?;
+    let count = u32::from(get_kernel_info(kernel.raw, CL_KERNEL_NUM_ARGS).ok()?);
+    let name = |index| get_kernel_arg_info(kernel.raw, index, CL_KERNEL_ARG_TYPE_NAME);
+    (0..count)
+        .map(|index| name(index).ok().map(String::from))
+        .collect()
+}
+
 impl Module for ClModule {
     fn declared_threads(&self) -> Option<[u32; 3]> {
         self.declared_threads
+    }
+
+    fn parameter_types(&self) -> &[String] {
+        &self.parameter_types
     }
 
     fn usage(&self) -> Usage {

@@ -14,6 +14,10 @@ use crate::{Error, Plan, Result, Settings, occupancy};
 /// The group sizes that occupancy chooses among, the most wanted first.
 const SIZES: [usize; 6] = [THREADS, 128, 512, 64, 1024, 32];
 
+/// Changes with the layout of what a backend's `compile_unit` gives, to keep older entries of the
+/// cache from it.
+const FORMAT: u8 = 2;
+
 /// Where a group size came from.
 #[derive(Clone, Copy, Debug)]
 pub enum Reason {
@@ -98,7 +102,7 @@ impl SourcePlanner<'_> {
         let module = load_or_compile(
             &settings,
             self.info,
-            (unit.entry, &(unit.source, unit.entry, unit.options)),
+            (unit.entry, &(FORMAT, unit.source, unit.entry, unit.options)),
             || self.compiler.compile_unit(unit),
             // SAFETY: it was compiled from this text.
             |binary| unsafe { self.compiler.load_unit(unit, binary) },

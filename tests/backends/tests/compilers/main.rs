@@ -11,6 +11,7 @@ mod machine_code;
 mod samples;
 mod shaders;
 mod snapshots;
+mod sources;
 mod wide;
 
 use std::collections::HashSet;
@@ -166,6 +167,7 @@ fn main() {
         reading_machine_code("wide::nvrtc_keeps_them_wide", wide::stay_wide),
     ]);
     trials.push(trial("wide::naga_translates_them", wide::translate));
+    trials.extend(sources::trials());
     let arguments = Arguments::from_args();
     if arguments.ignored {
         trials.extend(snapshots::stage_dumps());

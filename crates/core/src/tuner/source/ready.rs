@@ -1,5 +1,7 @@
 //! One configuration of a source kernel: its expressions evaluated, and its text written and compiled.
 
+mod check;
+
 use std::sync::Arc;
 
 use once_cell::sync::OnceCell;
@@ -146,12 +148,10 @@ impl Maker<'_> {
             Operand::Array => size_of::<u64>(),
             Operand::Value(bytes) => bytes.len(),
         });
-        let text = spec.write(
-            params,
-            threads,
-            groups.map(|count| count.max(1)),
-            &sizes.collect::<Vec<_>>(),
-        )?;
+        let sizes: Vec<_> = sizes.collect();
+        let write = |params: &Params| spec.write(params, threads, groups.map(|n| n.max(1)), &sizes);
+        let text = write(params)?;
+        let module = self.checked(&planner, &text, shared as u32, write)?;
         let stride = |d: usize| {
             let (side, all) = (sides[d], step[d]);
             // Where the items do not share a group's elements evenly, any of them may handle all.
@@ -165,7 +165,7 @@ impl Maker<'_> {
         Ok(Ready {
             params: params.clone(),
             command: SourceCommand {
-                module: self.module(&planner, &text, shared as u32)?,
+                module,
                 threads,
                 groups,
             },
@@ -183,14 +183,22 @@ impl Maker<'_> {
         shared: u32,
     ) -> Result<Arc<dyn Module>, Refusal> {
         let spec = self.spec;
+        let mut options = spec.option_words();
+        if spec.language == Language::OpenCl {
+            // A driver's own cache may go by the text and the options alone.
+            options.extend(
+                spec.headers_digest()
+                    .map(|digest| format!("-Dwl_headers_{digest}")),
+            );
+        }
         let unit = Unit {
             source: &text.source,
             entry: &text.entry,
-            options: &spec.options,
+            options: &options,
             shared,
             constants: &spec.constants,
         };
-        let is_cacheable = || !spec.includes_files() && spec.language != Language::Wgsl;
+        let is_cacheable = || !spec.reads_files() && spec.language != Language::Wgsl;
         let key = (Arc::as_ptr(self.hardware).addr(), text.clone(), shared);
         let cell = self.modules.get_or_make(key, MOST_KEPT, Arc::default);
         match cell.get_or_try_init(|| planner.compile(&unit, is_cacheable())) {

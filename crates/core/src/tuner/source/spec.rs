@@ -1,10 +1,14 @@
 //! What the user said of a source kernel.
 
+use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 
 use wavelaunch_backend::Language;
 use wavelaunch_launcher::cache::fingerprint;
 use wavelaunch_search::{MakeParameter, MakeSpace, Names, Parameter, Space, SpaceBuilder, Value};
+use wavelaunch_tune::includes::Compilation;
+use wavelaunch_tune::{Params, Scalar, text};
 
 use crate::Result;
 use crate::tuner::search_error;
@@ -28,6 +32,10 @@ pub struct Spec {
     pub shared: Option<String>,
     pub options: Vec<String>,
     pub constants: Vec<(String, Vec<u8>)>,
+    /// A job's [samples](wavelaunch_tune::signature::samples), since its space is not here.
+    pub samples: Vec<Params>,
+    /// The types of a job's scalars, in order.
+    pub scalars: Vec<Scalar>,
 }
 
 impl Spec {
@@ -35,7 +43,7 @@ impl Spec {
     pub fn new(language: Language, text: &str, name: &str) -> Self {
         Self {
             language,
-            text: wavelaunch_tune::text::decode(text.as_bytes()).0.into(),
+            text: text::decode(text.as_bytes()).0.into(),
             entry: name.trim().to_owned(),
             file: None,
             params: Vec::new(),
@@ -47,6 +55,8 @@ impl Spec {
             shared: None,
             options: Vec::new(),
             constants: Vec::new(),
+            samples: Vec::new(),
+            scalars: Vec::new(),
         }
     }
 
@@ -67,6 +77,38 @@ impl Spec {
         let rest = format!("{:?}", (self.language, &self.entry, &self.options, sizes));
         // By line, since a checkout may change how lines end.
         fingerprint(self.text.lines().chain([rest.as_str()]))
+    }
+
+    /// A digest of the files that it includes, unless none is found. It reads them at each call.
+    ///
+    /// Only their contents count, so that it is the same in another folder or checkout. The vendors'
+    /// headers are left out, since a job and a program may each be given them in its own way.
+    pub fn headers_digest(&self) -> Option<String> {
+        if !self.reads_files() || self.language == Language::Wgsl {
+            return None;
+        }
+        let values = self.params.iter().flat_map(|(_, values)| values);
+        let compilation = Compilation {
+            folder: Path::new("."),
+            file: Path::new("source"),
+            text: &self.text,
+            options: &self.options,
+            values: values.filter_map(Value::as_str).collect(),
+        };
+        let files = match compilation.files(is_a_toolkits) {
+            Ok(files) => files,
+            Err(unreadable) => return Some(fingerprint([unreadable.as_str()])),
+        };
+        let named = files.named.iter().flat_map(std::fs::read);
+        let digest = |bytes: Vec<u8>| {
+            // Each byte is a character, so that no change is lost to decoding.
+            let text: String = bytes.into_iter().map(char::from).collect();
+            fingerprint(text.lines())
+        };
+        let digests: BTreeSet<_> = (files.headers.into_values().chain(named))
+            .map(digest)
+            .collect();
+        (!digests.is_empty()).then(|| fingerprint(digests.iter().map(String::as_str)))
     }
 
     /// What expressions can use besides the parameters.
@@ -97,4 +139,15 @@ impl Spec {
             .iter()
             .fold(builder, |builder, text| builder.require(text)))
     }
+}
+
+/// Whether a folder has the headers of CUDA or ROCm.
+fn is_a_toolkits(folder: &Path) -> bool {
+    let signs = [
+        "cuda_runtime.h",
+        "crt/host_defines.h",
+        "cuda/std/version",
+        "hip/hip_runtime.h",
+    ];
+    signs.iter().any(|sign| folder.join(sign).is_file())
 }

@@ -2,11 +2,13 @@
 
 use std::fmt::Write;
 use std::ops::Range;
+use std::path::Path;
 
 use wavelaunch_backend::Language;
 use wavelaunch_search::Value;
 use wavelaunch_tune::Params;
-use wavelaunch_tune::text::directives;
+use wavelaunch_tune::includes::{self, included};
+use wavelaunch_tune::signature::{Passing, Type, assertions};
 
 use super::spec::Spec;
 use crate::{Error, Result};
@@ -25,6 +27,14 @@ pub(super) struct Text {
 }
 
 impl Text {
+    /// With C++ that fails to compile if the kernel does not take arguments of these types.
+    pub fn checking(&self, types: &[Option<Type>]) -> Self {
+        Self {
+            source: self.source.clone() + &assertions(&self.entry, types, Passing::Copied),
+            entry: self.entry.clone(),
+        }
+    }
+
     /// Corrects the places in a log of NVIDIA's OpenCL compiler, which ignores `#line`.
     pub fn locate(&self, log: &str) -> String {
         let mut lines = (1..).zip(self.source.lines());
@@ -55,9 +65,22 @@ struct Define<'a> {
 
 impl Spec {
     /// Whether it may read files, which no cache would know to have changed.
-    pub(super) fn includes_files(&self) -> bool {
-        directives(&self.text, "include").next().is_some()
-            || self.options.iter().any(|text| text.contains("-include"))
+    pub(super) fn reads_files(&self) -> bool {
+        let names_a_file = |word: &String| {
+            let flags = ["-include", "--include", "--pre-include", "-imacros", "-Wp,"];
+            (flags.iter().any(|flag| word.starts_with(flag)) && !word.starts_with("--include-path"))
+                || Path::new(includes::path_in(word)).is_file()
+        };
+        // Fortran's `use` also starts lines of prose.
+        let is_header = |name: Option<String>| name.is_none_or(|name| !name.ends_with(".mod"));
+        included(&self.text).any(is_header)
+            || self.text.contains("__has_include")
+            || self.option_words().iter().any(names_a_file)
+    }
+
+    /// The options, as the compiler gets them.
+    pub(super) fn option_words(&self) -> Vec<String> {
+        includes::words(&self.options, Path::new("."))
     }
 
     /// `sizes` are those of the arguments, in bytes.
@@ -86,7 +109,7 @@ impl Spec {
         let sides = BLOCK_SIZE
             .into_iter()
             .zip(threads)
-            .filter(|_| mentions("block_size_") || self.includes_files());
+            .filter(|_| mentions("block_size_") || self.reads_files());
         let counts = GRID_SIZE
             .into_iter()
             .zip(groups)
@@ -198,6 +221,21 @@ static_assert(wl_fits<wl_takes<decltype(&{entry})>::wl_type>::wl_yes,
     \"the kernel does not take the {count} arguments that were bound, of {sizes} bytes; check their number and types\");
 "
     )
+}
+
+/// The types that an OpenCL kernel's parameter may have. The driver tells the name of a `typedef`, so
+/// they are those of every `typedef` of that name in the source.
+pub(super) fn resolve(spelt: &str, source: &str) -> Vec<Option<Type>> {
+    let (own, name) = (Type::parse(spelt), spelt.trim_end_matches(['*', ' ']));
+    let code = without_comments(source);
+    let definitions = code.split("typedef").skip(1).filter_map(|rest| {
+        let definition = rest.split_once(';')?.0.trim_end();
+        let (span, last) = words(definition).last()?;
+        let base = &definition[..span.start];
+        (last == name).then(|| Type::parse(&format!("{base}{}", &spelt[name.len()..])))
+    });
+    let all: Vec<_> = definitions.collect();
+    if all.is_empty() { vec![own] } else { all }
 }
 
 /// WGSL has no macros. A number becomes a constant, in place of any `const` or `override` of its name
@@ -337,6 +375,31 @@ mod tests {
             text.locate("<kernel>:5:9: error\n x"),
             "k.cl:3:9: error\n x"
         );
+    }
+
+    #[test]
+    fn what_may_read_a_file_is_kept_from_the_cache() {
+        let reads = |text, option| Source::cuda(text, "k").options([option]).spec.reads_files();
+        for text in [
+            "# include <a.h>",
+            "/* b */ #include A",
+            "#embed \"a\"",
+            "#if __has_include(<a>)",
+        ] {
+            assert!(reads(text, ""), "{text}");
+        }
+        for option in [
+            "-include a.h",
+            "-O3 --pre-include=a.h",
+            "-imacros a.h",
+            "@Cargo.toml",
+        ] {
+            assert!(reads("", option), "{option}");
+        }
+        assert!(!reads(
+            "/* To be included:\nuse it well */",
+            "-Iinclude -DN=1"
+        ));
     }
 
     #[test]

@@ -1,0 +1,167 @@
+//! Compiles a configuration, and refuses arguments that no configuration takes.
+//!
+//! A C++ compiler checks the types itself, and an OpenCL driver tells them.
+
+use std::sync::Arc;
+
+use wavelaunch_backend::{Language, Module};
+use wavelaunch_launcher::source::SourcePlanner;
+use wavelaunch_tune::signature::{self, MISMATCH, Misfit, Passing, Type};
+use wavelaunch_tune::{ElementType, FailureKind, Params, Scalar};
+
+use super::Maker;
+use crate::tuner::source::arguments::Operand;
+use crate::tuner::source::text::{Text, resolve};
+use crate::tuner::subject::Refusal;
+use crate::{Error, Result};
+
+/// The position of a misfit that is no one argument's, as when there are too few.
+const ALL: usize = usize::MAX;
+
+/// What came of a compile.
+struct Attempt {
+    module: Result<Arc<dyn Module>, Refusal>,
+    misfits: Vec<Misfit>,
+}
+
+impl Maker<'_> {
+    /// Compiles `text`. `write` gives that of another configuration.
+    pub(super) fn checked(
+        &self,
+        planner: &SourcePlanner<'_>,
+        text: &Text,
+        shared: u32,
+        write: impl Fn(&Params) -> Result<Text>,
+    ) -> Result<Arc<dyn Module>, Refusal> {
+        let types = self.types();
+        let Attempt {
+            module,
+            mut misfits,
+        } = self.attempt(planner, text, shared, &types);
+        if misfits.is_empty() {
+            return module;
+        }
+        for other in self.samples().iter().flat_map(write) {
+            if other == *text {
+                continue;
+            }
+            let other = self.attempt(planner, &other, shared, &types);
+            // One that fails for another reason tells nothing.
+            if other.module.is_ok() || !other.misfits.is_empty() {
+                misfits.retain(|own| other.misfits.iter().any(|m| m.position == own.position));
+            }
+            if misfits.is_empty() {
+                // A parameter picks the type. Whether this one suits the data is for verification.
+                return self.module(planner, text, shared);
+            }
+        }
+        Err(Refusal {
+            kind: FailureKind::DidNotCompile,
+            error: Error::invalid(format!("{MISMATCH}: {}", misfits[0].message)),
+        })
+    }
+
+    fn attempt(
+        &self,
+        planner: &SourcePlanner<'_>,
+        text: &Text,
+        shared: u32,
+        types: &[Option<Type>],
+    ) -> Attempt {
+        let is_cpp = matches!(self.spec.language, Language::Cuda | Language::Hip);
+        let checking = is_cpp.then(|| text.checking(types));
+        let module = self.module(planner, checking.as_ref().unwrap_or(text), shared);
+        let misfits = match &module {
+            Ok(module) => told(module.parameter_types(), types, text, shared),
+            Err(refusal) => logged(&refusal.error.to_string(), types),
+        };
+        // The check itself may not compile, as when the source has a `float4` of its own.
+        let blames_the_check = |refusal: &Refusal| refusal.error.to_string().contains("wl_is<");
+        let module = match module {
+            Err(refusal) if misfits.is_empty() && blames_the_check(&refusal) => {
+                self.module(planner, text, shared)
+            }
+            module => module,
+        };
+        Attempt { module, misfits }
+    }
+
+    fn types(&self) -> Vec<Option<Type>> {
+        let (mut arrays, mut scalars) = (self.bound.facts.iter(), self.spec.scalars.iter());
+        let types = self.bound.operands.iter().map(|operand| {
+            let (is_pointer, scalar) = match operand {
+                Operand::Array => (true, uniform(&arrays.next()?.element)),
+                Operand::Value(_) => (false, scalars.next().copied()),
+            };
+            Some(Type { is_pointer, scalar })
+        });
+        types.collect()
+    }
+
+    fn samples(&self) -> Vec<Params> {
+        if !self.spec.samples.is_empty() {
+            return self.spec.samples.clone();
+        }
+        let builder = self.spec.builder(&self.work.range(), &[]).ok();
+        let space = builder.and_then(|builder| builder.build().ok());
+        space.map_or_else(Vec::new, |space| signature::samples(&space))
+    }
+}
+
+/// The one type that all of an element's scalars have. Several integers or halves are often read as
+/// one wider integer, as a pixel's bytes are, so they count as a struct.
+fn uniform(element: &ElementType) -> Option<Scalar> {
+    let ((_, first), rest) = element.scalars.split_first()?;
+    let is_like =
+        |(_, ty): &(usize, Scalar)| ty == first && matches!(ty, Scalar::F32 | Scalar::F64);
+    rest.iter().all(is_like).then_some(*first)
+}
+
+/// The misfits among the types that a driver tells. Dynamic `shared` memory is one more parameter.
+fn told(spellings: &[String], types: &[Option<Type>], text: &Text, shared: u32) -> Vec<Misfit> {
+    let (taken, given) = (spellings.len(), types.len());
+    if taken > 0 && taken != given + usize::from(shared > 0) {
+        let and = match shared {
+            0 => "",
+            _ => ", and its dynamic shared memory is one more",
+        };
+        let message = format!("it takes {taken} arguments, but {given} were bound{and}");
+        return vec![Misfit {
+            position: ALL,
+            message,
+        }];
+    }
+    let misfit = |(position, (spelt, given)): (usize, (&String, &Option<Type>))| {
+        let each = resolve(spelt, &text.source).into_iter();
+        let each =
+            each.map(|taken| Misfit::of(position, (*given)?, taken?, spelt, Passing::Copied));
+        each.collect::<Option<Vec<_>>>()?.pop()
+    };
+    spellings
+        .iter()
+        .zip(types)
+        .enumerate()
+        .filter_map(misfit)
+        .collect()
+}
+
+/// The misfits in a compiler's log.
+fn logged(log: &str, types: &[Option<Type>]) -> Vec<Misfit> {
+    let mut misfits = signature::asserted(log, types, Passing::Copied);
+    // The check of the sizes, and OpenCL's word for a misspelt name.
+    let starts = ["the kernel does not take the", "it has no `__kernel`"];
+    let found = starts.into_iter().find_map(|start| {
+        let is_said = |line: &&str| line.contains("failed") || line.starts_with(start);
+        let mut lines = log.lines().filter(is_said);
+        lines.find_map(|line| line[line.find(start)?..].split('"').next())
+    });
+    // In C++, the check is the first to meet a misspelt name.
+    let first = log.lines().find(|line| line.contains("error: "));
+    let unknown = first.filter(|line| line.starts_with("arguments") && line.contains("identifier"));
+    let found = found.or_else(|| Some(unknown?.split_once("error: ")?.1));
+    misfits.extend(found.map(|message| Misfit {
+        position: ALL,
+        message: message.to_owned(),
+    }));
+    misfits
+}
