@@ -1,5 +1,6 @@
 //! `wavelaunch tune`, `merge` and `report`, as a user runs them.
 
+mod compilers;
 #[cfg(target_os = "linux")]
 mod durability;
 mod files;
@@ -40,6 +41,9 @@ fn main() -> ExitCode {
         ("durability", durability::CASES, is_required("cc") || has_cc),
         ("library", library::CASES, is_required("cc") || has_cc),
         ("library", library::ON_OPENCL, has_opencl),
+        ("compilers", compilers::CASES, is_required("cc") || has_cc),
+        ("compilers", compilers::ON_OPENCL, has_opencl),
+        ("fortran", compilers::IN_FORTRAN, compilers::has_fortran()),
         ("cuda", gpu::ON_CUDA, has("cuda")),
         ("wgpu", gpu::ON_WGPU, has("wgpu")),
         ("samples", samples::CASES, true),

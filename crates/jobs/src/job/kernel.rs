@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
-use wavelaunch_search::Expression;
+use wavelaunch::Value;
+use wavelaunch_search::{Expression, Space};
 use wavelaunch_tune::json::Plain;
+use wavelaunch_tune::{Params, signature};
 
 use super::data::{Arg, Fill};
 use super::spec::List;
@@ -35,9 +37,89 @@ pub struct Kernel {
     pub group_count: Vec<String>,
     pub shared_bytes: Option<String>,
     pub args: Vec<Arg>,
+    /// No part of the hash, since a search goes on when its space changes.
+    #[serde(default, skip_serializing_if = "Hints::is_empty")]
+    pub hints: Hints,
+}
+
+/// What a worker knows of the space.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Hints {
+    samples: Vec<Vec<(String, Plain)>>,
+    /// The parameters' values that are text, any of which may name a header.
+    texts: Vec<(String, Vec<String>)>,
+}
+
+impl Hints {
+    fn of(space: &Space) -> Hints {
+        let plain = |params: Params| {
+            params
+                .into_iter()
+                .map(|(name, v)| (name, Plain(v)))
+                .collect()
+        };
+        let texts = space.parameters().iter().filter_map(|parameter| {
+            let texts = parameter.values().iter().filter_map(Value::as_str);
+            let texts: Vec<_> = texts.map(str::to_owned).collect();
+            (!texts.is_empty()).then(|| (parameter.name().to_owned(), texts))
+        });
+        Hints {
+            samples: signature::samples(space).into_iter().map(plain).collect(),
+            texts: texts.collect(),
+        }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.samples.is_empty()
+    }
+
+    /// The space's [samples](signature::samples).
+    pub fn samples(&self) -> Vec<Params> {
+        let pair = |(name, value): &(String, Plain)| (name.clone(), value.0.clone());
+        self.samples
+            .iter()
+            .map(|params| params.iter().map(pair).collect())
+            .collect()
+    }
+
+    /// The parameters that have text among their values, with only those values.
+    pub fn texts(&self) -> Vec<(String, Vec<Value>)> {
+        let values = |texts: &[String]| texts.iter().map(|text| text.as_str().into()).collect();
+        self.texts
+            .iter()
+            .map(|(name, texts)| (name.clone(), values(texts)))
+            .collect()
+    }
 }
 
 impl Kernel {
+    /// The compiler of host code, and its own flags. As with make, a variable such as `CC` may hold
+    /// a wrapper or flags. The job's key is one path.
+    pub(crate) fn compiler_command(&self) -> (String, Vec<String>) {
+        let (variable, usual) = self.language.compiler();
+        let from_variable = std::env::var(variable).unwrap_or_default();
+        let mut words = from_variable.split_whitespace().map(str::to_owned);
+        match &self.compiler {
+            Some(program) => (program.clone(), Vec::new()),
+            None => (words.next().unwrap_or(usual.to_owned()), words.collect()),
+        }
+    }
+
+    /// The number of groups along each axis of a range that depends on the parameters.
+    fn groups_over(&self, range: &[String]) -> Vec<String> {
+        // These are defined as the group's sides, if it has no `group_size`.
+        let usual = ["block_size_x", "block_size_y", "block_size_z"];
+        let count = |(axis, extent): (usize, &String)| {
+            let side =
+                (self.group_size.get(axis)).map_or(usual[range.len() - 1 - axis], String::as_str);
+            let each = self.per_item.get(axis).map_or("1", String::as_str);
+            let step = (self.per_group.get(axis).cloned())
+                .unwrap_or_else(|| format!("({side}) * ({each})"));
+            format!("-(-({extent}) // ({step}))")
+        };
+        range.iter().enumerate().map(count).collect()
+    }
+
     /// Whether some output has no answer, and so must agree with the default configuration's.
     pub fn needs_reference(&self) -> bool {
         (self.args.iter()).any(|arg| arg.output && arg.answer.is_none())
@@ -56,14 +138,14 @@ impl Job {
         let (file, spec) = (&self.file, self.spec.kernel.get_ref());
         let path = portable(spec.file.get_ref());
         let language = spec.language.or_else(|| Language::of(&path)).ok_or_else(|| {
-            at(file, &spec.file)("the file's ending gives no language; set `language` to cuda, hip, opencl, wgsl, c or cpp")
+            at(file, &spec.file)("the file's ending gives no language; set `language` to cuda, hip, opencl, wgsl, c, cpp or fortran")
         })?;
         self.check_keys(language)?;
         let source =
             Text::read(&self.folder().join(&path), Limit::Source).map_err(at(file, &spec.file))?;
         let shared = spec.shared_bytes.as_ref();
         let shared = shared.map(|term| self.expression(term.get_ref()).map_err(at(file, term)));
-        let kernel = Kernel {
+        let mut kernel = Kernel {
             language,
             name: spec.name.get_ref().clone(),
             file: path,
@@ -78,7 +160,11 @@ impl Job {
             group_count: self.axes(&spec.group_count)?,
             shared_bytes: shared.transpose()?,
             args: self.args()?,
+            hints: Hints::of(&self.space),
         };
+        if language.backend().is_some() && self.range.is_empty() && spec.range.is_some() {
+            kernel.group_count = kernel.groups_over(&self.axes(&spec.range)?);
+        }
         if language.backend().is_some() && kernel.range.is_empty() && kernel.group_count.is_empty()
         {
             return Err(at(file, &self.spec.kernel)(
@@ -103,8 +189,12 @@ impl Job {
         let for_device = size.or(start(&spec.shared_bytes)).or(constant);
         let wrong = |offset, cause: &str| Err(self.file.error_at(offset, cause));
         match (is_host, for_host, for_device) {
-            (false, Some(offset), _) => return wrong(offset, "this key is only for C and C++"),
-            (true, _, Some(offset)) => return wrong(offset, "this key is not for C or C++"),
+            (false, Some(offset), _) => {
+                return wrong(offset, "this key is only for C, C++ and Fortran");
+            }
+            (true, _, Some(offset)) => {
+                return wrong(offset, "this key is not for C, C++ or Fortran");
+            }
             _ => {}
         }
         if let Some(offset) = start(&spec.per_item).and(start(&spec.per_group)) {
@@ -122,12 +212,14 @@ impl Job {
         Ok(text)
     }
 
-    fn axes(&self, list: &Option<Spanned<List<Plain>>>) -> Result<Vec<String>> {
+    pub(super) fn axes(&self, list: &Option<Spanned<List<Plain>>>) -> Result<Vec<String>> {
         let Some(list) = list else {
             return Ok(Vec::new());
         };
         let terms = list.get_ref().as_slice();
-        let (wrong, rank) = (at(&self.file, list), self.range.len());
+        let range = self.spec.kernel.get_ref().range.as_ref();
+        let rank = range.map_or(0, |sides| sides.get_ref().as_slice().len());
+        let wrong = at(&self.file, list);
         if rank > 0 && terms.len() != rank {
             let cause = format!("this has {} axes, and the range has {rank}", terms.len());
             return Err(wrong(cause.into()));

@@ -13,11 +13,12 @@ pub enum Language {
     Wgsl,
     C,
     Cpp,
+    Fortran,
 }
 
 impl Language {
     /// The one that a file's ending stands for.
-    pub(super) fn of(path: &Path) -> Option<Language> {
+    pub(crate) fn of(path: &Path) -> Option<Language> {
         Some(match path.extension()?.to_str()?.to_lowercase().as_str() {
             "cu" | "cuh" => Language::Cuda,
             "hip" => Language::Hip,
@@ -25,6 +26,9 @@ impl Language {
             "wgsl" => Language::Wgsl,
             "c" => Language::C,
             "cc" | "cpp" | "cxx" => Language::Cpp,
+            "f" | "for" | "ftn" | "fpp" | "f77" | "f90" | "f95" | "f03" | "f08" | "f18" => {
+                Language::Fortran
+            }
             _ => return None,
         })
     }
@@ -36,7 +40,16 @@ impl Language {
             Language::Hip => Some("hip"),
             Language::Opencl => Some("opencl"),
             Language::Wgsl => Some("wgpu"),
-            Language::C | Language::Cpp => None,
+            Language::C | Language::Cpp | Language::Fortran => None,
+        }
+    }
+
+    /// For host code, the variable that names its compiler, and the usual one.
+    pub(crate) fn compiler(self) -> (&'static str, &'static str) {
+        match self {
+            Language::Cpp => ("CXX", "c++"),
+            Language::Fortran => ("FC", "gfortran"),
+            _ => ("CC", "cc"),
         }
     }
 }

@@ -37,8 +37,9 @@ use crate::{Error, Result};
 pub struct Job {
     file: Text,
     spec: Spec,
-    /// `ProblemSize`.
+    /// `ProblemSize`, if there is one range for all configurations.
     constants: Names,
+    /// That range, or else empty.
     range: Vec<usize>,
     metrics: Vec<(String, Expression)>,
     /// The valid configurations.
@@ -88,6 +89,11 @@ fn count(term: &Value, names: &Names) -> Result<usize> {
     Ok(value.as_float().filter(is_size).ok_or_else(wrong)? as usize)
 }
 
+/// Whether an expression needs the values of some names.
+fn has_names(term: &Value) -> bool {
+    Expression::parse(&term.to_string()).is_ok_and(|own| own.check(&Names::new()).is_err())
+}
+
 impl Job {
     /// Reads a TOML or T1 file.
     pub fn read(path: &Path) -> Result<Job> {
@@ -101,10 +107,15 @@ impl Job {
             if sides.get_ref().as_slice().len() > 3 {
                 return Err(at(&file, sides)("a range has at most 3 axes"));
             }
-            for side in sides.get_ref().as_slice() {
+            let terms = sides.get_ref().as_slice();
+            for side in terms.iter().filter(|side| !has_names(&side.0)) {
                 range.push(count(&side.0, &constants).map_err(at(&file, sides))?);
             }
-            constants.set_list("ProblemSize", range.iter().rev().map(|&side| side as i64))?;
+            if range.len() == terms.len() {
+                constants.set_list("ProblemSize", range.iter().rev().map(|&side| side as i64))?;
+            } else {
+                range.clear();
+            }
         }
         let space = space::read(&file, &spec, &constants)?;
         let defaults = default::read(&file, &spec.tuner, &space)?;
@@ -118,6 +129,7 @@ impl Job {
             defaults,
             settings: Settings::default(),
         };
+        job.axes(&job.spec.kernel.get_ref().range)?;
         job.metrics = job.read_metrics()?;
         job.settings = job.read_settings()?;
         Ok(job)

@@ -43,10 +43,10 @@ pub fn open(setup: Setup, backend: &str) -> Result<(Target, LocalRunner)> {
             }
         }
     }
-    // A T1 job may give only the number of groups.
+    // A job may give only the number of groups. The range then only shapes a group that is chosen.
     let mut range = kernel.range.clone();
     if range.is_empty() {
-        range = vec![1; kernel.group_count.len()];
+        range = vec![1024; kernel.group_count.len()];
     }
     // SAFETY: this process is here to be crashed by a kernel that breaks the job's promises.
     let (runner, mut report) =
@@ -98,6 +98,10 @@ fn spec(kernel: &Kernel) -> Spec {
         _ => untyped::Language::Cuda,
     };
     let given = |sides: &[String]| (!sides.is_empty()).then(|| sides.to_vec());
+    let scalars = kernel
+        .args
+        .iter()
+        .filter(|arg| arg.len.is_none() && !arg.symbol_only);
     Spec {
         file: Some(kernel.file.to_string_lossy().into_owned()),
         group_size: given(&kernel.group_size),
@@ -106,6 +110,9 @@ fn spec(kernel: &Kernel) -> Spec {
         group_count: given(&kernel.group_count),
         shared: kernel.shared_bytes.clone(),
         options: kernel.options.clone(),
+        params: kernel.hints.texts(),
+        samples: kernel.hints.samples(),
+        scalars: scalars.map(|arg| arg.element.scalar()).collect(),
         ..Spec::new(language, &kernel.text, &kernel.name)
     }
 }

@@ -1,6 +1,9 @@
-//! Measuring a C or C++ function, in this process.
+//! Measuring a C, C++ or Fortran function, in this process.
 
 mod build;
+mod c;
+mod check;
+mod fortran;
 
 use std::collections::HashMap;
 use std::env::consts::{ARCH, DLL_EXTENSION};
@@ -72,10 +75,11 @@ pub fn open(setup: Setup) -> Result<(Target, LocalRunner)> {
         return Err(cause.into());
     }
     if let Some(device) = setup.device.filter(|device| device != "cpu") {
-        let cause = "a C function is called on the host, so leave out the device";
+        let cause = "this function is called on the host, so leave out the device";
         return Err(format!("{cause} `{device}`").into());
     }
     let compiler = Compiler::find(&setup.kernel)?;
+    check::check(&compiler, &setup.kernel, &setup.scratch)?;
     let target = Target {
         report: ReportRecord::new(&setup.kernel.name, &processor(), &setup.kernel.range),
         driver: compiler.identity(),

@@ -1,0 +1,155 @@
+//! What a C or C++ compiler is given: the user's function, and a call of it.
+
+use std::fmt::Write;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use wavelaunch_tune::Params;
+use wavelaunch_tune::signature::{Misfit, Passing, Type, asserted, assertions};
+
+use super::build::{CALL, Compiler, ENTRY, command, configured, run, strict_link, write};
+use super::check::type_of;
+use crate::job::{Kernel, Language};
+
+/// The start of the name of a struct that stands for an argument.
+const PROBE: &str = "wavelaunch_argument_";
+
+pub fn build(
+    compiler: &Compiler,
+    kernel: &Kernel,
+    params: &Params,
+    library: &Path,
+) -> Result<(), String> {
+    let (source, text) = (
+        library.with_extension("c"),
+        unit(kernel, params) + &entry(kernel),
+    );
+    compile(compiler, &source, &text, |command| {
+        let command = command.args(strict_link()).args(&compiler.options);
+        command.args(["-lm", "-o"]).arg(library);
+    })
+}
+
+/// The arguments whose types the function does not take, as far as the compiler tells.
+pub fn misfits(
+    compiler: &Compiler,
+    kernel: &Kernel,
+    params: &Params,
+    source: &Path,
+) -> Vec<Misfit> {
+    let types: Vec<_> = kernel.args.iter().map(|arg| Some(type_of(arg))).collect();
+    let is_cpp = kernel.language == Language::Cpp;
+    let probe = match is_cpp {
+        true => assertions(&kernel.name, &types, Passing::Converted),
+        false => wrong_call(kernel),
+    };
+    let outcome = compile(
+        compiler,
+        source,
+        &(unit(kernel, params) + &probe),
+        |command| {
+            // These would cut the log short, or put marks within its names.
+            let starts = ["-Wfatal-errors", "-fmax-errors", "-fdiagnostics-"];
+            let is_kept = |option: &&String| !starts.iter().any(|start| option.starts_with(start));
+            command
+                .args(compiler.options.iter().filter(is_kept))
+                .arg("-fsyntax-only");
+        },
+    );
+    let log = outcome.err().unwrap_or_default();
+    match is_cpp {
+        true => asserted(&log, &types, Passing::Converted),
+        false => log
+            .lines()
+            .filter_map(|line| complaint(line, &types))
+            .collect(),
+    }
+}
+
+fn compile(
+    compiler: &Compiler,
+    source: &Path,
+    text: &str,
+    finish: impl FnOnce(&mut Command),
+) -> Result<(), String> {
+    write(source, text)?;
+    let mut command = command(&compiler.program);
+    finish(
+        command
+            .args(&compiler.flags)
+            .arg(source)
+            .args(["-x", "none"]),
+    );
+    let outcome = run(&mut command);
+    drop(fs::remove_file(source));
+    outcome.map(drop)
+}
+
+fn unit(kernel: &Kernel, params: &Params) -> String {
+    let source = configured(kernel, params);
+    format!("#include <stdint.h>\n{source}#line 1 \"{CALL}\"\n")
+}
+
+/// C cannot ask for the type of a parameter. But if each argument is a struct of its own, the
+/// compiler's complaints say what each should have been.
+fn wrong_call(kernel: &Kernel) -> String {
+    let names: Vec<_> = (0..kernel.args.len())
+        .map(|i| format!("{PROBE}{i}"))
+        .collect();
+    let mut text = String::new();
+    for name in &names {
+        let _ = writeln!(text, "struct {name} {{ int wavelaunch_x; }} {name};");
+    }
+    format!(
+        "{text}void wavelaunch_probe(void) {{ {}({}); }}\n",
+        kernel.name,
+        names.join(", ")
+    )
+}
+
+/// Reads one such complaint. GCC's and Clang's are:
+///
+/// ```text
+/// note: expected 'real *' {aka 'float *'} but argument is of type 'struct wavelaunch_argument_2'
+/// error: passing 'struct wavelaunch_argument_2' to parameter of incompatible type 'real *' (aka 'float *')
+/// ```
+fn complaint(line: &str, types: &[Option<Type>]) -> Option<Misfit> {
+    let (before, after) = line.split_once(&format!("'struct {PROBE}"))?;
+    let (position, after) = after.split_once('\'')?;
+    let by_gcc = || Some(before.split_once("expected ")?.1);
+    let by_clang = || Some(after.split_once("incompatible type ")?.1);
+    let spelt = by_gcc().or_else(by_clang)?.rsplit('\'').nth(1)?;
+    let position: usize = position.parse().ok()?;
+    let (given, taken) = ((*types.get(position)?)?, Type::parse(spelt)?);
+    Misfit::of(position, given, taken, spelt, Passing::Converted)
+}
+
+/// The function [`ENTRY`], which calls the user's.
+fn entry(kernel: &Kernel) -> String {
+    let mut text = String::new();
+    let is_cpp = kernel.language == Language::Cpp;
+    let args = kernel.args.iter().enumerate();
+    let args = args.map(|(index, arg)| match arg.len {
+        None => format!("*({} *)wavelaunch_args[{index}]", arg.element.c_name()),
+        Some(_) if is_cpp => format!("wavelaunch_pointer{{wavelaunch_args[{index}]}}"),
+        Some(_) => format!("wavelaunch_args[{index}]"),
+    });
+    let call = format!("{}({})", kernel.name, args.collect::<Vec<_>>().join(", "));
+    if is_cpp {
+        text += "struct wavelaunch_pointer {\n    void *wavelaunch_to;\n    \
+                 template <class wavelaunch_t> operator wavelaunch_t *() const { \
+                 return static_cast<wavelaunch_t *>(wavelaunch_to); }\n};\nextern \"C\" ";
+    }
+    let body = match kernel.returns_time {
+        true => format!("return {call};"),
+        false => format!("{call}; return 0;"),
+    };
+    let export = if cfg!(windows) {
+        "__declspec(dllexport)"
+    } else {
+        "__attribute__((visibility(\"default\")))"
+    };
+    let entry = format!("{export} double {ENTRY}(void **wavelaunch_args) {{ {body} }}\n");
+    text + &entry
+}
