@@ -30,6 +30,41 @@ fn saxpy(item: Item<1>, a: f32, x: &Array<f32>, y: &mut Array<f32>) {
     y[i] += a * x[i];
 }
 
+/// The same, with a tuned value that changes its code, so that a winner must be verified.
+#[kernel]
+fn tuned_saxpy(
+    item: Item<1>,
+    a: f32,
+    x: &Array<f32>,
+    y: &mut Array<f32>,
+    #[tune(false, true)] fused: bool,
+) {
+    let [i] = item.index();
+    y[i] = if fused {
+        a.mul_add(x[i], y[i])
+    } else {
+        y[i] + a * x[i]
+    };
+}
+
+/// Arrays on a device of their own, whose winner for [`tuned_saxpy`] is verified for any `a`.
+fn with_a_winner() -> Result<(Array<f32>, Array<f32>)> {
+    let device = Device::open("cuda")?;
+    let (x, mut y) = (
+        Array::full(&device, ITEMS, 1.0)?,
+        Array::zeros(&device, ITEMS)?,
+    );
+    let tuner = Tuner::new().require("fused").max_trials(8);
+    tuner.run(tuned_saxpy(1.0, &x, &mut y), ITEMS / 2)?;
+    for a in 1..=BURST {
+        let plan = tuned_saxpy(a as f32, &x, &mut y).plan(ITEMS)?.to_string();
+        if !plan.contains("This is tuned") {
+            return Err(format!("the winner is not used:\n{plan}").into());
+        }
+    }
+    Ok((x, y))
+}
+
 /// The seconds that each of that many calls took.
 fn each(calls: usize, call: impl FnMut(usize) -> Result<()>) -> Result<f64> {
     let began = Instant::now();
@@ -74,7 +109,8 @@ pub fn print() -> Result<()> {
         status.result().map_err(|error| format!("{error:?}").into())
     };
     let (x, mut y) = (Array::zeros(&device, ITEMS)?, Array::zeros(&device, ITEMS)?);
-    let mut times = [(); 3].map(|()| Vec::new());
+    let (tuned_x, mut tuned_y) = with_a_winner()?;
+    let mut times = [(); 4].map(|()| Vec::new());
     for _ in 0..ROUNDS {
         times[0].push(each(BURST, raw)?);
         program.queue.sync()?;
@@ -86,6 +122,10 @@ pub fn print() -> Result<()> {
             Ok(saxpy(call as f32, &x, &mut y).launch(ITEMS - call % 100)?)
         })?);
         device.sync()?;
+        times[3].push(each(BURST, |call| {
+            Ok(tuned_saxpy(call as f32, &tuned_x, &mut tuned_y).launch(ITEMS)?)
+        })?);
+        tuned_y.device().sync()?;
     }
     head(&["Launch", "Host, µs", "Over raw"]);
     let times = times.map(median);
@@ -93,6 +133,7 @@ pub fn print() -> Result<()> {
         "Raw `cuLaunchKernel`",
         "Ours on CUDA",
         "Ours on CUDA, with a new size each time",
+        "Ours on CUDA, with a verified winner",
     ];
     for (name, seconds) in names.into_iter().zip(times) {
         println!(

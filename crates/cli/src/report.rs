@@ -10,7 +10,7 @@ use crate::outputs;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Trials that `tune` kept, a report's JSON, a Kernel Tuner cache or T4 results; several for --header or --save
+    /// Trials that `tune` kept, a report's JSON, a Kernel Tuner cache, or T4 or KTT results; several for --header or --save
     #[arg(required = true)]
     results: Vec<PathBuf>,
     /// The same as --html [default: the input's name with .html, in this folder]

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 use wavelaunch_jobs::Result;
 use wavelaunch_jobs::formats::{self, Outputs, heading, rounded};
-use wavelaunch_tune::record::{ReportRecord, TrialRecord};
+use wavelaunch_tune::record::{Against, Finding, ReportRecord, TrialRecord};
 
 use crate::terminal::printable;
 
@@ -26,6 +26,10 @@ pub fn conclude(
     } else {
         print_table(report, out)
     };
+    if let Some(dispute) = report.dispute() {
+        let advice = "mend the wrong ones or rule them out, name another `default`, or give each output an `answer`";
+        return Err(format!("{dispute}; {advice}").into());
+    }
     if report.best().is_none() {
         let mut failures = report.trials.iter().filter(|trial| trial.failure.is_some());
         return Err(match (failures.next(), report.objectives.first()) {
@@ -57,22 +61,30 @@ fn print_json(report: &ReportRecord, out: &mut dyn Write) -> io::Result<()> {
         device: &'a str,
         range: &'a [usize],
         trials: usize,
+        finished: bool,
         failures: BTreeMap<String, usize>,
         best: Option<&'a TrialRecord>,
+        /// Whether anything was, if that is known. `best` has the arrays.
+        verified: Option<bool>,
+        largest_difference: Option<f64>,
         #[serde(skip_serializing_if = "Option::is_none")]
         pareto_front: Option<Vec<&'a TrialRecord>>,
     }
 
-    let counts = failures(report).into_iter();
+    let (counts, best) = (failures(report).into_iter(), report.best());
+    let is_verified = |finding: &Finding| finding.against != Against::Nothing;
     let summary = Summary {
         kernel: &report.kernel,
         device: &report.device,
         range: &report.range,
         trials: report.trials.len(),
+        finished: report.unfinished().is_none(),
         failures: counts
             .map(|(kind, (count, _))| (kind.replace(' ', "_"), count))
             .collect(),
-        best: report.best(),
+        best,
+        verified: best.and_then(|best| Some(best.verified.as_ref()?.iter().any(is_verified))),
+        largest_difference: best.and_then(TrialRecord::largest_difference),
         pareto_front: (report.objectives.len() > 1).then(|| report.pareto_front()),
     };
     writeln!(out, "{}", serde_json::to_string(&summary)?)
@@ -110,6 +122,10 @@ fn print_table(report: &ReportRecord, out: &mut dyn Write) -> io::Result<()> {
             write!(out, "  {:>1$}", column[row], width.unwrap_or(0).min(200))?;
         }
         writeln!(out)?;
+    }
+    let notes: Vec<String> = report.notes().collect();
+    if !notes.is_empty() {
+        writeln!(out, "\n{}", notes.join("\n"))?;
     }
     for (kind, (count, first)) in failures(report) {
         let first = printable(first, true);

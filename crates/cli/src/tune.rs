@@ -32,7 +32,7 @@ pub struct Options {
     /// The most trials, over all runs and shards [default: every configuration]
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
     max_trials: Option<usize>,
-    /// Start no trial after this long
+    /// End the search after this long, once it has made a trial
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     max_seconds: Option<Duration>,
     /// A trial that runs for longer has hung [default: 60]
@@ -59,6 +59,9 @@ pub struct Options {
     /// Do not resume from the trials that are kept
     #[arg(long)]
     fresh: bool,
+    /// Time every configuration, whatever its results
+    #[arg(long, conflicts_with = "replay")]
+    no_verify: bool,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -94,6 +97,7 @@ pub fn run(options: Options, out: &mut dyn Write) -> Result<()> {
         shard: options.shard,
         trials: options.trials,
         fresh: options.fresh,
+        no_verify: options.no_verify,
         outputs,
     };
     let report = match (options.replay, job) {

@@ -41,10 +41,13 @@ pub fn merge(journals: &[PathBuf], into: Option<&Path>, outputs: &Outputs) -> Re
         && shards.len() < count
     {
         log::warn!("these are only {} of {count} shards", shards.len());
+        // Journals of release 0.1 do not say how many trials were planned.
+        merged.report.is_cut = merged.report.planned.is_none();
     }
     (merged.shard, merged.slurm_array) = (None, None);
     for part in &parts {
         merged.timeout = merged.timeout.min(part.timeout);
+        merged.report.planned = merged.report.planned.max(part.report.planned);
         merged.report.restrict(&part.report.require);
     }
     merged.report.trials = journal::latest(parts.into_iter().flat_map(|part| part.report.trials));

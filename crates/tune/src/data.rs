@@ -1,6 +1,7 @@
 //! An array's elements on the host, with their type known only at run time.
 
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
 use wavelaunch_ir::{Constant, Scalar};
 
@@ -71,10 +72,26 @@ impl Data {
         self.bytes.len().checked_div(self.element.size).unwrap_or(0)
     }
 
-    /// Every scalar, as its element's index and its number in the element.
-    pub(crate) fn positions(&self) -> impl Iterator<Item = (usize, usize)> {
-        let count = self.element.scalars.len();
-        (0..self.len()).flat_map(move |index| (0..count).map(move |k| (index, k)))
+    /// The numbers of an element's scalars.
+    pub(crate) fn columns(&self) -> Range<usize> {
+        0..self.element.scalars.len()
+    }
+
+    /// Scalar number `k` of each element.
+    pub(crate) fn column(&self, k: usize) -> impl Iterator<Item = Constant> {
+        let (offset, ty) = self.element.scalars[k];
+        let (elements, width) = (self.bytes.chunks_exact(self.element.size), ty.size());
+        elements.map(move |bytes| {
+            // SAFETY: a scalar is not padding.
+            decode(ty, unsafe {
+                bytes[offset..][..width as usize].assume_init_ref()
+            })
+        })
+    }
+
+    /// Every scalar, a column at a time.
+    pub(crate) fn values(&self) -> impl Iterator<Item = Constant> {
+        self.columns().flat_map(|k| self.column(k))
     }
 
     /// The scalars of one element.
@@ -84,14 +101,32 @@ impl Data {
 
     /// An element's scalar number `k`.
     pub fn value(&self, index: usize, k: usize) -> Constant {
-        let bytes = self.scalar(index, k).1;
-        let bits = match *bytes {
-            [a] => a.into(),
-            [a, b] => u16::from_ne_bytes([a, b]).into(),
-            [a, b, c, d] => u32::from_ne_bytes([a, b, c, d]).into(),
-            _ => u64::from_ne_bytes(bytes.try_into().unwrap_or_default()),
+        decode(self.element.scalars[k].1, self.scalar(index, k).1)
+    }
+
+    /// Replaces an element's scalar number `k`.
+    pub(crate) fn set(&mut self, index: usize, k: usize, bits: u64) {
+        let (offset, ty) = self.element.scalars[k];
+        let to = &mut self.bytes[index * self.element.size + offset..][..ty.size() as usize];
+        match to.len() {
+            1 => to.write_copy_of_slice(&[bits as u8]),
+            2 => to.write_copy_of_slice(&(bits as u16).to_ne_bytes()),
+            4 => to.write_copy_of_slice(&(bits as u32).to_ne_bytes()),
+            _ => to.write_copy_of_slice(&bits.to_ne_bytes()),
         };
-        Constant::from_bits(self.element.scalars[k].1, bits)
+    }
+
+    /// One element that holds the sum of each scalar.
+    pub(crate) fn total(&self) -> Self {
+        let mut total = Self::from_bytes(self.element.clone(), &vec![0; self.element.size]);
+        for (k, &(_, ty)) in self.element.scalars.iter().enumerate() {
+            let bits = match ty.is_float() {
+                true => Constant::float(ty, self.column(k).map(number).sum()).bits,
+                false => (self.column(k)).fold(0, |sum: u64, term| sum.wrapping_add(term.bits)),
+            };
+            total.set(0, k, bits);
+        }
+        total
     }
 
     /// The offset and the bytes of an element's scalar number `k`.
@@ -110,39 +145,52 @@ impl Data {
         (!self.element.has_padding()).then(|| unsafe { self.bytes.assume_init_ref() })
     }
 
-    /// Whether both are known to have the same bits, which is quick to tell.
+    /// Whether both have the same bits in every scalar.
     pub fn is_identical(&self, other: &Self) -> bool {
-        self.plain().is_some_and(|own| other.plain() == Some(own))
-    }
-
-    /// Whether it is known to be all zeros, which is as quick.
-    pub fn is_zero(&self) -> bool {
-        const ZEROS: [u8; 4096] = [0; 4096];
-        let is_zero = |part: &[u8]| *part == ZEROS[..part.len()];
-        self.plain()
-            .is_some_and(|bytes| bytes.chunks(ZEROS.len()).all(is_zero))
-    }
-
-    /// A copy with zero, which is valid for every type, in the scalars that `picks` picks by element
-    /// and number; unless that changes none.
-    pub fn cleared(&self, picks: impl Fn(usize, usize) -> bool) -> Option<Self> {
-        let mut cleared = None;
-        for (index, k) in self.positions() {
-            let (start, bytes) = self.scalar(index, k);
-            if bytes.iter().any(|&byte| byte != 0) && picks(index, k) {
-                let copy = cleared.get_or_insert_with(|| self.clone());
-                copy.bytes[start..][..bytes.len()].fill(MaybeUninit::new(0));
-            }
+        match self.plain() {
+            Some(own) => other.plain() == Some(own),
+            None => self.values().eq(other.values()),
         }
-        cleared
+    }
+
+    /// Whether every scalar is zero, of either sign.
+    pub fn is_zero(&self) -> bool {
+        self.values().all(|value| number(value) == 0.0)
     }
 
     /// With zeros for the padding.
     pub fn to_bytes(&self) -> Vec<u8> {
+        if let Some(bytes) = self.plain() {
+            return bytes.to_vec();
+        }
         let mut all = vec![0; self.bytes.len()];
-        for (start, bytes) in self.positions().map(|(index, k)| self.scalar(index, k)) {
-            all[start..][..bytes.len()].copy_from_slice(bytes);
+        for index in 0..self.len() {
+            for (start, bytes) in self.columns().map(|k| self.scalar(index, k)) {
+                all[start..][..bytes.len()].copy_from_slice(bytes);
+            }
         }
         all
+    }
+}
+
+#[inline(always)]
+fn decode(ty: Scalar, bytes: &[u8]) -> Constant {
+    let bits = match *bytes {
+        [a] => a.into(),
+        [a, b] => u16::from_ne_bytes([a, b]).into(),
+        [a, b, c, d] => u32::from_ne_bytes([a, b, c, d]).into(),
+        _ => u64::from_ne_bytes(bytes.try_into().unwrap_or_default()),
+    };
+    Constant { ty, bits }
+}
+
+/// A scalar of any type as a float. It is called for each element of large arrays.
+#[inline(always)]
+pub(crate) fn number(scalar: Constant) -> f64 {
+    match scalar.ty {
+        Scalar::F32 => f32::from_bits(scalar.bits as u32).into(),
+        Scalar::F64 => f64::from_bits(scalar.bits),
+        Scalar::F16 => scalar.as_float(),
+        _ => scalar.as_int() as f64,
     }
 }

@@ -13,6 +13,10 @@ pub enum Error<E> {
     NoDefault(usize, Params, Failure),
     /// A trial that an earlier run accepted fails against this run's reference.
     ReferenceChanged(Params, Failure),
+    /// No configuration has the kernel, or takes the arguments, as this says.
+    Mismatch(String),
+    /// The data cannot tell a wrong configuration from a right one, for this reason.
+    Blank(String),
     /// The search refused a result.
     Search(wavelaunch_search::Error),
 }

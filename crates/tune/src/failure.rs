@@ -10,6 +10,8 @@ pub struct Failure {
     pub kind: FailureKind,
     /// What the compiler, the driver or the check said.
     pub message: String,
+    /// For a result that is wrong only by the default's: the same for all that agree with each other.
+    pub(crate) dissent: Option<u32>,
 }
 
 impl fmt::Display for Failure {
@@ -49,5 +51,17 @@ impl fmt::Display for FailureKind {
 /// A failure. It is no method, since users only read these.
 pub fn failure(kind: FailureKind, message: impl ToString) -> Failure {
     let message = message.to_string();
-    Failure { kind, message }
+    Failure {
+        kind,
+        message,
+        dissent: None,
+    }
+}
+
+/// The failure of a result that is not the default's. Results that agree have one `signature`.
+pub fn dissent(signature: u32, message: impl ToString) -> Failure {
+    Failure {
+        dissent: Some(signature),
+        ..failure(FailureKind::WrongResult, message)
+    }
 }

@@ -75,6 +75,8 @@ struct FailureForm {
     #[serde(with = "KindForm")]
     kind: FailureKind,
     message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    dissent: Option<u32>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -158,6 +160,7 @@ impl Visitor<'_> for PlainVisitor {
 /// One of our files that starts with its `format` and `version`.
 pub(crate) struct Versioned {
     pub format: &'static str,
+    /// The one that is written. Earlier ones lack only keys that have a default.
     pub version: u64,
     /// Such as `report`.
     pub noun: &'static str,
@@ -168,7 +171,7 @@ pub(crate) struct Versioned {
 }
 
 impl Versioned {
-    /// Reads a file, after checking that it is of this format and version.
+    /// Reads a file, after checking that it is of this format, and of no later version.
     pub fn read<T: DeserializeOwned>(&self, json: &str) -> Result<T, String> {
         #[derive(Deserialize)]
         struct Head {
@@ -182,9 +185,9 @@ impl Versioned {
         if format != self.format {
             return Err(self.refuse(format_args!("its format is {format:?}")));
         }
-        if version != self.version {
+        if !(1..=self.version).contains(&version) {
             return Err(format!(
-                "the {} has version {version}, and this release reads version {}; {}",
+                "the {} has version {version}, and this release reads up to version {}; {}",
                 self.noun, self.version, self.remedy
             ));
         }

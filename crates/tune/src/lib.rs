@@ -3,7 +3,7 @@
 //! The library's `Tuner` and the `wavelaunch` command each give a [`Tuning`] a [`Runner`], which runs one
 //! kernel's configurations. Use it through `wavelaunch`.
 
-mod compare;
+mod compiles;
 mod data;
 mod error;
 mod failure;
@@ -12,7 +12,6 @@ pub mod includes;
 pub mod json;
 mod objective;
 mod params;
-mod reach;
 #[allow(missing_docs)]
 pub mod record;
 mod runner;
@@ -20,20 +19,22 @@ mod search;
 mod settings;
 pub mod signature;
 pub mod text;
-mod timing;
 mod turn;
+mod verdicts;
 mod verify;
 pub mod winner;
 
-pub use compare::Tolerance;
+pub use compiles::{Compiles, Readiness};
 pub use data::{Data, ElementType};
 pub use error::Error;
-pub use failure::{Failure, FailureKind, failure};
+pub use failure::{Failure, FailureKind, dissent, failure};
 pub use objective::{Objective, objective};
 pub use params::{Params, index_of, listed, params_of};
-pub use reach::{Reach, Step, Stride};
 pub use runner::{Runner, Stop};
 pub use search::{Defaults, Hooks, Progress, Tuning};
 pub use settings::{Settings, StrategyChoice};
-pub use verify::{Criterion, Execution, Expected, Verifier};
+pub use verdicts::{Occasion, Verdict, Verdicts};
+pub use verify::{
+    Criterion, Execution, Expected, Guard, Leeway, Method, Passed, Tolerance, Verifier,
+};
 pub use wavelaunch_ir::Scalar;

@@ -1,14 +1,26 @@
 //! What a search needs of whatever runs its configurations.
 
-use crate::{Failure, FailureKind, Params};
+use std::time::{Duration, Instant};
+
+use crate::{Failure, FailureKind, Params, Passed, Readiness};
 
 /// Runs the configurations of one kernel: on a device, on the host, or in a worker process.
 pub trait Runner {
     /// What ends a search, such as a lost device.
     type Error;
 
-    /// Names the configurations that come next, in order, so that they can be compiled together.
-    fn compile(&mut self, _configs: &[Params]) {}
+    /// Compiles the first few of the configurations that come next, for at most `patience`, and says
+    /// how each stands. The methods below wait for a configuration that is not ready.
+    fn compile(
+        &mut self,
+        configs: &[Params],
+        _patience: Duration,
+    ) -> Result<Vec<Readiness>, Stop<Self::Error>> {
+        Ok(vec![Readiness::Ready(0.0); configs.len()])
+    }
+
+    /// From now on, a call that is still under way then should give [`Stop::Late`], if it can be ended.
+    fn end_by(&mut self, _deadline: Instant) {}
 
     /// How long one of them took to compile.
     fn compile_seconds(&self, _params: &Params) -> f64 {
@@ -16,11 +28,16 @@ pub trait Runner {
     }
 
     /// Runs a configuration once, which also warms it up, and checks its output.
-    fn verify(&mut self, params: &Params) -> Result<(), Stop<Self::Error>>;
+    fn verify(&mut self, params: &Params) -> Result<Passed, Stop<Self::Error>>;
 
-    /// Follows each `verify` that passes: see [`Verifier::clear_results`](crate::Verifier::clear_results).
-    fn clear_results(&mut self, _params: &Params) -> Result<(), Stop<Self::Error>> {
-        Ok(())
+    /// See [`Verifier::probe`](crate::Verifier::probe).
+    fn probe(&mut self, _params: &Params, _output: usize) -> Result<bool, Stop<Self::Error>> {
+        Ok(false)
+    }
+
+    /// See [`Verifier::blank`](crate::Verifier::blank). `params` have passed, and been probed.
+    fn blank(&mut self, _params: &Params) -> Result<Option<String>, Stop<Self::Error>> {
+        Ok(None)
     }
 
     /// The seconds of each of `runs` runs.
@@ -37,6 +54,8 @@ pub trait Runner {
 pub enum Stop<E> {
     /// The configuration is at fault, and the search goes on.
     Failed(Failure),
+    /// The search's time ran out while it ran, which is no fault of the configuration's.
+    Late,
     /// The device is lost, or the search cannot go on for another reason.
     Fatal(E),
 }

@@ -19,9 +19,30 @@ pub enum StrategyChoice {
 impl StrategyChoice {
     /// Whether it names the strategy that tries every configuration in order.
     pub fn is_brute_force(&self) -> bool {
-        let plain = |name: &str| name.to_ascii_lowercase().replace(['-', ' '], "_");
-        matches!(self, Self::Named(name) if plain(name) == "brute_force")
+        self.order() == Order::Listed
     }
+
+    fn order(&self) -> Order {
+        let Self::Named(name) = self else {
+            return Order::Adaptive;
+        };
+        match &*name.to_ascii_lowercase().replace(['-', ' '], "_") {
+            "brute_force" => Order::Listed,
+            "random" | "random_sample" => Order::Random,
+            _ => Order::Adaptive,
+        }
+    }
+}
+
+/// How much of a strategy's sequence is known ahead.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Order {
+    /// It is that of the space.
+    Listed,
+    /// It follows from the seed alone.
+    Random,
+    /// It depends on the results.
+    Adaptive,
 }
 
 /// What decides a search's sequence of configurations, besides its space and its results.
@@ -32,23 +53,24 @@ pub struct Settings<'a> {
     pub max_trials: usize,
     /// For the strategy.
     pub seed: u64,
-    /// No trial starts after this, but for the first.
+    /// When the search must end, once it has made a trial.
     pub deadline: Option<Instant>,
 }
 
 impl Settings<'_> {
-    /// The strategy for a space of `size`, and whether it goes through the space in order.
-    pub(crate) fn strategy(&self, size: usize, goals: usize) -> Result<(Box<dyn Strategy>, bool)> {
+    /// The strategy for a space of `size`.
+    pub(crate) fn strategy(&self, size: usize, goals: usize) -> Result<(Box<dyn Strategy>, Order)> {
         // To try everything, one order is as good as another, and a model only costs time.
         let tries_all = self.max_trials >= size && self.deadline.is_none();
-        Ok(match self.strategy {
-            StrategyChoice::Own(new) => (new(), false),
-            StrategyChoice::Named(name) => {
-                (strategies::by_name(name)?, self.strategy.is_brute_force())
+        let strategy = match self.strategy {
+            StrategyChoice::Own(new) => new(),
+            StrategyChoice::Named(name) => strategies::by_name(name)?,
+            StrategyChoice::Default if tries_all => {
+                return Ok((strategies::by_name("brute_force")?, Order::Listed));
             }
-            StrategyChoice::Default if tries_all => (strategies::by_name("brute_force")?, true),
-            StrategyChoice::Default if goals > 1 => (strategies::by_name("nsga2")?, false),
-            StrategyChoice::Default => (strategies::default(), false),
-        })
+            StrategyChoice::Default if goals > 1 => strategies::by_name("nsga2")?,
+            StrategyChoice::Default => strategies::default(),
+        };
+        Ok((strategy, self.strategy.order()))
     }
 }

@@ -22,7 +22,7 @@ pub fn is_mismatch(failure: &Failure) -> bool {
 }
 
 /// The type of an argument, or of a kernel's parameter. A vector, such as `float4`, has its lanes'.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Type {
     /// Whether it is an array or a pointer.
     pub is_pointer: bool,

@@ -9,9 +9,10 @@ use serde_with::{As, Same, serde_conv};
 use wavelaunch_ir::{Constant, MAX_RANK};
 
 use crate::json::Versioned;
+use crate::{Method, Occasion, Tolerance};
 
 /// The best configuration of one kernel, on one model of device, at one size.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Winner {
     /// The kernel's name.
@@ -34,6 +35,31 @@ pub struct Winner {
     /// The restrictions of the search that depend on the range.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub require: Vec<String>,
+    /// The very launch that its search verified it on. Version 1 has none, so its winners are verified
+    /// for every launch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verified_on: Option<Occasion>,
+    /// A digest of the files that a source kernel includes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub headers: Option<String>,
+    /// The arguments that its search did not verify in the usual way.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exceptions: Vec<Exception>,
+    /// Whether its search stopped early.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unfinished: bool,
+}
+
+/// How the user had one argument verified. Verifying the winner for another launch follows it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Exception {
+    /// Its position.
+    pub argument: usize,
+    /// What of it is compared.
+    pub method: Method,
+    /// How far it may be off.
+    pub tolerance: Tolerance,
 }
 
 impl Winner {
@@ -43,16 +69,10 @@ impl Winner {
             && (&self.arrays, &self.integers) == (&other.arrays, &other.integers)
     }
 
-    /// Whether release 0.1 saved it, for a `#[kernel]` of which it varied only the schedule.
-    ///
-    /// That release computed fingerprints in another way, so none of them matches a kernel. But a
-    /// schedule cannot change results, so such a winner is safe for any kernel whose schedule is free.
-    pub fn is_schedule_from_0_1(&self) -> bool {
-        let names = |axis| ["group_size", "items_per_thread"].map(|name| format!("{name}_{axis}"));
-        let mut names = (0..self.range.len()).flat_map(names);
+    /// Whether release 0.1 saved it for a `#[kernel]`. That release computed fingerprints in another
+    /// way, so such a winner goes by its kernel's name and its parameters.
+    pub fn is_from_0_1(&self) -> bool {
         self.fingerprint.split('-').count() == 2
-            && self.params.len() == 2 * self.range.len()
-            && names.all(|name| self.params.contains_key(&name))
     }
 
     fn subject(&self) -> (&str, Option<&str>, &str, &str, &[usize]) {
@@ -87,7 +107,7 @@ pub fn size_class(extents: &[usize]) -> [usize; MAX_RANK] {
 
 const FILE: Versioned = Versioned {
     format: "wavelaunch-tuning",
-    version: 1,
+    version: 2,
     noun: "tuning file",
     origin: "`Report::save` writes one",
     remedy: "tune again, or use the release that wrote it",

@@ -133,21 +133,19 @@ fn loop_on_input(device: &Device) -> Result<()> {
     Ok(())
 }
 
-/// Writes its tuned value, and leaves out a last run that is not whole.
+/// Writes its tuned value in the last bits of a 1, and leaves out a last run that is not whole.
 #[kernel(group_size = [8], per_item = [run])]
-fn runs(item: Item<1>, out: &mut Array<u32>, #[tune(1, 2, 4)] run: usize) {
+fn runs(item: Item<1>, out: &mut Array<f32>, #[tune(1, 2, 4)] run: usize) {
     let [i] = item.index();
     if (i + 1) * run <= out.len() {
         for k in 0..run {
-            out[i * run + k] = run as u32;
+            out[i * run + k] = 1.0 + run as f32 * f32::EPSILON;
         }
     }
 }
 
 fn tune_runs(device: &Device, len: usize, rule: &str) -> Result<Report> {
-    let tuner = greatest("run")
-        .require(rule)
-        .check(0, |out: &[u32]| !out.contains(&0));
+    let tuner = greatest("run").require(rule);
     tuner.run(runs(&mut Array::zeros(device, len)?), ..)
 }
 
@@ -157,7 +155,7 @@ fn run_at(device: &Device, len: usize) -> Result<u32> {
     runs(&mut out).launch(..)?;
     let out = out.to_vec()?;
     assert_eq!(out, vec![out[0]; len]);
-    Ok(out[0])
+    Ok(((out[0] - 1.0) / f32::EPSILON) as u32)
 }
 
 fn multiple_of_four(device: &Device) -> Result<()> {
@@ -173,7 +171,7 @@ fn multiple_of_four(device: &Device) -> Result<()> {
     );
     let mut out = Array::zeros(device, 128)?;
     runs(&mut out).set("run", 2).launch(..)?;
-    assert_eq!(out.to_vec()?, [2; 128]);
+    assert_eq!(out.to_vec()?, [1.0 + 2.0 * f32::EPSILON; 128]);
     Ok(())
 }
 
@@ -216,8 +214,8 @@ fn saved(device: &Device) -> Result<()> {
                 .is_none_or(|part| fresh.load_tuning(part).is_err())
         );
     }
-    let newer = fresh.load_tuning(&json.replace("\"version\": 1", "\"version\": 2"));
-    assert!(newer.unwrap_err().to_string().contains("version 2"));
+    let newer = fresh.load_tuning(&json.replace("\"version\": 2", "\"version\": 3"));
+    assert!(newer.unwrap_err().to_string().contains("version 3"));
     std::fs::write(&path, "notes").unwrap();
     assert!(tune_runs(device, 64, "run < 2")?.save(&path).is_err());
     assert_eq!(std::fs::read(&path).unwrap(), b"notes");
@@ -261,6 +259,7 @@ fn mistakes(device: &Device) -> Result<()> {
         (Tuner::new().answer(0, &[1.0f32]), "arrays are at [1]"),
         (Tuner::new().answer(1, &[1.0f64; 4]), "holds `f32`"),
         (Tuner::new().answer(1, &[1.0f32]), "its answer has 1"),
+        (Tuner::new().ignore(0), "holds no array"),
         (Tuner::new().maximize("speed"), "no metric \"speed\""),
         (Tuner::new().strategy("guess"), "simulated_annealing"),
         (Tuner::new().max_trials(0), "at least 1"),
@@ -369,8 +368,7 @@ fn winners_of_0_1(device: &Device) -> Result<()> {
     assert_eq!(schedule, ([2, 32], [4, 1]), "{plan}");
     number(&mut out).launch(..)?;
     assert!(out.to_vec()?.into_iter().eq(0..40 * 64));
-    // A tuned value can change results, so it needs a fingerprint that matches.
-    assert!(!is_tuned(double(&mut Array::zeros(device, 64)?).plan(..)?));
+    assert!(is_tuned(double(&mut Array::full(device, 64, 3)?).plan(..)?));
 
     let folder = tempfile::tempdir().unwrap();
     let [old, new] = ["old.json", "new.json"].map(|name| folder.path().join(name));
@@ -410,7 +408,7 @@ fn no_allocation(device: &Device) -> Result<()> {
     launches()?;
     assert!(allocations() > 0, "the allocator counts");
     assert_eq!(launch_allocations(device.info().backend, launches)?, 0);
-    assert_eq!(out.to_vec()?, [4; 132]);
+    assert_eq!(out.to_vec()?, [1.0 + 4.0 * f32::EPSILON; 132]);
     Ok(())
 }
 

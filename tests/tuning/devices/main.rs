@@ -2,8 +2,9 @@
 
 mod kernels;
 mod search_mode;
+mod serving;
 mod sources;
-mod validity;
+mod verification;
 
 use std::process::ExitCode;
 
@@ -11,8 +12,9 @@ fn main() -> ExitCode {
     let cases = [
         kernels::CASES,
         search_mode::CASES,
+        serving::CASES,
         sources::CASES,
-        validity::CASES,
+        verification::CASES,
     ]
     .concat();
     // SAFETY: no other thread has started.

@@ -7,7 +7,7 @@ use wavelaunch::{ErrorKind, Result};
 use wavelaunch_tests_harness::cases;
 
 use crate::kernels::{count, double, is_tuned};
-use crate::validity::overruns;
+use crate::verification::{overruns, row_sums};
 
 cases!("search_mode": first_launches);
 
@@ -31,6 +31,13 @@ fn launches(device: &Device) -> Result<()> {
     // Another configuration does not fault, and must not be taken to hide this.
     overruns(&x, &mut Array::zeros(device, 20)?).launch(..)?;
     assert_eq!(device.sync().unwrap_err().kind(), ErrorKind::Fault);
+
+    // Zeros cannot show that a configuration drops terms, so they give no winner.
+    let mut sums = Array::zeros(device, 4)?;
+    for fill in [0.0, 1.0] {
+        row_sums(&Array::full(device, [4, 1007], fill)?, 0.0, &mut sums).launch(..)?;
+        assert_eq!(sums.to_vec()?, [1007.0 * fill; 4]);
+    }
 
     if let Some(scale) = crate::sources::scale(device) {
         let scale = scale.param("block_size_x", [8, 16]);

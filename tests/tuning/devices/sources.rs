@@ -14,7 +14,7 @@ cases!("sources": by_occupancy[Source], grids[Source], refusals[Source], compile
     opencl_features[Optional], wgsl_features[Optional]);
 
 /// The one of a kernel's texts that a device takes: C++, OpenCL C or WGSL.
-fn source(device: &Device, [cpp, opencl, wgsl]: [&str; 3]) -> Option<Source> {
+pub fn source(device: &Device, [cpp, opencl, wgsl]: [&str; 3]) -> Option<Source> {
     Some(match device.info().backend {
         "cuda" => Source::cuda(cpp, "run"),
         "hip" => Source::hip(cpp, "run"),
@@ -159,7 +159,11 @@ fn refusals(device: &Device) -> Result<()> {
     refused(unsafe { scale.bind(&mut x) }.launch(16), "argument");
     refused(
         unsafe { scale.bind((&mut x, 1.0f32, 16u64)) }.launch(16),
-        "bytes",
+        if device.info().backend == "wgpu" {
+            "bytes"
+        } else {
+            "argument"
+        },
     );
     Ok(())
 }
@@ -209,7 +213,7 @@ fn tuned(device: &Device) -> Result<()> {
     fresh.load_tuning(&std::fs::read_to_string(folder.path().join("tuned.json")).unwrap())?;
     let mut out = Array::<i32, 2>::zeros(&fresh, [5, 48])?;
     let mut kernel = unsafe { source.bind((&mut out, 48)) };
-    // The winner's tile of 4 neither divides 46 nor is allowed at 16.
+    // The winner's tile of 4 writes more than the default does at 46, and is not allowed at 16.
     let counts =
         [48, 46, 16].map(|width| kernel.plan([5, width]).map(|plan| plan.group_count()[1]));
     assert_eq!(counts, [12, 46, 16].map(Ok));

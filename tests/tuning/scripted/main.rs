@@ -5,7 +5,6 @@
 #![allow(clippy::undocumented_unsafe_blocks)]
 
 mod device;
-mod winners;
 
 use std::collections::HashSet;
 use std::process::ExitCode;
@@ -21,8 +20,6 @@ use wavelaunch_core::testing::replace_backend;
 use wavelaunch_cuda::Nvrtc;
 use wavelaunch_hip::Hiprtc;
 use wavelaunch_tests_harness::is_required;
-
-use winners::*;
 
 fn main() -> ExitCode {
     // SAFETY: no other thread has started.
@@ -54,12 +51,8 @@ fn main() -> ExitCode {
         several_objectives_give_a_front,
         closures,
         the_default_may_follow_many_that_do_not_compile,
-        a_tile_in_per_group_counts,
-        integers_count,
-        a_group_that_covered_a_row_still_must,
-        products_count,
-        a_tuners_restriction_counts,
-        ordinary_sizes_are_served
+        a_tuners_restriction_stays_with_its_winner,
+        with_no_room_to_verify_a_launch_is_untuned
     ];
     for (backend, compiler) in [("cuda", "nvrtc"), ("hip", "hiprtc")] {
         tests.push(Test::ignorable_test(
@@ -77,9 +70,18 @@ fn script(name: &str) -> Source {
     Source::opencl("", name).group_size([1])
 }
 
+/// The script writes nothing. Its output is therefore ignored, and its other array left to verify.
+fn tuner() -> Tuner {
+    Tuner::new().ignore(0)
+}
+
 fn run(tuner: &Tuner, source: &Source) -> Result<Report> {
-    let mut out = Array::<u32>::zeros(&Device::open("opencl")?, 1)?;
-    tuner.run(unsafe { source.bind(&mut out) }, 1)
+    let device = Device::open("opencl")?;
+    let (mut out, mut other) = (
+        Array::<u32>::zeros(&device, 1)?,
+        Array::full(&device, 1, 1)?,
+    );
+    tuner.run(unsafe { source.bind((&mut out, &mut other)) }, 1)
 }
 
 fn int(trial: &Trial, name: &str) -> i64 {
@@ -104,7 +106,7 @@ fn every_strategy_keeps_its_budget() -> Result<()> {
     for name in wavelaunch_search::strategies::names() {
         for (source, size) in [(&wide, 40), (&narrow, 7), (&single, 1)] {
             for budget in [1, 2, 10] {
-                let tuner = Tuner::new().strategy(name).max_trials(budget).seed(3);
+                let tuner = tuner().strategy(name).max_trials(budget).seed(3);
                 let report = run(&tuner, source)?;
                 assert_eq!(xs(&report), xs(&run(&tuner, source)?), "{name}");
                 assert_eq!(report.trials().len(), budget.min(size), "{name}");
@@ -136,7 +138,7 @@ fn a_failure_never_wins() -> Result<()> {
         .param("broken", [1, 0])
         .require("broken == (x <= 3)");
     let report = run(
-        &Tuner::new()
+        &tuner()
             .metric("rate", |trial| 1.0 / trial.seconds())
             .maximize("rate"),
         &source,
@@ -160,7 +162,7 @@ fn the_default_may_follow_many_that_do_not_compile() -> Result<()> {
         let source = script("k").param("x", 1..=300).param("broken", [1, 0]);
         source.require(&format!("broken == (x <= {broken})"))
     };
-    let tuner = Tuner::new().strategy("random").max_trials(20);
+    let tuner = tuner().strategy("random").max_trials(20);
     assert!(run(&tuner, &source(30))?.best().is_some());
     let error = run(&tuner, &source(300)).unwrap_err().to_string();
     assert!(
@@ -175,13 +177,14 @@ fn a_crash_keeps_finished_trials() -> Result<()> {
         .param("x", 1..=5)
         .param("crash", [0, 1])
         .require("crash == (x == 4)");
-    let tuner = Tuner::new();
+    let tuner = tuner();
     let error = run(&tuner, &source).unwrap_err();
     assert!(
         error.kind() == ErrorKind::Driver && error.to_string().contains("x=4, crash=1"),
         "{error}"
     );
-    assert_eq!(xs(&tuner.unfinished().unwrap()), [1, 2, 3]);
+    let report = tuner.unfinished().unwrap();
+    assert_eq!((xs(&report), report.is_finished()), (vec![1, 2, 3], false));
     Ok(())
 }
 
@@ -199,6 +202,46 @@ fn scratch_that_does_not_fit() -> Result<()> {
     );
     increment(&mut x).launch(4)?;
     assert_eq!(x.to_vec()?[..5], [1, 1, 1, 1, 0]);
+    Ok(())
+}
+
+#[kernel]
+fn add_one(item: Item<1>, x: &mut Array<u8>, #[tune(false, true)] subtracts: bool) {
+    let i = item.index();
+    x[i] = if subtracts {
+        x[i].wrapping_sub(255)
+    } else {
+        x[i] + 1
+    };
+}
+
+fn with_no_room_to_verify_a_launch_is_untuned() -> Result<()> {
+    let device = Device::open("opencl")?;
+    let tuner = Tuner::new().require("subtracts");
+    tuner.run(add_one(&mut Array::zeros(&device, 8)?).group_size(4), 4)?;
+    for (len, tuned) in [(16, true), (3 << 20, false)] {
+        let mut x = Array::zeros(&device, len)?;
+        add_one(&mut x).launch(4)?;
+        assert_eq!(x.to_vec()?[..5], [1, 1, 1, 1, 0]);
+        assert_eq!(is_tuned(add_one(&mut x).plan(4)?), tuned);
+    }
+    Ok(())
+}
+
+fn is_tuned(plan: impl ToString) -> bool {
+    plan.to_string().contains("This is tuned")
+}
+
+fn a_tuners_restriction_stays_with_its_winner() -> Result<()> {
+    let source = script("k").param("x", [2, 1]);
+    let input = Array::<u32>::zeros(&Device::open("opencl")?, 1)?;
+    let tuner = Tuner::new().require("x == 2 or ProblemSize[0] <= 100");
+    tuner.run(unsafe { source.bind((&input,)) }, 64)?;
+    let serves =
+        |source: &Source, len: usize| unsafe { source.bind((&input,)) }.plan(len).map(is_tuned);
+    assert!(serves(&source, 100)? && !serves(&source, 101)?);
+    // Without that parameter, what would run is not what was verified.
+    assert!(!serves(&script("k"), 64)?);
     Ok(())
 }
 
@@ -242,7 +285,7 @@ fn a_strategy_of_ones_own() -> Result<()> {
         }
     }
 
-    let tuner = Tuner::new().strategy_with(|| Backwards).max_trials(3);
+    let tuner = tuner().strategy_with(|| Backwards).max_trials(3);
     // The default comes first, as the reference.
     assert_eq!(xs(&run(&tuner, &script("k").param("x", 1..=9))?), [1, 9, 8]);
     Ok(())
@@ -250,15 +293,15 @@ fn a_strategy_of_ones_own() -> Result<()> {
 
 fn a_warm_start_finds_the_best_at_once() -> Result<()> {
     let source = script("k").param("x", (1..=300).map(|n| n * 77 % 307));
-    let other = run(&Tuner::new().strategy("brute_force"), &source)?;
+    let other = run(&tuner().strategy("brute_force"), &source)?;
     let other = Report::from_json(&other.to_json())?;
-    let report = run(&Tuner::new().warm_start(&other).max_trials(2), &source)?;
+    let report = run(&tuner().warm_start(&other).max_trials(2), &source)?;
     assert_eq!((other.trials().len(), xs(&report)), (300, vec![77, 1]));
     Ok(())
 }
 
 fn several_objectives_give_a_front() -> Result<()> {
-    let tuner = Tuner::new().metric("gap", |trial| (int(trial, "x") - 3).abs() as f64);
+    let tuner = tuner().metric("gap", |trial| (int(trial, "x") - 3).abs() as f64);
     let report = run(
         &tuner.minimize("seconds").minimize("gap"),
         &script("k").param("x", 1..=6),
@@ -316,7 +359,7 @@ fn compiles(device: &Device, backend: &str) -> Result<()> {
         .param("real", ["float"])
         .param("loop_unroll_factor_k", [0, 2])
         .group_size([side]);
-    let report = unsafe { source.bind(&mut x) }.tune(4)?;
+    let report = (Tuner::new().no_verify()).run(unsafe { source.bind(&mut x) }, 4)?;
     assert!(
         report
             .trials()

@@ -263,6 +263,7 @@ fn opencl_refuses_a_mistyped_argument() {
             "tune job.toml",
             &["cannot be called", "argument 1", given, taken],
         );
+        assert_eq!(folder.read("job.trials.jsonl").lines().count(), 1);
     }
     let folder = taking("k.cl", "int a, int b", "{ type = 'i32', value = 1 }");
     folder.refuses(

@@ -255,7 +255,12 @@ const NORMAL: &str = "least > -6 && least < -2.5 && most > 2.5 && most < 6";
 fn t1_is_random_as_its_tool_is() {
     for (has_problem_size, element, bound, condition) in [
         (true, "float", json!(1.0), NORMAL),
-        (true, "float", json!(324.0), NORMAL),
+        (
+            true,
+            "float",
+            json!(324.0),
+            "least >= 0 && (int)most == 323",
+        ),
         (false, "float", json!(null), NORMAL),
         (false, "float", json!(1.0), "least >= 0 && most <= 1"),
         (false, "float", json!(40), "least >= 0 && (int)most == 39"),

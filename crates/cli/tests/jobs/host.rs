@@ -8,7 +8,6 @@ crate::cases!(
     each_failure_costs_one_trial,
     a_stopped_worker_blames_no_configuration,
     an_edit_starts_afresh,
-    only_zeros_get_a_warning,
     shards_merge,
     an_array_task_is_run_again,
     openmp_and_openacc_are_switched_on,
@@ -89,16 +88,6 @@ fn a_stopped_worker_blames_no_configuration() {
     );
     folder.refuses("tune job.toml", &["told to stop"]);
     assert_eq!(folder.read("job.trials.jsonl").lines().count(), 1 + 1);
-}
-
-fn only_zeros_get_a_warning() {
-    let folder = job("", "a = [3]\nb = [1]");
-    assert!(!folder.run("tune job.toml").1.contains("zeros"));
-    folder.write(
-        "job.toml",
-        folder.read("job.toml").replace("\"random\"", "0"),
-    );
-    assert!(folder.run("tune job.toml").1.contains("starts as zeros"));
 }
 
 fn an_edit_starts_afresh() {
@@ -238,7 +227,7 @@ fn npy_files_have_any_order() {
         ["<i2", "False", "(2, 3)"],
         (2..8).flat_map(i16::to_le_bytes),
     );
-    let args = "args = [{ answer = 'y.npy' }, { file = 'x.npy' }]";
+    let args = "args = [{ answer = 'y.npy' }, { file = 'x.npy', order = 'C' }]";
     folder.write(
         "job.toml",
         format!("[kernel]\nfile = 'k.c'\nname = 'add'\n{args}\n[params]\na = [0, 1]"),

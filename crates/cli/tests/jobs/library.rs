@@ -143,8 +143,6 @@ fn a_kernel_need_not_bear_zeros() {
 float k(int *y, int *x) { if (!*x) abort(); *y = a < 3 ? 12 / *x : 0; return a; }";
     let args = "{ type = 'i32', shape = 1 }, { type = 'i32', shape = 1, fill = 4 }";
     let folder = host_job(function, args, "[2, 1, 3]");
-    let (_, notes) = folder.run("tune job.toml");
-    assert!(notes.contains("mark its inputs `read_only`"), "{notes}");
     let result = folder.json("tune job.toml");
     assert_eq!(result["failures"], json!({"wrong_result": 1}));
     assert_eq!(result["best"]["params"]["a"], 1);
@@ -154,6 +152,7 @@ float k(int *y, int *x) { if (!*x) abort(); *y = a < 3 ? 12 / *x : 0; return a; 
 fn a_slow_start_is_corrected() {
     let function = "float k(int *y) {
     static int calls;
+    *y = 1;
     return a == 1 ? (++calls <= 10 ? 1.8 : 0.9) : 1;
 }";
     let folder = host_job(function, "{ type = 'i32', shape = 1 }", "[1, 2]");

@@ -10,8 +10,12 @@ mod host;
 mod library;
 mod mistakes;
 mod opencl;
+#[cfg(unix)]
+mod patience;
+mod planted;
 mod results;
 mod samples;
+mod verification;
 
 use std::process::{Command, ExitCode};
 
@@ -44,6 +48,16 @@ fn main() -> ExitCode {
         ("compilers", compilers::CASES, is_required("cc") || has_cc),
         ("compilers", compilers::ON_OPENCL, has_opencl),
         ("fortran", compilers::IN_FORTRAN, compilers::has_fortran()),
+        #[cfg(unix)]
+        ("patience", patience::CASES, is_required("cc") || has_cc),
+        ("planted", planted::CASES, is_required("cc") || has_cc),
+        ("planted", planted::ON_OPENCL, has_opencl),
+        (
+            "verification",
+            verification::CASES,
+            is_required("cc") || has_cc,
+        ),
+        ("verification", verification::ON_OPENCL, has_opencl),
         ("cuda", gpu::ON_CUDA, has("cuda")),
         ("wgpu", gpu::ON_WGPU, has("wgpu")),
         ("samples", samples::CASES, true),

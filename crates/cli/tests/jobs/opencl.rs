@@ -98,8 +98,8 @@ maximize = "tiles"
         .group_size(["1", "block_size_x"])
         .per_item(["1", "tile"]);
     let device = Device::open("opencl").unwrap();
-    let x = Array::full(&device, [6, 100], 1.0f32).unwrap();
-    let mut y = Array::full(&device, [6, 100], 0.0f32).unwrap();
+    let x = Array::full(&device, [10, 100], 1.0f32).unwrap();
+    let mut y = Array::full(&device, [10, 100], 0.0f32).unwrap();
     // SAFETY: the kernel takes these arguments, and stays inside them.
     let mut launch = unsafe { source.bind((&mut y, &x, 100)) };
     assert_eq!(launch.plan([6, 100]).unwrap().group_count(), [6, 13]);

@@ -137,7 +137,12 @@ fn a_metric_does_not_pass_for_the_time() {
 fn each_format_reads_back() {
     let folder = recorded();
     folder.run("report space.json.gz --cache cache.json --t4 t4.json");
-    let whole = folder.json("tune --replay space.json.gz");
+    let mut whole = folder.json("tune --replay space.json.gz");
+    // Once they are closed, neither format can say that its search was cut short.
+    assert_eq!(
+        std::mem::replace(&mut whole["finished"], json!(true)),
+        false
+    );
     assert_eq!(whole["range"], json!([32, 64]));
     assert_eq!(
         whole["failures"],

@@ -137,6 +137,7 @@ fn saved_winners_open_whole() {
     let then = folder.read("tuning.json");
     Device::cpu().load_tuning(&then).unwrap();
     folder.run("report trials.jsonl --save tuning.json");
+    let then = then.replace("\"version\": 1", "\"version\": 2");
     assert_includes(&folder.read("tuning.json"), &then);
     let expected = json!({"winners": [
         {"kernel": "square", "arrays": [[4096]], "integers": [], "params": {"run": 4, "side": 256}},

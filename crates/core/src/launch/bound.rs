@@ -1,6 +1,7 @@
 //! One launch of a `#[kernel]`, as the tuner sees it.
 
-use wavelaunch_ir::{Constant, Schedule};
+use smallvec::SmallVec;
+use wavelaunch_ir::{Constant, Schedule, SiteKind};
 use wavelaunch_launcher::{ArrayArg, Fixed, Request};
 use wavelaunch_tune::winner::{kernel_fingerprint, magnitudes};
 
@@ -56,14 +57,29 @@ impl<'a> BoundLaunch<'a> {
             .chain(axes.map(|size| size as u64))
     }
 
-    /// Whether the kernel can see a group size that it does not declare.
-    pub fn sees_outside_group(&self) -> bool {
-        self.default.kernel.sees_group && self.default.options.group_size.is_none()
+    /// Its [`Occasion::sizes`](wavelaunch_tune::Occasion::sizes). Saved winners hold them, so their
+    /// order must stay. It is on the path of each tuned launch, and fills the caller's list in place.
+    #[inline]
+    pub fn write_sizes(&self, sizes: &mut SmallVec<[u64; 64]>) {
+        let group = self.seen_group().unwrap_or_default();
+        for axis in 0..self.rank() {
+            let own = [self.end[axis], self.start[axis], group[axis]];
+            sizes.extend_from_slice(&own.map(|size| size as u64));
+        }
+        for shape in self.shapes() {
+            shape.iter().for_each(|&side| sizes.push(side as u64));
+        }
     }
 
     /// The group size that the caller gave, if the kernel can see it and declares none.
     pub fn seen_group(&self) -> Option<Axes> {
-        self.group.filter(|_| self.sees_outside_group())
+        let default = self.default;
+        (self.group).filter(|_| default.kernel.sees_group && default.options.group_size.is_none())
+    }
+
+    pub fn prints(&self) -> bool {
+        let mut sites = self.default.kernel.sites.iter();
+        sites.any(|at| matches!(at.kind, SiteKind::Print(_) | SiteKind::PrintError(_)))
     }
 
     /// What would run if nothing were tuned or pinned.

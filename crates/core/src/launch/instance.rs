@@ -257,6 +257,22 @@ impl Instance {
         wavelaunch_launcher::cache::fingerprint([&*code, &group_size, &per_item])
     }
 
+    /// Whether it is bound to give the results of another instance of its kernel: the tuned values in
+    /// which they differ set at most a group size that the code cannot see.
+    #[cfg(feature = "tune")]
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|it| {
+            let group = it.options.group_size.filter(|_| it.kernel.sees_group);
+            (
+                group,
+                it.options.per_item,
+                &it.kernel.shared,
+                &it.kernel.body,
+            )
+        });
+        self.tuned == other.tuned || own == others
+    }
+
     /// For each axis of the range, those of its arrays whose index follows the item's.
     #[inline]
     pub(crate) fn followers(&self) -> &[Vec<Follower>] {

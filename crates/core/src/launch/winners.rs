@@ -1,12 +1,12 @@
 //! The winners that a device was given. The tuner decides which of them suits a launch.
 
-use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
 
 use wavelaunch_ir::Schedule;
-use wavelaunch_tune::Reach;
-use wavelaunch_tune::winner::Winner;
+use wavelaunch_launcher::Map;
+use wavelaunch_tune::Verdicts;
+use wavelaunch_tune::winner::{Exception, Winner};
 
 use super::instance::Instance;
 use crate::Axes;
@@ -23,11 +23,23 @@ pub(crate) struct Tuned {
 /// A winner, made ready for one kernel.
 pub(crate) struct ReadyWinner {
     pub tuned: Tuned,
-    pub reach: Reach,
-    /// The group size that the caller gave when it was verified, if the kernel can see that.
-    pub seen_group: Option<Axes>,
-    /// If there is one, it serves only the very sizes that it was verified with.
-    pub only: Option<Box<Winner>>,
+    /// `None` if it differs from the default only in its schedule, and so needs none.
+    pub verdicts: Option<Verdicts>,
+    pub exceptions: Vec<Exception>,
+}
+
+/// A winner as it was given.
+pub(crate) struct Held {
+    pub winner: Winner,
+    /// For a source kernel. Those on a `#[kernel]` are kept for each of its instances.
+    pub verdicts: Verdicts,
+}
+
+impl Held {
+    pub fn new(winner: Winner) -> Arc<Self> {
+        let verdicts = Verdicts::new(winner.verified_on.as_ref());
+        Arc::new(Self { winner, verdicts })
+    }
 }
 
 /// One device's winners.
@@ -35,15 +47,10 @@ pub(crate) struct ReadyWinner {
 pub(crate) struct Winners {
     /// All that an untuned launch looks at.
     any: AtomicBool,
-    lists: RwLock<Lists>,
-}
-
-#[derive(Default)]
-struct Lists {
     /// The latest first.
-    all: Vec<Arc<Winner>>,
-    /// Those that fit a kernel, by the address of its default instance.
-    ready: HashMap<usize, Vec<ReadyWinner>>,
+    all: RwLock<Vec<Arc<Held>>>,
+    /// A kernel's name and those that fit it, by the address of its default instance.
+    ready: Map<usize, (&'static str, Arc<[ReadyWinner]>)>,
 }
 
 impl Winners {
@@ -53,41 +60,47 @@ impl Winners {
     }
 
     pub fn add(&self, winners: impl IntoIterator<Item = Winner>) {
-        let mut lists = self.lists.write().unwrap_or_else(PoisonError::into_inner);
+        let mut all = self.all.write().unwrap_or_else(PoisonError::into_inner);
         for winner in winners {
-            lists.all.retain(|old| !winner.replaces(old));
-            lists.all.insert(0, Arc::new(winner));
+            all.retain(|old| !winner.replaces(&old.winner));
+            // Other kernels keep their verdicts.
+            (self.ready.write()).retain(|_, (name, _)| *name != winner.kernel);
+            all.insert(0, Held::new(winner));
             self.any.store(true, Ordering::Relaxed);
         }
-        lists.ready.clear();
     }
 
-    pub fn named(&self, kernel: &str) -> Vec<Arc<Winner>> {
-        let lists = self.lists.read().unwrap_or_else(PoisonError::into_inner);
-        let named = lists.all.iter().filter(|winner| winner.kernel == kernel);
+    pub fn named(&self, kernel: &str) -> Vec<Arc<Held>> {
+        let all = self.all.read().unwrap_or_else(PoisonError::into_inner);
+        let named = all.iter().filter(|held| held.winner.kernel == kernel);
         named.cloned().collect()
     }
 
-    /// What `pick` makes of the winners that suit a kernel. Only the first time does it allocate, as
-    /// each winner goes through `prepare`.
-    pub fn pick(
+    /// The winners that suit a kernel. Only the first time does it allocate, as each winner goes
+    /// through `prepare`.
+    #[inline]
+    pub fn ready(
         &self,
         default: &'static Instance,
+        name: impl FnOnce() -> &'static str,
         prepare: impl Fn(&Winner) -> Option<ReadyWinner>,
-        pick: impl Fn(&[ReadyWinner]) -> Option<Tuned>,
-    ) -> Option<Tuned> {
+    ) -> Arc<[ReadyWinner]> {
         let key = std::ptr::from_ref(default).addr();
-        let lists = self.lists.read().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = lists.ready.get(&key) {
-            return pick(known);
+        if let Some((_, known)) = self.ready.read().get(&key) {
+            return known.clone();
         }
-        drop(lists);
-        let mut lists = self.lists.write().unwrap_or_else(PoisonError::into_inner);
-        let ready = lists
-            .all
-            .iter()
-            .filter_map(|winner| prepare(winner))
-            .collect();
-        pick(lists.ready.entry(key).or_insert(ready))
+        // It stays locked, so that a winner that is added meanwhile is not missed.
+        let (all, name) = (
+            self.all.read().unwrap_or_else(PoisonError::into_inner),
+            name(),
+        );
+        let named = all.iter().filter(|held| held.winner.kernel == name);
+        let ready = named.filter_map(|held| prepare(&held.winner)).collect();
+        self.ready
+            .write()
+            .entry(key)
+            .or_insert((name, ready))
+            .1
+            .clone()
     }
 }

@@ -2,7 +2,6 @@
 
 use std::hash::Hash;
 
-use wavelaunch_ir::SiteKind;
 use wavelaunch_launcher::Settings;
 use wavelaunch_launcher::cache::{Key, Kind};
 use wavelaunch_tune::winner::{self, Winner, size_class};
@@ -17,9 +16,8 @@ const TRIALS: usize = 40;
 
 /// What a `#[kernel]`'s first launch calls.
 pub(super) fn search_kernel(launch: &BoundLaunch<'_>) -> Option<Winner> {
-    let mut sites = launch.default.kernel.sites.iter();
     // Each trial would print again.
-    if sites.any(|at| matches!(at.kind, SiteKind::Print(_) | SiteKind::PrintError(_))) {
+    if launch.prints() {
         return None;
     }
     let tunes = launch.definition().tunes.iter();
@@ -40,7 +38,7 @@ pub(super) fn search_kernel(launch: &BoundLaunch<'_>) -> Option<Winner> {
 /// none the launch goes ahead untuned, and reports whatever is wrong with it by itself.
 pub(crate) fn at_first_launch(subject: &dyn Subject, identity: &impl Hash) -> Option<Winner> {
     let settings = Settings::from_env().ok()?;
-    let info = subject.device().hardware().info();
+    let info = subject.arrays().device.hardware().info();
     let key = Key::new(Kind::Choice, info, &("search", identity));
     let saved = settings.cache.as_ref().and_then(|cache| cache.load(&key));
     if let Some(winner) =
@@ -59,11 +57,12 @@ pub(crate) fn at_first_launch(subject: &dyn Subject, identity: &impl Hash) -> Op
     let report = options.tune(subject, Pins::Kept);
     let name = subject.report().kernel;
     settings.log(&name, || match &report {
-        Ok(report) => match (report.trials.len(), report.best()) {
-            (trials, Some(best)) => {
-                format!("searched `{name}` in {trials} trials, and found {best}")
+        Ok(report) => match report.best() {
+            Some(best) => {
+                let (trials, verified) = (report.trials.len(), best.verification());
+                format!("searched `{name}` in {trials} trials, and found {best}. {verified}")
             }
-            (_, None) => format!("left `{name}` untuned, since every trial failed"),
+            None => format!("left `{name}` untuned, since every trial failed"),
         },
         Err(error) => format!("left `{name}` untuned: {error}"),
     });

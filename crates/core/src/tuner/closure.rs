@@ -5,17 +5,21 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use wavelaunch_search::{Config, MakeParameter, MakeSpace, Parameter, Space};
-use wavelaunch_tune::{FailureKind, Params, Runner, index_of, record};
+use wavelaunch_tune::record::{Against, Finding, ReportRecord};
+use wavelaunch_tune::{FailureKind, Params, Passed, Runner, dissent, index_of};
 
 use super::search::defaults;
 use super::{Report, Stop, Tuner, search_error};
 use crate::{Device, Error, Result};
 
+/// Only this many of the values that a closure returns are kept for comparing.
+const MOST_RESULTS: usize = 16;
+
 struct Host<F, T> {
     space: Space,
     work: F,
-    /// What the first configuration that ran gave.
-    reference: Option<T>,
+    /// Each value that has been returned, the default's first; or `None` if they are not verified.
+    results: Option<Vec<T>>,
 }
 
 impl Tuner {
@@ -42,7 +46,7 @@ impl Tuner {
         work: impl FnMut(Config<'_>) -> Result<T, E>,
     ) -> Result<Report> {
         let options = &self.options;
-        if !options.verdicts.is_empty() || options.needs_energy() {
+        if !options.demands.is_empty() || options.needs_energy() {
             return Err(Error::invalid(
                 "answers, checks and energy are for kernels; a closure is timed, and verified by what it returns",
             ));
@@ -52,16 +56,16 @@ impl Tuner {
             .iter()
             .map(|(name, values)| Parameter::new(name, values.iter().cloned()));
         let space = Space::builder(Parameter::collect(parameters).map_err(search_error)?);
-        let mut report = record::ReportRecord::new("closure", &Device::cpu().info().name, &[]);
+        let mut report = ReportRecord::new("closure", &Device::cpu().info().name, &[]);
         let tuning = options.tuning(space, &mut report)?;
         let mut host = Host {
             space: tuning.space().clone(),
             work,
-            reference: None,
+            results: (!options.is_unverified).then(Vec::new),
         };
         // Only `require` says which of a closure's configurations may run at all.
-        let defaults = defaults(None, tuning.space());
-        (options.run(tuning, &mut host, report, Some(&defaults))).map(Report)
+        let defaults = (!options.is_unverified).then(|| defaults(None, tuning.space()));
+        (options.run(tuning, &mut host, report, defaults.as_ref())).map(Report)
     }
 }
 
@@ -82,19 +86,30 @@ impl<T, E: Display, F: FnMut(Config<'_>) -> Result<T, E>> Host<F, T> {
 impl<T: PartialEq, E: Display, F: FnMut(Config<'_>) -> Result<T, E>> Runner for Host<F, T> {
     type Error = Error;
 
-    fn verify(&mut self, params: &Params) -> Result<(), Stop> {
+    fn verify(&mut self, params: &Params) -> Result<Passed, Stop> {
         let (value, _) = self.run(params)?;
-        match &self.reference {
-            None => self.reference = Some(value),
-            Some(reference) if *reference == value => {}
-            Some(_) => {
-                return Err(Stop::failed(
-                    FailureKind::WrongResult,
-                    "it returns something else than the default does",
-                ));
-            }
+        let Some(results) = &mut self.results else {
+            return Ok(Passed::default());
+        };
+        let known = results.iter().position(|result| *result == value);
+        let number = known.unwrap_or(results.len());
+        if number < MOST_RESULTS && known.is_none() {
+            results.push(value);
         }
-        Ok(())
+        let why = "it returns something else than the default does";
+        match number {
+            0 => Ok(Passed {
+                findings: vec![Finding {
+                    argument: None,
+                    against: Against::Default,
+                    by_sum: false,
+                    difference: Some(0.0),
+                }],
+                doubts: Vec::new(),
+            }),
+            MOST_RESULTS => Err(Stop::failed(FailureKind::WrongResult, why)),
+            _ => Err(Stop::Failed(dissent(number as u32, why))),
+        }
     }
 
     fn sample(&mut self, params: &Params, runs: usize) -> Result<Vec<f64>, Stop> {

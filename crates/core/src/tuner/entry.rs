@@ -8,7 +8,7 @@ use wavelaunch_tune::{Data, StrategyChoice, Tolerance};
 
 use super::elements::{flattened, from_data, to_data};
 use super::kernel::KernelSubject;
-use super::search::{Options, Verdict};
+use super::search::{Demand, Options};
 use super::source::set_param;
 use super::source::subject::SourceSubject;
 use super::subject::{Pins, Subject};
@@ -57,11 +57,11 @@ impl Tuner {
 
     /// What the `&mut` array at this argument position, from 0, must hold after a launch.
     ///
-    /// With any answer or [`check`](Self::check), only those arrays are verified. With none, every
-    /// output must agree with the default configuration's: what an untuned launch would run, leaving aside
-    /// `set` and [`require`](Self::require). It is then an error if the default faults.
+    /// An array with no answer or [`check`](Self::check) must agree with the default configuration's: what
+    /// an untuned launch would run, leaving aside `set` and [`require`](Self::require). If no array has
+    /// one, it is an error if the default faults.
     pub fn answer<T: Element>(self, position: usize, expected: &[T]) -> Self {
-        self.verdict(position, Verdict::Answer(to_data(expected)))
+        self.demand(position, Demand::Answer(to_data(expected)))
     }
 
     /// Instead of an [`answer`](Self::answer), a function that tells whether that array is right. It is
@@ -72,15 +72,28 @@ impl Tuner {
         is_right: impl Fn(&[T]) -> bool + Send + 'static,
     ) -> Self {
         let check = move |data: &Data| is_right(&from_data(data));
-        self.verdict(
+        self.demand(
             position,
-            Verdict::Check(flattened(&T::describe()), Box::new(check)),
+            Demand::Check(flattened(&T::describe()), Box::new(check)),
         )
     }
 
-    fn verdict(mut self, position: usize, verdict: Verdict) -> Self {
-        self.options.verdicts.retain(|(own, _)| *own != position);
-        self.options.verdicts.push((position, verdict));
+    /// Turns verification off for the array at this argument position, such as a workspace whose
+    /// contents do not matter. It stays off when the winner is verified for other launches.
+    pub fn ignore(self, position: usize) -> Self {
+        self.demand(position, Demand::Nothing)
+    }
+
+    /// Turns all verification off, for parameters that change the result on purpose. The winner then
+    /// serves the launch that was tuned, and others only where it agrees with the default.
+    pub fn no_verify(mut self) -> Self {
+        self.options.is_unverified = true;
+        self
+    }
+
+    fn demand(mut self, position: usize, demand: Demand) -> Self {
+        self.options.demands.retain(|(own, _)| *own != position);
+        self.options.demands.push((position, demand));
         self
     }
 
@@ -89,7 +102,9 @@ impl Tuner {
     /// By default `relative` is 1e-2 for `f16`, 1e-4 for `f32` and 1e-9 for `f64`, and `absolute` is
     /// that share of the lower quartile of the expected magnitudes.
     pub fn tolerance(mut self, absolute: f64, relative: f64) -> Self {
-        self.options.tolerance = Some(Tolerance { absolute, relative });
+        // A saved winner holds them, and JSON has no infinity.
+        let [absolute, relative] = [absolute, relative].map(|x| Some(x.clamp(f64::MIN, f64::MAX)));
+        self.options.tolerance = Tolerance { absolute, relative };
         self
     }
 
@@ -179,8 +194,9 @@ impl Tuner {
     /// Searches a kernel's configurations over a range, and has the device's later launches use the
     /// winner. What was pinned with `set` or `group_size` stays as it is.
     ///
-    /// If every trial fails, the report says why. If one takes the device down, that is an error, and
-    /// [`unfinished`](Self::unfinished) has the trials before it.
+    /// If every trial fails, the report says why. It is an error if the data cannot show a mistake, as
+    /// zeros cannot, or if more configurations agree with each other than with the default. So it is if
+    /// one takes the device down. [`unfinished`](Self::unfinished) then has the trials so far.
     pub fn run<const N: usize>(
         &self,
         launch: Launch<'_, N>,
@@ -203,7 +219,7 @@ impl Tuner {
         let adopt = |subject: &dyn Subject| {
             let report = self.options.tune(subject, Pins::Ignored)?;
             if let Some(winner) = report.winner() {
-                subject.device().winners().add([winner]);
+                subject.arrays().device.winners().add([winner]);
             }
             Ok(Report(report))
         };

@@ -1,18 +1,20 @@
 //! What a search varies in a `#[kernel]`: its tuned values and its schedule.
 
+use std::ops::Deref;
 use std::sync::Arc;
 
 use once_cell::sync::OnceCell;
+use smallvec::SmallVec;
 use wavelaunch_ir::Schedule;
 use wavelaunch_launcher::{ArrayArg, Fixed, Map, ScheduleSpace};
 use wavelaunch_lower::Param;
 use wavelaunch_search::{Config, MakeParameter, MakeSpace, Parameter, Space, SpaceBuilder, Value};
 use wavelaunch_tune::record::ReportRecord;
-use wavelaunch_tune::{ElementType, FailureKind, Params};
+use wavelaunch_tune::{ElementType, FailureKind, Leeway, Occasion, Params};
 
 use super::elements::flattened;
 use super::search_error;
-use super::subject::{ArrayFacts, Candidate, Pins, Refusal, Subject};
+use super::subject::{ArrayFacts, Arrays, Candidate, Pins, Refusal, Subject};
 use crate::launch::bound::BoundLaunch;
 use crate::launch::instance::{Definition, Instance, Options};
 use crate::{Axes, Device, Error, ErrorKind, Result};
@@ -28,10 +30,45 @@ pub(super) struct KernelSubject<'a> {
     instances: Map<Vec<i64>, InstanceCell>,
 }
 
-struct KernelCandidate<'a> {
-    launch: BoundLaunch<'a>,
-    instance: Arc<Instance>,
-    fixed: Fixed,
+/// One instance of a launch's kernel, with what is fixed of its schedule.
+pub(super) struct KernelCandidate<'a, I> {
+    pub launch: BoundLaunch<'a>,
+    pub instance: I,
+    pub fixed: Fixed,
+}
+
+impl<'a> Arrays<'a> {
+    pub(super) fn of(launch: &BoundLaunch<'a>) -> Self {
+        fn walk(param: &Param, position: usize, found: &mut Vec<(usize, ElementType)>) {
+            match param {
+                Param::Array { element, .. } => found.push((position, flattened(element))),
+                Param::Bundle(fields) => fields
+                    .iter()
+                    .for_each(|(_, field)| walk(field, position, found)),
+                Param::Reference(target) => walk(target, position, found),
+                Param::Value(_) | Param::Tuned(..) => {}
+            }
+        }
+        let mut found = Vec::new();
+        let params = launch.definition().source.params.iter();
+        let passed = params.filter(|(_, param)| !matches!(param, Param::Tuned(..)));
+        for (position, (_, param)) in passed.enumerate() {
+            walk(param, position, &mut found);
+        }
+        let found = found.into_iter().zip(&launch.default.kernel.arrays);
+        let facts = found.map(|((position, element), array)| ArrayFacts {
+            position,
+            element,
+            rank: array.rank,
+            writable: array.writable,
+        });
+        let arrays = launch.arrays.iter().map(|&array| array.clone());
+        Self {
+            device: launch.device,
+            all: arrays.zip(facts).collect(),
+            is_source: false,
+        }
+    }
 }
 
 impl<'a> KernelSubject<'a> {
@@ -58,7 +95,10 @@ impl<'a> KernelSubject<'a> {
     }
 
     fn instance(&self, params: &Params) -> Result<Arc<Instance>> {
-        let tuned = self.tuned(params.iter().map(|(_, value)| value));
+        self.instance_of(self.tuned(params.iter().map(|(_, value)| value)))
+    }
+
+    fn instance_of(&self, tuned: Vec<i64>) -> Result<Arc<Instance>> {
         let cell = (self.instances).get_or_make(tuned.clone(), usize::MAX, Arc::default);
         cell.get_or_init(|| self.launch.instantiate(&tuned).map(Arc::new))
             .clone()
@@ -78,42 +118,20 @@ impl<'a> KernelSubject<'a> {
 }
 
 impl Subject for KernelSubject<'_> {
-    fn device(&self) -> &Device {
-        self.launch.device
-    }
-
-    fn arrays(&self) -> Vec<(ArrayArg, ArrayFacts)> {
-        fn walk(param: &Param, position: usize, found: &mut Vec<(usize, ElementType)>) {
-            match param {
-                Param::Array { element, .. } => found.push((position, flattened(element))),
-                Param::Bundle(fields) => fields
-                    .iter()
-                    .for_each(|(_, field)| walk(field, position, found)),
-                Param::Reference(target) => walk(target, position, found),
-                Param::Value(_) | Param::Tuned(..) => {}
-            }
-        }
-        let mut found = Vec::new();
-        let params = self.launch.definition().source.params.iter();
-        let passed = params.filter(|(_, param)| !matches!(param, Param::Tuned(..)));
-        for (position, (_, param)) in passed.enumerate() {
-            walk(param, position, &mut found);
-        }
-        let found = found.into_iter().zip(&self.launch.default.kernel.arrays);
-        let facts = found.map(|((position, element), array)| ArrayFacts {
-            position,
-            element,
-            rank: array.rank,
-            writable: array.writable,
-        });
-        let arrays = self.launch.arrays.iter().map(|&array| array.clone());
-        arrays.zip(facts).collect()
+    fn arrays(&self) -> Arrays<'_> {
+        Arrays::of(&self.launch)
     }
 
     fn report(&self) -> ReportRecord {
         let launch = &self.launch;
         let range = &launch.extents()[..launch.rank()];
+        let mut sizes = SmallVec::new();
+        launch.write_sizes(&mut sizes);
         ReportRecord {
+            verified_on: Some(Occasion {
+                sizes: sizes.into_vec(),
+                scalars: launch.words.to_vec(),
+            }),
             arrays: launch.shapes().map(Vec::from).collect(),
             integers: launch.integers().collect(),
             ..ReportRecord::new(
@@ -163,6 +181,16 @@ impl Subject for KernelSubject<'_> {
         Some(tuned.chain(choices).collect())
     }
 
+    fn are_alike(&self, space: &Space, default: &Params) -> bool {
+        let Ok(default) = self.instance(default) else {
+            return false;
+        };
+        let configs = (0..space.size()).map(|index| space.config(index));
+        let tuned = configs.map(|config| self.tuned(config.iter().map(|(_, value)| value)));
+        // One that cannot be made cannot win.
+        (tuned.flat_map(|tuned| self.instance_of(tuned))).all(|other| other.is_like(&default))
+    }
+
     fn group_items(&self, config: Config<'_>) -> Option<u64> {
         if let Some(schedule) = self.schedule(config) {
             return Some(schedule.threads() as u64);
@@ -210,7 +238,7 @@ impl Subject for KernelSubject<'_> {
     }
 }
 
-impl Candidate for KernelCandidate<'_> {
+impl<I: Deref<Target = Instance> + Send + Sync> Candidate for KernelCandidate<'_, I> {
     unsafe fn launch(&self, device: &Device, arrays: &[&ArrayArg]) -> Result<()> {
         let launch = self.launch.on(device, arrays);
         // SAFETY: the instance is of this launch, and the caller vouches for the arrays.
@@ -224,13 +252,17 @@ impl Candidate for KernelCandidate<'_> {
             || accesses.any(|access| access.array as usize == array && !access.is_store)
     }
 
-    fn has_open_loop(&self) -> bool {
-        let mut found = false;
-        let body = &self.instance.kernel.body;
-        body.walk(|stmt| {
-            found |= matches!(stmt, wavelaunch_ir::Stmt::Loop(it) if it.counter.is_none())
+    fn leeway(&self, array: usize) -> Leeway {
+        let mut has_open_loop = false;
+        self.instance.kernel.body.walk(|stmt| {
+            has_open_loop |= matches!(stmt, wavelaunch_ir::Stmt::Loop(it) if it.counter.is_none())
         });
-        found
+        match (self.reads(array), has_open_loop) {
+            (false, _) => Leeway::Any,
+            // An integer may be the length of a loop.
+            (true, false) => Leeway::Floats,
+            (true, true) => Leeway::None,
+        }
     }
 }
 

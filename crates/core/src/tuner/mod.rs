@@ -16,9 +16,11 @@ mod search;
 pub(crate) mod source;
 mod subject;
 mod trial;
+mod trust;
 #[doc(hidden)]
 pub mod untyped;
 pub(crate) mod winners;
+mod workspace;
 
 pub use entry::{Tune, Tuner};
 pub use report::Report;

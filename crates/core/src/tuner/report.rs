@@ -43,7 +43,7 @@ impl Report {
         Trial::all(&self.0.trials)
     }
 
-    /// The winner by the first objective, or `None` if every trial failed. Where the finalists were
+    /// The winner by the first objective, or `None` if every trial failed or was outvoted. Where the finalists were
     /// timed again it is the best of those.
     pub fn best(&self) -> Option<&Trial> {
         self.0.best().map(Trial::of)
@@ -53,6 +53,12 @@ impl Report {
     /// first objective. None is a failure.
     pub fn pareto_front(&self) -> Vec<&Trial> {
         self.0.pareto_front().into_iter().map(Trial::of).collect()
+    }
+
+    /// Whether the search ran to the end of its budget or its space. If not, [`best`](Self::best) is
+    /// only the best so far.
+    pub fn is_finished(&self) -> bool {
+        self.0.unfinished().is_none()
     }
 
     /// Writes the winner to a file for [`Device::load_tuning`](crate::Device::load_tuning).

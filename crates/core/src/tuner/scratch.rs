@@ -1,11 +1,11 @@
-//! Copies of the arrays that a kernel writes, so that a search leaves the user's own untouched.
+//! A copy of an array that a kernel may write, so that a search leaves the user's own untouched.
 
 use std::mem::MaybeUninit;
 
 use wavelaunch_backend::{Buffer, Engine};
 use wavelaunch_launcher::ArrayArg;
 use wavelaunch_macros::kernel;
-use wavelaunch_tune::Data;
+use wavelaunch_tune::{Data, Guard};
 
 use super::subject::ArrayFacts;
 use crate::{Array, Device, Error, ErrorKind, Item, Result};
@@ -20,10 +20,15 @@ fn compare(item: Item<1>, a: &Array<u32>, b: &Array<u32>, differs: &mut Array<u3
     }
 }
 
-/// The stand-in for one writable array. It has no gaps, even if the array has.
+/// The stand-in for one array. It has no gaps, even if the array has.
 pub(super) struct Scratch {
     pub facts: ArrayFacts,
+    /// Of its elements.
     bytes: usize,
+    /// What lies on each side of them, in each of the copies.
+    guard: Option<Guard>,
+    /// Whether the only right output is `start`.
+    is_input: bool,
     /// What each launch starts from.
     start: Array<u32>,
     /// What launches write.
@@ -38,7 +43,7 @@ fn buffer(array: &Array<u32>) -> &dyn Buffer {
 }
 
 impl Scratch {
-    /// Copies `array`, and points it at the copy.
+    /// Copies `array`, and points it at the copy. `is_input` says that no launch should change it.
     ///
     /// # Safety
     /// `array` is on the queue of `device`, is as `facts` say, and is not being written.
@@ -46,14 +51,19 @@ impl Scratch {
         device: &Device,
         array: &mut ArrayArg,
         facts: ArrayFacts,
+        is_guarded: bool,
+        is_input: bool,
     ) -> Result<Self> {
         let bytes = facts.bytes(array);
+        let guard =
+            (is_guarded && bytes > 0).then(|| Guard::new(facts.position, facts.element.size));
+        let band = guard.as_ref().map_or(&[][..], Guard::band);
         let allocate = || {
-            Array::zeros(device, bytes.div_ceil(4)).map_err(|cause| match cause.kind() {
+            Array::zeros(device, (bytes + 2 * band.len()).div_ceil(4)).map_err(|cause| match cause.kind() {
                 ErrorKind::OutOfMemory => Error::new(
                     ErrorKind::OutOfMemory,
                     format!(
-                        "tuning needs two scratch copies of each array that is written, and those of argument {}, of {bytes} bytes each, do not fit on {device}; tune on smaller arrays",
+                        "tuning needs two scratch copies of each array that it verifies, and those of argument {}, of {bytes} bytes each, do not fit on {device}; tune on smaller arrays",
                         facts.position
                     ),
                 ),
@@ -61,6 +71,15 @@ impl Scratch {
             })
         };
         let (start, work) = (allocate()?, allocate()?);
+        for offset in [0, band.len() + bytes]
+            .into_iter()
+            .filter(|_| guard.is_some())
+        {
+            let band: Vec<_> = band.iter().copied().map(MaybeUninit::new).collect();
+            // SAFETY: the buffer is new, and has room for a band on each side.
+            unsafe { device.queue().write(buffer(&start), offset as u64, &band) }
+                .map_err(Error::backend)?;
+        }
         let (gapped, size) = (facts.gapped_axes(array), facts.element.size);
         let run = array.shape[gapped..facts.rank].iter().product::<usize>() * size;
         for number in 0..bytes.checked_div(run).unwrap_or(0) {
@@ -69,7 +88,8 @@ impl Scratch {
                 offset += rest % array.shape[axis] * array.strides[axis];
                 rest /= array.shape[axis];
             }
-            let [from, to, run] = [offset * size, number * run, run].map(|bytes| bytes as u64);
+            let [from, to, run] =
+                [offset * size, band.len() + number * run, run].map(|bytes| bytes as u64);
             // SAFETY: the run is among the array's elements, and the copy is new and as large.
             unsafe {
                 device
@@ -83,7 +103,8 @@ impl Scratch {
             array.strides[axis] = stride;
             stride *= array.shape[axis].max(1);
         }
-        (array.buffer, array.offset) = (work.storage().array.buffer.clone(), 0);
+        array.buffer = work.storage().array.buffer.clone();
+        array.offset = band.len() / size.max(1);
         // The CPU has nothing to gain, and there the words may hold uninitialised padding.
         let is_remote = matches!(device.hardware().engine(), Engine::Compiled(_));
         let differs = (is_remote && bytes >= LARGE)
@@ -92,6 +113,8 @@ impl Scratch {
         Ok(Self {
             facts,
             bytes,
+            guard,
+            is_input,
             start,
             work,
             accepted: None,
@@ -103,15 +126,13 @@ impl Scratch {
         self.bytes.checked_div(self.facts.element.size).unwrap_or(0)
     }
 
-    /// Compiles what [`repeats_accepted`](Self::repeats_accepted) needs.
-    pub fn prepare(&mut self) {
-        if let Some(differs) = &mut self.differs
-            && compare(&self.start, &self.work, differs)
-                .plan(self.work.len())
-                .is_err()
-        {
-            self.differs = None;
-        }
+    pub fn is_input(&self) -> bool {
+        self.is_input
+    }
+
+    /// Where its elements start, in bytes.
+    fn offset(&self) -> usize {
+        self.guard.as_ref().map_or(0, |guard| guard.band().len())
     }
 
     pub fn restore(&mut self) -> Result<()> {
@@ -120,7 +141,11 @@ impl Scratch {
 
     /// Whether the output is known to have the very bits of one that was found right.
     pub fn repeats_accepted(&mut self) -> Result<bool> {
-        let (Some(accepted), Some(differs)) = (&self.accepted, &mut self.differs) else {
+        let accepted = self
+            .is_input
+            .then_some(&self.start)
+            .or(self.accepted.as_ref());
+        let (Some(accepted), Some(differs)) = (accepted, &mut self.differs) else {
             return Ok(false);
         };
         if compare(accepted, &self.work, differs)
@@ -147,39 +172,57 @@ impl Scratch {
     }
 
     pub fn output(&self) -> Result<Data> {
-        self.read(&self.work)
+        self.elements(&self.work)
     }
 
     pub fn start(&self) -> Result<Data> {
-        self.read(&self.start)
+        self.elements(&self.start)
     }
 
-    /// `data` is what [`start`](Self::start) gave, with some elements cleared.
+    /// Where a launch has written outside the elements, if one has.
+    pub fn breach(&self) -> Result<Option<String>> {
+        let Some(guard) = &self.guard else {
+            return Ok(None);
+        };
+        let band = self.offset();
+        let [before, after] = [0, band + self.bytes].map(|offset| read(&self.work, offset, band));
+        let (before, after) = (before?, after?);
+        // SAFETY: every byte of a band was written, and a device has no bytes that are not initialised.
+        Ok(unsafe { guard.breach(before.assume_init_ref(), after.assume_init_ref()) })
+    }
+
+    /// `data` is what [`start`](Self::start) gave, with marks in some elements.
     pub fn set_start(&mut self, data: &Data) -> Result<()> {
-        let queue = self.start.device().queue();
+        let (queue, offset) = (self.start.device().queue(), self.offset() as u64);
         // SAFETY: the buffer is ours alone, and the caller passes as many bytes, which are not none.
-        unsafe { queue.write(buffer(&self.start), 0, &data.raw()[..self.bytes]) }
+        unsafe { queue.write(buffer(&self.start), offset, &data.raw()[..self.bytes]) }
             .map_err(Error::backend)
     }
 
-    fn read(&self, array: &Array<u32>) -> Result<Data> {
-        let mut bytes = Vec::new();
-        bytes.try_reserve_exact(self.bytes).map_err(|_| {
-            Error::new(
-                ErrorKind::OutOfMemory,
-                format!(
-                    "the host has no room to verify {} bytes; tune on smaller arrays",
-                    self.bytes
-                ),
-            )
-        })?;
-        bytes.resize(self.bytes, MaybeUninit::uninit());
-        if !bytes.is_empty() {
-            // SAFETY: the buffer is ours alone, and has that many bytes.
-            unsafe { array.device().queue().read(buffer(array), 0, &mut bytes) }
-                .map_err(Error::backend)?;
-        }
+    fn elements(&self, array: &Array<u32>) -> Result<Data> {
+        let bytes = read(array, self.offset(), self.bytes)?;
         // SAFETY: they are a copy of valid elements.
         Ok(unsafe { Data::from_raw(self.facts.element.clone(), bytes) })
     }
+}
+
+/// `count` bytes of one of a [`Scratch`]'s copies, which must have that many from `offset` on.
+fn read(array: &Array<u32>, offset: usize, count: usize) -> Result<Vec<MaybeUninit<u8>>> {
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(count).map_err(|_| {
+        let text = format!("the host has no room to verify {count} bytes; tune on smaller arrays");
+        Error::new(ErrorKind::OutOfMemory, text)
+    })?;
+    bytes.resize(count, MaybeUninit::uninit());
+    if count > 0 {
+        // SAFETY: the buffer is ours alone, and has those bytes.
+        unsafe {
+            array
+                .device()
+                .queue()
+                .read(buffer(array), offset as u64, &mut bytes)
+        }
+        .map_err(Error::backend)?;
+    }
+    Ok(bytes)
 }

@@ -2,16 +2,17 @@
 
 use std::borrow::Cow;
 use std::sync::Mutex;
+use std::thread;
 
 use wavelaunch_search::{Space, SpaceBuilder, Value};
 use wavelaunch_tune::record::{ReportRecord, TrialRecord};
 use wavelaunch_tune::{
-    self as tune, Criterion, Data, Defaults, ElementType, Expected, Hooks, Objective, Params,
-    Runner, Settings, StrategyChoice, Tolerance, Tuning, listed, params_of,
+    self as tune, Criterion, Data, Defaults, ElementType, Expected, Hooks, Method, Objective,
+    Params, Runner, Settings, StrategyChoice, Tolerance, Tuning, listed, params_of,
 };
 
 use super::runner::DeviceRunner;
-use super::subject::{Pins, Subject};
+use super::subject::{Arrays, Pins, Subject};
 use super::{lock, search_error};
 use crate::{Error, ErrorKind, Result};
 
@@ -20,17 +21,20 @@ const DEFAULT_TRIALS: usize = 200;
 type Metric = Box<dyn Fn(&super::Trial) -> f64 + Send>;
 
 /// What the user said of one output.
-pub(super) enum Verdict {
+pub(super) enum Demand {
     Answer(Data),
     Check(ElementType, Box<dyn Fn(&Data) -> bool + Send>),
+    /// It is not to be verified.
+    Nothing,
 }
 
 /// All that a `Tuner`'s methods set.
 #[derive(Default)]
 pub(super) struct Options {
     /// By the argument's position.
-    pub verdicts: Vec<(usize, Verdict)>,
-    pub tolerance: Option<Tolerance>,
+    pub demands: Vec<(usize, Demand)>,
+    pub is_unverified: bool,
+    pub tolerance: Tolerance,
     pub metrics: Vec<(String, Metric)>,
     pub objectives: Vec<Objective>,
     pub energy: bool,
@@ -50,7 +54,8 @@ impl Options {
     /// launch's pins.
     pub fn tune(&self, subject: &dyn Subject, reference: Pins) -> Result<ReportRecord> {
         let mut report = subject.report();
-        report.backend = subject.device().info().backend.to_owned();
+        let arrays = subject.arrays();
+        report.backend = arrays.device.info().backend.to_owned();
         report.restrict(&self.require);
         if let Some((name, _)) = self.params.first() {
             return Err(Error::invalid(format!(
@@ -65,14 +70,28 @@ impl Options {
         }
         let tuning = self.tuning(subject.space(Pins::Kept)?, &mut report)?;
         let tuning = tuning.group_items(|config| subject.group_items(config));
-        let criteria = self.criteria(subject)?;
-        let mut candidates = None;
-        if self.verdicts.is_empty() {
-            let space = subject.space(reference)?.build().map_err(search_error)?;
-            candidates = Some(defaults(subject.default(reference), &space));
+        let mut criteria = self.criteria(&arrays)?;
+        report.exceptions = criteria.iter().filter_map(Criterion::exception).collect();
+        if self.is_unverified {
+            (criteria.iter_mut()).for_each(|criterion| criterion.method = Method::Nothing);
         }
-        let mut runner = DeviceRunner::new(subject, criteria, self.needs_energy())?;
-        let mut report = self.run(tuning, &mut runner, report, candidates.as_ref())?;
+        let mut candidates = None;
+        if criteria.iter().any(Criterion::needs_reference) {
+            let space = subject.space(reference)?.build().map_err(search_error)?;
+            let defaults = defaults(subject.default(reference), &space);
+            candidates = Some(Defaults {
+                has_answers: self
+                    .demands
+                    .iter()
+                    .any(|(_, it)| !matches!(it, Demand::Nothing)),
+                are_alike: subject.are_alike(tuning.space(), &defaults.configs[0]),
+                ..defaults
+            });
+        }
+        let mut report = thread::scope(|scope| {
+            let mut runner = DeviceRunner::new(scope, subject, criteria, self.needs_energy())?;
+            self.run(tuning, &mut runner, report, candidates.as_ref())
+        })?;
         let fingerprint = report.best().map(|best| subject.fingerprint(&best.params));
         report.fingerprint = fingerprint.unwrap_or_default();
         Ok(report)
@@ -104,13 +123,14 @@ impl Options {
                 "`max_trials` is 0, and a search needs at least 1",
             ));
         }
-        if let Some(tolerance) = self
-            .tolerance
-            .filter(|given| !(given.absolute >= 0.0 && given.relative >= 0.0))
+        if let Tolerance {
+            absolute: Some(absolute),
+            relative: Some(relative),
+        } = self.tolerance
+            && !(absolute >= 0.0 && relative >= 0.0)
         {
             return Err(Error::invalid(format!(
-                "tolerances must be 0 or more, not {} and {}",
-                tolerance.absolute, tolerance.relative
+                "tolerances must be 0 or more, not {absolute} and {relative}"
             )));
         }
         let space = self
@@ -141,39 +161,52 @@ impl Options {
         Ok(tuning)
     }
 
-    /// How each array that the subject writes is verified.
-    fn criteria(&self, subject: &dyn Subject) -> Result<Vec<Criterion<'_>>> {
-        let arrays = subject.arrays().into_iter().map(|(_, facts)| facts);
-        let outputs: Vec<_> = arrays.filter(|facts| facts.writable).collect();
-        let positions: Vec<usize> = outputs.iter().map(|facts| facts.position).collect();
-        let criterion = |&position| Criterion {
-            position,
-            expected: match self.verdicts.is_empty() {
-                true => Expected::Reference,
-                false => Expected::Anything,
-            },
-            tolerance: self.tolerance,
-        };
-        let mut criteria: Vec<Criterion<'_>> = positions.iter().map(criterion).collect();
-        for (position, verdict) in &self.verdicts {
-            let mut named = (0..outputs.len()).filter(|&index| positions[index] == *position);
-            let (Some(index), None) = (named.next(), named.next()) else {
+    /// How each of a kernel's arrays is verified.
+    fn criteria(&self, arrays: &Arrays<'_>) -> Result<Vec<Criterion<'_>>> {
+        let mut criteria = arrays.criteria();
+        let facts = || arrays.all.iter().map(|(_, facts)| facts);
+        for (criterion, _) in criteria
+            .iter_mut()
+            .zip(facts())
+            .filter(|(_, it)| it.writable)
+        {
+            criterion.tolerance = self.tolerance;
+        }
+        for (position, demand) in &self.demands {
+            let all = criteria.iter_mut().zip(facts());
+            let mut named: Vec<_> = all
+                .filter(|(_, facts)| facts.position == *position)
+                .collect();
+            let (element, expected) = match demand {
+                Demand::Answer(data) => (&data.element, Expected::Answer(Cow::Borrowed(data))),
+                Demand::Check(element, check) => (element, Expected::Check(check)),
+                Demand::Nothing if named.is_empty() => {
+                    return Err(Error::invalid(format!(
+                        "argument {position}, counting from 0, holds no array to `ignore`"
+                    )));
+                }
+                Demand::Nothing => {
+                    (named.iter_mut())
+                        .for_each(|(criterion, _)| criterion.method = Method::Nothing);
+                    continue;
+                }
+            };
+            named.retain(|(_, facts)| facts.writable);
+            let [(criterion, own)] = &mut named[..] else {
+                let outputs = facts().filter(|facts| facts.writable);
+                let positions: Vec<usize> = outputs.map(|facts| facts.position).collect();
                 return Err(Error::invalid(format!(
                     "argument {position} is not one `&mut` array, so it cannot be verified; counting from 0, the `&mut` arrays are at {positions:?}"
                 )));
             };
-            let (element, expected) = match verdict {
-                Verdict::Answer(data) => (&data.element, Expected::Answer(Cow::Borrowed(data))),
-                Verdict::Check(element, check) => (element, Expected::Check(check)),
-            };
-            if *element != outputs[index].element {
+            if *element != own.element {
                 return Err(Error::invalid(format!(
                     "argument {position} holds `{}`, but is to be verified as `{}`",
-                    outputs[index].element.name(),
+                    own.element.name(),
                     element.name()
                 )));
             }
-            criteria[index].expected = expected;
+            criterion.expected = expected;
         }
         Ok(criteria)
     }
@@ -186,13 +219,19 @@ impl Options {
         mut report: ReportRecord,
         defaults: Option<&Defaults>,
     ) -> Result<ReportRecord> {
-        match tuning.run(runner, &mut &*self, &mut report, defaults) {
-            Ok(()) => Ok(report),
-            Err(error) => {
-                *lock(&self.unfinished) = Some(report);
-                Err(explain(error))
+        let outcome = tuning.run(runner, &mut &*self, &mut report, defaults);
+        let error = match (outcome, report.dispute()) {
+            (Ok(()), None) => return Ok(report),
+            (Ok(()), Some(dispute)) => Error::invalid(format!(
+                "{dispute}; mend the wrong ones or rule them out, or give the `Tuner` an `answer` or a `check`"
+            )),
+            (Err(error), _) => {
+                report.is_cut = true;
+                explain(error)
             }
-        }
+        };
+        *lock(&self.unfinished) = Some(report);
+        Err(error)
     }
 }
 
@@ -215,8 +254,8 @@ pub(super) fn defaults(first: Option<Params>, space: &Space) -> Defaults {
     let mut candidates = first.clone().into_iter().chain(rest);
     Defaults {
         configs: candidates.by_ref().take(Defaults::MOST).collect(),
-        is_inexact: false,
         are_all: candidates.next().is_none(),
+        ..Defaults::default()
     }
 }
 
@@ -239,6 +278,10 @@ fn explain(error: tune::Error<Error>) -> Error {
         tune::Error::ReferenceChanged(params, failure) => {
             Error::invalid(format!("[{}] no longer passes: {failure}", listed(&params)))
         }
+        tune::Error::Blank(why) => Error::invalid(format!(
+            "nothing can be verified on these data, since {why}; tune on varied data. If that result is meant, give the `Tuner` its `answer`, or `ignore` the array"
+        )),
+        tune::Error::Mismatch(why) => Error::invalid(why),
         tune::Error::Search(error) => search_error(error),
     }
 }

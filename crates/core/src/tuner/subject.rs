@@ -1,9 +1,9 @@
 //! A kernel with its arguments and range, as a search sees it.
 
 use wavelaunch_launcher::ArrayArg;
-use wavelaunch_search::{Config, SpaceBuilder};
+use wavelaunch_search::{Config, Space, SpaceBuilder};
 use wavelaunch_tune::record::ReportRecord;
-use wavelaunch_tune::{ElementType, FailureKind, Params};
+use wavelaunch_tune::{Criterion, ElementType, Expected, FailureKind, Leeway, Params};
 
 use crate::{Device, Error, Result};
 
@@ -59,6 +59,37 @@ impl ArrayFacts {
     }
 }
 
+/// A kernel's arrays, which stay borrowed as it needs them for `'a`.
+pub(crate) struct Arrays<'a> {
+    pub device: &'a Device,
+    pub all: Vec<(ArrayArg, ArrayFacts)>,
+    /// Whether the kernel is in a vendor's language, where nothing keeps it inside its arrays or out
+    /// of its inputs.
+    pub is_source: bool,
+}
+
+impl Arrays<'_> {
+    /// For each array, how it is verified if the user says nothing.
+    pub fn criteria<'c>(&self) -> Vec<Criterion<'c>> {
+        let criterion = |(_, facts): &(_, ArrayFacts)| {
+            let expected = match facts.writable {
+                true => Expected::Reference,
+                false => Expected::Unchanged,
+            };
+            Criterion {
+                // An integer may be an index, or a key that a loop waits for.
+                leeway: if self.is_source {
+                    Leeway::Floats
+                } else {
+                    Leeway::Any
+                },
+                ..Criterion::new(facts.position, expected)
+            }
+        };
+        self.all.iter().map(criterion).collect()
+    }
+}
+
 /// Whether the values that a launch has `set` count.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Pins {
@@ -68,10 +99,7 @@ pub(crate) enum Pins {
 
 /// A kernel with its arguments and its range.
 pub(crate) trait Subject: Sync {
-    fn device(&self) -> &Device;
-
-    /// Its arrays, which stay borrowed as the kernel needs them for as long as `self` lives.
-    fn arrays(&self) -> Vec<(ArrayArg, ArrayFacts)>;
+    fn arrays(&self) -> Arrays<'_>;
 
     /// A report that names it, and has no trials.
     fn report(&self) -> ReportRecord;
@@ -82,6 +110,11 @@ pub(crate) trait Subject: Sync {
     /// The configuration of an untuned launch, if that may not be the first.
     fn default(&self, _pins: Pins) -> Option<Params> {
         None
+    }
+
+    /// Whether all these configurations are bound to give the results of `default`.
+    fn are_alike(&self, _space: &Space, _default: &Params) -> bool {
+        false
     }
 
     /// The items in a configuration's group, where that is known without compiling.
@@ -106,8 +139,8 @@ pub(crate) trait Candidate: Send + Sync {
     /// Whether it may read one of its arrays.
     fn reads(&self, array: usize) -> bool;
 
-    /// Whether it is known to have a loop that is not counted, which other data could make endless.
-    fn has_open_loop(&self) -> bool {
-        false
+    /// The marks that it can be given in an array without the risk that it never ends.
+    fn leeway(&self, _array: usize) -> Leeway {
+        Leeway::Any
     }
 }

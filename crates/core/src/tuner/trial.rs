@@ -66,6 +66,16 @@ impl Trial {
         self.0.metrics()
     }
 
+    /// A sentence for people: which arrays were verified, against what, and the largest difference.
+    pub fn verification(&self) -> String {
+        self.0.verification()
+    }
+
+    /// The largest absolute difference from what was expected, if it passed and anything was compared.
+    pub fn largest_difference(&self) -> Option<f64> {
+        self.0.largest_difference()
+    }
+
     /// Why it failed, if it did.
     pub fn failure(&self) -> Option<&Failure> {
         self.0.failure.as_ref()

@@ -1,11 +1,13 @@
 //! Runs a source kernel whose arguments are known only at run time, as a job's are.
 
+use std::thread;
+
 use wavelaunch_launcher::source::Work;
 use wavelaunch_tune::record::ReportRecord;
-use wavelaunch_tune::{Criterion, Data, ElementType, Runner, Scalar};
+use wavelaunch_tune::{Criterion, Data, ElementType, Expected, Method, Runner, Scalar};
 
 use super::runner::DeviceRunner;
-use super::source::arguments::{Bound, Operand};
+use super::source::arguments::Bound;
 use super::source::call::Call;
 use super::source::subject::SourceSubject;
 use super::subject::{ArrayFacts, Subject};
@@ -16,27 +18,25 @@ pub use wavelaunch_backend::Language;
 
 /// One argument of the kernel. Constant memory is part of the [`Spec`].
 pub enum Argument {
-    /// A pointer to elements of a type, and the bytes that it holds before each launch. It has a
-    /// criterion if the kernel may write it.
-    Array(Scalar, Vec<u8>, Option<Criterion<'static>>),
+    /// A pointer to elements of a type, and the bytes that it holds before each launch.
+    Array(Scalar, Vec<u8>, Criterion<'static>),
     /// A value's type and bytes.
     Value(Scalar, Vec<u8>),
 }
 
-/// Copies the arguments to the device. Gives a runner, and a report that names the kernel, the
-/// device and the sizes. The last axis of `range` is x. With `energy`, that is measured too.
-///
-/// The arguments are never freed, since a worker process runs one kernel all its life.
+/// Copies the arguments to the device. Calls `serve` with a runner, and a report that names the kernel,
+/// the device and the sizes. The last axis of `range` is x. With `energy`, that is measured too.
 ///
 /// # Safety
 /// As for [`Source::bind`](super::Source::bind), unless the process is one that may crash.
-pub unsafe fn runner(
+pub unsafe fn with_runner<T>(
     device: &Device,
     spec: Spec,
     range: &[usize],
     arguments: Vec<Argument>,
     energy: bool,
-) -> Result<(Box<dyn Runner<Error = Error>>, ReportRecord)> {
+    serve: impl FnOnce(&mut dyn Runner<Error = Error>, ReportRecord) -> T,
+) -> Result<T> {
     let mut bound = Bound {
         devices: vec![device.clone()],
         ..Bound::default()
@@ -58,21 +58,29 @@ pub unsafe fn runner(
                 let uploaded = Array::from_slice(device, bytes.len(), &bytes)?;
                 let mut array = uploaded.storage().array.clone();
                 array.shape[0] /= element.size;
-                bound.operands.push(Operand::Array);
-                bound.arrays.push(array);
-                bound.facts.push(ArrayFacts {
-                    position,
-                    element,
-                    rank: 1,
-                    writable: criterion.is_some(),
-                });
-                criteria.extend(criterion);
+                bound.push_pointer(
+                    array,
+                    ArrayFacts {
+                        position,
+                        element,
+                        rank: 1,
+                        // An input that is verified must be copied, even where there is little room.
+                        writable: criterion.method != Method::Nothing
+                            || !matches!(criterion.expected, Expected::Unchanged),
+                    },
+                );
+                criteria.push(criterion);
             }
         }
     }
-    let call = Box::leak(Box::new(Call::new(spec.into(), range.len(), bound)));
-    let work = Work::elements(range).map_err(Error::launcher)?;
-    let subject = Box::leak(Box::new(SourceSubject::new(call, work)?));
-    let runner = DeviceRunner::new(subject, criteria, energy)?;
-    Ok((Box::new(runner), subject.report()))
+    let call = Call::new(spec.into(), range.len(), bound);
+    let subject = SourceSubject::new(&call, Work::elements(range).map_err(Error::launcher)?)?;
+    let report = ReportRecord {
+        exceptions: criteria.iter().filter_map(Criterion::exception).collect(),
+        ..subject.report()
+    };
+    thread::scope(|scope| {
+        let mut runner = DeviceRunner::new(scope, &subject, criteria, energy)?;
+        Ok(serve(&mut runner, report))
+    })
 }

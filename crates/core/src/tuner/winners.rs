@@ -1,17 +1,19 @@
 //! Which winner suits a launch of a `#[kernel]`.
 
 use std::collections::hash_map::Entry;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
+use smallvec::SmallVec;
 use wavelaunch_launcher::Map;
-use wavelaunch_lower::lower;
 use wavelaunch_tune::winner::{self, Winner, distance, size_class};
-use wavelaunch_tune::{Reach, Step, Stride};
+use wavelaunch_tune::{Occasion, Verdict, Verdicts};
 
 use super::automatic::search_kernel;
-use super::kernel::schedule_name;
+use super::kernel::{KernelCandidate, schedule_name};
+use super::subject::Arrays;
+use super::trust::verdict;
 use crate::launch::bound::BoundLaunch;
-use crate::launch::instance::{Instance, Options, Pins};
+use crate::launch::instance::{Instance, Pins};
 use crate::launch::winners::{ReadyWinner, Tuned};
 use crate::{Axes, Device, Error, Result};
 
@@ -24,25 +26,31 @@ type Searched = (usize, Axes, Option<Axes>);
 
 /// What the search at a first launch found. It is `None` while the search runs: other threads launch
 /// untuned, since the search may need the threads of their pool.
-static SEARCHED: LazyLock<Map<Searched, Option<ReadyWinner>>> = LazyLock::new(Map::default);
+static SEARCHED: LazyLock<Map<Searched, Option<Arc<ReadyWinner>>>> = LazyLock::new(Map::default);
 
-/// The tuned way to make a launch: by the device's winner of the nearest size that is valid for it,
+/// The tuned way to make a launch: by the device's winner of the nearest size that is right for it,
 /// or else by that of an automatic search. With `may_search`, that search may run now.
 pub(crate) fn tuned(launch: &BoundLaunch<'_>, may_search: bool) -> Option<Tuned> {
     let extents = &launch.extents()[..launch.rank()];
-    let away = |tuned: &Tuned| distance(&tuned.range, extents);
-    let nearest = |winners: &[ReadyWinner]| {
-        let valid = winners.iter().filter_map(|winner| winner.fitted(launch));
-        valid.min_by(|a, b| away(a).total_cmp(&away(b)))
+    let name = || launch.definition().name();
+    let winners = (launch.device.winners()).ready(launch.default, name, |each| launch.ready(each));
+    let given = match &*winners {
+        [only] => only.serving(launch),
+        several => {
+            let away = |winner: &ReadyWinner| distance(&winner.tuned.range, extents);
+            let mut order: SmallVec<[_; 32]> = several.iter().map(|it| (away(it), it)).collect();
+            order.sort_by(|a, b| a.0.total_cmp(&b.0));
+            order.iter().find_map(|(_, winner)| winner.serving(launch))
+        }
     };
-    let given = (launch.device.winners()).pick(launch.default, |each| launch.ready(each), nearest);
     if given.is_some() || !launch.default.is_searched {
         return given;
     }
     let address = std::ptr::from_ref(launch.default).addr();
     let key = (address, size_class(extents), launch.group);
-    if let Some(known) = SEARCHED.read().get(&key) {
-        return known.as_ref()?.fitted(launch);
+    let known = SEARCHED.read().get(&key).cloned();
+    if let Some(known) = known {
+        return known?.serving(launch);
     }
     if !may_search || extents.contains(&0) {
         return None;
@@ -51,34 +59,46 @@ pub(crate) fn tuned(launch: &BoundLaunch<'_>, may_search: bool) -> Option<Tuned>
         Entry::Vacant(entry) => drop(entry.insert(None)),
         Entry::Occupied(_) => return None,
     }
-    let found = launch.ready(&search_kernel(launch)?)?;
-    let tuned = found.fitted(launch);
-    SEARCHED.write().insert(key, Some(found));
-    tuned
+    let found = Arc::new(launch.ready(&search_kernel(launch)?)?);
+    SEARCHED.write().insert(key, Some(found.clone()));
+    found.serving(launch)
 }
 
 impl ReadyWinner {
-    /// What of it applies to a launch, if it is valid there.
-    fn fitted(&self, launch: &BoundLaunch<'_>) -> Option<Tuned> {
-        let (tuned, extents) = (self.tuned, &launch.extents()[..launch.rank()]);
-        let is_repeat = |winner: &Winner| {
-            winner.range == extents
-                && launch.shapes().eq(winner.arrays.iter().map(Vec::as_slice))
-                && launch.integers().eq(winner.integers.iter().copied())
-        };
-        if launch.seen_group() != self.seen_group
-            || !self.only.as_deref().is_none_or(is_repeat)
-            || !self
-                .reach
-                .admits(extents, launch.shapes(), launch.integers())
-        {
-            return None;
-        }
+    /// What of it applies to a launch, if it is right there. To know that, it may be verified now.
+    #[inline]
+    fn serving(&self, launch: &BoundLaunch<'_>) -> Option<Tuned> {
+        let (mut tuned, extents) = (self.tuned, &launch.extents()[..launch.rank()]);
         let is_near = || distance(&tuned.range, extents) <= SCHEDULE_REACH;
-        let schedule = tuned
-            .schedule
-            .filter(|_| launch.group.is_none() && is_near());
-        Some(Tuned { schedule, ..tuned })
+        if tuned.schedule.is_some() && !(launch.group.is_none() && is_near()) {
+            tuned.schedule = None;
+        }
+        let Some(verdicts) = &self.verdicts else {
+            return Some(tuned);
+        };
+        let mut sizes = SmallVec::new();
+        launch.write_sizes(&mut sizes);
+        let occasion = Occasion {
+            sizes: &sizes[..],
+            scalars: launch.words,
+        };
+        let verify = || self.verify(launch, &tuned);
+        (!extents.contains(&0) && verdicts.allow(occasion, verify)).then_some(tuned)
+    }
+
+    #[cold]
+    fn verify(&self, launch: &BoundLaunch<'_>, tuned: &Tuned) -> Verdict {
+        // It would print again.
+        if launch.prints() {
+            return Verdict::Wrong;
+        }
+        let sides = [(launch.default, None), (tuned.instance, tuned.schedule)];
+        let [default, winner] = sides.map(|(instance, schedule)| KernelCandidate {
+            launch: *launch,
+            instance,
+            fixed: launch.fixed(schedule),
+        });
+        verdict(&Arrays::of(launch), &default, &winner, &self.exceptions)
     }
 }
 
@@ -86,7 +106,7 @@ impl BoundLaunch<'_> {
     /// Makes a winner ready, if it is of this kernel as it now is and agrees with the pins.
     fn ready(&self, winner: &Winner) -> Option<ReadyWinner> {
         let definition = self.definition();
-        if winner.kernel != definition.name() || winner.range.len() != self.rank() {
+        if winner.range.len() != self.rank() {
             return None;
         }
         let value = |name: &str| winner.params.get(name)?.parse().ok();
@@ -100,8 +120,11 @@ impl BoundLaunch<'_> {
         }
         let instance = Instance::of(self.define, self.device.hardware(), &pins).ok()?;
         let is_free = !instance.kernel.sees_group && instance.options.group_size.is_none();
-        let is_harmless = is_free && definition.tunes.is_empty() && winner.is_schedule_from_0_1();
-        if !is_harmless && self.fingerprint(instance).ok()? != winner.fingerprint {
+        let is_of_this = match winner.is_from_0_1() {
+            true => winner.params.keys().all(|name| self.knows(name)),
+            false => self.fingerprint(instance).ok()? == winner.fingerprint,
+        };
+        if !is_of_this {
             return None;
         }
         let tuned = Tuned {
@@ -117,89 +140,30 @@ impl BoundLaunch<'_> {
                 .filter(|_| is_free),
             range: std::array::from_fn(|axis| winner.range.get(axis).copied().unwrap_or(0)),
         };
-        let seen_group = self.seen_group_of(winner);
-        let [own, usual] = [instance, self.default].map(|which| {
-            self.strides(Options {
-                group_size: which.options.group_size.or(seen_group),
-                ..which.options
-            })
-        });
-        let strides: Vec<_> = own.into_iter().zip(usual).map(Into::into).collect();
-        let others = (0..pins.len()).filter_map(|index| self.other_step(instance, index));
-        let reach = Reach::new(winner, &strides, &others.collect::<Vec<_>>());
-        // An automatic size is not known for another launch, so no rule can speak of it.
-        let is_automatic = self.sees_outside_group() && seen_group.is_none();
-        let only = (is_automatic && !reach.is_everything()).then(|| Box::new(winner.clone()));
+        let verdicts = || Verdicts::new(winner.verified_on.as_ref());
         Some(ReadyWinner {
             tuned,
-            reach,
-            seen_group,
-            only,
+            verdicts: (!instance.is_like(self.default)).then(verdicts),
+            exceptions: winner.exceptions.clone(),
         })
     }
 
-    /// The [`seen_group`](Self::seen_group) among a winner's integers.
-    fn seen_group_of(&self, winner: &Winner) -> Option<Axes> {
-        let arguments = self.default.kernel.arguments.iter();
-        let before = arguments.filter(|ty| ty.is_int()).count() + self.rank();
-        let sides = (winner.integers.get(before..)).filter(|sides| !sides.is_empty())?;
-        let side = |axis| sides.get(axis).map_or(0, |&side| side as usize);
-        Some(std::array::from_fn(side))
-    }
-
-    fn strides(&self, options: Options) -> Vec<Stride> {
-        let sides = options
-            .group_size
-            .filter(|_| self.default.kernel.sees_group);
-        let stride = |axis: usize| {
-            let [each, side] = [options.per_item, sides].map(|sizes| sizes.map_or(1, |s| s[axis]));
-            let all = each.saturating_mul(side);
-            Stride { each, side, all }
-        };
-        (0..self.rank()).map(stride).collect()
-    }
-
-    /// A winner's tuned value, unless its strides stand for it or its code does not use it. Both show
-    /// when the value is swapped for another.
-    fn other_step(&self, winner: &Instance, index: usize) -> Option<Step> {
-        let definition = self.definition();
-        let (own, usual) = (winner.tuned[index], self.default.tuned[index]);
-        let step = Step {
-            own: own.unsigned_abs(),
-            usual: usual.unsigned_abs(),
-        };
-        if step.own == 0 {
-            return None;
-        }
-        let values = [&usual].into_iter().chain(&definition.tunes[index].values);
-        let swapped = values.filter(|&&value| value != own).find_map(|&value| {
-            let mut tuned = winner.tuned.clone();
-            tuned[index] = value;
-            Some(((definition.options)(&tuned)?, tuned))
-        });
-        let Some((options, tuned)) = swapped else {
-            return Some(step);
-        };
-        let strides = self.strides(winner.options).into_iter();
-        let is_stride = strides
-            .zip(self.strides(options))
-            .any(|(ours, other)| ours != other && (ours.all as u64).is_multiple_of(step.own));
-        let code = (&winner.kernel.shared, &winner.kernel.body);
-        let is_unused = || {
-            lower(&definition.source, &tuned)
-                .is_ok_and(|other| (&other.shared, &other.body) == code)
-        };
-        (!is_stride && !is_unused()).then_some(step)
+    /// Whether release 0.1 would have searched a parameter of this name for this kernel.
+    fn knows(&self, name: &str) -> bool {
+        let axis = ["group_size_", "items_per_thread_"].map(|start| name.strip_prefix(start));
+        let mut axis = axis.into_iter().flatten().flat_map(str::parse::<usize>);
+        axis.any(|axis| axis < self.rank())
+            || self.definition().tunes.iter().any(|tune| tune.name == name)
     }
 }
 
 impl Device {
     /// Has later launches use the winners in a file that `Report::save` wrote, each launch taking
-    /// that of the nearest size that is valid for it.
+    /// that of the nearest size that is right for it. At its first use with other extents, shapes or
+    /// scalar arguments, a winner is verified against the default, on scratch copies.
     ///
     /// Winners of another model of device, or of a kernel that has since been edited, are left
-    /// unused; a launch's [`Plan`](crate::Plan) says whether it is tuned. A winner of release 0.1
-    /// that is only a schedule cannot change results, and goes by its kernel's name.
+    /// unused; a launch's [`Plan`](crate::Plan) says whether it is tuned.
     pub fn load_tuning(&self, json: &str) -> Result<()> {
         let info = self.info();
         let mut winners = winner::read(json).map_err(Error::invalid)?;

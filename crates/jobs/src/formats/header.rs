@@ -48,8 +48,13 @@ fn definitions(report: &ReportRecord) -> Result<String> {
         .best()
         .ok_or("no trial succeeded, so there is no winner")?;
     let (kernel, device) = (literal(&report.kernel), literal(&report.device));
-    let time = super::rounded(best.seconds() * 1e3);
-    let mut text = format!("/* {kernel} on {device}: {time} ms */\n");
+    let time = best
+        .seconds
+        .map(|time| format!(": {} ms", super::rounded(time * 1e3)));
+    let mut text = format!("/* {kernel} on {device}{} */\n", time.unwrap_or_default());
+    for note in report.notes() {
+        writeln!(text, "/* {note} */")?;
+    }
     for (name, value) in best.params() {
         if !is_identifier(name) {
             return Err(format!("the parameter {name:?} cannot be the name of a C macro").into());

@@ -52,7 +52,8 @@ struct Cache<'a> {
 
 /// Makes JSON of what Python wrote, on the same lines: `NaN` and `Infinity` become `null`, and a
 /// cache that is still open is closed after its last whole entry.
-pub fn mend(text: &str) -> String {
+/// Also gives whether it was left open.
+pub fn mend(text: &str) -> (String, bool) {
     let bytes = text.as_bytes();
     let mut mended = String::with_capacity(text.len() + 2);
     let (mut at, mut copied, mut depth) = (0, 0, 0);
@@ -89,11 +90,12 @@ pub fn mend(text: &str) -> String {
         }
     }
     mended += &text[copied..];
-    if let Some((end, open)) = whole.filter(|_| depth > 0) {
+    let whole = whole.filter(|_| depth > 0);
+    if let Some((end, open)) = whole {
         mended.truncate(end);
         mended += if open == 2 { "}}" } else { "}" };
     }
-    mended
+    (mended, whole.is_some())
 }
 
 pub fn read(file: &Text) -> Result<ReportRecord> {
@@ -287,7 +289,7 @@ mod tests {
         let second = r#", "\"": {"x": "\"", "time": "CompilationFailedConfig"}"#;
         let whole = [head, first, second, "}\n}"].concat();
         for end in head.len()..=whole.len() {
-            let (path, text) = ("cache.json".into(), mend(&whole[..end]));
+            let (path, text) = ("cache.json".into(), mend(&whole[..end]).0);
             let report = read(&Text { path, text }).unwrap();
             let ends = [first.len(), first.len() + second.len()];
             let expected = ends.iter().filter(|&&n| head.len() + n <= end).count();

@@ -62,14 +62,15 @@ fn parse_json(path: &Path, bytes: Vec<u8>) -> Result<ReportRecord> {
     }
     // They may be 512 MiB, and mending makes another copy.
     drop(bytes);
-    file.text = kernel_tuner::mend(&file.text);
+    let is_cut;
+    (file.text, is_cut) = kernel_tuner::mend(&file.text);
     let keys: Keys = file.json()?;
     check_version(keys.schema_version.as_ref()).map_err(files::about(path))?;
     if keys.format.is_some_and(|format| format == record::FORMAT) {
         let report = ReportRecord::from_json(&file.text).map_err(files::about(path))?;
         check_width(&report, path).map(|()| report)
     } else if keys.cache.is_some() {
-        kernel_tuner::read(&file)
+        kernel_tuner::read(&file).map(|report| ReportRecord { is_cut, ..report })
     } else if keys.results.is_some() {
         t4::read(&file)
     } else if keys.ktt_results.is_some() {

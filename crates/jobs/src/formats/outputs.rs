@@ -65,7 +65,11 @@ impl Outputs {
     /// Writes the results that other files hold.
     pub fn convert(&self, inputs: &[PathBuf]) -> Result<()> {
         let reports = inputs.iter().map(|path| self.read(path));
-        self.write(&reports.collect::<Result<Vec<_>>>()?)
+        let reports = reports.collect::<Result<Vec<_>>>()?;
+        for (path, report) in inputs.iter().zip(&reports) {
+            (report.unfinished()).inspect(|note| log::warn!("{}: {note}", path.display()));
+        }
+        self.write(&reports)
     }
 
     /// One shard's trials can be looked at, but the best of them is not the search's winner.
@@ -87,6 +91,12 @@ impl Outputs {
     /// Writes each file. Only a header and a saved tuning can hold several searches.
     pub fn write(&self, reports: &[ReportRecord]) -> Result<()> {
         for (format, path) in &self.0 {
+            // These formats cannot say that the trials that passed are in doubt.
+            if !matches!(format, Format::Html | Format::Csv)
+                && let Some(dispute) = reports.iter().find_map(ReportRecord::dispute)
+            {
+                return Err(about(path)(dispute));
+            }
             let text = match (format, reports) {
                 (Format::Tuning, _) => {
                     reports.iter().try_for_each(|report| save(report, path))?;

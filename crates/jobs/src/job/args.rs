@@ -6,6 +6,7 @@ use std::path::Path;
 use toml::Spanned;
 use wavelaunch::Value;
 use wavelaunch_search::{Expression, Names};
+use wavelaunch_tune::Method;
 use wavelaunch_tune::json::Plain;
 
 use super::data::{Arg, Fill};
@@ -19,7 +20,7 @@ use crate::files::{about, portable};
 const ARRAY_BYTES: u64 = 64 << 30;
 
 impl Job {
-    fn tolerance(&self) -> Result<Option<(f64, f64)>> {
+    fn tolerance(&self) -> Result<Option<(Option<f64>, Option<f64>)>> {
         let (file, tuner) = (&self.file, &self.spec.tuner);
         let tolerance = |given: &Option<Spanned<f64>>| match given {
             Some(x) if !(0.0..f64::INFINITY).contains(x.get_ref()) => {
@@ -29,7 +30,7 @@ impl Job {
         };
         Ok(match (tolerance(&tuner.atol)?, tolerance(&tuner.rtol)?) {
             (None, None) => None,
-            (atol, rtol) => Some((atol.unwrap_or(0.0), rtol.unwrap_or(0.0))),
+            given => Some(given),
         })
     }
 
@@ -44,15 +45,21 @@ impl Job {
         }
         let tolerance = self.tolerance()?;
         let specs = &self.spec.kernel.get_ref().args;
-        let is_marked = |spec: &ArgSpec| spec.output == Some(true) || spec.answer.is_some();
-        let check_all = !specs.iter().any(|spec| is_marked(spec.get_ref()));
         let arg = |(index, spanned): (usize, &Spanned<ArgSpec>)| {
             let spec = spanned.get_ref();
             let wrong = |cause| at(&self.file, spanned)(format!("argument {index}: {cause}"));
             let mut arg = self.arg(spec, index, &names).map_err(wrong)?;
             arg.tolerance = arg.tolerance.or(tolerance);
             let is_written = arg.len.is_some() && !arg.read_only;
-            arg.output = is_marked(spec) || (check_all && is_written && spec.output.is_none());
+            let is_marked =
+                spec.output == Some(true) || spec.answer.is_some() || arg.method == Method::Sum;
+            if is_marked && arg.method == Method::Nothing {
+                return Err(wrong(
+                    "`verify = false` contradicts its `answer` or `output`; leave one out".into(),
+                ));
+            }
+            arg.output =
+                is_marked || (is_written && spec.output.is_none() && arg.method != Method::Nothing);
             if arg.output && !is_written {
                 return Err(wrong(
                     "only an array that is not `read_only` can be an output".into(),
@@ -133,11 +140,17 @@ impl Job {
                 file => file,
             },
             output: false,
-            tolerance: spec.tolerance,
+            tolerance: (spec.tolerance).map(|(atol, rtol)| (Some(atol), Some(rtol))),
             read_only: spec.read_only || spec.symbol_only,
             constant: spec.constant.clone(),
             symbol_only: spec.symbol_only,
             column_major: spec.order == Some(Order::F),
+            method: match spec.verify.as_ref().map(|it| &it.0) {
+                None | Some(Value::Bool(true)) => Method::Elements,
+                Some(Value::Bool(false)) => Method::Nothing,
+                Some(word) if word.as_str() == Some("sum") => Method::Sum,
+                Some(_) => return Err("`verify` is true, false or \"sum\"".into()),
+            },
         })
     }
 

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use wavelaunch::Value;
 use wavelaunch_search::{Expression, Names, Rng};
+use wavelaunch_tune::Method;
 
 use super::element::Type;
 use super::npy;
@@ -21,10 +22,10 @@ pub struct Arg {
     pub len: Option<usize>,
     pub fill: Fill,
     pub answer: Option<Fill>,
-    /// Whether its contents are verified.
+    /// Whether it is compared with its answer, or else with the default configuration's result.
     pub output: bool,
-    /// The absolute and the relative tolerance, if it is not left to the type.
-    pub tolerance: Option<(f64, f64)>,
+    /// The absolute and the relative tolerance, if both are not left to the type.
+    pub tolerance: Option<(Option<f64>, Option<f64>)>,
     /// Whether the job promises that the kernel does not write it.
     pub read_only: bool,
     /// The constant-memory symbol that gets a copy.
@@ -34,6 +35,13 @@ pub struct Arg {
     /// Whether the kernel wants the elements of its `.npy` files with the first axis varying fastest.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub column_major: bool,
+    /// What its key `verify` says.
+    #[serde(default, skip_serializing_if = "is_usual")]
+    pub method: Method,
+}
+
+fn is_usual(method: &Method) -> bool {
+    *method == Method::Elements
 }
 
 /// Where an argument's contents come from.

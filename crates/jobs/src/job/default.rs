@@ -50,5 +50,6 @@ pub fn read(file: &Text, tuner: &TunerSpec, space: &Space) -> Result<Defaults> {
         configs: indices.iter().map(config).collect(),
         is_inexact: indices.first().is_some_and(|first| misses(first) > 0),
         are_all: indices.len() == space.size(),
+        ..Defaults::default()
     })
 }

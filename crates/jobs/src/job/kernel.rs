@@ -7,9 +7,9 @@ use toml::Spanned;
 use wavelaunch::Value;
 use wavelaunch_search::{Expression, Space};
 use wavelaunch_tune::json::Plain;
-use wavelaunch_tune::{Params, signature};
+use wavelaunch_tune::{Method, Params, signature};
 
-use super::data::{Arg, Fill};
+use super::data::Arg;
 use super::spec::List;
 use super::{Job, Language, at};
 use crate::Result;
@@ -125,10 +125,11 @@ impl Kernel {
         (self.args.iter()).any(|arg| arg.output && arg.answer.is_none())
     }
 
-    /// Whether every array starts as zeros.
-    pub fn has_only_zeros(&self) -> bool {
-        let mut arrays = self.args.iter().filter(|arg| arg.len.is_some());
-        arrays.all(|arg| matches!(&arg.fill, Fill::Repeat(bytes) if bytes.iter().all(|&b| b == 0)))
+    /// It changes the hash, so that trials that were not verified never count as if they were.
+    pub fn turn_verification_off(&mut self) {
+        for arg in &mut self.args {
+            (arg.output, arg.answer, arg.method) = (false, None, Method::Nothing);
+        }
     }
 }
 

@@ -25,7 +25,7 @@ use wavelaunch::{Objective, Value};
 use wavelaunch_search::{Config, Expression, Goal, Names, Space, strategies};
 use wavelaunch_tune::{Defaults, objective};
 
-pub use data::Arg;
+pub use data::{Arg, Fill};
 pub use kernel::Kernel;
 pub use language::Language;
 use spec::Spec;
@@ -137,6 +137,10 @@ impl Job {
 
     pub(crate) fn path(&self) -> &Path {
         &self.file.path
+    }
+
+    pub(crate) fn is_verified(&self) -> bool {
+        self.spec.tuner.verify != Some(false)
     }
 
     pub(crate) fn folder(&self) -> &Path {

@@ -74,6 +74,8 @@ pub struct ArgSpec {
     /// A file, or one number for every element.
     pub answer: Option<Plain>,
     pub output: Option<bool>,
+    /// A bool, or `"sum"`.
+    pub verify: Option<Plain>,
     #[serde(default)]
     pub read_only: bool,
     pub constant: Option<String>,
@@ -121,6 +123,7 @@ pub struct TunerSpec {
     pub metrics: Ordered<Spanned<String>>,
     pub minimize: Option<Spanned<List<String>>>,
     pub maximize: Option<Spanned<List<String>>>,
+    pub verify: Option<bool>,
     pub atol: Option<Spanned<f64>>,
     pub rtol: Option<Spanned<f64>>,
     #[serde(default)]

@@ -6,10 +6,11 @@ use std::time::Duration;
 use wavelaunch_search::{Goal, Space};
 use wavelaunch_tune::record::{ReportRecord, TrialRecord};
 use wavelaunch_tune::{
-    self as tune, FailureKind, Hooks, Params, Progress, Tuning, index_of, listed, objective,
+    self as tune, Defaults, FailureKind, Hooks, Params, Progress, Tuning, index_of, listed,
+    objective,
 };
 
-use super::Options;
+use super::{Options, budget, deadline};
 use crate::cluster::Part;
 use crate::files::folder_of;
 use crate::formats::Format;
@@ -48,7 +49,11 @@ pub fn run(
         );
     }
     let settings = options.settings(Some(job));
-    let kernel = job.kernel()?;
+    let (deadline, is_verified) = (deadline(&settings), job.is_verified() && !options.no_verify);
+    let mut kernel = job.kernel()?;
+    if !is_verified {
+        kernel.turn_verification_off();
+    }
     let objectives = match settings.objectives.as_slice() {
         [] => vec![objective("seconds", Goal::Minimize)],
         named => named.to_vec(),
@@ -62,15 +67,9 @@ pub fn run(
     if options.outputs.has(Format::Tuning)
         && (kernel.language.backend().is_none() || kernel.range.is_empty())
     {
-        return Err("`load_tuning` is for device kernels that have a range; use --header".into());
+        return Err("`load_tuning` is for device kernels that have one range for all configurations; use --header".into());
     }
-    if kernel.needs_reference() && kernel.has_only_zeros() {
-        log::warn!(
-            "every array starts as zeros, on which a wrong configuration can look right; \
-             give the inputs data, as with `fill = \"random\"`"
-        );
-    }
-    let mut tuning = options.tuning(&job.space, shard, &settings, &objectives)?;
+    let mut tuning = options.tuning(&job.space, shard, &settings, &objectives, deadline)?;
     if !kernel.group_size.is_empty() {
         tuning = tuning.map(|tuning| tuning.group_items(job.product(&kernel.group_size)));
     }
@@ -82,6 +81,7 @@ pub fn run(
         kernel: kernel.clone(),
         device: settings.device.clone(),
         energy,
+        fragile: Vec::new(),
         scratch: std::path::absolute(scratch.path())?,
     };
     let timeout = settings.timeout.unwrap_or(TIMEOUT);
@@ -90,8 +90,18 @@ pub fn run(
     report.set_params(&job.space);
     report.objectives = objectives;
     report.restrict(job.restrictions());
+    report.configurations = Some(job.space.size());
+    report.planned = Some(budget(&job.space, &settings));
+    if !is_verified {
+        // It is this search that goes unverified, and not its winner at other sizes.
+        report.exceptions.clear();
+    }
     let names: Vec<&str> = report.params().map(|(name, _)| name).collect();
-    let defaults = kernel.needs_reference().then_some(&job.defaults);
+    let defaults = kernel.needs_reference().then(|| Defaults {
+        has_answers: kernel.args.iter().any(|arg| arg.answer.is_some()),
+        ..job.defaults.clone()
+    });
+    let defaults = defaults.as_ref();
     let reference = defaults.map(|defaults| ParamsJson(defaults.configs[0].clone()));
     let circumstances = (&report.device, driver, energy, names, reference);
     let circumstances = serde_json::to_string(&circumstances)?;
@@ -173,6 +183,12 @@ fn resume(
     if contents.timeout > earlier.timeout {
         kept.retain(|trial| !matches!(&trial.failure, Some(f) if f.kind == FailureKind::Hung));
     }
+    // Release 0.1 planned no trials, and did not note which wrong results agree with each other.
+    if earlier.report.planned.is_none() {
+        kept.retain(
+            |trial| !matches!(&trial.failure, Some(f) if f.kind == FailureKind::WrongResult),
+        );
+    }
     for trial in &mut kept {
         trial.metrics.clear();
         trial.retimed &= earlier.report.objectives == contents.report.objectives;
@@ -209,6 +225,15 @@ fn explain(error: tune::Error<Error>) -> Error {
     let (advice, params, failure) = match error {
         tune::Error::Stopped(_, error) => return error,
         tune::Error::Search(error) => return error.into(),
+        tune::Error::Mismatch(why) => return why.into(),
+        tune::Error::Blank(why) => {
+            return format!(
+                "nothing can be verified on these data, since {why}; give the inputs varied data, as with \
+                 `fill = \"random\"`. If that result is meant, give the array its `answer` or `verify = false`, \
+                 or use --no-verify"
+            )
+            .into();
+        }
         tune::Error::DefaultFails(params, failure) => {
             let advice = "the default configuration fails, so nothing says what a right result is; \
                           mend it, name another `default`, or give each output an `answer`";

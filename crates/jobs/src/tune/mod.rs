@@ -32,8 +32,20 @@ pub struct Options {
     pub trials: Option<PathBuf>,
     /// Whether to ignore the trials that the journal has.
     pub fresh: bool,
+    /// Whether verification is off, whatever the job says.
+    pub no_verify: bool,
     /// What the caller will write. A search refuses to start if they do not suit it.
     pub outputs: Outputs,
+}
+
+/// The trials that a search is to make, with all its shards.
+fn budget(space: &Space, settings: &Settings) -> usize {
+    settings.max_trials.unwrap_or(usize::MAX).min(space.size())
+}
+
+/// When a search that starts now must end.
+fn deadline(settings: &Settings) -> Option<Instant> {
+    Instant::now().checked_add(settings.max_time?)
 }
 
 impl Options {
@@ -61,9 +73,10 @@ impl Options {
         shard: Option<Shard>,
         settings: &Settings,
         objectives: &[Objective],
+        deadline: Option<Instant>,
     ) -> Result<Option<Tuning>> {
         let shard = shard.unwrap_or(Shard { index: 0, count: 1 });
-        let budget = settings.max_trials.unwrap_or(usize::MAX).min(space.size());
+        let budget = budget(space, settings);
         let Some(space) = shard.of(space) else {
             return Ok(None);
         };
@@ -72,7 +85,7 @@ impl Options {
             strategy: &strategy.map_or(StrategyChoice::Default, StrategyChoice::Named),
             max_trials: shard.share(budget),
             seed: settings.seed.unwrap_or(0),
-            deadline: (settings.max_time).and_then(|time| Instant::now().checked_add(time)),
+            deadline,
         };
         let mut tuning = Tuning::new(space, objectives, &settings)?;
         for path in &self.warm_start {
@@ -80,8 +93,9 @@ impl Options {
             (tuning, is_useful) = tuning.warm_start(&formats::read(path)?.trials);
             if !is_useful {
                 let name = objectives[0].name();
-                let cause =
-                    format!("it has no value of {name:?} for any configuration of this space");
+                let cause = format!(
+                    "none of its trials has both a value of {name:?} and this space's values for the parameters that the two share"
+                );
                 return Err(about(path)(cause));
             }
         }

@@ -7,7 +7,7 @@ use wavelaunch_search::{MakeParameter, MakeSpace, Parameter, Space};
 use wavelaunch_tune::index_of;
 use wavelaunch_tune::record::{ReportRecord, TrialRecord};
 
-use super::Options;
+use super::{Options, deadline};
 use crate::Result;
 use crate::files::about;
 use crate::formats;
@@ -19,6 +19,11 @@ use crate::job::Job;
 pub fn run(path: &Path, job: Option<&Job>, options: &Options) -> Result<ReportRecord> {
     let settings = options.settings(job);
     let mut report = formats::read(path)?;
+    if let Some(dispute) = report.dispute() {
+        return Err(about(path)(dispute));
+    }
+    // The replay has a budget of its own, which it always spends.
+    (report.is_cut, report.planned) = (report.unfinished().is_some(), None);
     if let Some(job) = job {
         let trials = &mut report.trials;
         trials.retain(|trial| index_of(&job.space, &trial.params).is_some());
@@ -44,8 +49,16 @@ pub fn run(path: &Path, job: Option<&Job>, options: &Options) -> Result<ReportRe
     let space = Parameter::collect(parameters)
         .and_then(|parameters| Space::from_configs(parameters, report.trials.iter().map(values)))
         .map_err(about(path))?;
-    let tuning = options.tuning(&space, options.shard, &settings, &report.objectives)?;
+    let tuning = options.tuning(
+        &space,
+        options.shard,
+        &settings,
+        &report.objectives,
+        deadline(&settings),
+    )?;
     let tuning = tuning.ok_or("this shard has no configurations")?;
     report.trials = tuning.replay(report.trials)?;
+    // The whole recording has settled that the default is right, whichever part of it is drawn.
+    (report.trials.iter_mut()).for_each(TrialRecord::withdraw_dissent);
     Ok(report)
 }

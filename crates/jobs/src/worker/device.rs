@@ -4,13 +4,14 @@ use std::cell::LazyCell;
 
 use wavelaunch::Device;
 use wavelaunch_core::tuner::untyped::{self, Argument, Spec};
+use wavelaunch_tune::record::ReportRecord;
 
-use super::{LocalRunner, Setup, Target, criterion};
+use super::{LocalRunner, Serve, Setup, Target};
 use crate::Result;
 use crate::files::folder_of;
 use crate::job::{Kernel, Language};
 
-pub fn open(setup: Setup, backend: &str) -> Result<(Target, LocalRunner)> {
+pub fn open(setup: Setup, backend: &str, serve: Serve<'_>) -> Result<()> {
     let kernel = &setup.kernel;
     let device = choose(setup.device.as_deref(), backend)?;
     if device.info().backend != backend {
@@ -37,9 +38,9 @@ pub fn open(setup: Setup, backend: &str) -> Result<(Target, LocalRunner)> {
             _ if arg.symbol_only => {}
             None => arguments.push(Argument::Value(arg.element.scalar(), bytes)),
             Some(_) => {
-                let criterion = (!arg.read_only).then(|| criterion(arguments.len(), arg));
+                let criterion = setup.criterion(arguments.len(), arg)?;
                 let scalar = arg.element.scalar();
-                arguments.push(Argument::Array(scalar, bytes, criterion.transpose()?));
+                arguments.push(Argument::Array(scalar, bytes, criterion));
             }
         }
     }
@@ -48,17 +49,18 @@ pub fn open(setup: Setup, backend: &str) -> Result<(Target, LocalRunner)> {
     if range.is_empty() {
         range = vec![1024; kernel.group_count.len()];
     }
+    let opened = |runner: &mut LocalRunner<'_>, mut report: ReportRecord| {
+        report.backend = device.info().backend.to_owned();
+        report.range.clone_from(&kernel.range);
+        // A winner is looked up by its range.
+        if !kernel.range.is_empty() {
+            report.fingerprint = fingerprint;
+        }
+        let driver = device.info().driver.clone();
+        serve(Target { report, driver }, runner)
+    };
     // SAFETY: this process is here to be crashed by a kernel that breaks the job's promises.
-    let (runner, mut report) =
-        unsafe { untyped::runner(&device, spec, &range, arguments, setup.energy)? };
-    report.backend = device.info().backend.to_owned();
-    report.range.clone_from(&kernel.range);
-    // A winner is looked up by its range.
-    if !kernel.range.is_empty() {
-        report.fingerprint = fingerprint;
-    }
-    let driver = device.info().driver.clone();
-    Ok((Target { report, driver }, runner))
+    unsafe { untyped::with_runner(&device, spec, &range, arguments, setup.energy, opened)? }
 }
 
 /// The device that is named. If the name has no number, as `cuda` has none, each of the ranks on a
@@ -98,10 +100,6 @@ fn spec(kernel: &Kernel) -> Spec {
         _ => untyped::Language::Cuda,
     };
     let given = |sides: &[String]| (!sides.is_empty()).then(|| sides.to_vec());
-    let scalars = kernel
-        .args
-        .iter()
-        .filter(|arg| arg.len.is_none() && !arg.symbol_only);
     Spec {
         file: Some(kernel.file.to_string_lossy().into_owned()),
         group_size: given(&kernel.group_size),
@@ -112,7 +110,6 @@ fn spec(kernel: &Kernel) -> Spec {
         options: kernel.options.clone(),
         params: kernel.hints.texts(),
         samples: kernel.hints.samples(),
-        scalars: scalars.map(|arg| arg.element.scalar()).collect(),
         ..Spec::new(language, &kernel.text, &kernel.name)
     }
 }

@@ -13,24 +13,29 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::mpsc;
+use std::time::Duration;
 use std::{fs, thread};
 
 use serde::{Deserialize, Serialize};
 use wavelaunch_tune::json::{self, FailureJson};
 use wavelaunch_tune::record::ReportRecord;
 use wavelaunch_tune::{
-    Criterion, Data, ElementType, Expected, FailureKind, Params, Runner, Stop, Tolerance, failure,
+    Criterion, Data, ElementType, Expected, FailureKind, Leeway, Method, Params, Runner, Stop,
+    Tolerance, failure,
 };
 
 pub(crate) use supervisor::Supervisor;
 
 use crate::Result;
-use crate::job::{Arg, Kernel};
+use crate::job::{Arg, Fill, Kernel};
 
 const MARK: &str = "wavelaunch-reply ";
 
 /// Runs a job's kernel in this process. Its fatal error means that the device may be lost.
-type LocalRunner = Box<dyn Runner<Error = wavelaunch::Error>>;
+type LocalRunner<'a> = dyn Runner<Error = wavelaunch::Error> + 'a;
+
+/// Answers requests with a runner that has just been opened.
+type Serve<'a> = &'a mut dyn FnMut(Target, &mut LocalRunner<'_>) -> Result<()>;
 
 /// A configuration as a JSON object.
 #[derive(Serialize, Deserialize)]
@@ -41,6 +46,8 @@ pub(crate) struct Setup {
     pub kernel: Kernel,
     pub device: Option<String>,
     pub energy: bool,
+    /// The arguments in which marks have crashed or hung the kernel.
+    pub fragile: Vec<usize>,
     /// An empty folder, which the worker removes if the command dies.
     pub scratch: PathBuf,
 }
@@ -56,10 +63,10 @@ pub(crate) struct Target {
 /// Each is a method of [`Runner`], and gets its value.
 #[derive(Serialize, Deserialize)]
 enum Request {
-    /// Gets the seconds that each took.
-    Compile(Vec<ParamsJson>),
+    Compile(Vec<ParamsJson>, Duration),
     Verify(ParamsJson),
-    ClearResults(ParamsJson),
+    Probe(ParamsJson, usize),
+    Blank(ParamsJson),
     Sample(ParamsJson, usize),
     Power(ParamsJson, f64),
 }
@@ -71,29 +78,25 @@ pub fn serve(out: &mut dyn Write) -> Result<()> {
     let setup = serde_json::from_str(&first);
     let setup: Setup = setup.map_err(|_| "a worker is started by `wavelaunch tune`")?;
     let requests = listen(setup.scratch.clone());
-    let opened = match setup.kernel.language.backend() {
-        Some(backend) => device::open(setup, backend),
-        None => host::open(setup),
-    };
-    let mut runner = match opened {
-        Ok((target, runner)) => reply(out, Ok(target)).map(|()| runner)?,
-        Err(error) => return reply::<()>(out, Err(Stop::failed(FailureKind::DidNotLaunch, error))),
-    };
-    for request in requests {
-        match request {
-            Request::Compile(batch) => {
+    let mut answer = |target, runner: &mut LocalRunner<'_>| {
+        reply(out, Ok(target))?;
+        requests.iter().try_for_each(|request| match request {
+            Request::Compile(batch, patience) => {
                 let batch: Vec<Params> = batch.into_iter().map(|params| params.0).collect();
-                runner.compile(&batch);
-                let seconds = batch.iter().map(|params| runner.compile_seconds(params));
-                reply(out, Ok(seconds.collect::<Vec<_>>()))
+                reply(out, runner.compile(&batch, patience))
             }
             Request::Verify(params) => reply(out, runner.verify(&params.0)),
-            Request::ClearResults(params) => reply(out, runner.clear_results(&params.0)),
+            Request::Probe(params, output) => reply(out, runner.probe(&params.0, output)),
+            Request::Blank(params) => reply(out, runner.blank(&params.0)),
             Request::Sample(params, runs) => reply(out, runner.sample(&params.0, runs)),
             Request::Power(params, seconds) => reply(out, runner.power(&params.0, seconds)),
-        }?;
-    }
-    Ok(())
+        })
+    };
+    let served = match setup.kernel.language.backend() {
+        Some(backend) => device::open(setup, backend, &mut answer),
+        None => host::open(setup, &mut answer),
+    };
+    served.or_else(|error| reply::<()>(out, Err(Stop::failed(FailureKind::DidNotLaunch, error))))
 }
 
 fn reply<T: Serialize>(
@@ -102,6 +105,7 @@ fn reply<T: Serialize>(
 ) -> Result<()> {
     let outcome = outcome.map_err(|stop| match stop {
         Stop::Failed(failure) => failure,
+        Stop::Late => failure(FailureKind::Hung, "its time ran out"),
         // A lost device ends only this worker, so it is one configuration's crash.
         Stop::Fatal(lost) => failure(FailureKind::Crashed, lost),
     });
@@ -110,19 +114,39 @@ fn reply<T: Serialize>(
     Ok(out.flush()?)
 }
 
-/// How the argument at `position` is verified.
-fn criterion(position: usize, arg: &Arg) -> Result<Criterion<'static>> {
-    let element = ElementType::scalar(arg.element.scalar());
-    let expected = match &arg.answer {
-        Some(fill) => Expected::Answer(Cow::Owned(Data::from_bytes(element, &arg.bytes(fill)?))),
-        None if arg.output => Expected::Reference,
-        None => Expected::Anything,
-    };
-    Ok(Criterion {
-        position,
-        expected,
-        tolerance: arg.tolerance.map(Tolerance::from),
-    })
+impl Setup {
+    /// How the array at `position` is verified.
+    fn criterion(&self, position: usize, arg: &Arg) -> Result<Criterion<'static>> {
+        let expected = match &arg.answer {
+            Some(fill) => {
+                // One number is the answer for each element, or else for their sum.
+                let is_total = arg.method == Method::Sum && matches!(fill, Fill::Repeat(_));
+                let len = if is_total { None } else { arg.len };
+                let bytes = Arg { len, ..arg.clone() }.bytes(fill)?;
+                let element = ElementType::scalar(arg.element.scalar());
+                Expected::Answer(Cow::Owned(Data::from_bytes(element, &bytes)))
+            }
+            None if arg.read_only => Expected::Unchanged,
+            None => Expected::Reference,
+        };
+        let (absolute, relative) = arg.tolerance.filter(|_| arg.output).unwrap_or_default();
+        let is_fragile = self.fragile.contains(&position);
+        Ok(Criterion {
+            position,
+            expected,
+            method: if arg.output || arg.read_only {
+                arg.method
+            } else {
+                Method::Nothing
+            },
+            tolerance: Tolerance { absolute, relative },
+            leeway: if is_fragile {
+                Leeway::None
+            } else {
+                Leeway::Any
+            },
+        })
+    }
 }
 
 /// Reads requests on a thread of its own, which ends the process when the command has gone, even

@@ -4,19 +4,25 @@
 use std::collections::HashMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::slice;
 use std::time::{Duration, Instant};
-use std::{iter, thread};
 
 use serde::de::DeserializeOwned;
-use wavelaunch_tune::{FailureKind, Params, Runner, listed};
+use wavelaunch_tune::{Failure, FailureKind, Params, Passed, Readiness, Runner, failure, listed};
 
 use super::client::{Stop, Worker};
 use super::{ParamsJson, Request, Setup, Target};
 use crate::files::about;
 use crate::{Error, Result};
 
-/// The least time allowed for loading the data, or for compiling a batch.
+/// The least time allowed for loading the data, or for one compile.
 const PATIENCE: Duration = Duration::from_secs(600);
+
+/// How long past the search's deadline what is under way may go on.
+const GRACE: Duration = Duration::from_millis(500);
+
+/// A run with marks has hung after this long, and this many times as long as one without.
+const PROBE: (Duration, u32) = (Duration::from_secs(5), 20);
 
 /// Compiled code stays loaded, so a worker is replaced after this many trials.
 const TRIALS_A_WORKER: usize = 2000;
@@ -24,26 +30,26 @@ const TRIALS_A_WORKER: usize = 2000;
 /// The bytes that must be free for a compiler's failure to be believed.
 const ROOM: usize = 1 << 20;
 
-/// Configurations that are compiled together, for each core. With more, trials would reach the
-/// journal late, and a deadline would be overshot.
-const COMPILED_A_CORE: usize = 4;
-
 pub(crate) struct Supervisor {
     setup: Setup,
     folder: PathBuf,
     timeout: Duration,
+    deadline: Option<Instant>,
     worker: Option<Worker>,
-    /// What the worker has compiled, and the seconds that each took.
-    compiled: HashMap<Params, f64>,
-    /// The configurations that the search said come next.
-    queue: Vec<Params>,
+    /// The compiles that the worker has begun.
+    compiles: HashMap<Params, Readiness>,
+    /// The configurations that took a compiler down, or kept it for too long.
+    refused: HashMap<Params, Failure>,
+    /// After a worker is lost while it compiles several, up to this many are compiled alone, to find
+    /// the one to blame.
+    suspects: usize,
     /// What is left of the timeout of the trial under way. Outside one, each request has all of it.
     time_left: Option<Duration>,
-    /// The first configuration to pass. Each new worker runs it first, for the reference and to clear
-    /// the outputs, so that the trial after a crash is verified as strictly as any other.
-    reference: Option<Params>,
-    /// Whether the kernel has borne the zeros that clearing puts in its outputs.
-    bears_zeros: bool,
+    /// The first configuration to pass, and each that overwrote more marks than those before it. A new
+    /// worker runs them first, so that the trial after a crash is verified as strictly as any other.
+    references: Vec<Params>,
+    /// What the last verification to pass gave, and how long it took.
+    passed: (Passed, Duration),
 }
 
 impl Supervisor {
@@ -52,125 +58,218 @@ impl Supervisor {
             setup,
             folder: folder.to_owned(),
             timeout,
+            deadline: None,
             worker: None,
-            compiled: HashMap::new(),
-            queue: Vec::new(),
+            compiles: HashMap::new(),
+            refused: HashMap::new(),
+            suspects: 0,
             time_left: None,
-            reference: None,
-            bears_zeros: true,
+            references: Vec::new(),
+            passed: Default::default(),
         }
     }
 
-    fn worker(&mut self) -> Result<&mut Worker> {
-        match self.worker {
-            Some(ref mut worker) => Ok(worker),
-            None => {
-                self.start()?;
-                // The reference or the clearing may have cost that worker, but is then not tried again.
-                self.worker()
-            }
-        }
-    }
-
-    /// Starts a worker, and gives what it has opened.
+    /// Starts the first worker, and gives what it has opened.
     pub fn start(&mut self) -> Result<Target> {
-        let patience = self.timeout.max(PATIENCE);
-        let worker = Worker::spawn(&self.folder, self.timeout)?;
-        let target = match self.worker.insert(worker).ask(&self.setup, patience) {
-            Ok(target) => target,
-            Err(Stop::Fatal(error)) => return Err(error),
-            Err(Stop::Failed(failure)) => return Err(failure.message.into()),
-        };
-        let Some(params) = self.reference.clone() else {
-            return Ok(target);
-        };
-        let verified = self.ask(&Request::Verify(ParamsJson(params.clone())), patience);
-        match verified.and_then(|()| self.clear_results(&params)) {
-            Ok(()) => {}
-            Err(Stop::Fatal(error)) => return Err(error),
-            Err(Stop::Failed(failure)) if self.setup.kernel.needs_reference() => {
-                let name = listed(&params);
-                return Err(format!(
-                    "the reference configuration no longer runs: {name}: {failure}"
-                )
-                .into());
+        self.open().map_err(|stop| match stop {
+            Stop::Fatal(error) => error,
+            _ => "the search's time ran out before it began".into(),
+        })
+    }
+
+    fn open(&mut self) -> Result<Target, Stop> {
+        self.worker = Some(Worker::spawn(&self.folder, self.timeout)?);
+        let setup = serde_json::to_value(&self.setup).map_err(Error::from)?;
+        match self.send(&setup, self.timeout.max(PATIENCE)) {
+            Err(Stop::Failed(failure)) => Err(Stop::Fatal(failure.message.into())),
+            opened => opened,
+        }
+    }
+
+    /// Sees to it that there is a worker, which verifies as the one before it did.
+    fn revive(&mut self) -> Result<(), Stop> {
+        // A reference or a probe may cost the new worker too, but is then not tried again.
+        while self.worker.is_none() {
+            self.open()?;
+            for params in self.references.clone() {
+                match self.rehearse(&params) {
+                    Err(Stop::Failed(failure)) if self.setup.kernel.needs_reference() => {
+                        let name = listed(&params);
+                        let cause = format!(
+                            "the reference configuration no longer runs: {name}: {failure}"
+                        );
+                        return Err(Stop::Fatal(cause.into()));
+                    }
+                    // Every output has an answer, so the next to pass can take its place.
+                    Err(Stop::Failed(_)) => self.references.retain(|other| *other != params),
+                    rehearsed => rehearsed?,
+                }
+                if self.worker.is_none() {
+                    break;
+                }
             }
-            // Every output has an answer, so the next to pass can take its place.
-            Err(Stop::Failed(_)) => self.reference = None,
         }
-        Ok(target)
+        Ok(())
     }
 
-    fn dismiss(&mut self) {
-        self.worker = None;
-        self.compiled.clear();
-    }
-
-    /// Makes a request, and lets the worker go if that may have spoilt it. A fault can leave a device
-    /// unusable in a process that is still alive.
-    fn ask<T: DeserializeOwned>(&mut self, request: &Request, limit: Duration) -> Result<T, Stop> {
-        let outcome = self.worker()?.ask(request, limit);
-        if let Err(Stop::Failed(failure)) = &outcome
-            && matches!(failure.kind, FailureKind::Crashed | FailureKind::Hung)
-        {
-            self.dismiss();
+    /// Verifies and probes a configuration that has passed in an earlier worker.
+    fn rehearse(&mut self, params: &Params) -> Result<(), Stop> {
+        let request = Request::Verify(ParamsJson(params.clone()));
+        let passed: Passed = self.send(&request, self.timeout.max(PATIENCE))?;
+        for &output in &passed.doubts {
+            if self.worker.is_some() {
+                self.send_probe(params, &passed, output, self.timeout)?;
+            }
         }
-        outcome
+        Ok(())
     }
 
-    /// One step of a trial: compiles the configuration if need be, and makes a request about it.
-    fn step<T: DeserializeOwned>(
+    /// A job need not say which arrays are inputs, so the marks may be ones that its kernel cannot
+    /// bear, such as zeros for divisors. That shows that it reads the array, and is no fault.
+    fn send_probe(
         &mut self,
         params: &Params,
-        request: impl FnOnce(ParamsJson) -> Request,
-    ) -> Result<T, Stop> {
-        let outcome = self.prepare(params).and_then(|()| {
-            let (began, limit) = (Instant::now(), self.time_left.unwrap_or(self.timeout));
-            let outcome = self.ask(&request(ParamsJson(params.clone())), limit);
-            self.time_left = (self.time_left).map(|left| left.saturating_sub(began.elapsed()));
-            outcome
-        });
-        if let Err(Stop::Failed(failure)) = &outcome
-            && matches!(
-                failure.kind,
-                FailureKind::DidNotCompile | FailureKind::Crashed
-            )
-        {
-            self.check_room(&failure.message)?;
-        }
-        outcome
-    }
-
-    /// Has the worker compile a configuration that it lacks, and with it some that come after.
-    fn prepare(&mut self, params: &Params) -> Result<(), Stop> {
-        if self.compiled.contains_key(params) {
-            return Ok(());
-        }
-        if self.compiled.len() > TRIALS_A_WORKER {
-            self.dismiss();
-        }
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        let later = self.queue.iter().skip_while(|other| *other != params);
-        let batch = iter::once(params).chain(later.take(COMPILED_A_CORE * cores).skip(1));
-        let batch: Vec<Params> = batch.cloned().collect();
-        // If the batch takes the compiler down, this one alone shows whether it is to blame.
-        match self.compile_now(&batch) {
-            Err(Stop::Failed(_)) if batch.len() > 1 => self.compile_now(&batch[..1]),
+        passed: &Passed,
+        output: usize,
+        limit: Duration,
+    ) -> Result<bool, Stop> {
+        match self.send(&Request::Probe(ParamsJson(params.clone()), output), limit) {
+            Err(Stop::Failed(failure)) => {
+                let argument = passed.findings.get(output).and_then(|it| it.argument);
+                match argument.filter(|it| !self.setup.fragile.contains(it)) {
+                    Some(argument) => self.setup.fragile.push(argument),
+                    // It had no marks, so something else is wrong.
+                    None => return Err(Stop::Fatal(failure.message.into())),
+                }
+                self.dismiss();
+                Ok(false)
+            }
             outcome => outcome,
         }
     }
 
-    /// It fails only if the worker is lost. What the compiler refuses shows when it is run.
-    fn compile_now(&mut self, batch: &[Params]) -> Result<(), Stop> {
-        let request = Request::Compile(batch.iter().cloned().map(ParamsJson).collect());
-        match self.ask::<Vec<f64>>(&request, self.timeout.max(PATIENCE)) {
-            Ok(seconds) => self.compiled.extend(batch.iter().cloned().zip(seconds)),
-            Err(Stop::Failed(lost)) => {
-                return Err(Stop::failed(FailureKind::DidNotCompile, lost.message));
+    fn dismiss(&mut self) {
+        self.worker = None;
+        self.compiles.clear();
+    }
+
+    /// Makes a request of the worker that there is, and lets it go if that may have spoilt it. A fault
+    /// can leave a device unusable in a process that is still alive.
+    fn send<T: DeserializeOwned>(
+        &mut self,
+        request: &impl serde::Serialize,
+        limit: Duration,
+    ) -> Result<T, Stop> {
+        let left = self
+            .deadline
+            .map(|end| (end + GRACE).saturating_duration_since(Instant::now()));
+        let left = left.filter(|&left| left < limit);
+        let worker = self
+            .worker
+            .as_mut()
+            .ok_or_else(|| Error::from("there is no worker"))?;
+        match worker.ask(request, left.unwrap_or(limit)) {
+            Err(Stop::Failed(failure)) if is_loss(&failure) => {
+                self.dismiss();
+                match failure.kind == FailureKind::Hung && left.is_some() {
+                    true => Err(Stop::Late),
+                    false => Err(Stop::Failed(failure)),
+                }
             }
-            Err(fatal) => return Err(fatal),
+            outcome => outcome,
+        }
+    }
+
+    /// One step of a trial: compiles the configuration if need be, and makes a request about it.
+    fn step<T: DeserializeOwned>(&mut self, params: &Params, request: &Request) -> Result<T, Stop> {
+        self.prepare(params)?;
+        let mut states = self.compiles.values();
+        let is_compiling = states.any(|state| !matches!(state, Readiness::Ready(_)));
+        let (began, limit) = (Instant::now(), self.time_left.unwrap_or(self.timeout));
+        let outcome = self.send(request, limit);
+        if let Err(Stop::Failed(failure)) = &outcome {
+            // Another's compile may have taken the worker down. The next worker has none under way.
+            if failure.kind == FailureKind::Crashed && is_compiling {
+                return self.step(params, request);
+            }
+            if matches!(
+                failure.kind,
+                FailureKind::DidNotCompile | FailureKind::Crashed
+            ) {
+                self.check_room(&failure.message)?;
+            }
+        }
+        self.time_left = (self.time_left).map(|left| left.saturating_sub(began.elapsed()));
+        outcome
+    }
+
+    /// Waits until the worker has compiled a configuration. What the compiler refuses shows when it is run.
+    fn prepare(&mut self, params: &Params) -> Result<(), Stop> {
+        while !matches!(self.compiles.get(params), Some(Readiness::Ready(_))) {
+            if let Some(failure) = self.refused.get(params) {
+                self.check_room(&failure.message)?;
+                return Err(Stop::Failed(failure.clone()));
+            }
+            self.take_turn(slice::from_ref(params), PATIENCE / 10)?;
         }
         Ok(())
+    }
+
+    /// Has the worker compile for one turn.
+    fn take_turn(&mut self, configs: &[Params], patience: Duration) -> Result<(), Stop> {
+        if self.compiles.len() > TRIALS_A_WORKER {
+            self.dismiss();
+        }
+        self.revive()?;
+        let is_ready = |params| matches!(self.compiles.get(params), Some(Readiness::Ready(_)));
+        let mut batch: Vec<&Params> = configs
+            .iter()
+            .filter(|it| !self.refused.contains_key(*it))
+            .collect();
+        if self.suspects > 0 {
+            batch = Vec::from_iter(batch.into_iter().find(|params| !is_ready(*params)));
+        }
+        let mut others = self
+            .compiles
+            .keys()
+            .filter(|params| !batch.contains(params));
+        let is_alone = batch.len() == 1 && others.all(is_ready);
+        let request = Request::Compile(
+            batch.iter().map(|&it| ParamsJson(it.clone())).collect(),
+            patience,
+        );
+        let states: Vec<Readiness> = match self.send(&request, patience + PATIENCE) {
+            Err(Stop::Failed(lost)) if is_alone => {
+                self.suspects = 0;
+                self.refuse(batch[0], lost.message);
+                return Ok(());
+            }
+            Err(Stop::Failed(_)) => {
+                self.suspects = configs.len();
+                return Ok(());
+            }
+            outcome => outcome?,
+        };
+        let limit = self.timeout.max(PATIENCE);
+        for (params, state) in batch.into_iter().zip(states) {
+            match state {
+                Readiness::Slow(seconds) if seconds > limit.as_secs_f64() => {
+                    self.refuse(params, format!("its compile did not end within {limit:?}"));
+                    return Ok(());
+                }
+                Readiness::Waiting => drop(self.compiles.remove(params)),
+                _ => drop(self.compiles.insert(params.clone(), state)),
+            }
+            if matches!(state, Readiness::Ready(_)) {
+                self.suspects = self.suspects.saturating_sub(1);
+            }
+        }
+        Ok(())
+    }
+
+    fn refuse(&mut self, params: &Params, why: String) {
+        (self.refused).insert(params.clone(), failure(FailureKind::DidNotCompile, why));
+        self.dismiss();
     }
 
     /// A full disk fails compilers, and must not be recorded for good as a configuration's fault.
@@ -196,52 +295,67 @@ impl Supervisor {
     }
 }
 
+/// Whether the worker is of no further use.
+fn is_loss(failure: &Failure) -> bool {
+    matches!(failure.kind, FailureKind::Crashed | FailureKind::Hung)
+}
+
 impl Runner for Supervisor {
     type Error = Error;
 
-    fn compile(&mut self, configs: &[Params]) {
-        (self.queue, self.time_left) = (configs.to_vec(), None);
+    fn compile(&mut self, configs: &[Params], patience: Duration) -> Result<Vec<Readiness>, Stop> {
+        self.time_left = None;
+        self.take_turn(configs, patience)?;
+        let readiness = |params| match self.refused.contains_key(params) {
+            true => Readiness::Ready(0.0),
+            false => (self.compiles.get(params).copied()).unwrap_or(Readiness::Waiting),
+        };
+        Ok(configs.iter().map(readiness).collect())
+    }
+
+    fn end_by(&mut self, deadline: Instant) {
+        self.deadline = Some(deadline);
     }
 
     fn compile_seconds(&self, params: &Params) -> f64 {
-        self.compiled.get(params).copied().unwrap_or(0.0)
+        match self.compiles.get(params) {
+            Some(&Readiness::Ready(seconds)) => seconds,
+            _ => 0.0,
+        }
     }
 
-    fn verify(&mut self, params: &Params) -> Result<(), Stop> {
+    fn verify(&mut self, params: &Params) -> Result<Passed, Stop> {
         self.time_left = Some(self.timeout);
-        self.step::<()>(params, Request::Verify)?;
-        self.reference.get_or_insert_with(|| params.clone());
-        Ok(())
+        let passed: Passed = self.step(params, &Request::Verify(ParamsJson(params.clone())))?;
+        let took = self.timeout - self.time_left.unwrap_or_default();
+        self.passed = (passed.clone(), took);
+        if self.references.is_empty() {
+            self.references.push(params.clone());
+        }
+        Ok(passed)
     }
 
-    /// A job need not say which arrays are inputs, so the zeros may be ones that its kernel cannot
-    /// bear, such as divisors. No configuration is to blame for that.
-    fn clear_results(&mut self, params: &Params) -> Result<(), Stop> {
-        if !self.bears_zeros || self.reference.as_ref() != Some(params) {
-            return Ok(());
+    fn probe(&mut self, params: &Params, output: usize) -> Result<bool, Stop> {
+        self.prepare(params)?;
+        let (passed, took) = self.passed.clone();
+        let is_stricter = self.send_probe(params, &passed, output, PROBE.0 + took * PROBE.1)?;
+        if is_stricter && !self.references.contains(params) {
+            self.references.push(params.clone());
         }
-        let request = Request::ClearResults(ParamsJson(params.clone()));
-        match self.ask(&request, self.timeout) {
-            Err(Stop::Failed(failure)) => {
-                self.bears_zeros = false;
-                log::warn!(
-                    "the kernel {} with zeros in an array that it leaves as it was, so a missing \
-                     write may go unseen; mark its inputs `read_only`",
-                    failure.kind
-                );
-                Ok(())
-            }
-            outcome => outcome,
-        }
+        Ok(is_stricter)
+    }
+
+    fn blank(&mut self, params: &Params) -> Result<Option<String>, Stop> {
+        self.step(params, &Request::Blank(ParamsJson(params.clone())))
     }
 
     fn sample(&mut self, params: &Params, runs: usize) -> Result<Vec<f64>, Stop> {
-        self.step(params, |params| Request::Sample(params, runs))
+        self.step(params, &Request::Sample(ParamsJson(params.clone()), runs))
     }
 
     fn power(&mut self, params: &Params, seconds: f64) -> Result<Option<f64>, Stop> {
         match self.setup.energy {
-            true => self.step(params, |params| Request::Power(params, seconds)),
+            true => self.step(params, &Request::Power(ParamsJson(params.clone()), seconds)),
             false => Ok(None),
         }
     }

@@ -54,10 +54,15 @@ impl ReportRecord {
     pub fn save(&self, path: &Path) -> Result<(), String> {
         let refuse =
             |why: &dyn std::fmt::Display| format!("cannot save to {}: {why}", path.display());
-        let winner = self.winner().ok_or_else(|| match self.best() {
-            None => refuse(&"every trial failed, so there is no winner"),
-            Some(_) => refuse(&"only a search of a kernel on a device has a winner to load"),
-        })?;
+        let winner = self
+            .winner()
+            .ok_or_else(|| match (self.dispute(), self.best()) {
+                (Some(dispute), _) => refuse(&dispute),
+                (_, None) => refuse(&"every trial failed, so there is no winner"),
+                (_, Some(_)) => {
+                    refuse(&"only a search of a kernel on a device has a winner to load")
+                }
+            })?;
         let add_winner = |earlier: &str| {
             let mut winners = match earlier.trim().is_empty() {
                 true => Vec::new(),
@@ -89,6 +94,10 @@ impl ReportRecord {
                 .map(|(name, value)| (name.to_owned(), value.to_string()))
                 .collect(),
             require: self.require.clone(),
+            verified_on: self.verified_on.clone(),
+            headers: self.headers.clone(),
+            exceptions: self.exceptions.clone(),
+            unfinished: self.unfinished().is_some(),
         })
     }
 }

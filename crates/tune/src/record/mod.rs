@@ -3,17 +3,22 @@
 //! The fields' names are those of the versioned files that hold reports. Users get read-only views,
 //! such as `wavelaunch::Report`.
 
+mod dispute;
 mod file;
+mod finding;
 mod trial;
 
 use serde::{Deserialize, Serialize};
 use serde_with::{As, Map, Same};
 use wavelaunch_search::{Goal, Space, Value, pareto_front};
 
+pub use dispute::Dispute;
 pub use file::FORMAT;
+pub use finding::{Against, Finding};
 pub use trial::TrialRecord;
 
-use crate::{Objective, json, objective};
+use crate::winner::Exception;
+use crate::{Objective, Occasion, json, objective};
 
 /// The trials of one search, of one kernel on one device.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -27,10 +32,25 @@ pub struct ReportRecord {
     #[serde(default)]
     pub backend: String,
     pub range: Vec<usize>,
-    /// This and the next two are as in a [`Winner`](crate::winner::Winner).
+    /// This and the next five are as in a [`Winner`](crate::winner::Winner).
     pub arrays: Vec<Vec<usize>>,
     pub integers: Vec<u64>,
     pub require: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verified_on: Option<Occasion>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub headers: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exceptions: Vec<Exception>,
+    /// The size of the space, with all its shards.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub configurations: Option<usize>,
+    /// The trials that the search set out to make, with all its shards.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub planned: Option<usize>,
+    /// Whether the search is known to have stopped early, though its trials do not show that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_cut: bool,
     #[serde(with = "As::<Map<Same, Vec<json::AsValue>>>")]
     pub params: Vec<(String, Vec<Value>)>,
     #[serde(with = "json::AsObjectives")]
@@ -76,12 +96,35 @@ impl ReportRecord {
         (trial.params().map(|p| p.0)).eq(self.params().map(|p| p.0))
     }
 
+    /// If the search did not run to its end, a sentence that says so.
+    pub fn unfinished(&self) -> Option<String> {
+        let made = self.trials.len();
+        let trials = match self.planned {
+            Some(planned) if made < planned => format!("{made} of its {planned} trials"),
+            _ if self.is_cut => "the trials that it made".to_owned(),
+            _ => return None,
+        };
+        Some(format!(
+            "The search is unfinished: this is only the best of {trials}."
+        ))
+    }
+
+    /// The sentences that go with the winner, wherever it is shown to people.
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        let verification = self.best().map(TrialRecord::verification);
+        self.unfinished().into_iter().chain(verification)
+    }
+
     pub fn best(&self) -> Option<&TrialRecord> {
         self.ranked().into_iter().next()
     }
 
-    /// The trials that have a value for the first objective, the winner first.
+    /// The trials that have a value for the first objective, the winner first. There are none
+    /// while it is in dispute which are right.
     pub fn ranked(&self) -> Vec<&TrialRecord> {
+        if self.dispute().is_some() {
+            return Vec::new();
+        }
         let cost = |trial| Some((TrialRecord::cost(trial, self.objectives.first()?)?, trial));
         let mut costs: Vec<(f64, &TrialRecord)> = self.trials.iter().filter_map(cost).collect();
         costs.sort_by(|(x, a), (y, b)| b.retimed.cmp(&a.retimed).then(x.total_cmp(y)));
@@ -89,6 +132,9 @@ impl ReportRecord {
     }
 
     pub fn pareto_front(&self) -> Vec<&TrialRecord> {
+        if self.dispute().is_some() {
+            return Vec::new();
+        }
         let with_costs = |trial| {
             let cost = |objective| TrialRecord::cost(trial, objective);
             let costs: Option<_> = self.objectives.iter().map(cost).collect();

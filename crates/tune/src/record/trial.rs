@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_with::{As, Map, Same};
 use wavelaunch_search::Value;
 
-use crate::{Failure, FailureKind, Objective, Params, json, listed};
+use super::Finding;
+use crate::{Failure, FailureKind, Objective, Params, failure, json, listed};
 
 /// A configuration that was tried. Times are in seconds.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -32,6 +33,9 @@ pub struct TrialRecord {
     /// Whether it was a finalist and was timed again, which ranks it above those that were not.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub retimed: bool,
+    /// How each array was verified. Other tools and release 0.1 kept no record of that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verified: Option<Vec<Finding>>,
 }
 
 impl TrialRecord {
@@ -45,11 +49,27 @@ impl TrialRecord {
     }
 
     pub fn failed(params: Params, kind: FailureKind, message: impl Into<String>) -> TrialRecord {
-        let message = message.into();
         TrialRecord {
             params,
-            failure: Some(Failure { kind, message }),
+            failure: Some(failure(kind, message.into())),
             ..TrialRecord::default()
+        }
+    }
+
+    /// Puts a failure in the place of its measurements.
+    pub fn fail(&mut self, failure: Failure) {
+        *self = TrialRecord {
+            params: std::mem::take(&mut self.params),
+            compile_seconds: self.compile_seconds,
+            failure: Some(failure),
+            ..TrialRecord::default()
+        };
+    }
+
+    /// Makes a wrong result no vote against the default.
+    pub fn withdraw_dissent(&mut self) {
+        if let Some(failure) = &mut self.failure {
+            failure.dissent = None;
         }
     }
 
@@ -112,6 +132,8 @@ impl fmt::Display for TrialRecord {
         }
         match &self.failure {
             Some(failure) => failure.fmt(f),
+            // Another tool's results may have only other measurements.
+            None if self.seconds.is_none() => f.write_str("not timed"),
             None => write!(f, "{:.4} ms", self.seconds() * 1e3),
         }
     }

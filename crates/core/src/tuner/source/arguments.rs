@@ -1,11 +1,12 @@
 //! What a source kernel can be given.
 
 use wavelaunch_launcher::ArrayArg;
-use wavelaunch_tune::Data;
+use wavelaunch_tune::signature::Type;
 use wavelaunch_tune::winner::magnitudes;
+use wavelaunch_tune::{Data, ElementType, Scalar};
 
 use crate::tuner::elements::{flattened, to_data};
-use crate::tuner::subject::ArrayFacts;
+use crate::tuner::subject::{ArrayFacts, Arrays};
 use crate::{Array, ArrayRef, Device, Element, Error, Result, View, ViewMut};
 
 /// One argument, without its type.
@@ -20,11 +21,15 @@ pub(crate) enum Operand {
 #[derive(Default)]
 pub struct Bound {
     pub(crate) operands: Vec<Operand>,
+    /// One for each operand.
+    pub(crate) types: Vec<Type>,
     pub(crate) arrays: Vec<ArrayArg>,
     pub(crate) facts: Vec<ArrayFacts>,
     pub(crate) devices: Vec<Device>,
     /// The magnitudes of the integers among the values.
     pub(crate) integers: Vec<u64>,
+    /// The bits of each scalar in the values.
+    pub(crate) scalars: Vec<u64>,
 }
 
 impl Bound {
@@ -36,13 +41,44 @@ impl Bound {
 
     pub(crate) fn push_value(&mut self, value: &Data) {
         self.integers.extend(magnitudes(value.scalars(0)));
-        self.operands.push(Operand::Value(value.to_bytes()));
+        self.scalars.extend(value.scalars(0).map(|it| it.bits));
+        self.push(Operand::Value(value.to_bytes()), &value.element);
+    }
+
+    pub(crate) fn push_pointer(&mut self, array: ArrayArg, facts: ArrayFacts) {
+        self.push(Operand::Array, &facts.element);
+        self.arrays.push(array);
+        self.facts.push(facts);
+    }
+
+    fn push(&mut self, operand: Operand, element: &ElementType) {
+        self.types.push(Type {
+            is_pointer: matches!(operand, Operand::Array),
+            scalar: uniform(element),
+        });
+        self.operands.push(operand);
     }
 
     /// Each array's shape as a pointer has it, with one axis.
     pub(crate) fn shapes(&self) -> impl Iterator<Item = [usize; 1]> {
         let arrays = self.arrays.iter().zip(&self.facts);
         arrays.map(|(array, facts)| [array.shape[..facts.rank].iter().product()])
+    }
+
+    /// Whether each array starts where the widest load could read it, as scratch copies do.
+    pub(crate) fn is_aligned(&self) -> bool {
+        const WIDEST_LOAD: usize = 16;
+        let mut arrays = self.arrays.iter().zip(&self.facts);
+        arrays.all(|(array, facts)| (array.offset * facts.element.size).is_multiple_of(WIDEST_LOAD))
+    }
+
+    /// `device` is the one that they are on.
+    pub(crate) fn arrays_on<'a>(&'a self, device: &'a Device) -> Arrays<'a> {
+        Arrays {
+            device,
+            all: (self.arrays.iter().cloned().zip(self.facts.clone())).collect(),
+            is_source: true,
+        }
     }
 
     /// The one device that the arrays are on, if they can be passed to it.
@@ -66,18 +102,26 @@ impl Bound {
     }
 
     fn push_array<T: Element, const N: usize>(&mut self, array: &ArrayRef<T, N>, writable: bool) {
-        self.facts.push(ArrayFacts {
+        let facts = ArrayFacts {
             position: self.operands.len(),
             element: flattened(&T::describe()),
             rank: N,
             writable,
-        });
-        self.operands.push(Operand::Array);
-        self.arrays.push(array.storage().array.clone());
+        };
+        self.push_pointer(array.storage().array.clone(), facts);
         if !self.devices.contains(array.device()) {
             self.devices.push(array.device().clone());
         }
     }
+}
+
+/// The one type that all of an element's scalars have. Several integers or halves are often read as
+/// one wider integer, as a pixel's bytes are, so they count as a struct.
+fn uniform(element: &ElementType) -> Option<Scalar> {
+    let ((_, first), rest) = element.scalars.split_first()?;
+    let is_like =
+        |(_, ty): &(usize, Scalar)| ty == first && matches!(ty, Scalar::F32 | Scalar::F64);
+    rest.iter().all(is_like).then_some(*first)
 }
 
 /// One argument of a source kernel, borrowed for `'a`: an element, a view, or a reference to an array.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use wavelaunch_ir::MAX_RANK;
 use wavelaunch_launcher::source::{Work, x_first};
 use wavelaunch_search::Value;
@@ -75,6 +76,17 @@ impl Call {
                 self.rank
             ))),
         }
+    }
+
+    /// Its [`Occasion::sizes`](wavelaunch_tune::Occasion::sizes). Saved winners hold them, so their
+    /// order must stay.
+    pub(super) fn sizes(&self, work: Work) -> SmallVec<[u64; 32]> {
+        let grid = work
+            .counts
+            .into_iter()
+            .chain(work.threads.unwrap_or_default());
+        let sizes = grid.chain(self.bound.shapes().flatten());
+        sizes.map(|size| size as u64).collect()
     }
 
     pub(super) fn maker<'a>(&'a self, work: Work, modules: &'a Modules) -> Result<Maker<'a>> {

@@ -1,4 +1,4 @@
-//! Which configuration a launch of a source kernel uses: a winner that is valid for it, or the default.
+//! Which configuration a launch of a source kernel uses: a winner that is right for it, or the default.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -7,17 +7,19 @@ use once_cell::sync::OnceCell;
 use wavelaunch_launcher::Tuning;
 use wavelaunch_launcher::source::{Work, x_first};
 use wavelaunch_search::{Expression, Space, Value};
+use wavelaunch_tune::signature::Type;
 use wavelaunch_tune::winner::{Winner, distance, size_class};
-use wavelaunch_tune::{FailureKind, Params, Reach, Step, params_of};
+use wavelaunch_tune::{FailureKind, Occasion, Params, Verdict, params_of};
 
 use super::arguments::Operand;
 use super::call::Call;
 use super::ready::{Maker, Modules, Ready};
-use super::subject::SourceSubject;
-use super::text::BLOCK_SIZE;
+use super::subject::{SourceCandidate, SourceSubject};
 use crate::Result;
 use crate::launch::span::Extent;
+use crate::launch::winners::Held;
 use crate::tuner::automatic::at_first_launch;
+use crate::tuner::trust::verdict;
 use crate::tuner::{lock, search_error};
 
 /// The default is sought among this many configurations that do not compile. A mistake in the text
@@ -34,7 +36,9 @@ pub(super) struct Memo {
     /// By pins, where no restriction depends on the range.
     spaces: Mutex<HashMap<Params, Arc<Space>>>,
     /// What the search at a first launch found; `None` too while it runs.
-    searched: Mutex<HashMap<Key, Option<Arc<Winner>>>>,
+    searched: Mutex<HashMap<Key, Option<Arc<Held>>>>,
+    /// The digest of the files that it includes.
+    headers: OnceCell<Option<String>>,
 }
 
 /// All that a launch's [`Choices`] depend on.
@@ -43,8 +47,8 @@ struct Key {
     hardware: usize,
     work: Work,
     pins: Params,
-    /// Of the values that are passed.
-    sizes: Vec<Option<usize>>,
+    /// Each argument's, with the size of a value.
+    types: Vec<(Type, Option<usize>)>,
     /// Their addresses, which the [`Choices`] keep from being used again.
     winners: Vec<usize>,
 }
@@ -57,9 +61,9 @@ struct Choices {
 }
 
 struct Rival {
-    winner: Arc<Winner>,
+    held: Arc<Held>,
     /// Compiled when first needed. `None` if no launch over this range can use it.
-    ready: OnceCell<Option<(Arc<Chosen>, Reach)>>,
+    ready: OnceCell<Option<Arc<Chosen>>>,
 }
 
 pub(super) struct Chosen {
@@ -96,11 +100,12 @@ impl Call {
             let subject = SourceSubject::new(self, work)?;
             let identity = (
                 self.spec.fingerprint(),
+                self.headers(memo),
                 &self.spec.params,
                 &class.pins,
                 class.work,
             );
-            let found = at_first_launch(&subject, &identity).map(Arc::new);
+            let found = at_first_launch(&subject, &identity).map(Held::new);
             winner = Some(found.clone());
             searched = lock(&memo.searched);
             searched.insert(class, found);
@@ -109,7 +114,11 @@ impl Call {
         self.among(memo, &maker, winner.flatten().as_slice())
     }
 
-    fn key(&self, maker: &Maker<'_>, winners: &[Arc<Winner>]) -> Key {
+    fn headers<'m>(&self, memo: &'m Memo) -> &'m Option<String> {
+        memo.headers.get_or_init(|| self.spec.headers_digest())
+    }
+
+    fn key(&self, maker: &Maker<'_>, winners: &[Arc<Held>]) -> Key {
         let size = |operand: &Operand| match operand {
             Operand::Array => None,
             Operand::Value(bytes) => Some(bytes.len()),
@@ -118,46 +127,71 @@ impl Call {
             hardware: Arc::as_ptr(maker.hardware).addr(),
             work: maker.work,
             pins: self.pins.clone(),
-            sizes: self.bound.operands.iter().map(size).collect(),
+            types: (self
+                .bound
+                .types
+                .iter()
+                .copied()
+                .zip(self.bound.operands.iter().map(size)))
+            .collect(),
             winners: winners.iter().map(|w| Arc::as_ptr(w).addr()).collect(),
         }
     }
 
-    /// The winner of the nearest size that is valid for this launch, or else the default.
-    fn among(
-        &self,
-        memo: &Memo,
-        maker: &Maker<'_>,
-        winners: &[Arc<Winner>],
-    ) -> Result<Arc<Chosen>> {
+    /// The winner of the nearest size that is right for this launch, or else the default.
+    fn among(&self, memo: &Memo, maker: &Maker<'_>, winners: &[Arc<Held>]) -> Result<Arc<Chosen>> {
         let choices = self.choices(memo, maker, winners)?;
-        let mut range = maker.work.counts;
-        range[..self.rank].reverse();
-        let valid = choices.rivals.iter().find_map(|Rival { winner, ready }| {
-            let ready = ready.get_or_init(|| self.prepare(maker, winner, &choices.default.ready));
-            let ((chosen, reach), bound) = (ready.as_ref()?, &self.bound);
-            let integers = bound.integers.iter().copied();
-            (reach.admits(&range[..self.rank], bound.shapes(), integers)).then_some(chosen)
+        let default = &choices.default.ready;
+        let right = choices.rivals.iter().find_map(|Rival { held, ready }| {
+            let chosen = ready.get_or_init(|| self.prepare(memo, maker, &held.winner));
+            chosen
+                .as_ref()
+                .filter(|it| self.allows(maker.work, held, default, &it.ready))
         });
-        Ok(valid.unwrap_or(&choices.default).clone())
+        Ok(right.unwrap_or(&choices.default).clone())
+    }
+
+    /// Whether a winner is right for this launch. To know that, it may be verified now.
+    fn allows(&self, work: Work, held: &Held, default: &Ready, winner: &Ready) -> bool {
+        if winner.params == default.params {
+            return true;
+        }
+        let (bound, sizes) = (&self.bound, self.sizes(work));
+        let occasion = Occasion {
+            sizes: &sizes[..],
+            scalars: &bound.scalars[..],
+        };
+        let verify = || {
+            let [default, winner] = [default, winner].map(|ready| SourceCandidate(ready, bound));
+            let verdict = |device| {
+                verdict(
+                    &bound.arrays_on(device),
+                    &default,
+                    &winner,
+                    &held.winner.exceptions,
+                )
+            };
+            bound.device().map_or(Verdict::Unknown, verdict)
+        };
+        bound.is_aligned() && held.verdicts.allow(occasion, verify)
     }
 
     fn choices(
         &self,
         memo: &Memo,
         maker: &Maker<'_>,
-        winners: &[Arc<Winner>],
+        winners: &[Arc<Held>],
     ) -> Result<Arc<Choices>> {
         let (launches, key) = (&memo.launches, self.key(maker, winners));
         if let Some(choices) = lock(launches).get(&key) {
             return Ok(choices.clone());
         }
-        let rival = |winner: &Arc<Winner>| Rival {
-            winner: winner.clone(),
+        let rival = |held: &Arc<Held>| Rival {
+            held: held.clone(),
             ready: OnceCell::new(),
         };
         let mut rivals: Vec<Rival> = winners.iter().map(rival).collect();
-        let away = |rival: &Rival| distance(&rival.winner.range, &maker.work.range());
+        let away = |rival: &Rival| distance(&rival.held.winner.range, &maker.work.range());
         rivals.sort_by(|a, b| away(a).total_cmp(&away(b)));
         let default = Arc::new(Chosen {
             ready: self.default(memo, maker)?,
@@ -204,16 +238,12 @@ impl Call {
     }
 
     /// Compiles a winner, if it is of this kernel and meets every restriction over this range.
-    fn prepare(
-        &self,
-        maker: &Maker<'_>,
-        winner: &Winner,
-        default: &Ready,
-    ) -> Option<(Arc<Chosen>, Reach)> {
+    fn prepare(&self, memo: &Memo, maker: &Maker<'_>, winner: &Winner) -> Option<Arc<Chosen>> {
         let spec = &self.spec;
         if winner.range.len() != self.rank
             || winner.params.len() != spec.params.len()
             || winner.fingerprint != self.spec.fingerprint()
+            || (winner.headers.is_some() && winner.headers != *self.headers(memo))
         {
             return None;
         }
@@ -232,33 +262,7 @@ impl Call {
             return None;
         }
         let ready = maker.ready(&params).ok()?;
-        let strides = (0..self.rank)
-            .rev()
-            .map(|d| [ready.strides[d], default.strides[d]]);
-        let others = self.other_steps(&ready, default);
-        let reach = Reach::new(winner, &strides.collect::<Vec<_>>(), &others);
         let tuned_at = Some(winner.range.clone());
-        Some((Arc::new(Chosen { ready, tuned_at }), reach))
-    }
-
-    /// A winner's whole-numbered parameters, but for those that its strides stand for.
-    fn other_steps(&self, winner: &Ready, default: &Ready) -> Vec<Step> {
-        let spec = &self.spec;
-        let sizes = [&spec.group_size, &spec.per_item, &spec.per_group];
-        let texts = sizes.into_iter().flatten().flatten();
-        let words = texts.flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
-        let in_strides: Vec<&str> = words.chain(BLOCK_SIZE).collect();
-        let magnitude = |value: &Value| Some(value.to_string().parse::<i64>().ok()?.unsigned_abs());
-        let step = |((name, own), (_, usual)): (&(String, Value), &(String, Value))| {
-            let (own, usual) = (magnitude(own)?, magnitude(usual).unwrap_or(1));
-            let mut strides = winner.strides[..self.rank].iter();
-            let is_stride = in_strides.contains(&name.as_str())
-                && strides.any(|stride| {
-                    stride.side as u64 == own || (stride.all as u64).is_multiple_of(own)
-                });
-            (!is_stride).then_some(Step { own, usual })
-        };
-        let pairs = winner.params.iter().zip(&default.params);
-        pairs.filter_map(step).collect()
+        Some(Arc::new(Chosen { ready, tuned_at }))
     }
 }

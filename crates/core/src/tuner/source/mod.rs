@@ -174,8 +174,9 @@ impl Source {
     /// # Safety
     /// The kernel takes exactly these types, stays inside its arrays, writes only those that are
     /// `&mut`, and stores only valid elements. That holds in every configuration, for every range and
-    /// group size that is launched. If it is tuned, it also holds with zeros in those elements of
-    /// a `&mut` array that a launch leaves as they were.
+    /// group size that is launched or planned. If it is tuned, or a winner is loaded for it, it also holds with other
+    /// values in those elements of a `&mut` array that a launch leaves as they were: zeros, and in
+    /// place of a float that is zero, 1 or another of that array's floats.
     pub unsafe fn bind<'a, const N: usize>(&self, arguments: impl Arguments<'a>) -> Launch<'a, N> {
         Launch::of_source(SourceLaunch {
             call: Call::new(self.spec.clone(), N, Bound::of(arguments)),

@@ -9,7 +9,7 @@ use wavelaunch_backend::{self as backend, Hardware, Language, Module, Unit};
 use wavelaunch_launcher::source::{Reason, SourceCommand, SourcePlanner, Work, x_first};
 use wavelaunch_launcher::{self as launcher, ArrayArg, Map};
 use wavelaunch_search::{Expression, Names};
-use wavelaunch_tune::{FailureKind, Params, Stride};
+use wavelaunch_tune::{FailureKind, Params};
 
 use super::arguments::{Bound, Operand};
 use super::spec::Spec;
@@ -26,7 +26,6 @@ pub(super) struct Ready {
     pub params: Params,
     pub text: Text,
     pub command: SourceCommand,
-    pub strides: [Stride; 3],
     pub reason: Reason,
 }
 
@@ -152,16 +151,6 @@ impl Maker<'_> {
         let write = |params: &Params| spec.write(params, threads, groups.map(|n| n.max(1)), &sizes);
         let text = write(params)?;
         let module = self.checked(&planner, &text, shared as u32, write)?;
-        let stride = |d: usize| {
-            let (side, all) = (sides[d], step[d]);
-            // Where the items do not share a group's elements evenly, any of them may handle all.
-            let each = if all.is_multiple_of(side) {
-                all / side
-            } else {
-                all
-            };
-            Stride { each, side, all }
-        };
         Ok(Ready {
             params: params.clone(),
             command: SourceCommand {
@@ -170,7 +159,6 @@ impl Maker<'_> {
                 groups,
             },
             text,
-            strides: std::array::from_fn(stride),
             reason,
         })
     }

@@ -8,7 +8,7 @@ use wavelaunch_backend::Language;
 use wavelaunch_launcher::cache::fingerprint;
 use wavelaunch_search::{MakeParameter, MakeSpace, Names, Parameter, Space, SpaceBuilder, Value};
 use wavelaunch_tune::includes::Compilation;
-use wavelaunch_tune::{Params, Scalar, text};
+use wavelaunch_tune::{Params, text};
 
 use crate::Result;
 use crate::tuner::search_error;
@@ -34,8 +34,6 @@ pub struct Spec {
     pub constants: Vec<(String, Vec<u8>)>,
     /// A job's [samples](wavelaunch_tune::signature::samples), since its space is not here.
     pub samples: Vec<Params>,
-    /// The types of a job's scalars, in order.
-    pub scalars: Vec<Scalar>,
 }
 
 impl Spec {
@@ -56,7 +54,6 @@ impl Spec {
             options: Vec::new(),
             constants: Vec::new(),
             samples: Vec::new(),
-            scalars: Vec::new(),
         }
     }
 

@@ -1,15 +1,17 @@
 //! What a search varies in a source kernel.
 
+use std::borrow::Borrow;
+
 use wavelaunch_launcher::ArrayArg;
 use wavelaunch_launcher::source::Work;
 use wavelaunch_search::{Config, SpaceBuilder};
 use wavelaunch_tune::record::ReportRecord;
-use wavelaunch_tune::{Params, params_of};
+use wavelaunch_tune::{Occasion, Params, params_of};
 
 use super::arguments::Bound;
 use super::call::Call;
 use super::ready::{Modules, Ready};
-use crate::tuner::subject::{ArrayFacts, Candidate, Pins, Refusal, Subject};
+use crate::tuner::subject::{Arrays, Candidate, Pins, Refusal, Subject};
 use crate::{Device, Result};
 
 /// A source kernel over one range, as a search sees it.
@@ -34,13 +36,8 @@ impl<'a> SourceSubject<'a> {
 }
 
 impl Subject for SourceSubject<'_> {
-    fn device(&self) -> &Device {
-        self.device
-    }
-
-    fn arrays(&self) -> Vec<(ArrayArg, ArrayFacts)> {
-        let Bound { arrays, facts, .. } = &self.call.bound;
-        arrays.iter().cloned().zip(facts.clone()).collect()
+    fn arrays(&self) -> Arrays<'_> {
+        self.call.bound.arrays_on(self.device)
     }
 
     fn report(&self) -> ReportRecord {
@@ -48,6 +45,11 @@ impl Subject for SourceSubject<'_> {
         ReportRecord {
             arrays: call.bound.shapes().map(Vec::from).collect(),
             integers: call.bound.integers.clone(),
+            verified_on: Some(Occasion {
+                sizes: call.sizes(self.work).into_vec(),
+                scalars: call.bound.scalars.clone(),
+            }),
+            headers: call.spec.headers_digest(),
             ..ReportRecord::new(&call.spec.entry, device, &self.work.range())
         }
     }
@@ -83,12 +85,13 @@ impl Subject for SourceSubject<'_> {
     }
 }
 
-struct SourceCandidate<'a>(Ready, &'a Bound);
+/// A configuration that is [`Ready`], with its arguments.
+pub(super) struct SourceCandidate<'a, R>(pub R, pub &'a Bound);
 
-impl Candidate for SourceCandidate<'_> {
+impl<R: Borrow<Ready> + Send + Sync> Candidate for SourceCandidate<'_, R> {
     unsafe fn launch(&self, device: &Device, arrays: &[&ArrayArg]) -> Result<()> {
         // SAFETY: the promise made to `bind` holds for copies of its arrays too.
-        unsafe { self.0.launch(device, self.1, arrays) }
+        unsafe { self.0.borrow().launch(device, self.1, arrays) }
     }
 
     fn reads(&self, _: usize) -> bool {

@@ -55,7 +55,10 @@ pub fn write(report: &ReportRecord) -> Result<String> {
 fn summary(report: &ReportRecord) -> Result<String> {
     let failed = report.trials.iter().filter(|t| t.failure.is_some()).count();
     let mut figures = Vec::new();
-    let mut winner = "<p>No trial succeeded.</p>".to_owned();
+    let mut winner = match report.dispute() {
+        Some(dispute) => format!("<p>In this search {}.</p>", escape(&dispute.to_string())),
+        None => "<p>No trial succeeded.</p>".to_owned(),
+    };
     if let Some(best) = report.best() {
         for name in quantities(report) {
             let (heading, scale) = heading(name);
@@ -68,6 +71,9 @@ fn summary(report: &ReportRecord) -> Result<String> {
             write!(winner, "<code>{name} = <b>{value}</b></code> ")?;
         }
         winner += "</p>";
+        for note in report.notes() {
+            write!(winner, "<p>{}</p>", escape(&note))?;
+        }
     }
     figures.push(("trials".to_owned(), report.trials.len().to_string()));
     figures.push(("failed".to_owned(), failed.to_string()));
@@ -101,9 +107,11 @@ fn table(report: &ReportRecord) -> Json {
         row.push(json!(trial.failure.as_ref().map(ToString::to_string)));
         row
     };
-    let ranked = (1..).map(Some).zip(report.ranked());
-    let has_no_rank =
-        |t: &&TrialRecord| report.objectives.first().and_then(|o| t.cost(o)).is_none();
+    let ranked = report.ranked();
+    // While the default is in dispute, no trial has a rank.
+    let objective = report.objectives.first().filter(|_| !ranked.is_empty());
+    let has_no_rank = |t: &&TrialRecord| objective.and_then(|o| t.cost(o)).is_none();
+    let ranked = (1..).map(Some).zip(ranked);
     let rest = report.trials.iter().filter(has_no_rank).map(|t| (None, t));
     let rows: Vec<_> = ranked.chain(rest).map(row).collect();
     json!({ "columns": columns, "firstQuantity": 2 + params.len(), "rows": rows })

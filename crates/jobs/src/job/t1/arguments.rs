@@ -68,7 +68,7 @@ impl Reader<'_> {
         match (&argument.fill_type, argument.data_source.clone()) {
             (None | Some(FillType::Constant), _) => spec.fill = argument.fill_value.clone(),
             (Some(FillType::Random), _) => {
-                spec.bound = self.random_bound(given, element, argument, kernel);
+                spec.bound = Self::random_bound(given, element, argument, kernel);
                 let is_signed = spec.bound.is_none() && element.is_signed();
                 spec.fill = Some(Plain(if is_signed { "normal" } else { "random" }.into()));
                 spec.seed = argument.random_seed.map(|seed| seed as u64);
@@ -101,33 +101,21 @@ impl Reader<'_> {
 
     /// What `Random` numbers stay below, given their `FillValue`, or `None` for signed ones.
     ///
-    /// The two tools that read T1 disagree. Kernel Tuner draws floats from the standard normal
-    /// distribution, whatever `FillValue` is, and KTT draws them evenly from 0 to `FillValue`. Only
-    /// Kernel Tuner has `ProblemSize`, and it cannot do without it.
-    ///
-    /// Neither draws integers. Those may be indices, so any bound above 1 holds for them.
+    /// The two tools that read T1 disagree. KTT draws floats evenly from 0 to `FillValue`. Kernel Tuner
+    /// draws them from the standard normal distribution, and its users put a 0 or a 1 there for want
+    /// of a meaning. Only Kernel Tuner has `ProblemSize`, and it cannot do without it.
     fn random_bound(
-        &self,
         given: Option<f64>,
         element: Type,
         argument: &Argument,
         kernel: &Kernel,
     ) -> Option<f64> {
-        let is_meant = |bound: &f64| *bound != 0.0 && *bound != 1.0;
         match (kernel.problem_size.is_some(), element.scalar().is_float()) {
             _ if argument.r#type.0 == "bool" => Some(2.0),
             (false, true) => given,
             // Integers below 1 would all be 0.
             (false, false) if given == Some(1.0) => Some(2.0),
-            (_, false) => given.filter(is_meant),
-            (true, true) => {
-                if given.as_ref().is_some_and(is_meant) {
-                    let cause = "`FillValue` has no effect on `Random` floats in a job with a \
-                                 `ProblemSize`: they are standard normal, as in Kernel Tuner";
-                    log::warn!("{}", self.error(&argument.r#type, cause));
-                }
-                None
-            }
+            _ => given.filter(|&bound| bound != 0.0 && bound != 1.0),
         }
     }
 

@@ -67,6 +67,10 @@ fn strategy(name: &str) -> &str {
     }
 }
 
+fn is_host(language: Option<Language>) -> bool {
+    language.is_some_and(|language| language.backend().is_none())
+}
+
 impl Reader<'_> {
     fn spanned<T>(&self, At(value, address): At<T>) -> Spanned<T> {
         let offset = address - self.0.text.as_ptr().addr();
@@ -124,10 +128,13 @@ impl Reader<'_> {
         params: &Ordered<T>,
         tuner: &mut TunerSpec,
     ) -> Result<KernelSpec> {
+        let is_fortran = Language::of(kernel.kernel_file.0.as_ref()) == Some(Language::Fortran);
         let language = match kernel.language.0.to_lowercase().as_str() {
             "cuda" => Some(Language::Cuda),
             "hip" => Some(Language::Hip),
             "opencl" => Some(Language::Opencl),
+            // Kernel Tuner says "C" for all host code, and tells Fortran by its compiler.
+            "c" if is_fortran => Some(Language::Fortran),
             "c" => Some(Language::C),
             _ => None,
         };
@@ -142,7 +149,7 @@ impl Reader<'_> {
             .take()
             .filter(|n| n.0.0 != Value::Int(0));
         // Kernel Tuner's C functions give their own time.
-        let returns_time = (language == Some(Language::C)).then_some(At(true, kernel.language.1));
+        let returns_time = is_host(language).then_some(At(true, kernel.language.1));
         let mut spec = KernelSpec {
             file: self.spanned(At(self.find(&kernel.kernel_file.0), kernel.kernel_file.1)),
             name: self.spanned(name),
@@ -229,13 +236,13 @@ impl Reader<'_> {
                         }
                     });
                 spec.range = list(&range, *address);
-                if spec.language != Some(Language::C) {
+                if !is_host(spec.language) {
                     let rank = range.len().min(3);
                     spec.group_size = list(&local[..rank], local_address);
                     spec.per_group = list(&steps[..rank], *address);
                 }
             }
-            _ if spec.language == Some(Language::C) => {}
+            _ if is_host(spec.language) => {}
             (None, Some(global)) => {
                 let sides = global.texts();
                 let counts = match (&kernel.global_size_type, spec.language) {

@@ -7,10 +7,9 @@ use std::sync::Arc;
 use wavelaunch_backend::{Language, Module};
 use wavelaunch_launcher::source::SourcePlanner;
 use wavelaunch_tune::signature::{self, MISMATCH, Misfit, Passing, Type};
-use wavelaunch_tune::{ElementType, FailureKind, Params, Scalar};
+use wavelaunch_tune::{FailureKind, Params};
 
 use super::Maker;
-use crate::tuner::source::arguments::Operand;
 use crate::tuner::source::text::{Text, resolve};
 use crate::tuner::subject::Refusal;
 use crate::{Error, Result};
@@ -33,7 +32,7 @@ impl Maker<'_> {
         shared: u32,
         write: impl Fn(&Params) -> Result<Text>,
     ) -> Result<Arc<dyn Module>, Refusal> {
-        let types = self.types();
+        let types: Vec<_> = self.bound.types.iter().copied().map(Some).collect();
         let Attempt {
             module,
             mut misfits,
@@ -86,18 +85,6 @@ impl Maker<'_> {
         Attempt { module, misfits }
     }
 
-    fn types(&self) -> Vec<Option<Type>> {
-        let (mut arrays, mut scalars) = (self.bound.facts.iter(), self.spec.scalars.iter());
-        let types = self.bound.operands.iter().map(|operand| {
-            let (is_pointer, scalar) = match operand {
-                Operand::Array => (true, uniform(&arrays.next()?.element)),
-                Operand::Value(_) => (false, scalars.next().copied()),
-            };
-            Some(Type { is_pointer, scalar })
-        });
-        types.collect()
-    }
-
     fn samples(&self) -> Vec<Params> {
         if !self.spec.samples.is_empty() {
             return self.spec.samples.clone();
@@ -106,15 +93,6 @@ impl Maker<'_> {
         let space = builder.and_then(|builder| builder.build().ok());
         space.map_or_else(Vec::new, |space| signature::samples(&space))
     }
-}
-
-/// The one type that all of an element's scalars have. Several integers or halves are often read as
-/// one wider integer, as a pixel's bytes are, so they count as a struct.
-fn uniform(element: &ElementType) -> Option<Scalar> {
-    let ((_, first), rest) = element.scalars.split_first()?;
-    let is_like =
-        |(_, ty): &(usize, Scalar)| ty == first && matches!(ty, Scalar::F32 | Scalar::F64);
-    rest.iter().all(is_like).then_some(*first)
 }
 
 /// The misfits among the types that a driver tells. Dynamic `shared` memory is one more parameter.

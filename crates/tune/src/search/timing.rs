@@ -1,7 +1,8 @@
 //! How often a configuration is timed, and what is made of the times.
 
+use super::run::{Halt, note};
 use crate::record::{ReportRecord, TrialRecord};
-use crate::{Error, Failure, Params, Runner, Stop};
+use crate::{Runner, Stop};
 
 /// A configuration is a clear loser if even its least time is this many times the best.
 const LOSER: f64 = 1.3;
@@ -35,69 +36,26 @@ fn set_samples(trial: &mut TrialRecord, samples: Vec<f64>) {
         .map(|(watts, seconds)| watts * seconds);
 }
 
-/// Gives a configuration's failure, if any, and passes on what ends the search.
-fn failure_of<E>(
-    params: &Params,
-    outcome: Result<(), Stop<E>>,
-) -> Result<Option<Failure>, Error<E>> {
-    match outcome {
-        Ok(()) => Ok(None),
-        Err(Stop::Failed(failure)) => Ok(Some(failure)),
-        Err(Stop::Fatal(error)) => Err(Error::Stopped(params.clone(), error)),
-    }
-}
-
-/// Records a failure in its trial, in place of the measurements.
-fn note<E>(trial: &mut TrialRecord, outcome: Result<(), Stop<E>>) -> Result<(), Error<E>> {
-    if let Some(Failure { kind, message }) = failure_of(&trial.params, outcome)? {
-        *trial = TrialRecord {
-            compile_seconds: trial.compile_seconds,
-            ..TrialRecord::failed(trial.params.clone(), kind, message)
-        };
-    }
-    Ok(())
-}
-
-fn check<E>(runner: &mut dyn Runner<Error = E>, params: &Params) -> Result<(), Stop<E>> {
-    runner.verify(params)?;
-    runner.clear_results(params)
-}
-
-/// Verifies one configuration without timing it, and gives its failure, if any.
-pub fn verify<E>(
-    runner: &mut dyn Runner<Error = E>,
-    params: &Params,
-) -> Result<Option<Failure>, Error<E>> {
-    failure_of(params, check(runner, params))
-}
-
-/// Verifies and times one configuration. It gets few runs if it is clearly slower than `best`.
+/// Times one configuration. It gets few runs if it is clearly slower than `best`.
 pub fn measure<E>(
     runner: &mut dyn Runner<Error = E>,
-    params: &Params,
+    trial: &mut TrialRecord,
     best: Option<f64>,
-) -> Result<TrialRecord, Error<E>> {
-    let mut trial = TrialRecord::measured(params.clone(), 0.0, Vec::new());
-    let mut attempt = || {
-        check(runner, params)?;
-        let mut samples = runner.sample(params, 2)?;
-        let loses = |samples: &[f64]| {
-            best.is_some_and(|best| samples.iter().all(|&time| time > LOSER * best))
-        };
-        if loses(&samples) && median(&samples) < TRIAL_SECONDS {
-            // Two spikes in a row are too likely.
-            samples.extend(runner.sample(params, 1)?);
-        }
-        if !loses(&samples) {
-            samples.extend(runner.sample(params, fitting(TRIAL_SECONDS, median(&samples), 1, 7))?);
-        }
-        trial.power = runner.power(params, median(&samples))?;
-        set_samples(&mut trial, samples);
-        Ok(())
-    };
-    let outcome = attempt();
-    trial.compile_seconds = runner.compile_seconds(params);
-    note(&mut trial, outcome).map(|()| trial)
+) -> Result<(), Stop<E>> {
+    let params = &trial.params;
+    let mut samples = runner.sample(params, 2)?;
+    let loses =
+        |samples: &[f64]| best.is_some_and(|best| samples.iter().all(|&time| time > LOSER * best));
+    if loses(&samples) && median(&samples) < TRIAL_SECONDS {
+        // Two spikes in a row are too likely.
+        samples.extend(runner.sample(params, 1)?);
+    }
+    if !loses(&samples) {
+        samples.extend(runner.sample(params, fitting(TRIAL_SECONDS, median(&samples), 1, 7))?);
+    }
+    trial.power = runner.power(params, median(&samples))?;
+    set_samples(trial, samples);
+    Ok(())
 }
 
 /// The indices of the trials that are near enough to the best to be timed again, the best first.
@@ -116,14 +74,14 @@ pub fn finalists(report: &ReportRecord) -> Vec<usize> {
     near.map(|(_, index)| index).collect()
 }
 
-/// Times trials again by turns, so that a drifting clock treats them alike. The fastest get more turns.
+/// Times trials again by turns, so that a drifting clock treats them alike. The fastest get more turns,
+/// unless it `is_late`.
 pub fn retime<E>(
     runner: &mut dyn Runner<Error = E>,
     trials: &mut [TrialRecord],
-) -> Result<(), Error<E>> {
+    is_late: impl Fn() -> bool,
+) -> Result<(), Halt<E>> {
     trials.iter_mut().for_each(|trial| trial.samples.clear());
-    let configs: Vec<Params> = trials.iter().map(|trial| trial.params.clone()).collect();
-    runner.compile(&configs);
     for (stage, count) in [trials.len(), 4, 3, 2].into_iter().enumerate() {
         let mut field: Vec<&mut TrialRecord> = trials
             .iter_mut()
@@ -134,7 +92,10 @@ pub fn retime<E>(
         let round: f64 = field.iter().map(|trial| trial.seconds()).sum();
         let runs = fitting(STAGE_SECONDS / 8.0, round, 1, 3);
         let least = if stage == 0 { 3 } else { 0 };
-        for _ in 0..fitting(STAGE_SECONDS, round * runs as f64, least, 8) {
+        for turn in 0..fitting(STAGE_SECONDS, round * runs as f64, least, 8) {
+            if turn >= least && is_late() {
+                break;
+            }
             for trial in field.iter_mut().filter(|trial| trial.failure.is_none()) {
                 let more = runner.sample(&trial.params, runs);
                 let outcome =
@@ -161,7 +122,7 @@ pub fn retime<E>(
 pub fn correct<E>(
     runner: &mut dyn Runner<Error = E>,
     trial: &mut TrialRecord,
-) -> Result<bool, Error<E>> {
+) -> Result<bool, Halt<E>> {
     let runs = fitting(TRIAL_SECONDS, trial.seconds(), 2, 9);
     match runner.sample(&trial.params, runs) {
         Ok(samples) if median(&samples) * DRIFT >= trial.seconds() => Ok(false),

@@ -1,0 +1,226 @@
+//! A search under way: asking for configurations, and making a trial of each.
+
+use std::time::{Duration, Instant};
+
+use super::{Defaults, Hooks, Progress, Tuning, timing};
+use crate::record::{ReportRecord, TrialRecord};
+use crate::{Error, Failure, Params, Readiness, Runner, Stop};
+
+/// With a deadline, a tenth of the time is kept for the finals, and at most this.
+const FOR_THE_FINALS: Duration = Duration::from_secs(3);
+/// The least and the most that one turn of compiling is given.
+const PATIENCE: (Duration, Duration) = (Duration::from_millis(100), Duration::from_secs(60));
+
+/// Why a search ends before its last step.
+pub(super) enum Halt<E> {
+    /// Its time is up.
+    Late,
+    Error(Error<E>),
+}
+
+impl<E> From<Error<E>> for Halt<E> {
+    fn from(error: Error<E>) -> Self {
+        Self::Error(error)
+    }
+}
+
+/// Keeps a configuration's own failure, and passes on what ends the search.
+pub(super) fn caught<T, E>(
+    params: &Params,
+    outcome: Result<T, Stop<E>>,
+) -> Result<Result<T, Failure>, Halt<E>> {
+    match outcome {
+        Ok(value) => Ok(Ok(value)),
+        Err(Stop::Failed(failure)) => Ok(Err(failure)),
+        Err(Stop::Late) => Err(Halt::Late),
+        Err(Stop::Fatal(error)) => Err(Error::Stopped(params.clone(), error).into()),
+    }
+}
+
+/// Records a failure in its trial, in place of the measurements.
+pub(super) fn note<E>(
+    trial: &mut TrialRecord,
+    outcome: Result<(), Stop<E>>,
+) -> Result<(), Halt<E>> {
+    if let Err(failure) = caught(&trial.params, outcome)? {
+        trial.fail(failure);
+    }
+    Ok(())
+}
+
+/// The report's trials are those of the search's history, in the same order.
+pub(super) struct Run<'a, E> {
+    pub tuning: Tuning,
+    pub runner: &'a mut dyn Runner<Error = E>,
+    pub hooks: &'a mut dyn Hooks<E>,
+    pub report: &'a mut ReportRecord,
+    pub defaults: Option<&'a Defaults>,
+    /// Whether this run has sought the reference.
+    pub has_begun: bool,
+    /// Whether a configuration has passed in this run.
+    pub has_reference: bool,
+    /// The number of the best trial so far.
+    leader: Option<usize>,
+    /// No trial starts after this, but for the first.
+    last_start: Option<Instant>,
+}
+
+impl<'a, E> Run<'a, E> {
+    pub fn new(
+        tuning: Tuning,
+        runner: &'a mut dyn Runner<Error = E>,
+        hooks: &'a mut dyn Hooks<E>,
+        report: &'a mut ReportRecord,
+        defaults: Option<&'a Defaults>,
+    ) -> Self {
+        let before_finals = |end: Instant| {
+            end - (end.saturating_duration_since(Instant::now()) / 10).min(FOR_THE_FINALS)
+        };
+        Self {
+            last_start: tuning.deadline.map(before_finals),
+            tuning,
+            runner,
+            hooks,
+            report,
+            defaults,
+            has_begun: false,
+            has_reference: false,
+            leader: None,
+        }
+    }
+
+    /// Tells the strategy of the trials of earlier runs, and gives their number.
+    pub fn resume(&mut self) -> Result<usize, Halt<E>> {
+        for trial in std::mem::take(&mut self.report.trials) {
+            if let Some(index) = self.tuning.untried(&trial.params) {
+                self.tuning.tell(index, &trial).map_err(Error::Search)?;
+                self.report.trials.push(trial);
+            }
+        }
+        self.leader = self.best_of(0..self.report.trials.len());
+        self.note_progress();
+        Ok(self.report.trials.len())
+    }
+
+    pub fn explore(&mut self) -> Result<(), Halt<E>> {
+        if !self.tuning.has_budget() {
+            return Ok(());
+        }
+        // Finalists of an earlier run must not outrank what this one finds.
+        self.clear_finalists()?;
+        self.begin()?;
+        let (mut waiting, mut slow) = (Vec::new(), 0);
+        while !self.is_closed() {
+            // The strategy hears of a slow one when it is ready, and goes on without it until then.
+            if waiting.len() == slow {
+                waiting.extend(self.tuning.search.ask_many(self.tuning.batch_size()));
+            }
+            if waiting.is_empty() {
+                break;
+            }
+            let batch: Vec<Params> = waiting.iter().map(|&i| self.tuning.params(i)).collect();
+            let states = self.compile(&batch)?;
+            slow = states
+                .iter()
+                .filter(|state| matches!(state, Readiness::Slow(_)))
+                .count();
+            for ((index, params), state) in std::mem::take(&mut waiting)
+                .into_iter()
+                .zip(&batch)
+                .zip(states)
+            {
+                match state {
+                    Readiness::Ready(_) if !self.is_closed() => {
+                        let checked = self.check(params)?;
+                        self.make_trial(index, checked)?;
+                    }
+                    _ => waiting.push(index),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether it is too late for another trial.
+    fn is_closed(&self) -> bool {
+        !self.report.trials.is_empty() && self.last_start.is_some_and(|end| Instant::now() > end)
+    }
+
+    /// One turn of compiling, which leaves at least half of the time for running what it compiles.
+    pub fn compile(&mut self, configs: &[Params]) -> Result<Vec<Readiness>, Halt<E>> {
+        let Some(first) = configs.first() else {
+            return Ok(Vec::new());
+        };
+        let left = self
+            .last_start
+            .map(|end| end.saturating_duration_since(Instant::now()));
+        let patience = (left.unwrap_or(Duration::MAX) / 2).clamp(PATIENCE.0, PATIENCE.1);
+        let states = caught(first, self.runner.compile(configs, patience))?;
+        Ok(states.unwrap_or_else(|_| vec![Readiness::Ready(0.0); configs.len()]))
+    }
+
+    /// Times a configuration that has been [checked](Self::check), and records it. It is verified again
+    /// afterwards, since one that keeps a state may be right only at first, and then seem very fast.
+    pub fn make_trial(&mut self, index: usize, mut trial: TrialRecord) -> Result<(), Halt<E>> {
+        if trial.failure.is_none() {
+            // A slow configuration is sure to lose only to one that is both better and faster. With
+            // several objectives, or with energy, it may still matter.
+            let leader = self.leader.map(|number| &self.report.trials[number]);
+            let leader =
+                leader.filter(|best| self.report.objectives.len() == 1 && best.power.is_none());
+            let timed = timing::measure(self.runner, &mut trial, leader.map(TrialRecord::seconds));
+            note(&mut trial, timed)?;
+            self.verify_again(&mut trial)?;
+        }
+        self.hooks.score(&mut trial);
+        let number = self.report.trials.len();
+        self.tuning.tell(index, &trial).map_err(Error::Search)?;
+        self.report.trials.push(trial);
+        self.leader = self.best_of(self.leader.into_iter().chain([number]));
+        self.keep(number)?;
+        self.note_progress();
+        Ok(())
+    }
+
+    /// Puts a trial that has been run again in its place.
+    pub fn replace(&mut self, number: usize, mut trial: TrialRecord) -> Result<(), Halt<E>> {
+        self.hooks.score(&mut trial);
+        self.report.trials[number] = trial;
+        if self.leader == Some(number) {
+            self.leader = self.best_of(0..self.report.trials.len());
+        }
+        self.keep(number)
+    }
+
+    fn best_of(&self, numbers: impl Iterator<Item = usize>) -> Option<usize> {
+        let cost = |number: usize| self.report.trials[number].cost(&self.report.objectives[0]);
+        let costs = numbers.filter_map(|number| Some((cost(number)?, number)));
+        Some(costs.min_by(|a, b| a.0.total_cmp(&b.0))?.1)
+    }
+
+    pub fn keep(&mut self, number: usize) -> Result<(), Halt<E>> {
+        let trial = &self.report.trials[number];
+        Ok(
+            (self.hooks.keep(trial))
+                .map_err(|error| Error::Stopped(trial.params.clone(), error))?,
+        )
+    }
+
+    /// Follows each trial, and those of earlier runs.
+    fn note_progress(&mut self) {
+        if let Some(deadline) = self
+            .tuning
+            .deadline
+            .filter(|_| !self.report.trials.is_empty())
+        {
+            self.runner.end_by(deadline);
+        }
+        let name = self.report.objectives[0].name();
+        let best = (self.leader).and_then(|number| self.report.trials[number].metric(name));
+        self.hooks.progress(Progress::Trials {
+            done: self.report.trials.len(),
+            most: self.tuning.search.history().max_trials(),
+            best: best.map(|value| (name, value)),
+        });
+    }
+}

@@ -1,0 +1,302 @@
+//! Checks what a configuration writes, wherever it runs.
+//!
+//! The first configuration to pass gives the reference. It is then run with [`marks`] in the place of
+//! what its outputs already held, and [`blank`] says whether the data can show a mistake at all.
+
+mod blank;
+mod compare;
+mod guard;
+mod marks;
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+pub use compare::Tolerance;
+pub use guard::Guard;
+pub use marks::Leeway;
+
+use crate::record::{Against, Finding};
+use crate::winner::Exception;
+use crate::{Data, FailureKind, Stop, dissent};
+use blank::Content;
+use compare::{Comparison, Mismatch};
+
+/// What one array must hold after a launch.
+#[derive(Clone)]
+pub enum Expected<'a> {
+    /// What it does after the first configuration to pass, which is the default.
+    Reference,
+    /// These elements.
+    Answer(Cow<'a, Data>),
+    /// Whatever the user's function accepts.
+    Check(&'a dyn Fn(&Data) -> bool),
+    /// What it held before, since it is an input.
+    Unchanged,
+}
+
+/// What is compared of an array.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Method {
+    /// Each element.
+    #[default]
+    Elements,
+    /// The sum of its elements, as suits the partial sums of a reduction.
+    Sum,
+    /// The user has turned its verification off.
+    Nothing,
+}
+
+/// How one array is verified.
+pub struct Criterion<'a> {
+    /// The argument that it is, or is part of.
+    pub position: usize,
+    /// What it must be.
+    pub expected: Expected<'a>,
+    /// What of it is compared.
+    pub method: Method,
+    /// How far its floats may be off.
+    pub tolerance: Tolerance,
+    /// What may be put in it to make a missing write show.
+    pub leeway: Leeway,
+}
+
+impl<'a> Criterion<'a> {
+    /// Each element must be as expected, within the usual tolerance.
+    pub fn new(position: usize, expected: Expected<'a>) -> Self {
+        Self {
+            position,
+            expected,
+            method: Method::Elements,
+            tolerance: Tolerance::default(),
+            leeway: Leeway::Any,
+        }
+    }
+
+    /// What a winner keeps of it, if it is not the usual.
+    pub fn exception(&self) -> Option<Exception> {
+        let is_usual = self.method == Method::Elements && self.tolerance == Tolerance::default();
+        (!is_usual).then_some(Exception {
+            argument: self.position,
+            method: self.method,
+            tolerance: self.tolerance,
+        })
+    }
+
+    /// Whether it is the default configuration that says what is right.
+    pub fn needs_reference(&self) -> bool {
+        matches!(self.expected, Expected::Reference) && self.method != Method::Nothing
+    }
+}
+
+/// One compiled configuration and the arrays that it may write, numbered as their [`Criterion`]s are.
+pub trait Execution {
+    /// As for a [`Runner`](crate::Runner).
+    type Error;
+
+    /// Gives each array its starting contents, and runs the configuration once.
+    fn run(&mut self) -> Result<(), Stop<Self::Error>>;
+
+    /// What the last run left in an array.
+    fn read(&self, output: usize) -> Result<Data, Self::Error>;
+
+    /// Where the last run wrote outside an array, if it did: see [`Guard::breach`].
+    fn breach(&self, output: usize) -> Result<Option<String>, Self::Error>;
+
+    /// An array's starting contents.
+    fn start(&self, output: usize) -> Result<Data, Self::Error>;
+
+    /// Replaces an array's starting contents, for all configurations, by as many elements.
+    fn set_start(&mut self, output: usize, start: &Data) -> Result<(), Self::Error>;
+
+    /// What this configuration can safely be given in an array.
+    fn leeway(&self, _output: usize) -> Leeway {
+        Leeway::Any
+    }
+
+    /// Whether each of the inputs that have no criterion is all zeros.
+    fn zero_inputs(&self) -> Result<Vec<bool>, Self::Error> {
+        Ok(Vec::new())
+    }
+
+    /// Notes that what an array holds is right.
+    fn accept(&mut self, _output: usize) -> Result<(), Self::Error> {
+        Ok(())
+    }
+
+    /// Whether an array and its guards are known to have the very bits that were accepted, which
+    /// saves reading it.
+    fn repeats_accepted(&mut self, _output: usize) -> Result<bool, Self::Error> {
+        Ok(false)
+    }
+}
+
+/// What came of a configuration that is right.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Passed {
+    /// One for each array.
+    pub findings: Vec<Finding>,
+    /// The arrays that it should now [`probe`](Verifier::probe).
+    pub doubts: Vec<usize>,
+}
+
+/// What is known of one array.
+struct Output<'a> {
+    criterion: Criterion<'a>,
+    /// As the first configuration to pass left it, for as long as that is needed.
+    first: Option<Data>,
+    /// Known once it has been probed.
+    content: Option<Content>,
+    /// Whether a configuration that can be relied on has probed it.
+    is_probed: bool,
+    /// Whether some of it may start as its result, so that a missing write would not show.
+    is_doubtful: bool,
+    /// That of the last contents to be accepted.
+    difference: f64,
+}
+
+/// Verifies the configurations of one search.
+pub struct Verifier<'a> {
+    outputs: Vec<Output<'a>>,
+    has_first: bool,
+}
+
+impl<'a> Verifier<'a> {
+    /// Takes a criterion for each array.
+    pub fn new(criteria: Vec<Criterion<'a>>) -> Self {
+        let output = |criterion| Output {
+            criterion,
+            first: None,
+            content: None,
+            is_probed: false,
+            is_doubtful: false,
+            difference: 0.0,
+        };
+        Self {
+            outputs: criteria.into_iter().map(output).collect(),
+            has_first: false,
+        }
+    }
+
+    /// Runs a configuration once, and fails it if an array is wrong.
+    pub fn verify<X: Execution>(&mut self, execution: &mut X) -> Result<Passed, Stop<X::Error>> {
+        execution.run()?;
+        // A disagreement with the default is a vote against it, so it comes after the sure faults.
+        let mut order: Vec<usize> = (0..self.outputs.len()).collect();
+        order.retain(|&number| self.outputs[number].criterion.method != Method::Nothing);
+        order.sort_by_key(|&number| self.outputs[number].criterion.needs_reference());
+        let mut unknown = Vec::new();
+        for number in order {
+            if execution.repeats_accepted(number)? {
+                continue;
+            }
+            if let Some(place) = execution.breach(number)? {
+                let position = self.outputs[number].criterion.position;
+                let message = format!("it writes outside argument {position}, {place}");
+                return Err(Stop::failed(FailureKind::WrongResult, message));
+            }
+            unknown.push(number);
+        }
+        let mut results = Vec::new();
+        for number in unknown {
+            let found = execution.read(number)?;
+            let difference = self.outputs[number].judge(&found, || execution.start(number))?;
+            results.push((number, difference, (!self.has_first).then_some(found)));
+        }
+        // Nothing is accepted until all arrays have passed. A repeat of what was accepted is not
+        // read, so one from a run that went on to fail could never become the reference.
+        for (number, difference, first) in results {
+            let output = &mut self.outputs[number];
+            if !matches!(output.criterion.expected, Expected::Unchanged) {
+                execution.accept(number)?;
+                output.difference = difference;
+                output.is_doubtful |= first.is_some();
+                output.first = output.first.take().or(first);
+            }
+        }
+        self.has_first = true;
+        let doubts = (0..self.outputs.len()).filter(|&number| self.outputs[number].is_doubtful);
+        Ok(Passed {
+            findings: self.outputs.iter().map(Output::finding).collect(),
+            doubts: doubts.collect(),
+        })
+    }
+}
+
+impl Output<'_> {
+    fn is_left_alone(&self) -> bool {
+        matches!(self.content, Some(Content::LeftAlone { .. }))
+    }
+
+    /// Gives the largest difference of contents that are right.
+    fn judge<E>(&self, found: &Data, start: impl Fn() -> Result<Data, E>) -> Result<f64, Stop<E>> {
+        let (criterion, position) = (&self.criterion, self.criterion.position);
+        let wrong = |why| {
+            Stop::failed(
+                FailureKind::WrongResult,
+                format!("argument {position} {why}"),
+            )
+        };
+        let is_input = self.is_left_alone() || matches!(criterion.expected, Expected::Unchanged);
+        let expected = match (&criterion.expected, &self.first) {
+            (Expected::Check(check), _) if check(found) => return Ok(0.0),
+            (Expected::Check(_), _) => return Err(wrong("fails the check".to_owned())),
+            (Expected::Reference, None) => return Ok(0.0),
+            (Expected::Reference, Some(first)) => Cow::Borrowed(first),
+            (Expected::Answer(answer), _) => Cow::Borrowed(&**answer),
+            (Expected::Unchanged, _) => Cow::Owned(start()?),
+        };
+        let by_sum = criterion.method == Method::Sum && !is_input;
+        let tolerance = if is_input {
+            Tolerance::EXACT
+        } else {
+            criterion.tolerance
+        };
+        let outcome = match by_sum {
+            true => Comparison::new(&expected.total(), tolerance).difference(&found.total()),
+            false => Comparison::new(&expected, tolerance).difference(found),
+        };
+        let Mismatch {
+            index,
+            found: has,
+            expected: wanted,
+            signature,
+        } = match outcome {
+            Ok(difference) => return Ok(difference),
+            Err(mismatch) => mismatch,
+        };
+        let why = match (is_input, by_sum) {
+            (true, _) => {
+                format!("is an input, but its element {index} changes from {wanted} to {has}")
+            }
+            (_, true) => format!("sums to {has}, where {wanted} is expected"),
+            _ => format!("has {has} at element {index}, where {wanted} is expected"),
+        };
+        // Configurations that do nothing all agree, which says nothing against the default.
+        match criterion.needs_reference() && Content::of(&start()?, found).is_telling() {
+            true => Err(Stop::Failed(dissent(
+                signature,
+                format!("argument {position} {why}"),
+            ))),
+            false => Err(wrong(why)),
+        }
+    }
+
+    fn finding(&self) -> Finding {
+        let against = match self.criterion.expected {
+            _ if self.criterion.method == Method::Nothing => Against::Nothing,
+            Expected::Reference if !self.is_left_alone() => Against::Default,
+            Expected::Reference | Expected::Unchanged => Against::Unchanged,
+            Expected::Answer(_) => Against::Answer,
+            Expected::Check(_) => Against::Check,
+        };
+        let is_compared = !matches!(against, Against::Nothing | Against::Check);
+        Finding {
+            argument: Some(self.criterion.position),
+            against,
+            by_sum: self.criterion.method == Method::Sum && against != Against::Unchanged,
+            difference: is_compared.then_some(self.difference),
+        }
+    }
+}
