@@ -36,7 +36,7 @@ enum Command {
     Devices(devices::Options),
     /// List or clear the disk cache of compiled code and settled launches
     Cache(cache::Options),
-    /// Find the best parameters of a CUDA, HIP, OpenCL, WGSL or C kernel
+    /// Find the best parameters of a CUDA, HIP, OpenCL, WGSL, C or Fortran kernel
     Tune(Box<tune::Options>),
     /// Join the results of a search's shards
     Merge(merge::Options),
