@@ -3,6 +3,7 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use smallvec::SmallVec;
 use wavelaunch_ir::{Constant, Scalar};
 
 /// The type of an element, as far as comparing needs it.
@@ -11,7 +12,7 @@ pub struct ElementType {
     /// In bytes.
     pub size: usize,
     /// Each scalar's offset and type, in the order that they are declared.
-    pub scalars: Vec<(usize, Scalar)>,
+    pub scalars: SmallVec<[(usize, Scalar); 1]>,
 }
 
 impl ElementType {
@@ -19,7 +20,7 @@ impl ElementType {
     pub fn scalar(ty: Scalar) -> Self {
         Self {
             size: ty.size() as usize,
-            scalars: vec![(0, ty)],
+            scalars: [(0, ty)].into(),
         }
     }
 

@@ -37,6 +37,7 @@ impl<'a> BoundLaunch<'a> {
         self.default.kernel.rank
     }
 
+    #[inline]
     pub fn extents(&self) -> Axes {
         std::array::from_fn(|axis| self.end[axis] - self.start[axis])
     }
@@ -61,10 +62,11 @@ impl<'a> BoundLaunch<'a> {
     /// order must stay. It is on the path of each tuned launch, and fills the caller's list in place.
     #[inline]
     pub fn write_sizes(&self, sizes: &mut SmallVec<[u64; 64]>) {
-        let group = self.seen_group().unwrap_or_default();
+        let group = self.seen_group();
         for axis in 0..self.rank() {
-            let own = [self.end[axis], self.start[axis], group[axis]];
-            sizes.extend_from_slice(&own.map(|size| size as u64));
+            sizes.push(self.end[axis] as u64);
+            sizes.push(self.start[axis] as u64);
+            sizes.extend(group.map(|sides| sides[axis] as u64));
         }
         for shape in self.shapes() {
             shape.iter().for_each(|&side| sizes.push(side as u64));
@@ -72,6 +74,7 @@ impl<'a> BoundLaunch<'a> {
     }
 
     /// The group size that the caller gave, if the kernel can see it and declares none.
+    #[inline]
     pub fn seen_group(&self) -> Option<Axes> {
         let default = self.default;
         (self.group).filter(|_| default.kernel.sees_group && default.options.group_size.is_none())
@@ -117,7 +120,8 @@ impl<'a> BoundLaunch<'a> {
     }
 
     /// The launch with an instance of its kernel.
-    pub fn prepare(self, instance: &'a Instance, fixed: &'a Fixed) -> Result<Prepared<'a>> {
+    #[inline]
+    pub fn prepare(&self, instance: &'a Instance, fixed: &'a Fixed) -> Result<Prepared<'a>> {
         let request = Request {
             span: items_span(instance, self.start, self.end)?,
             fixed: instance.fixed(fixed)?,

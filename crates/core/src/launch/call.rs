@@ -10,7 +10,7 @@ use super::span::{Extent, span};
 use crate::{Error, Result};
 #[cfg(feature = "tune")]
 use crate::{
-    ErrorKind, host::range::Bounds, launch::bound::BoundLaunch, launch::winners::Tuned, tuner,
+    ErrorKind, host::range::Bounds, launch::bound::BoundLaunch, launch::winners::ReadyWinner, tuner,
 };
 
 /// All of a launch that does not depend on its rank.
@@ -140,10 +140,10 @@ impl Call {
     /// The launch with a winner of the tuner's, if there is one and the device takes it at this size.
     #[inline(never)]
     fn launch_tuned(&self, default: &'static Instance, extent: Extent<'_>) -> Option<Result<()>> {
-        let (bound, tuned) = self.tuned(default, extent, true)?;
-        let fixed = bound.fixed(tuned.schedule);
-        // SAFETY: as for an untuned launch, and the winner is an instance of the same kernel.
-        unless_refused(unsafe { bound.prepare(tuned.instance, &fixed).ok()?.run() })
+        self.with_winner(default, extent, true, |_, prepared| {
+            // SAFETY: as for an untuned launch, and the winner is an instance of the same kernel.
+            unless_refused(unsafe { prepared.run() })
+        })
     }
 
     fn plan_tuned(
@@ -151,28 +151,35 @@ impl Call {
         default: &'static Instance,
         extent: Extent<'_>,
     ) -> Option<Result<(&'static Instance, Plan)>> {
-        let (bound, tuned) = self.tuned(default, extent, false)?;
-        let fixed = bound.fixed(tuned.schedule);
-        let plan = unless_refused(bound.prepare(tuned.instance, &fixed).ok()?.plan())?;
-        Some(plan.map(|mut plan| {
-            plan.note_tuned(&tuned.range[..bound.rank()]);
-            (tuned.instance, plan)
-        }))
+        self.with_winner(default, extent, false, |winner, prepared| {
+            Some(unless_refused(prepared.plan())?.map(|mut plan| {
+                plan.note_tuned(&winner.range[..default.kernel.rank]);
+                (winner.instance, plan)
+            }))
+        })
     }
 
-    fn tuned(
+    /// What `then` makes of the launch with its winner, if it has one. A schedule is too large to
+    /// be copied out at each launch.
+    #[inline]
+    fn with_winner<T>(
         &self,
         default: &'static Instance,
         extent: Extent<'_>,
         may_search: bool,
-    ) -> Option<(BoundLaunch<'_>, Tuned)> {
-        let (Extent::Items(axes), Fixed::Nothing | Fixed::Group(_)) = (extent, self.fixed) else {
+        then: impl Fn(&ReadyWinner, &Prepared<'_>) -> Option<T>,
+    ) -> Option<T> {
+        let (Extent::Items(axes), Fixed::Nothing | Fixed::Group(_)) = (extent, &self.fixed) else {
             return None;
         };
         let bound = self.bind_to(default, axes).ok()?;
-        Some((bound, tuner::winners::tuned(&bound, may_search)?))
+        tuner::winners::with_winner(&bound, may_search, |winner| {
+            let fixed = winner.schedule_for(&bound).unwrap_or(&self.fixed);
+            then(winner, &bound.prepare(winner.instance, fixed).ok()?)
+        })
     }
 
+    #[inline(always)]
     fn bind_to(&self, default: &'static Instance, axes: &[Bounds]) -> Result<BoundLaunch<'_>> {
         let (start, end) = super::span::corners(default, &self.arguments, axes)?;
         Ok(BoundLaunch {

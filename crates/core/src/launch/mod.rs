@@ -83,9 +83,9 @@ pub unsafe fn arguments<'l, const N: usize>(launch: &'l mut Launch<'_, N>) -> &'
 impl<const N: usize> Launch<'_, N> {
     /// The launch of a kernel in a vendor's language. The caller picks the lifetime of its borrows.
     #[cfg(feature = "tune")]
-    pub(crate) fn of_source(call: SourceLaunch) -> Self {
+    pub(crate) fn of_source(call: Box<SourceLaunch>) -> Self {
         Self {
-            body: Body::Source(Box::new(call)),
+            body: Body::Source(call),
             arrays: PhantomData,
         }
     }

@@ -3,26 +3,21 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
 
-use wavelaunch_ir::Schedule;
-use wavelaunch_launcher::Map;
+use smallvec::SmallVec;
+use wavelaunch_launcher::{Fixed, Map};
 use wavelaunch_tune::Verdicts;
 use wavelaunch_tune::winner::{Exception, Winner};
 
 use super::instance::Instance;
 use crate::Axes;
 
-/// What a tuned launch runs.
-#[derive(Clone, Copy)]
-pub(crate) struct Tuned {
-    pub instance: &'static Instance,
-    pub schedule: Option<Schedule>,
-    /// The extents at which it was tuned.
-    pub range: Axes,
-}
-
 /// A winner, made ready for one kernel.
 pub(crate) struct ReadyWinner {
-    pub tuned: Tuned,
+    pub instance: &'static Instance,
+    /// Its schedule, or nothing.
+    pub fixed: Fixed,
+    /// The extents at which it was tuned.
+    pub range: Axes,
     /// `None` if it differs from the default only in its schedule, and so needs none.
     pub verdicts: Option<Verdicts>,
     pub exceptions: Vec<Exception>,
@@ -70,7 +65,7 @@ impl Winners {
         }
     }
 
-    pub fn named(&self, kernel: &str) -> Vec<Arc<Held>> {
+    pub fn named(&self, kernel: &str) -> SmallVec<[Arc<Held>; 4]> {
         let all = self.all.read().unwrap_or_else(PoisonError::into_inner);
         let named = all.iter().filter(|held| held.winner.kernel == kernel);
         named.cloned().collect()

@@ -1,5 +1,6 @@
 //! Between typed elements and the untyped [`Data`] that is verified.
 
+use smallvec::SmallVec;
 use wavelaunch_ir::Scalar;
 use wavelaunch_lower::Type;
 use wavelaunch_tune::{Data, ElementType};
@@ -9,7 +10,7 @@ use crate::lang::value::Words;
 
 /// A type as the flat list of its scalars.
 pub(super) fn flattened(ty: &Type) -> ElementType {
-    fn flatten(ty: &Type, offset: usize, scalars: &mut Vec<(usize, Scalar)>) {
+    fn flatten(ty: &Type, offset: usize, scalars: &mut SmallVec<[(usize, Scalar); 1]>) {
         match ty {
             Type::Scalar(scalar) => scalars.push((offset, *scalar)),
             Type::Struct { fields, .. } => fields
@@ -20,7 +21,7 @@ pub(super) fn flattened(ty: &Type) -> ElementType {
             Type::Option(_) => {}
         }
     }
-    let mut scalars = Vec::new();
+    let mut scalars = SmallVec::new();
     flatten(ty, 0, &mut scalars);
     ElementType {
         size: ty.size() as usize,

@@ -38,7 +38,7 @@ pub unsafe fn with_runner<T>(
     serve: impl FnOnce(&mut dyn Runner<Error = Error>, ReportRecord) -> T,
 ) -> Result<T> {
     let mut bound = Bound {
-        devices: vec![device.clone()],
+        devices: [device.clone()].into(),
         ..Bound::default()
     };
     let mut criteria = Vec::new();

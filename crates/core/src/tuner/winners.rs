@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 use std::sync::{Arc, LazyLock};
 
 use smallvec::SmallVec;
-use wavelaunch_launcher::Map;
+use wavelaunch_launcher::{Fixed, Map};
 use wavelaunch_tune::winner::{self, Winner, distance, size_class};
 use wavelaunch_tune::{Occasion, Verdict, Verdicts};
 
@@ -14,7 +14,7 @@ use super::subject::Arrays;
 use super::trust::verdict;
 use crate::launch::bound::BoundLaunch;
 use crate::launch::instance::{Instance, Pins};
-use crate::launch::winners::{ReadyWinner, Tuned};
+use crate::launch::winners::ReadyWinner;
 use crate::{Axes, Device, Error, Result};
 
 /// A tuned schedule serves ranges of up to this many times its size, or as small a part of it.
@@ -28,29 +28,47 @@ type Searched = (usize, Axes, Option<Axes>);
 /// untuned, since the search may need the threads of their pool.
 static SEARCHED: LazyLock<Map<Searched, Option<Arc<ReadyWinner>>>> = LazyLock::new(Map::default);
 
-/// The tuned way to make a launch: by the device's winner of the nearest size that is right for it,
-/// or else by that of an automatic search. With `may_search`, that search may run now.
-pub(crate) fn tuned(launch: &BoundLaunch<'_>, may_search: bool) -> Option<Tuned> {
-    let extents = &launch.extents()[..launch.rank()];
+/// Calls `then` with the device's winner of the nearest size that is right for a launch, or else with
+/// that of an automatic search. With `may_search`, that search may run now.
+#[inline]
+pub(crate) fn with_winner<T>(
+    launch: &BoundLaunch<'_>,
+    may_search: bool,
+    then: impl FnOnce(&ReadyWinner) -> Option<T>,
+) -> Option<T> {
     let name = || launch.definition().name();
     let winners = (launch.device.winners()).ready(launch.default, name, |each| launch.ready(each));
     let given = match &*winners {
-        [only] => only.serving(launch),
-        several => {
-            let away = |winner: &ReadyWinner| distance(&winner.tuned.range, extents);
-            let mut order: SmallVec<[_; 32]> = several.iter().map(|it| (away(it), it)).collect();
-            order.sort_by(|a, b| a.0.total_cmp(&b.0));
-            order.iter().find_map(|(_, winner)| winner.serving(launch))
-        }
+        [only] => only.serves(launch).then_some(only),
+        several => nearest(several, launch),
     };
-    if given.is_some() || !launch.default.is_searched {
-        return given;
+    match given {
+        Some(winner) => then(winner),
+        None => then(&*searched(launch, may_search).filter(|it| it.serves(launch))?),
     }
+}
+
+fn nearest<'w>(winners: &'w [ReadyWinner], launch: &BoundLaunch<'_>) -> Option<&'w ReadyWinner> {
+    let extents = &launch.extents()[..launch.rank()];
+    let away = |winner: &'w ReadyWinner| (distance(&winner.range, extents), winner);
+    let mut order: SmallVec<[_; 32]> = winners.iter().map(away).collect();
+    order.sort_by(|a, b| a.0.total_cmp(&b.0));
+    order
+        .iter()
+        .map(|&(_, winner)| winner)
+        .find(|winner| winner.serves(launch))
+}
+
+/// The winner of the automatic search for a launch's size class.
+fn searched(launch: &BoundLaunch<'_>, may_search: bool) -> Option<Arc<ReadyWinner>> {
+    if !launch.default.is_searched {
+        return None;
+    }
+    let extents = &launch.extents()[..launch.rank()];
     let address = std::ptr::from_ref(launch.default).addr();
     let key = (address, size_class(extents), launch.group);
-    let known = SEARCHED.read().get(&key).cloned();
-    if let Some(known) = known {
-        return known?.serving(launch);
+    if let Some(known) = SEARCHED.read().get(&key) {
+        return known.clone();
     }
     if !may_search || extents.contains(&0) {
         return None;
@@ -61,20 +79,25 @@ pub(crate) fn tuned(launch: &BoundLaunch<'_>, may_search: bool) -> Option<Tuned>
     }
     let found = Arc::new(launch.ready(&search_kernel(launch)?)?);
     SEARCHED.write().insert(key, Some(found.clone()));
-    found.serving(launch)
+    Some(found)
 }
 
 impl ReadyWinner {
-    /// What of it applies to a launch, if it is right there. To know that, it may be verified now.
+    /// Its schedule, if it has one that applies to a launch.
     #[inline]
-    fn serving(&self, launch: &BoundLaunch<'_>) -> Option<Tuned> {
-        let (mut tuned, extents) = (self.tuned, &launch.extents()[..launch.rank()]);
-        let is_near = || distance(&tuned.range, extents) <= SCHEDULE_REACH;
-        if tuned.schedule.is_some() && !(launch.group.is_none() && is_near()) {
-            tuned.schedule = None;
-        }
+    pub(crate) fn schedule_for(&self, launch: &BoundLaunch<'_>) -> Option<&Fixed> {
+        let is_near =
+            || distance(&self.range, &launch.extents()[..launch.rank()]) <= SCHEDULE_REACH;
+        let applies =
+            matches!(self.fixed, Fixed::Schedule(_)) && launch.group.is_none() && is_near();
+        applies.then_some(&self.fixed)
+    }
+
+    /// Whether it is right for a launch. To know that, it may be verified now.
+    #[inline]
+    fn serves(&self, launch: &BoundLaunch<'_>) -> bool {
         let Some(verdicts) = &self.verdicts else {
-            return Some(tuned);
+            return true;
         };
         let mut sizes = SmallVec::new();
         launch.write_sizes(&mut sizes);
@@ -82,21 +105,24 @@ impl ReadyWinner {
             sizes: &sizes[..],
             scalars: launch.words,
         };
-        let verify = || self.verify(launch, &tuned);
-        (!extents.contains(&0) && verdicts.allow(occasion, verify)).then_some(tuned)
+        let is_empty = (0..launch.rank()).any(|axis| launch.start[axis] == launch.end[axis]);
+        !is_empty && verdicts.allow(occasion, || self.verify(launch))
     }
 
     #[cold]
-    fn verify(&self, launch: &BoundLaunch<'_>, tuned: &Tuned) -> Verdict {
+    fn verify(&self, launch: &BoundLaunch<'_>) -> Verdict {
         // It would print again.
         if launch.prints() {
             return Verdict::Wrong;
         }
-        let sides = [(launch.default, None), (tuned.instance, tuned.schedule)];
+        let sides = [
+            (launch.default, None),
+            (self.instance, self.schedule_for(launch)),
+        ];
         let [default, winner] = sides.map(|(instance, schedule)| KernelCandidate {
             launch: *launch,
             instance,
-            fixed: launch.fixed(schedule),
+            fixed: schedule.copied().unwrap_or_else(|| launch.fixed(None)),
         });
         verdict(&Arrays::of(launch), &default, &winner, &self.exceptions)
     }
@@ -127,22 +153,19 @@ impl BoundLaunch<'_> {
         if !is_of_this {
             return None;
         }
-        let tuned = Tuned {
-            instance,
-            schedule: (instance.planner)
-                .named_schedule(&winner.range, |name| {
-                    winner
-                        .params
-                        .get(&schedule_name(definition, name))?
-                        .parse()
-                        .ok()
-                })
-                .filter(|_| is_free),
-            range: std::array::from_fn(|axis| winner.range.get(axis).copied().unwrap_or(0)),
+        let named = |name: &str| {
+            winner
+                .params
+                .get(&schedule_name(definition, name))?
+                .parse()
+                .ok()
         };
+        let schedule = instance.planner.named_schedule(&winner.range, named);
         let verdicts = || Verdicts::new(winner.verified_on.as_ref());
         Some(ReadyWinner {
-            tuned,
+            instance,
+            fixed: (schedule.filter(|_| is_free)).map_or(Fixed::Nothing, Fixed::Schedule),
+            range: std::array::from_fn(|axis| winner.range.get(axis).copied().unwrap_or(0)),
             verdicts: (!instance.is_like(self.default)).then(verdicts),
             exceptions: winner.exceptions.clone(),
         })

@@ -222,7 +222,7 @@ mod tests {
             relative: None,
         };
         let pair = |a: u8, b: f64| {
-            let scalars = vec![(8, Scalar::U8), (0, Scalar::F64)];
+            let scalars = vec![(8, Scalar::U8), (0, Scalar::F64)].into();
             let bytes = [b.to_ne_bytes(), [a; 8]].concat();
             Data::from_bytes(ElementType { size: 16, scalars }, &bytes)
         };

@@ -1,5 +1,6 @@
 //! What a source kernel can be given.
 
+use smallvec::SmallVec;
 use wavelaunch_launcher::ArrayArg;
 use wavelaunch_tune::signature::Type;
 use wavelaunch_tune::winner::magnitudes;
@@ -14,35 +15,29 @@ use crate::{Array, ArrayRef, Device, Element, Error, Result, View, ViewMut};
 pub(crate) enum Operand {
     /// The next array.
     Array,
-    Value(Vec<u8>),
+    Value(SmallVec<[u8; 16]>),
 }
 
-/// A kernel's arguments, without their types.
+/// A kernel's arguments, without their types. One is made for each launch, so usually it is all inline.
 #[derive(Default)]
 pub struct Bound {
-    pub(crate) operands: Vec<Operand>,
+    pub(crate) operands: SmallVec<[Operand; 8]>,
     /// One for each operand.
-    pub(crate) types: Vec<Type>,
-    pub(crate) arrays: Vec<ArrayArg>,
-    pub(crate) facts: Vec<ArrayFacts>,
-    pub(crate) devices: Vec<Device>,
+    pub(crate) types: SmallVec<[Type; 8]>,
+    pub(crate) arrays: SmallVec<[ArrayArg; 4]>,
+    pub(crate) facts: SmallVec<[ArrayFacts; 4]>,
+    pub(crate) devices: SmallVec<[Device; 1]>,
     /// The magnitudes of the integers among the values.
-    pub(crate) integers: Vec<u64>,
+    pub(crate) integers: SmallVec<[u64; 4]>,
     /// The bits of each scalar in the values.
-    pub(crate) scalars: Vec<u64>,
+    pub(crate) scalars: SmallVec<[u64; 4]>,
 }
 
 impl Bound {
-    pub(crate) fn of<'a>(arguments: impl Arguments<'a>) -> Self {
-        let mut bound = Self::default();
-        arguments.collect(&mut bound);
-        bound
-    }
-
     pub(crate) fn push_value(&mut self, value: &Data) {
         self.integers.extend(magnitudes(value.scalars(0)));
         self.scalars.extend(value.scalars(0).map(|it| it.bits));
-        self.push(Operand::Value(value.to_bytes()), &value.element);
+        self.push(Operand::Value(value.to_bytes().into()), &value.element);
     }
 
     pub(crate) fn push_pointer(&mut self, array: ArrayArg, facts: ArrayFacts) {

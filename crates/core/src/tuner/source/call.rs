@@ -43,8 +43,8 @@ impl Call {
 
     pub fn work(&self, extent: Extent<'_>) -> Result<Work> {
         self.mistake.clone().map_or(Ok(()), Err)?;
-        let counts = match extent {
-            Extent::Groups(counts) => counts[..self.rank].to_vec(),
+        let counts: SmallVec<[usize; MAX_RANK]> = match extent {
+            Extent::Groups(counts) => counts[..self.rank].into(),
             Extent::Items(axes) => (0..)
                 .zip(axes)
                 .map(|(axis, bounds)| self.extent(axis, bounds))

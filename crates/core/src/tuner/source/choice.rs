@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use once_cell::sync::OnceCell;
-use wavelaunch_launcher::Tuning;
+use smallvec::SmallVec;
 use wavelaunch_launcher::source::{Work, x_first};
+use wavelaunch_launcher::{Map, Tuning};
 use wavelaunch_search::{Expression, Space, Value};
 use wavelaunch_tune::signature::Type;
 use wavelaunch_tune::winner::{Winner, distance, size_class};
@@ -32,7 +33,7 @@ const MOST_REMEMBERED: usize = 1024;
 #[derive(Default)]
 pub(super) struct Memo {
     pub modules: Modules,
-    launches: Mutex<HashMap<Key, Arc<Choices>>>,
+    launches: Map<Key, Arc<Choices>>,
     /// By pins, where no restriction depends on the range.
     spaces: Mutex<HashMap<Params, Arc<Space>>>,
     /// What the search at a first launch found; `None` too while it runs.
@@ -48,9 +49,9 @@ struct Key {
     work: Work,
     pins: Params,
     /// Each argument's, with the size of a value.
-    types: Vec<(Type, Option<usize>)>,
+    types: SmallVec<[(Type, Option<usize>); 8]>,
     /// Their addresses, which the [`Choices`] keep from being used again.
-    winners: Vec<usize>,
+    winners: SmallVec<[usize; 4]>,
 }
 
 /// What launches over one range choose from, by their arguments.
@@ -183,7 +184,7 @@ impl Call {
         winners: &[Arc<Held>],
     ) -> Result<Arc<Choices>> {
         let (launches, key) = (&memo.launches, self.key(maker, winners));
-        if let Some(choices) = lock(launches).get(&key) {
+        if let Some(choices) = launches.read().get(&key) {
             return Ok(choices.clone());
         }
         let rival = |held: &Arc<Held>| Rival {
@@ -198,7 +199,7 @@ impl Call {
             tuned_at: None,
         });
         let choices = Arc::new(Choices { default, rivals });
-        let mut launches = lock(launches);
+        let mut launches = launches.write();
         if launches.len() >= MOST_REMEMBERED {
             launches.clear();
         }

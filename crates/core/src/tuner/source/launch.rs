@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use wavelaunch_launcher::Plan;
 use wavelaunch_tune::listed;
 
@@ -32,7 +33,7 @@ impl SourceLaunch {
         let launch = || {
             let (chosen, arrays) = (
                 self.call.choose(&self.memo, extent, true)?,
-                self.call.bound.arrays.iter().collect::<Vec<_>>(),
+                self.call.bound.arrays.iter().collect::<SmallVec<[_; 8]>>(),
             );
             // SAFETY: the promise made to `bind`; and the launch still borrows the arrays.
             unsafe {

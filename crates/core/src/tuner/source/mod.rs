@@ -178,10 +178,12 @@ impl Source {
     /// values in those elements of a `&mut` array that a launch leaves as they were: zeros, and in
     /// place of a float that is zero, 1 or another of that array's floats.
     pub unsafe fn bind<'a, const N: usize>(&self, arguments: impl Arguments<'a>) -> Launch<'a, N> {
-        Launch::of_source(SourceLaunch {
-            call: Call::new(self.spec.clone(), N, Bound::of(arguments)),
+        let mut launch = Box::new(SourceLaunch {
+            call: Call::new(self.spec.clone(), N, Bound::default()),
             memo: self.memo.clone(),
-        })
+        });
+        arguments.collect(&mut launch.call.bound);
+        Launch::of_source(launch)
     }
 }
 

@@ -5,6 +5,7 @@ mod check;
 use std::sync::Arc;
 
 use once_cell::sync::OnceCell;
+use smallvec::SmallVec;
 use wavelaunch_backend::{self as backend, Hardware, Language, Module, Unit};
 use wavelaunch_launcher::source::{Reason, SourceCommand, SourcePlanner, Work, x_first};
 use wavelaunch_launcher::{self as launcher, ArrayArg, Map};
@@ -54,7 +55,7 @@ impl Ready {
                 size: facts.bytes(array) as u64,
             }),
         });
-        let operands: Vec<_> = operands.collect();
+        let operands: SmallVec<[_; 8]> = operands.collect();
         // SAFETY: the caller's promise.
         unsafe { self.command.dispatch(device.stream(), &operands, uses) }.map_err(Error::launcher)
     }

@@ -44,10 +44,10 @@ impl Subject for SourceSubject<'_> {
         let (call, device) = (self.call, &self.device.info().name);
         ReportRecord {
             arrays: call.bound.shapes().map(Vec::from).collect(),
-            integers: call.bound.integers.clone(),
+            integers: call.bound.integers.to_vec(),
             verified_on: Some(Occasion {
                 sizes: call.sizes(self.work).into_vec(),
-                scalars: call.bound.scalars.clone(),
+                scalars: call.bound.scalars.to_vec(),
             }),
             headers: call.spec.headers_digest(),
             ..ReportRecord::new(&call.spec.entry, device, &self.work.range())
