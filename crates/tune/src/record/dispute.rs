@@ -50,7 +50,7 @@ fn has_more_values(camp: &[&TrialRecord], supporters: &[&TrialRecord]) -> Option
             let values = side.iter().map(|trial| trial.params.get(number));
             values.collect::<HashSet<_>>()
         });
-        theirs.is_disjoint(&ours).then(|| theirs.len() > ours.len())
+        theirs.is_disjoint(&ours).then_some(theirs.len() > ours.len())
     });
     votes.reduce(|a, b| a && b)
 }
