@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::Signature;
+
 /// Why a configuration has no time.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -10,8 +12,8 @@ pub struct Failure {
     pub kind: FailureKind,
     /// What the compiler, the driver or the check said.
     pub message: String,
-    /// For a result that is wrong only by the default's: the same for all that agree with each other.
-    pub(crate) dissent: Option<u32>,
+    /// For a result that is wrong only by the default's, what it is instead.
+    pub(crate) dissent: Option<Signature>,
 }
 
 impl fmt::Display for Failure {
@@ -58,8 +60,8 @@ pub fn failure(kind: FailureKind, message: impl ToString) -> Failure {
     }
 }
 
-/// The failure of a result that is not the default's. Results that agree have one `signature`.
-pub fn dissent(signature: u32, message: impl ToString) -> Failure {
+/// The failure of a result that is not the default's.
+pub fn dissent(signature: Signature, message: impl ToString) -> Failure {
     Failure {
         dissent: Some(signature),
         ..failure(FailureKind::WrongResult, message)

@@ -35,6 +35,6 @@ pub use search::{Defaults, Hooks, Progress, Tuning};
 pub use settings::{Settings, StrategyChoice};
 pub use verdicts::{Occasion, Verdict, Verdicts};
 pub use verify::{
-    Criterion, Execution, Expected, Guard, Leeway, Method, Passed, Tolerance, Verifier,
+    Criterion, Execution, Expected, Guard, Leeway, Method, Passed, Signature, Tolerance, Verifier,
 };
 pub use wavelaunch_ir::Scalar;

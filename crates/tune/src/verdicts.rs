@@ -3,6 +3,7 @@
 //! A configuration may rely on anything that held when it was tuned: that its tile divides an extent,
 //! or that an argument is small. So it is verified once for each [`Occasion`] that it is to serve.
 
+use std::collections::HashSet;
 use std::sync::{PoisonError, RwLock};
 
 use serde::{Deserialize, Serialize};
@@ -139,17 +140,19 @@ impl Kept {
                 .filter(move |case| case.verdict == verdict)
         };
         let is_free = |at: usize| {
-            let mut values: Vec<_> = with(Verdict::Right)
-                .map(|case| case.scalars.get(at))
+            // A length that only ever changes with its array's has not been tried by itself.
+            let right = with(Verdict::Right);
+            let tried: HashSet<_> = right
+                .map(|case| (&case.sizes, case.scalars.get(at)))
                 .collect();
-            values.sort();
-            values.dedup();
+            let sizes: HashSet<_> = tried.iter().map(|(sizes, _)| sizes).collect();
+            let values = tried.len() - sizes.len() + 1;
             // One that may have made the difference between right and wrong goes on counting.
             let is_suspect = with(Verdict::Wrong).any(|wrong| {
                 let mut alike = with(Verdict::Right).filter(|right| right.sizes == wrong.sizes);
                 alike.any(|right| right.scalars.get(at) != wrong.scalars.get(at))
             });
-            values.len() >= ENOUGH_VALUES && !is_suspect
+            values >= ENOUGH_VALUES && !is_suspect
         };
         self.is_free = (0..self.cases[number].scalars.len()).map(is_free).collect();
     }
@@ -225,6 +228,15 @@ mod tests {
             );
         }
         assert_eq!(launch(&verdicts, 1, [51, 0], Verdict::Wrong), (false, true));
+    }
+
+    #[test]
+    fn a_scalar_that_only_follows_the_sizes_goes_on_counting() {
+        let verdicts = Verdicts::default();
+        for size in 0..12 {
+            launch(&verdicts, size, [size, 0], Verdict::Right);
+        }
+        assert_eq!(launch(&verdicts, 11, [3, 0], Verdict::Wrong), (false, true));
     }
 
     #[test]

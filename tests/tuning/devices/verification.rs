@@ -12,7 +12,7 @@ use crate::sources::source;
 
 cases!("verification": the_default_is_the_reference, a_faulting_default, a_partly_stale_output,
     an_output_with_no_answer, turning_it_off, blank_data, zeros_do_for_a_schedule, an_outvoted_default,
-    a_result_of_zero_is_written, the_first_to_pass_skips_elements, strays_and_spoiled_inputs[Source]);
+    a_result_of_zero_is_written, a_source_writes_its_zeros[Source, NativeDriver], rows_with_gaps, the_first_to_pass_skips_elements, strays_and_spoiled_inputs[Source]);
 
 const WRONG: Option<FailureKind> = Some(FailureKind::WrongResult);
 
@@ -229,6 +229,47 @@ fn the_first_to_pass_skips_elements(device: &Device) -> Result<()> {
         .answer(0, &[5u32; 16])
         .run(every(&mut out), ..)?;
     assert_eq!(failures(&report), [WRONG, WRONG, None]);
+    Ok(())
+}
+
+fn a_source_writes_its_zeros(device: &Device) -> Result<()> {
+    let body = "if (i < 3 / step * step) mask[i] = x[i] > 0; }";
+    let cpp = "__global__ void run(int* mask, const int* x) { int i = blockIdx.x;";
+    let opencl =
+        "__kernel void run(__global int* mask, __global const int* x) { int i = get_global_id(0);";
+    let source = source(
+        device,
+        [&(cpp.to_owned() + body), &(opencl.to_owned() + body), ""],
+    );
+    let source = source.unwrap().param("step", [1, 2]).group_size([1]);
+    let (x, mut mask) = (
+        Array::from_slice(device, 3, &[4, 2, -1])?,
+        Array::<i32>::zeros(device, 3)?,
+    );
+    assert_eq!(
+        failures(&unsafe { source.bind((&mut mask, &x)) }.tune(3)?),
+        [None, WRONG]
+    );
+    Ok(())
+}
+
+#[kernel(group_size = [1, 1])]
+fn twice(item: Item<2>, x: &mut Array<u16, 2>) {
+    x[item.index()] *= 2;
+}
+
+/// Short rows are gathered on the host, and long ones on the device.
+fn rows_with_gaps(device: &Device) -> Result<()> {
+    for width in [7, 5000] {
+        let all = Vec::from_iter(0..4 * width as u16);
+        let mut x = Array::from_slice(device, [4, width], &all)?;
+        let answer = [1, 2].map(|row| [3, 4, 5].map(|column| 2 * all[row * width + column]));
+        let tuner = Tuner::new().answer(0, answer.as_flattened());
+        assert_eq!(
+            failures(&tuner.run(twice(&mut x.slice_mut([1..3, 3..6])), ..)?),
+            [None]
+        );
+    }
     Ok(())
 }
 

@@ -7,12 +7,17 @@ use crate::folder::Folder;
 crate::cases!(
     an_outvoted_default_gives_no_winner,
     an_output_with_no_answer_is_held_to_the_default,
+    a_default_that_writes_too_much_is_outvoted,
+    sums_in_any_order_outvote_a_default,
     a_default_that_crashes_is_a_trial_beside_an_answer,
     blank_data_give_no_winner,
     a_result_that_is_right_only_at_first,
     a_result_that_is_sometimes_wrong,
     a_resumed_winner_with_no_record_is_verified,
     the_first_to_pass_may_skip_elements,
+    what_one_run_or_shard_saw_written_holds_for_all,
+    an_overrun_that_changes_little_shows,
+    an_array_may_be_cleared_beside_a_real_result,
     one_tolerance_leaves_the_other_as_it_was,
     verification_is_off_only_when_that_is_said,
     partial_sums_are_verified_by_their_sum,
@@ -99,9 +104,29 @@ fn an_outvoted_default_gives_no_winner() {
 fn an_output_with_no_answer_is_held_to_the_default() {
     let body = "for (int i = 0; i < n; i++) { y[i] = 3; if (!a) z[i] = sinf(x[i]); }";
     let args = ["{ type = 'f32', shape = 1005, answer = 3 }", OUT, RANDOM];
-    let folder = job("float *y, float *z, float *x", body, &args, "[0, 1, 2]");
+    let folder = job("float *y, float *z, float *x", body, &args, "[0, 1]");
     let result = folder.json("tune job.toml --strategy random --seed 1");
-    assert_eq!(outcome(&result), (0, 2));
+    assert_eq!(outcome(&result), (0, 1));
+}
+
+fn a_default_that_writes_too_much_is_outvoted() {
+    let body = "for (int i = 0; i < n; i++) y[i] = 2 * x[i]; if (a == 9) x[3] = 7;";
+    let folder = job("float *y, float *x", body, &[OUT, RANDOM], "[9, 1, 2]");
+    has_no_winner(&folder, &["2 configurations"]);
+}
+
+/// The default's error is not much more than their rounding.
+fn sums_in_any_order_outvote_a_default() {
+    let body = "for (int lane = 0; lane < a; lane++) {
+        float sum = 0;
+        for (int i = lane; i < (a == 9 ? n - 1 : n); i += a) sum += x[i] + 1;
+        y[0] += sum;
+    }";
+    for seed in 0..6 {
+        let x = RANDOM.replace('}', &format!(", seed = {seed} }}"));
+        let folder = job("float *y, float *x", body, &[OUT, &x], "[9, 1, 2, 3, 4]");
+        folder.refuses("tune job.toml", &["no winner", "4 configurations"]);
+    }
 }
 
 fn a_default_that_crashes_is_a_trial_beside_an_answer() {
@@ -129,12 +154,17 @@ fn blank_data_give_no_winner() {
     }
     let integers = ["{ type = 'i32', shape = 1005 }"; 3];
     let folder = job("int *y, int *u, int *v", body, &integers, "[1, 16]");
+    has_no_winner(&folder, &["argument 0 comes out as nothing but zeros"]);
+    folder.edit("k.c", "] = u", "] += u");
     has_no_winner(&folder, &["leaves every array as it was"]);
 
     // An answer of zeros is the user's word, and a missing write still shows.
-    let args = ["{ type = 'f32', shape = 1005, answer = 0 }", RANDOM, OUT];
-    let folder = job("float *y, float *u, float *v", body, &args, "[1, 16]");
-    assert_eq!(outcome(&folder.json("tune job.toml")), (1, 1));
+    for (ty, c_type) in [("f32", "float"), ("i32", "int")] {
+        let output = format!("{{ type = '{ty}', shape = 1005, answer = 0 }}");
+        let signature = format!("{c_type} *y, float *u, float *v");
+        let folder = job(&signature, body, &[&output, RANDOM, OUT], "[1, 16]");
+        assert_eq!(outcome(&folder.json("tune job.toml")), (1, 1));
+    }
 }
 
 const STATEFUL: &str =
@@ -182,6 +212,49 @@ fn the_first_to_pass_may_skip_elements() {
     // A new worker must be as strict as the one that it replaces.
     let folder = job("float *y", body, &args, "[16, 1, 7, 2]");
     assert_eq!(outcome(&folder.json("tune job.toml")), (1, 2));
+}
+
+fn what_one_run_or_shard_saw_written_holds_for_all() {
+    let body = "for (int i = 0; i < n / a; i++) y[i] = x[i];";
+    let ones = "{ type = 'f32', shape = 1005, fill = 1 }";
+    let args = [&*ones.replace('}', ", answer = 1 }"), ones];
+    let folder = job("float *y, float *x", body, &args, "[16, 1, 8]");
+    folder.run("tune job.toml --strategy brute_force --max-trials 2");
+    assert_eq!(outcome(&folder.json("tune job.toml")), (1, 2));
+
+    let folder = job("float *y, float *x", body, &args, "[16, 1]");
+    for shard in 0..2 {
+        folder.run(&format!("tune job.toml --shard {shard}/2"));
+    }
+    let merged =
+        folder.json("merge job.trials.0-of-2.jsonl job.trials.1-of-2.jsonl -o job.trials.jsonl");
+    assert_eq!(
+        (outcome(&merged).0, outcome(&folder.json("tune job.toml")).0),
+        (1, 1)
+    );
+}
+
+fn an_overrun_that_changes_little_shows() {
+    let signed = RANDOM.replace("random", "normal");
+    let body = "for (int i = 0; i < n + 19 * a; i++) x[i] = fmaxf(x[i], 0);";
+    let folder = job("float *x", body, &[&signed], "[0, 1]");
+    assert_eq!(outcome(&folder.json("tune job.toml")), (0, 1));
+
+    // A workspace's contents do not matter, but its bounds do.
+    let workspace = OUT.replace('}', ", verify = false }");
+    let folder = job(
+        "float *y, float *w",
+        "y[0] = w[n - 1 + a] = 1;",
+        &[OUT, &workspace],
+        "[0, 1]",
+    );
+    assert_eq!(outcome(&folder.json("tune job.toml")), (0, 1));
+}
+
+fn an_array_may_be_cleared_beside_a_real_result() {
+    let body = "for (int i = 0; i < n; i++) { w[i] -= g[i]; if (a < 2) g[i] = 0; }";
+    let folder = job("float *w, float *g", body, &[RANDOM, RANDOM], "[0, 1, 2]");
+    assert_eq!(outcome(&folder.json("tune job.toml")), (1, 1));
 }
 
 fn one_tolerance_leaves_the_other_as_it_was() {

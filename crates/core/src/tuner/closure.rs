@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use wavelaunch_search::{Config, MakeParameter, MakeSpace, Parameter, Space};
 use wavelaunch_tune::record::{Against, Finding, ReportRecord};
-use wavelaunch_tune::{FailureKind, Params, Passed, Runner, dissent, index_of};
+use wavelaunch_tune::{FailureKind, Params, Passed, Runner, Signature, dissent, index_of};
 
 use super::search::defaults;
 use super::{Report, Stop, Tuner, search_error};
@@ -104,11 +104,15 @@ impl<T: PartialEq, E: Display, F: FnMut(Config<'_>) -> Result<T, E>> Runner for 
                     against: Against::Default,
                     by_sum: false,
                     difference: Some(0.0),
+                    marks: 0,
                 }],
                 doubts: Vec::new(),
             }),
             MOST_RESULTS => Err(Stop::failed(FailureKind::WrongResult, why)),
-            _ => Err(Stop::Failed(dissent(number as u32, why))),
+            _ => Err(Stop::Failed(dissent(
+                Signature::numbered(number as u32),
+                why,
+            ))),
         }
     }
 

@@ -67,6 +67,7 @@ impl<'a> Arrays<'a> {
             device: launch.device,
             all: arrays.zip(facts).collect(),
             is_source: false,
+            leeway: Leeway::Seen,
         }
     }
 }
@@ -258,7 +259,7 @@ impl<I: Deref<Target = Instance> + Send + Sync> Candidate for KernelCandidate<'_
             has_open_loop |= matches!(stmt, wavelaunch_ir::Stmt::Loop(it) if it.counter.is_none())
         });
         match (self.reads(array), has_open_loop) {
-            (false, _) => Leeway::Any,
+            (false, _) => Leeway::Seen,
             // An integer may be the length of a loop.
             (true, false) => Leeway::Floats,
             (true, true) => Leeway::None,

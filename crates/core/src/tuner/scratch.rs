@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use wavelaunch_backend::{Buffer, Engine};
+use wavelaunch_backend::{Buffer, Engine, Queue};
 use wavelaunch_launcher::ArrayArg;
 use wavelaunch_macros::kernel;
 use wavelaunch_tune::{Data, Guard};
@@ -12,6 +12,10 @@ use crate::{Array, Device, Error, ErrorKind, Item, Result};
 
 /// From this many bytes, it pays to compare on the device before copying to the host.
 const LARGE: usize = 1 << 20;
+
+/// Runs that start closer together than this are gathered on the host. A call to the driver for each
+/// would take longer.
+const SHORT_RUN: usize = 4 << 10;
 
 #[kernel(group_size = [128])]
 fn compare(item: Item<1>, a: &Array<u32>, b: &Array<u32>, differs: &mut Array<u32>) {
@@ -63,7 +67,7 @@ impl Scratch {
                 ErrorKind::OutOfMemory => Error::new(
                     ErrorKind::OutOfMemory,
                     format!(
-                        "tuning needs two scratch copies of each array that it verifies, and those of argument {}, of {bytes} bytes each, do not fit on {device}; tune on smaller arrays",
+                        "tuning needs two scratch copies of each array that it verifies, and those of argument {}, of {bytes} bytes each, do not fit on {device}; tune on smaller arrays, or leave an input unverified",
                         facts.position
                     ),
                 ),
@@ -80,33 +84,18 @@ impl Scratch {
             unsafe { device.queue().write(buffer(&start), offset as u64, &band) }
                 .map_err(Error::backend)?;
         }
-        let (gapped, size) = (facts.gapped_axes(array), facts.element.size);
-        let run = array.shape[gapped..facts.rank].iter().product::<usize>() * size;
-        for number in 0..bytes.checked_div(run).unwrap_or(0) {
-            let (mut rest, mut offset) = (number, array.offset);
-            for axis in (0..gapped).rev() {
-                offset += rest % array.shape[axis] * array.strides[axis];
-                rest /= array.shape[axis];
-            }
-            let [from, to, run] =
-                [offset * size, band.len() + number * run, run].map(|bytes| bytes as u64);
-            // SAFETY: the run is among the array's elements, and the copy is new and as large.
-            unsafe {
-                device
-                    .queue()
-                    .copy(&*array.buffer, from, buffer(&start), to, run)
-            }
-            .map_err(Error::backend)?;
-        }
+        // The CPU has nothing to gain by a comparison on the device, and there the words may hold
+        // uninitialised padding.
+        let is_remote = matches!(device.hardware().engine(), Engine::Compiled(_));
+        // SAFETY: the caller's promise, and the copy is new and has room.
+        unsafe { gather(array, &facts, &start, band.len(), is_remote)? };
         let mut stride = 1;
         for axis in (0..facts.rank).rev() {
             array.strides[axis] = stride;
             stride *= array.shape[axis].max(1);
         }
         array.buffer = work.storage().array.buffer.clone();
-        array.offset = band.len() / size.max(1);
-        // The CPU has nothing to gain, and there the words may hold uninitialised padding.
-        let is_remote = matches!(device.hardware().engine(), Engine::Compiled(_));
+        array.offset = band.len() / facts.element.size.max(1);
         let differs = (is_remote && bytes >= LARGE)
             .then(|| Array::zeros(device, 1).ok())
             .flatten();
@@ -206,8 +195,69 @@ impl Scratch {
     }
 }
 
+/// Copies an array's elements side by side, from byte `at` of `to` on.
+///
+/// # Safety
+/// As for [`Scratch::replace`], and `to` is in no other use and has room.
+unsafe fn gather(
+    array: &ArrayArg,
+    facts: &ArrayFacts,
+    to: &Array<u32>,
+    at: usize,
+    is_remote: bool,
+) -> Result<()> {
+    let (gapped, size, queue) = (
+        facts.gapped_axes(array),
+        facts.element.size,
+        to.device().queue(),
+    );
+    let run = array.shape[gapped..facts.rank].iter().product::<usize>() * size;
+    let runs = facts.bytes(array).checked_div(run).unwrap_or(0);
+    let starts = (0..runs).map(|mut rest| {
+        let mut offset = array.offset;
+        for axis in (0..gapped).rev() {
+            offset += rest % array.shape[axis] * array.strides[axis];
+            rest /= array.shape[axis];
+        }
+        offset * size
+    });
+    let (first, end) = (
+        array.offset * size,
+        starts.clone().max().map_or(0, |last| last + run),
+    );
+    if is_remote && runs > 1 && end - first < runs * SHORT_RUN {
+        // SAFETY: the span is inside the buffer, and the queue orders this after writes to the gaps.
+        let span = unsafe { download(queue, &*array.buffer, first, end - first)? };
+        let dense: Vec<_> = starts
+            .flat_map(|start| &span[start - first..][..run])
+            .copied()
+            .collect();
+        // SAFETY: the caller's promise.
+        return unsafe { queue.write(buffer(to), at as u64, &dense) }.map_err(Error::backend);
+    }
+    for (number, start) in starts.enumerate() {
+        let [start, at, run] = [start, at + number * run, run].map(|bytes| bytes as u64);
+        // SAFETY: the run is among the array's elements, and the caller's promise.
+        unsafe { queue.copy(&*array.buffer, start, buffer(to), at, run) }
+            .map_err(Error::backend)?;
+    }
+    Ok(())
+}
+
 /// `count` bytes of one of a [`Scratch`]'s copies, which must have that many from `offset` on.
 fn read(array: &Array<u32>, offset: usize, count: usize) -> Result<Vec<MaybeUninit<u8>>> {
+    // SAFETY: the buffer is ours alone, and has those bytes.
+    unsafe { download(array.device().queue(), buffer(array), offset, count) }
+}
+
+/// # Safety
+/// As for [`Queue::read`].
+unsafe fn download(
+    queue: &dyn Queue,
+    from: &dyn Buffer,
+    offset: usize,
+    count: usize,
+) -> Result<Vec<MaybeUninit<u8>>> {
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(count).map_err(|_| {
         let text = format!("the host has no room to verify {count} bytes; tune on smaller arrays");
@@ -215,14 +265,8 @@ fn read(array: &Array<u32>, offset: usize, count: usize) -> Result<Vec<MaybeUnin
     })?;
     bytes.resize(count, MaybeUninit::uninit());
     if count > 0 {
-        // SAFETY: the buffer is ours alone, and has those bytes.
-        unsafe {
-            array
-                .device()
-                .queue()
-                .read(buffer(array), offset as u64, &mut bytes)
-        }
-        .map_err(Error::backend)?;
+        // SAFETY: the caller's promise.
+        unsafe { queue.read(from, offset as u64, &mut bytes) }.map_err(Error::backend)?;
     }
     Ok(bytes)
 }

@@ -66,6 +66,8 @@ pub(crate) struct Arrays<'a> {
     /// Whether the kernel is in a vendor's language, where nothing keeps it inside its arrays or out
     /// of its inputs.
     pub is_source: bool,
+    /// The marks that any of them may be given.
+    pub leeway: Leeway,
 }
 
 impl Arrays<'_> {
@@ -77,12 +79,7 @@ impl Arrays<'_> {
                 false => Expected::Unchanged,
             };
             Criterion {
-                // An integer may be an index, or a key that a loop waits for.
-                leeway: if self.is_source {
-                    Leeway::Floats
-                } else {
-                    Leeway::Any
-                },
+                leeway: self.leeway,
                 ..Criterion::new(facts.position, expected)
             }
         };

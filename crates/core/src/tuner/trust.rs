@@ -6,8 +6,8 @@ use wavelaunch_tune::{Stop, Verdict};
 use super::subject::{Arrays, Candidate};
 use super::workspace::Workspace;
 
-/// Whether a winner gives what the default does, on scratch copies of a launch's arrays. Whatever goes
-/// wrong here is no error: the launch runs untuned, and reports its own.
+/// Whether a winner gives what the default does, on scratch copies of a launch's arrays. An error here is
+/// not passed on: the launch runs untuned, and reports its own.
 pub(super) fn verdict(
     arrays: &Arrays<'_>,
     default: &dyn Candidate,

@@ -8,6 +8,7 @@ use std::slice;
 use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
+use wavelaunch_tune::record::{Against, Finding};
 use wavelaunch_tune::{Failure, FailureKind, Params, Passed, Readiness, Runner, failure, listed};
 
 use super::client::{Stop, Worker};
@@ -135,11 +136,23 @@ impl Supervisor {
     ) -> Result<bool, Stop> {
         match self.send(&Request::Probe(ParamsJson(params.clone()), output), limit) {
             Err(Stop::Failed(failure)) => {
-                let argument = passed.findings.get(output).and_then(|it| it.argument);
+                let finding = passed.findings.get(output);
+                let argument = finding.and_then(|it| it.argument);
                 match argument.filter(|it| !self.setup.fragile.contains(it)) {
                     Some(argument) => self.setup.fragile.push(argument),
                     // It had no marks, so something else is wrong.
                     None => return Err(Stop::Fatal(failure.message.into())),
+                }
+                if let Some(Finding {
+                    argument: Some(argument),
+                    against: Against::Answer,
+                    ..
+                }) = finding
+                {
+                    log::warn!(
+                        "the kernel {} when argument {argument} starts with other values, so it is verified only as it starts in the job",
+                        failure.kind
+                    );
                 }
                 self.dismiss();
                 Ok(false)

@@ -3,11 +3,11 @@
 //! It follows from the trials alone, so it also holds for a search that is resumed, merged from shards
 //! or read from a file.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::fmt;
 
 use super::{ReportRecord, TrialRecord};
-use crate::listed;
+use crate::{Signature, listed};
 
 /// More configurations agree with each other than with the default.
 pub struct Dispute<'a> {
@@ -18,11 +18,11 @@ pub struct Dispute<'a> {
 
 impl ReportRecord {
     pub fn dispute(&self) -> Option<Dispute<'_>> {
-        let (mut supporters, mut camps) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+        let (mut supporters, mut others) = (Vec::new(), Vec::new());
         for trial in &self.trials {
             match trial.failure.as_ref().map(|failure| failure.dissent) {
                 None => supporters.push(trial),
-                Some(Some(signature)) => camps.entry(signature).or_default().push(trial),
+                Some(Some(signature)) => others.push((signature, trial)),
                 Some(None) => {}
             }
         }
@@ -31,8 +31,8 @@ impl ReportRecord {
             let by_values = || is_sample.then(|| has_more_values(camp, &supporters))?;
             camp.len() > 1 && by_values().unwrap_or(camp.len() > supporters.len())
         };
-        let dissenters = camps
-            .into_values()
+        let dissenters = Signature::camps(others)
+            .into_iter()
             .find(|camp| !supporters.is_empty() && wins(camp))?;
         Some(Dispute {
             supporters,
@@ -50,7 +50,9 @@ fn has_more_values(camp: &[&TrialRecord], supporters: &[&TrialRecord]) -> Option
             let values = side.iter().map(|trial| trial.params.get(number));
             values.collect::<HashSet<_>>()
         });
-        theirs.is_disjoint(&ours).then_some(theirs.len() > ours.len())
+        theirs
+            .is_disjoint(&ours)
+            .then_some(theirs.len() > ours.len())
     });
     votes.reduce(|a, b| a && b)
 }
@@ -85,7 +87,8 @@ mod tests {
                 ("unroll".into(), unroll.into()),
             ];
             let mut trial = TrialRecord::measured(params, 1.0, Vec::new());
-            trial.failure = signature.map(|signature| dissent(signature, "differs"));
+            trial.failure =
+                signature.map(|signature| dissent(Signature::numbered(signature), "differs"));
             report.trials.push(trial);
         }
         assert_eq!(report.best().is_none(), report.dispute().is_some());

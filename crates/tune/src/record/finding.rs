@@ -15,6 +15,14 @@ pub struct Finding {
     pub by_sum: bool,
     /// The largest absolute difference, if it was compared with anything.
     pub difference: Option<f64>,
+    /// For an array with an answer or a check, how many of its scalars had been seen to be written
+    /// though they start as their results.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub marks: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 /// What an array was held to.
@@ -39,7 +47,13 @@ impl TrialRecord {
         findings.filter_map(|one| one.difference).reduce(f64::max)
     }
 
-    /// Such as `Verified: argument 0 against its answer; arguments 1, 2 unchanged. The largest
+    /// All its findings' [`marks`](Finding::marks).
+    pub fn marks(&self) -> usize {
+        let findings = self.verified.iter().flatten();
+        findings.fold(0, |all, one| one.marks.saturating_add(all))
+    }
+
+    /// Such as `Verified: argument 0 against the answer; arguments 1, 2 unchanged. The largest
     /// difference is 0.`
     pub fn verification(&self) -> String {
         let Some(findings) = &self.verified else {

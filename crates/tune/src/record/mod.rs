@@ -119,28 +119,35 @@ impl ReportRecord {
         self.ranked().into_iter().next()
     }
 
-    /// The trials that have a value for the first objective, the winner first. There are none
-    /// while it is in dispute which are right.
+    /// The trials that may win. There are none while it is in dispute which are right.
+    ///
+    /// One shard may have seen more of an output written than another did. The trials of that other
+    /// one passed only because those elements started as their results.
+    fn contenders(&self) -> impl Iterator<Item = &TrialRecord> {
+        let most = self.trials.iter().map(TrialRecord::marks).max();
+        let most = most.filter(|_| self.dispute().is_none());
+        // One with no record is verified before it wins a search that is resumed.
+        let is_strict = move |trial: &&TrialRecord| {
+            most.is_some_and(|most| trial.verified.is_none() || trial.marks() == most)
+        };
+        self.trials.iter().filter(is_strict)
+    }
+
+    /// The contenders that have a value for the first objective, the winner first.
     pub fn ranked(&self) -> Vec<&TrialRecord> {
-        if self.dispute().is_some() {
-            return Vec::new();
-        }
         let cost = |trial| Some((TrialRecord::cost(trial, self.objectives.first()?)?, trial));
-        let mut costs: Vec<(f64, &TrialRecord)> = self.trials.iter().filter_map(cost).collect();
+        let mut costs: Vec<(f64, &TrialRecord)> = self.contenders().filter_map(cost).collect();
         costs.sort_by(|(x, a), (y, b)| b.retimed.cmp(&a.retimed).then(x.total_cmp(y)));
         costs.into_iter().map(|(_, trial)| trial).collect()
     }
 
     pub fn pareto_front(&self) -> Vec<&TrialRecord> {
-        if self.dispute().is_some() {
-            return Vec::new();
-        }
         let with_costs = |trial| {
             let cost = |objective| TrialRecord::cost(trial, objective);
             let costs: Option<_> = self.objectives.iter().map(cost).collect();
             Some((costs?, trial))
         };
-        pareto_front(self.trials.iter().filter_map(with_costs))
+        pareto_front(self.contenders().filter_map(with_costs))
     }
 }
 

@@ -66,12 +66,18 @@ impl<E> Run<'_, E> {
             self.hooks.progress(Progress::Finalists);
             self.begin()?;
             self.compile_trials(&numbers)?;
-            timing::retime(self.runner, &mut field, || is_late(deadline, round))?;
-            (field.iter_mut()).try_for_each(|trial| self.verify_again(trial))?;
-            self.clear_finalists()?;
-            for (number, trial) in numbers.into_iter().zip(field) {
-                self.replace(number, trial)?;
+            let outcome = timing::retime(self.runner, &mut field, || is_late(deadline, round))
+                .and_then(|()| (field.iter_mut()).try_for_each(|trial| self.verify_again(trial)));
+            if outcome.is_ok() {
+                self.clear_finalists()?;
             }
+            // Finals that are cut short leave only their failures.
+            for (number, trial) in numbers.into_iter().zip(field) {
+                if outcome.is_ok() || trial.failure.is_some() {
+                    self.replace(number, trial)?;
+                }
+            }
+            outcome?;
         }
         Ok(())
     }
@@ -86,8 +92,7 @@ impl<E> Run<'_, E> {
             let winners = self.report.best().into_iter().chain(front);
             // A search that had already ended needs no more, unless it is one of release 0.1, which
             // verified less and kept no record of it.
-            let is_due = self.has_begun && !is_late(self.tuning.deadline, 0.0);
-            let due = winners.filter(|trial| is_due || trial.verified.is_none());
+            let due = winners.filter(|trial| self.has_begun || trial.verified.is_none());
             let mut numbers = due.filter_map(|trial| self.report.trials.element_offset(trial));
             let Some(number) = numbers.find(|number| !proven.contains(number)) else {
                 return Ok(());

@@ -177,7 +177,11 @@ impl Tuning {
         };
         match steps() {
             // Each trial is verified before and after it is timed, so the best so far can stand.
-            Ok(()) | Err(Halt::Late) => Ok(()),
+            Err(Halt::Late) => {
+                report.is_cut = true;
+                Ok(())
+            }
+            Ok(()) => Ok(()),
             Err(Halt::Error(error)) => Err(error),
         }
     }

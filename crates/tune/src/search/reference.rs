@@ -1,5 +1,7 @@
 //! When a search verifies, and which configuration gives its reference.
 
+use std::cmp::Reverse;
+
 use super::Defaults;
 use super::run::{Halt, Run, caught};
 use crate::record::TrialRecord;
@@ -41,7 +43,7 @@ impl<E> Run<'_, E> {
         }
         let mut first_failure = None;
         for (number, params) in configs.iter().enumerate() {
-            if !self.tuning.has_budget() && self.first_passed().is_none() {
+            if !self.tuning.has_budget() && self.strictest().is_none() {
                 return Ok(());
             }
             // After each run of failures, as many again are compiled together.
@@ -55,7 +57,13 @@ impl<E> Run<'_, E> {
                 self.make_trial(index, checked)?;
             }
             match failure {
-                None if number == 0 && !defaults.is_inexact => return Ok(()),
+                None if number == 0 && !defaults.is_inexact => {
+                    // An earlier run may have seen another configuration write more than the default.
+                    if self.strictest().is_some_and(|trial| trial.marks() > 0) {
+                        self.check_earlier(Some(params))?;
+                    }
+                    return Ok(());
+                }
                 None => return self.adopt_stand_in(params),
                 Some(failure)
                     if matches!(failure.kind, FailureKind::Crashed | FailureKind::Hung)
@@ -86,18 +94,20 @@ impl<E> Run<'_, E> {
         }
     }
 
-    fn first_passed(&self) -> Option<&Params> {
-        let mut trials = self.report.trials.iter();
-        Some(&trials.find(|trial| trial.failure.is_none())?.params)
+    /// The first of the trials that passed with the most marks.
+    fn strictest(&self) -> Option<&TrialRecord> {
+        let passed = self.report.trials.iter().filter(|it| it.failure.is_none());
+        passed.min_by_key(|trial| Reverse(trial.marks()))
     }
 
-    /// Checks the first trial that passed again, unless it is `except`. Gives it if it fails.
+    /// Checks the strictest trial again, unless it is `except`. Gives it if it fails.
     fn check_earlier(
         &mut self,
         except: Option<&Params>,
     ) -> Result<Option<(Params, Failure)>, Halt<E>> {
         let Some(passed) = self
-            .first_passed()
+            .strictest()
+            .map(|trial| &trial.params)
             .filter(|&passed| Some(passed) != except)
             .cloned()
         else {
@@ -114,7 +124,7 @@ impl<E> Run<'_, E> {
         let mut trial = TrialRecord::measured(params.clone(), 0.0, Vec::new());
         let doubts = self.verify(&mut trial)?;
         if let Some(failure) = trial.failure.as_ref().filter(|it| is_mismatch(it))
-            && self.first_passed().is_none()
+            && self.strictest().is_none()
         {
             return Err(Error::Mismatch(failure.message.clone()).into());
         }

@@ -11,9 +11,7 @@ pub(super) enum Content {
     LeftAlone {
         is_zero: bool,
     },
-    Zeros {
-        has_floats: bool,
-    },
+    Zeros,
     /// NaNs or infinities.
     NotFinite,
     /// The same in every element.
@@ -28,8 +26,7 @@ impl Content {
             return Self::LeftAlone { is_zero };
         }
         if result.is_zero() {
-            let has_floats = result.element.scalars.iter().any(|(_, ty)| ty.is_float());
-            return Self::Zeros { has_floats };
+            return Self::Zeros;
         }
         // What is finite may be only a border that is never written.
         let is_new =
@@ -66,43 +63,56 @@ impl Verifier<'_> {
     /// the first configuration to pass.
     pub fn blank<X: Execution>(&self, execution: &X) -> Result<Option<String>, X::Error> {
         let contents = || self.outputs.iter().filter_map(|output| output.content);
-        let is_any_telling = contents().any(Content::is_telling);
-        for output in &self.outputs {
-            let what = match output.content {
-                Some(Content::NotFinite) => "NaN or infinity",
-                // Beside a real result, integers that are zero are mostly flags and counters.
-                Some(Content::Zeros { has_floats }) if has_floats || !is_any_telling => "zeros",
-                _ => continue,
-            };
+        let has = |wanted| contents().any(|content| content == wanted);
+        let comes_out = |content, what| {
+            let output = self.outputs.iter().find(|it| it.content == Some(content))?;
             let position = output.criterion.position;
-            return Ok(Some(format!(
+            Some(format!(
                 "argument {position} comes out as nothing but {what}"
-            )));
+            ))
+        };
+        if has(Content::NotFinite) {
+            return Ok(comes_out(Content::NotFinite, "NaN or infinity"));
         }
-        let mut methods = self.outputs.iter().map(|output| output.criterion.method);
-        if !is_any_telling {
-            // The real output may be one that is not verified, and the rest its inputs.
-            let is_blank = match methods.any(|method| method == Method::Nothing) {
-                true => contents().any(|content| content == Content::LeftAlone { is_zero: true }),
-                false => contents().next().is_some(),
-            };
-            let why =
-                "the default configuration leaves every array as it was, as it would on zeros";
-            return Ok(is_blank.then(|| why.to_owned()));
+        if has(Content::Zeros) {
+            // Beside a real result it may be an array that is cleared, unless an input explains it.
+            let is_cleared = contents().any(Content::is_telling)
+                && !self.zero_inputs(execution)?.contains(&true);
+            if !is_cleared {
+                return Ok(comes_out(Content::Zeros, "zeros"));
+            }
         }
-        if contents().any(|content| content == Content::Varied) {
+        if has(Content::Varied) {
             return Ok(None);
         }
-        // One value throughout, such as the `exp` of zero, can be all that zeros give.
+        if has(Content::Uniform) {
+            // One value throughout, such as the `exp` of zero, can be all that zeros give.
+            let inputs = self.zero_inputs(execution)?;
+            let is_blank = !inputs.is_empty() && !inputs.contains(&false);
+            return Ok(is_blank.then(|| "the inputs are nothing but zeros".to_owned()));
+        }
+        // The real output may be one that is not verified, and the rest its inputs.
+        let mut methods = self.outputs.iter().map(|output| output.criterion.method);
+        let is_blank = match methods.any(|method| method == Method::Nothing) {
+            true => has(Content::LeftAlone { is_zero: true }),
+            false => contents().next().is_some(),
+        };
+        let why = "the default configuration leaves every array as it was, as it would on zeros";
+        Ok(is_blank.then(|| why.to_owned()))
+    }
+
+    /// Whether each input is all zeros.
+    fn zero_inputs<X: Execution>(&self, execution: &X) -> Result<Vec<bool>, X::Error> {
         let mut inputs = execution.zero_inputs()?;
         for (number, output) in self.outputs.iter().enumerate() {
+            // One element that could be written, and is not, is more likely a flag for errors.
+            let is_flag = output.first.as_ref().is_some_and(|first| first.len() <= 1);
             match (&output.criterion.expected, output.content) {
                 (Expected::Unchanged, _) => inputs.push(execution.start(number)?.is_zero()),
-                (_, Some(Content::LeftAlone { is_zero })) => inputs.push(is_zero),
+                (_, Some(Content::LeftAlone { is_zero })) if !is_flag => inputs.push(is_zero),
                 _ => {}
             }
         }
-        let is_blank = !inputs.is_empty() && !inputs.contains(&false);
-        Ok(is_blank.then(|| "the inputs are nothing but zeros".to_owned()))
+        Ok(inputs)
     }
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use wavelaunch_ir::{Constant, Scalar};
 
+use super::Signature;
 use crate::Data;
 use crate::data::number;
 
@@ -36,10 +37,11 @@ pub(super) struct Comparison<'a> {
 pub(super) struct Mismatch {
     /// The first wrong element.
     pub index: usize,
+    /// The number of its first wrong scalar.
+    pub k: usize,
     pub found: String,
     pub expected: String,
-    /// See [`Signature`].
-    pub signature: u32,
+    pub signature: Signature,
 }
 
 impl<'a> Comparison<'a> {
@@ -86,7 +88,14 @@ impl<'a> Comparison<'a> {
                     largest = largest.max((number(found) - number(expected)).abs());
                 } else {
                     first = Some(first.map_or((index, k), |first| (index, k).min(first)));
-                    signature.add(index * output.columns().len() + k, found, expected);
+                    let [absolute, relative] = self.tolerances[k];
+                    let tolerance = absolute + relative * number(found).abs();
+                    signature.add(
+                        index * output.columns().len() + k,
+                        found,
+                        expected,
+                        tolerance,
+                    );
                 }
             }
         }
@@ -96,9 +105,10 @@ impl<'a> Comparison<'a> {
         let [found, expected] = [output, self.expected].map(|data| show(data.value(index, k)));
         Err(Mismatch {
             index,
+            k,
             found,
             expected,
-            signature: signature.finish(),
+            signature,
         })
     }
 }
@@ -109,50 +119,6 @@ fn show(scalar: Constant) -> String {
         ty if ty.is_float() => format!("{:?}", scalar.as_float() as f32),
         _ => scalar.as_int().to_string(),
     }
-}
-
-/// A hash of the way in which an output is wrong, so that trials can be seen to agree with each other
-/// without keeping their outputs.
-///
-/// Floats that agree may still be rounded otherwise, so their bits cannot be hashed. Their errors are
-/// summed with random weights instead (a random projection), and only the sums' leading bits count.
-#[derive(Default)]
-struct Signature {
-    exact: u64,
-    sums: [f64; 2],
-}
-
-impl Signature {
-    fn add(&mut self, position: usize, found: Constant, expected: Constant) {
-        let random = mix(position as u64);
-        let error = number(found)
-            - Some(number(expected))
-                .filter(|x| x.is_finite())
-                .unwrap_or(0.0);
-        if found.ty.is_float() && error.is_finite() && error != 0.0 {
-            for (sum, weight) in self.sums.iter_mut().zip([random, random >> 32]) {
-                *sum += error * (f64::from(weight as i32) / f64::from(i32::MAX));
-            }
-        } else {
-            let bits = if error.is_nan() { 0 } else { found.bits };
-            self.exact = self.exact.wrapping_add(mix(random ^ bits));
-        }
-    }
-
-    fn finish(self) -> u32 {
-        /// Leaves a float's sign, its exponent and 8 more bits.
-        const DROPPED: u32 = 44;
-        let leading = self.sums.map(|sum| sum.to_bits() >> DROPPED);
-        mix(self.exact ^ leading[0] ^ (leading[1] << 32)) as u32
-    }
-}
-
-/// SplitMix64's step.
-fn mix(x: u64) -> u64 {
-    let x = x.wrapping_add(0x9e37_79b9_7f4a_7c15);
-    let x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    x ^ (x >> 31)
 }
 
 /// Allows for sums in another order. Where terms cancel, the error is relative to the size of a usual
@@ -233,20 +199,22 @@ mod tests {
     }
 
     #[test]
-    fn outputs_that_agree_but_for_rounding_have_one_signature() {
+    fn outputs_that_agree_but_for_rounding_are_one_camp() {
         let signature = |found: [f32; 4]| {
             usually(&found, &[1.0, 2.0, 0.0, 0.0])
                 .unwrap_err()
                 .signature
         };
-        let first = signature([1.0, 2.0, 3.0, 4.0]);
-        assert_eq!(signature([1.000_001, 2.0, 3.000_001, 4.0]), first);
-        for other in [
+        let outputs = [
+            [1.0, 2.0, 3.0, 4.0],
             [1.0, 2.0, 4.0, 3.0],
+            [1.000_01, 2.0, 3.000_1, 3.999_9],
             [1.0, 2.0, 3.0, 0.0],
             [1.0, 2.0, 3.0, f32::NAN],
-        ] {
-            assert_ne!(signature(other), first);
-        }
+        ];
+        let mut camps = Signature::camps(outputs.map(signature).into_iter().zip(0..).collect());
+        camps.iter_mut().for_each(|camp| camp.sort());
+        camps.sort();
+        assert_eq!(camps, [vec![0, 2], vec![1], vec![3], vec![4]]);
     }
 }

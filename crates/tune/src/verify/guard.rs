@@ -18,9 +18,10 @@ impl Guard {
     /// bytes, or `y[i] = x[i]` would copy one band over the other unseen.
     pub fn new(position: usize, element: usize) -> Self {
         let (unit, mut rng) = (element.max(1) * ALIGNMENT, Rng::new(position as u64));
-        // As floats of any width they are moderate numbers. Adding to a NaN or a huge one changes nothing.
+        // As floats of any width they are moderate numbers, of both signs. Adding to a NaN or a huge
+        // one changes nothing, and neither does `max(x, 0)` to a positive one.
         let byte = |index: usize| match index % 2 == usize::from(cfg!(target_endian = "little")) {
-            true => 0x40,
+            true => [0x40, 0xc0][rng.below(2)],
             false => rng.below(256) as u8,
         };
         Self {

@@ -29,6 +29,8 @@ pub enum Leeway {
     /// For a float also another number.
     Floats,
     /// For an integer also a value from elsewhere in the array, which is valid even for an enum.
+    Seen,
+    /// For an integer also 1.
     Any,
 }
 
@@ -36,6 +38,8 @@ pub enum Leeway {
 struct Probed {
     /// The start with the marks that were overwritten, if any were.
     stricter: Option<Data>,
+    /// How many of those are zeros.
+    zeros: usize,
     /// Whether it may have left some of the zeros that were marks.
     left_zeros: bool,
 }
@@ -63,6 +67,7 @@ impl Verifier<'_> {
         let (mut is_stricter, mut is_open, mut is_steady) = (false, false, true);
         if let Some(Probed {
             stricter,
+            zeros,
             left_zeros,
         }) = probed
         {
@@ -71,7 +76,10 @@ impl Verifier<'_> {
                 right.set_start(number, &stricter)?;
                 is_stricter = self.passes(right)?;
                 match is_stricter {
-                    true => start = stricter,
+                    true => {
+                        start = stricter;
+                        self.outputs[number].marks += zeros;
+                    }
                     // Its contents matter after all, at least to this configuration.
                     false => right.set_start(number, &start)?,
                 }
@@ -125,6 +133,7 @@ fn run_marked<X: Execution>(
     right.set_start(number, start)?;
     let mut probed = Probed {
         stricter: None,
+        zeros: 0,
         left_zeros: found.is_none(),
     };
     let Some(found) = found else {
@@ -140,6 +149,7 @@ fn run_marked<X: Execution>(
             if comparison.agrees(found, result, k) {
                 let stricter = probed.stricter.get_or_insert_with(|| start.clone());
                 stricter.set(index, k, mark.bits);
+                probed.zeros += usize::from(mark.bits == 0);
             }
             probed.left_zeros |= found.bits == 0 && mark.bits == 0;
         }
@@ -155,10 +165,13 @@ fn marked(start: &Data, comparison: &Comparison<'_>, leeway: Leeway) -> Option<D
         let least = if ty.is_float() {
             Leeway::Floats
         } else {
-            Leeway::Any
+            Leeway::Seen
         };
         let other = std::cell::LazyCell::new(|| {
-            let one = ty.is_float().then(|| Constant::float(ty, 1.0));
+            let one = match ty.is_float() {
+                true => Some(Constant::float(ty, 1.0)),
+                false => (leeway == Leeway::Any).then(|| Constant::int(ty, 1)),
+            };
             let is_far = |value: &Constant| {
                 number(*value).is_finite()
                     && !comparison.agrees(*value, Constant { ty, bits: 0 }, k)

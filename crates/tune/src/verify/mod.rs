@@ -7,6 +7,7 @@ mod blank;
 mod compare;
 mod guard;
 mod marks;
+mod signature;
 
 use std::borrow::Cow;
 
@@ -15,7 +16,9 @@ use serde::{Deserialize, Serialize};
 pub use compare::Tolerance;
 pub use guard::Guard;
 pub use marks::Leeway;
+pub use signature::Signature;
 
+use crate::data::number;
 use crate::record::{Against, Finding};
 use crate::winner::Exception;
 use crate::{Data, FailureKind, Stop, dissent};
@@ -152,6 +155,8 @@ struct Output<'a> {
     is_probed: bool,
     /// Whether some of it may start as its result, so that a missing write would not show.
     is_doubtful: bool,
+    /// The zeros that it has as marks.
+    marks: usize,
     /// That of the last contents to be accepted.
     difference: f64,
 }
@@ -171,6 +176,7 @@ impl<'a> Verifier<'a> {
             content: None,
             is_probed: false,
             is_doubtful: false,
+            marks: 0,
             difference: 0.0,
         };
         Self {
@@ -184,7 +190,11 @@ impl<'a> Verifier<'a> {
         execution.run()?;
         // A disagreement with the default is a vote against it, so it comes after the sure faults.
         let mut order: Vec<usize> = (0..self.outputs.len()).collect();
-        order.retain(|&number| self.outputs[number].criterion.method != Method::Nothing);
+        let is_off = |number: usize| self.outputs[number].criterion.method == Method::Nothing;
+        // An array whose contents do not matter must still not be overrun.
+        if order.iter().all(|&number| is_off(number)) {
+            order.clear();
+        }
         order.sort_by_key(|&number| self.outputs[number].criterion.needs_reference());
         let mut unknown = Vec::new();
         for number in order {
@@ -196,12 +206,20 @@ impl<'a> Verifier<'a> {
                 let message = format!("it writes outside argument {position}, {place}");
                 return Err(Stop::failed(FailureKind::WrongResult, message));
             }
-            unknown.push(number);
+            unknown.extend((!is_off(number)).then_some(number));
         }
         let mut results = Vec::new();
         for number in unknown {
             let found = execution.read(number)?;
-            let difference = self.outputs[number].judge(&found, || execution.start(number))?;
+            let difference = match self.outputs[number].judge(&found, || execution.start(number)) {
+                // Configurations that do nothing all agree, which says nothing against the default.
+                Err(Stop::Failed(failure))
+                    if failure.dissent.is_some() && !self.has_result(execution)? =>
+                {
+                    return Err(Stop::failed(failure.kind, failure.message));
+                }
+                judged => judged?,
+            };
             results.push((number, difference, (!self.has_first).then_some(found)));
         }
         // Nothing is accepted until all arrays have passed. A repeat of what was accepted is not
@@ -221,6 +239,23 @@ impl<'a> Verifier<'a> {
             findings: self.outputs.iter().map(Output::finding).collect(),
             doubts: doubts.collect(),
         })
+    }
+
+    /// Whether the last run, which has passed all that the user gave, has computed anything.
+    fn has_result<X: Execution>(&self, execution: &X) -> Result<bool, X::Error> {
+        for (number, output) in self.outputs.iter().enumerate() {
+            let is_telling = match output.criterion.expected {
+                Expected::Answer(_) | Expected::Check(_) => true,
+                Expected::Reference => {
+                    Content::of(&execution.start(number)?, &execution.read(number)?).is_telling()
+                }
+                Expected::Unchanged => false,
+            };
+            if is_telling {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }
 
@@ -259,6 +294,7 @@ impl Output<'_> {
         };
         let Mismatch {
             index,
+            k,
             found: has,
             expected: wanted,
             signature,
@@ -266,6 +302,16 @@ impl Output<'_> {
             Ok(difference) => return Ok(difference),
             Err(mismatch) => mismatch,
         };
+        // It may rightly count on a zero there, which is no vote against a default that does not.
+        if !is_input
+            && !by_sum
+            && number(expected.value(index, k)) == 0.0
+            && found.value(index, k) == start()?.value(index, k)
+        {
+            return Err(wrong(format!(
+                "keeps the {has} that its element {index} is given before the launch, where {wanted} is to be written"
+            )));
+        }
         let why = match (is_input, by_sum) {
             (true, _) => {
                 format!("is an input, but its element {index} changes from {wanted} to {has}")
@@ -273,8 +319,7 @@ impl Output<'_> {
             (_, true) => format!("sums to {has}, where {wanted} is expected"),
             _ => format!("has {has} at element {index}, where {wanted} is expected"),
         };
-        // Configurations that do nothing all agree, which says nothing against the default.
-        match criterion.needs_reference() && Content::of(&start()?, found).is_telling() {
+        match criterion.needs_reference() {
             true => Err(Stop::Failed(dissent(
                 signature,
                 format!("argument {position} {why}"),
@@ -297,6 +342,11 @@ impl Output<'_> {
             against,
             by_sum: self.criterion.method == Method::Sum && against != Against::Unchanged,
             difference: is_compared.then_some(self.difference),
+            marks: if self.criterion.needs_reference() {
+                0
+            } else {
+                self.marks
+            },
         }
     }
 }

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use wavelaunch_launcher::ArrayArg;
 use wavelaunch_tune::signature::Type;
 use wavelaunch_tune::winner::magnitudes;
-use wavelaunch_tune::{Data, ElementType, Scalar};
+use wavelaunch_tune::{Data, ElementType, Leeway, Scalar};
 
 use crate::tuner::elements::{flattened, to_data};
 use crate::tuner::subject::{ArrayFacts, Arrays};
@@ -68,11 +68,12 @@ impl Bound {
     }
 
     /// `device` is the one that they are on.
-    pub(crate) fn arrays_on<'a>(&'a self, device: &'a Device) -> Arrays<'a> {
+    pub(crate) fn arrays_on<'a>(&'a self, device: &'a Device, leeway: Leeway) -> Arrays<'a> {
         Arrays {
             device,
             all: (self.arrays.iter().cloned().zip(self.facts.clone())).collect(),
             is_source: true,
+            leeway,
         }
     }
 

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use wavelaunch_ir::MAX_RANK;
 use wavelaunch_launcher::source::{Work, x_first};
 use wavelaunch_search::Value;
-use wavelaunch_tune::Params;
+use wavelaunch_tune::{Leeway, Params};
 
 use super::arguments::Bound;
 use super::ready::{Maker, Modules};
@@ -87,6 +87,18 @@ impl Call {
             .chain(work.threads.unwrap_or_default());
         let sizes = grid.chain(self.bound.shapes().flatten());
         sizes.map(|size| size as u64).collect()
+    }
+
+    /// The marks that cannot keep it from ending, as far as its text shows.
+    pub(super) fn leeway(&self) -> Leeway {
+        let text = &self.spec.text;
+        let mut words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+        let has_open_loop = words.any(|word| matches!(word, "while" | "goto" | "loop"))
+            || text.replace(char::is_whitespace, "").contains("for(;");
+        match has_open_loop {
+            true => Leeway::None,
+            false => Leeway::Seen,
+        }
     }
 
     pub(super) fn maker<'a>(&'a self, work: Work, modules: &'a Modules) -> Result<Maker<'a>> {

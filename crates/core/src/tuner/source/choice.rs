@@ -166,7 +166,7 @@ impl Call {
             let [default, winner] = [default, winner].map(|ready| SourceCandidate(ready, bound));
             let verdict = |device| {
                 verdict(
-                    &bound.arrays_on(device),
+                    &bound.arrays_on(device, self.leeway()),
                     &default,
                     &winner,
                     &held.winner.exceptions,

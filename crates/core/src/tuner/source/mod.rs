@@ -176,7 +176,7 @@ impl Source {
     /// `&mut`, and stores only valid elements. That holds in every configuration, for every range and
     /// group size that is launched or planned. If it is tuned, or a winner is loaded for it, it also holds with other
     /// values in those elements of a `&mut` array that a launch leaves as they were: zeros, and in
-    /// place of a float that is zero, 1 or another of that array's floats.
+    /// place of a zero, another of that array's values, or 1.0.
     pub unsafe fn bind<'a, const N: usize>(&self, arguments: impl Arguments<'a>) -> Launch<'a, N> {
         let mut launch = Box::new(SourceLaunch {
             call: Call::new(self.spec.clone(), N, Bound::default()),

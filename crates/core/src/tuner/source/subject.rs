@@ -6,7 +6,7 @@ use wavelaunch_launcher::ArrayArg;
 use wavelaunch_launcher::source::Work;
 use wavelaunch_search::{Config, SpaceBuilder};
 use wavelaunch_tune::record::ReportRecord;
-use wavelaunch_tune::{Occasion, Params, params_of};
+use wavelaunch_tune::{Leeway, Occasion, Params, params_of};
 
 use super::arguments::Bound;
 use super::call::Call;
@@ -37,7 +37,9 @@ impl<'a> SourceSubject<'a> {
 
 impl Subject for SourceSubject<'_> {
     fn arrays(&self) -> Arrays<'_> {
-        self.call.bound.arrays_on(self.device)
+        // A search is asked for, and may take a risk that a launch may not.
+        let leeway = self.call.leeway().max(Leeway::Zeros);
+        self.call.bound.arrays_on(self.device, leeway)
     }
 
     fn report(&self) -> ReportRecord {

@@ -6,6 +6,7 @@
 mod charts;
 mod plot;
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use serde_json::{Value as Json, json};
@@ -108,9 +109,8 @@ fn table(report: &ReportRecord) -> Json {
         row
     };
     let ranked = report.ranked();
-    // While the default is in dispute, no trial has a rank.
-    let objective = report.objectives.first().filter(|_| !ranked.is_empty());
-    let has_no_rank = |t: &&TrialRecord| objective.and_then(|o| t.cost(o)).is_none();
+    let has_rank: HashSet<_> = ranked.iter().map(|trial| &trial.params).collect();
+    let has_no_rank = |trial: &&TrialRecord| !has_rank.contains(&trial.params);
     let ranked = (1..).map(Some).zip(ranked);
     let rest = report.trials.iter().filter(has_no_rank).map(|t| (None, t));
     let rows: Vec<_> = ranked.chain(rest).map(row).collect();
