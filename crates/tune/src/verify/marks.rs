@@ -140,12 +140,9 @@ fn run_marked<X: Execution>(
         return Ok(Some(probed));
     };
     for k in start.columns() {
-        let (before, after) = (start.column(k).zip(marked.column(k)), found.column(k));
-        let all = before.zip(after.zip(comparison.expected.column(k)));
-        for (index, ((own, mark), (found, result))) in all.enumerate() {
-            if mark.bits == own.bits {
-                continue;
-            }
+        let pairs = start.column(k).zip(marked.column(k)).enumerate();
+        for (index, (_, mark)) in pairs.filter(|(_, (own, mark))| own.bits != mark.bits) {
+            let [found, result] = [&found, comparison.expected].map(|data| data.value(index, k));
             if comparison.agrees(found, result, k) {
                 let stricter = probed.stricter.get_or_insert_with(|| start.clone());
                 stricter.set(index, k, mark.bits);
