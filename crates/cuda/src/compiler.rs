@@ -194,6 +194,14 @@ fn target(known: &[c_int], architecture: &str) -> Option<String> {
     ))
 }
 
+/// Whether a compile reads headers. Some, such as CUB's, fail with `--minimal` only after seconds.
+fn has_headers(source: &str, options: &[&str]) -> bool {
+    let is_include = |line: &str| line.trim_start().starts_with('#') && line.contains("include");
+    let is_forced =
+        |option: &&str| option.starts_with("-include") || option.starts_with("--pre-include");
+    source.lines().any(is_include) || options.iter().any(is_forced)
+}
+
 struct Target {
     nvrtc: Arc<Nvrtc>,
     target: String,
@@ -239,7 +247,8 @@ impl Toolchain for Target {
             let minimal = [&options[..], &["--minimal"]].concat();
             let compile =
                 |options| rtc.compile_entry(source, Some(entry), options, headers::STAND_INS);
-            let quick = (version >= (12, 4)).then(|| compile(&minimal).ok());
+            let is_quick = version >= (12, 4) && !has_headers(source, &options);
+            let quick = is_quick.then(|| compile(&minimal).ok());
             quick.flatten().map_or_else(|| compile(&options), Ok)
         })
     }
@@ -247,7 +256,14 @@ impl Toolchain for Target {
 
 #[cfg(test)]
 mod tests {
-    use super::target;
+    use super::{has_headers, target};
+
+    #[test]
+    fn source_with_headers_is_compiled_once() {
+        assert!(has_headers("int a;\n # include <cub/cub.cuh>", &[]));
+        assert!(has_headers("", &["--pre-include=a.h"]));
+        assert!(!has_headers("// Nothing to include.", &["-Iinclude"]));
+    }
 
     #[test]
     fn a_gpu_newer_than_nvrtc_gets_ptx_and_an_older_one_nothing() {
