@@ -1,135 +1,33 @@
-//! A compiler's options as separate words, and the files that they and a source make it read.
+//! The files that a source and its options make a compiler read.
 
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use crate::comments::Syntax;
 use crate::files::folder_of;
+use crate::options::{path_in, split};
 use crate::text::{self, directives};
 
 /// The most bytes in a header.
 const HEADER_BYTES: u64 = 16 << 20;
 
-/// The variables that add to a preprocessor's folders.
-const VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
-
-/// The flags that take a path, each with what joins the two, or `None` if they are two words.
-const PATH_FLAGS: [(&str, Option<&str>); 12] = [
-    ("-I", Some("")),
-    ("-L", Some("")),
-    ("-J", Some("")),
-    ("--include-path", Some("=")),
-    ("--include-directory", Some("=")),
-    ("--pre-include", Some("=")),
-    ("-isystem", None),
-    ("-iquote", None),
-    ("-idirafter", None),
-    ("-imacros", None),
-    ("-include-pch", None),
-    ("-include", None),
+/// The variables that add to the folders of a preprocessor or a linker.
+const VARIABLES: [&str; 4] = [
+    "CPATH",
+    "C_INCLUDE_PATH",
+    "CPLUS_INCLUDE_PATH",
+    "LIBRARY_PATH",
 ];
 
-/// The words that a compiler should get for a user's options. Paths are relative to `folder`.
-///
-/// One string may hold several options, as in `-Iinc -O3`, and a path or a macro's value may hold
-/// spaces, as in `-Imy inc` or `-DN=1 + 2`. So a new option starts only at a space before `-x` or
-/// `--x`. A path loses its quotes, and is joined to `-I` even if the two came apart.
-pub fn words(options: &[String], folder: &Path) -> Vec<String> {
-    let exists = |path: &str| folder.join(unquoted(path)).exists();
-    let mut pieces = Vec::new();
-    for option in options.iter().map(|option| option.trim()) {
-        let path = path_flag(option).map_or(option, |(_, path)| path);
-        match !path.is_empty() && exists(path) {
-            true => pieces.push(option),
-            false => pieces.extend(split_before_flags(option)),
-        }
-    }
-    let mut pieces = pieces.into_iter().filter(|piece| !piece.is_empty());
-    let mut words = Vec::new();
-    // One path with spaces, or else several words.
-    let parts = |text: &str| -> Vec<String> {
-        let first = text.split_whitespace().next().unwrap_or_default();
-        match exists(text) || !exists(first) {
-            true => vec![unquoted(text).to_owned()],
-            false => text.split_whitespace().map(str::to_owned).collect(),
-        }
-    };
-    while let Some(piece) = pieces.next() {
-        if let Some(((flag, joint), path)) = path_flag(piece) {
-            let path = Some(path).filter(|path| !path.is_empty());
-            let mut paths = parts(path.or_else(|| pieces.next()).unwrap_or_default());
-            match joint {
-                Some(joint) => paths[0] = format!("{flag}{joint}{}", paths[0]),
-                None => words.push(flag.to_owned()),
-            }
-            words.extend(paths);
-            continue;
-        }
-        match piece.split_once(char::is_whitespace) {
-            Some((flag @ ("-D" | "-U"), name)) => words.push(format!("{flag}{}", name.trim())),
-            Some((flag, rest)) if flag.starts_with('-') && !flag.contains('=') => {
-                words.push(flag.to_owned());
-                words.extend(parts(rest.trim()));
-            }
-            Some(_) if !piece.starts_with('-') => words.extend(parts(piece)),
-            _ => words.push(piece.to_owned()),
-        }
-    }
-    words
-}
-
-/// The flag that an option starts with, if that takes a path, and the rest of the option.
-fn path_flag(option: &str) -> Option<((&'static str, Option<&'static str>), &str)> {
-    PATH_FLAGS.into_iter().find_map(|flag| {
-        let rest = option.strip_prefix(flag.0)?;
-        let rest = rest.strip_prefix('=').unwrap_or(rest);
-        (!rest.starts_with('-')).then(|| (flag, rest.trim()))
-    })
-}
-
-fn split_before_flags(option: &str) -> Vec<&str> {
-    let is_flag = |rest: &str| {
-        let name = rest.strip_prefix("--").or(rest.strip_prefix('-'));
-        name.is_some_and(|name| name.starts_with(char::is_alphabetic))
-    };
-    let (mut pieces, mut start, mut is_quoted, mut depth) = (Vec::new(), 0, false, 0);
-    for (at, c) in option.char_indices() {
-        match c {
-            '"' => is_quoted = !is_quoted,
-            '(' => depth += 1,
-            ')' => depth -= 1,
-            ' ' | '\t' | '\n' if !is_quoted && depth <= 0 && is_flag(&option[at + 1..]) => {
-                pieces.push(option[start..at].trim());
-                start = at;
-            }
-            _ => {}
-        }
-    }
-    pieces.push(option[start..].trim());
-    pieces
-}
-
-fn unquoted(path: &str) -> &str {
-    let inside = |mark| path.strip_prefix(mark)?.strip_suffix(mark);
-    inside('"').or(inside('\'')).unwrap_or(path)
-}
-
-/// What may be a path in one of the [`words`]: `-Iinclude`, `--pre-include=a.h`, or just `helper.c`.
-pub fn path_in(word: &str) -> &str {
-    let long = || Some(word.strip_prefix("--")?.split_once('=')?.1);
-    let flagged = path_flag(word).map(|(_, path)| path);
-    (flagged.or_else(long).or(word.strip_prefix('@'))).unwrap_or(word)
-}
-
-/// The file names that an option such as `-lm` may stand for.
-fn libraries_in(word: &str) -> Vec<String> {
-    match (word.strip_prefix("-l:"), word.strip_prefix("-l")) {
-        (Some(file), _) => vec![file.to_owned()],
-        (None, Some(name)) => ["a", "so", "dylib"]
+/// The file names that the `m` of `-lm` may stand for.
+fn library_files(name: &str) -> Vec<String> {
+    match name.strip_prefix(':') {
+        Some(file) => vec![file.to_owned()],
+        None => ["a", "so", "dylib"]
             .map(|ending| format!("lib{name}.{ending}"))
             .into(),
-        (None, None) => Vec::new(),
     }
 }
 
@@ -138,21 +36,41 @@ fn quoted(text: &str) -> Option<&str> {
     Some(text.strip_prefix(['"', '<'])?.split_once(['"', '>'])?.0)
 }
 
-/// The files that a text names, with `None` for one that a macro names.
+/// The lines of a text as C's preprocessor reads them, and then as Fortran does. A header does not
+/// say which it is in, and what starts a comment in one may be in a comment of the other.
+fn logical_lines(text: &str) -> String {
+    let joined = |mark| {
+        let parts = text
+            .lines()
+            .flat_map(|line| match line.trim_end().strip_suffix(mark) {
+                Some(start) => [start, ""],
+                None => [line, "\n"],
+            });
+        parts.collect::<String>()
+    };
+    Syntax::C.with_comments_closed_up(&joined('\\')) + "\n" + &joined('&')
+}
+
+/// The files that a text names, with `None` for one that a macro names. One may come twice.
 ///
 /// Besides the preprocessor's, these are Fortran's `include 'a.inc'`, and `a.mod` for its `use a`.
 pub fn included(text: &str) -> impl Iterator<Item = Option<String>> {
-    text.lines().filter_map(|line| {
-        let line = line.trim_start();
-        // A directive may follow a comment.
-        let after_comment = || line.split_once("*/")?.1.trim_start().strip_prefix('#');
-        let Some(directive) = line.strip_prefix('#').or_else(after_comment) else {
-            return included_by_fortran(line).map(Some);
+    named_in(&logical_lines(text)).into_iter()
+}
+
+fn named_in(lines: &str) -> Vec<Option<String>> {
+    let mut names = Vec::new();
+    for line in lines.lines().map(str::trim_start) {
+        let Some(directive) = line.strip_prefix('#') else {
+            let statements = line.split(';').map(str::trim_start);
+            names.extend(statements.filter_map(included_by_fortran).map(Some));
+            continue;
         };
         let mut kinds = ["include_next", "include", "import", "embed"].into_iter();
-        let target = kinds.find_map(|kind| directive.trim_start().strip_prefix(kind))?;
-        Some(quoted(target.trim_start()).map(str::to_owned))
-    })
+        let target = kinds.find_map(|kind| directive.trim_start().strip_prefix(kind));
+        names.extend(target.map(|target| quoted(target.trim_start()).map(str::to_owned)));
+    }
+    names
 }
 
 fn included_by_fortran(line: &str) -> Option<String> {
@@ -165,8 +83,10 @@ fn included_by_fortran(line: &str) -> Option<String> {
         return Some(name.split_once(['"', '\''])?.0.to_owned());
     }
     let rest = after("use").filter(|rest| rest.starts_with([' ', '\t', ',', ':']))?;
-    let rest = rest.split_once("::").map_or(rest, |(_, name)| name).trim();
-    let name = rest.split([' ', '\t', ',', ';', '!']).next()?;
+    let rest = rest.split_once("::").map_or(rest, |(_, name)| name);
+    let name = rest
+        .split([' ', '\t', ',', '&', '!'])
+        .find(|word| !word.is_empty())?;
     Some(format!("{}.mod", name.to_lowercase()))
 }
 
@@ -204,13 +124,20 @@ impl Compilation<'_> {
         let (mut searched, mut named): (Vec<_>, Vec<_>) = paths.partition(|path| path.is_dir());
         let file = folder.join(self.file);
         searched.extend([folder, folder_of(&file)].map(Path::to_owned));
-        for library in words.iter().flat_map(|word| libraries_in(word)) {
-            named.extend(searched.iter().map(|folder| folder.join(&library)));
-        }
-        named.retain(|path| path.is_file());
         for list in VARIABLES.into_iter().filter_map(env::var_os) {
             searched.extend(env::split_paths(&list).map(|path| folder.join(path)));
         }
+        let libraries = words
+            .iter()
+            .enumerate()
+            .filter_map(|(index, word)| match word.as_str() {
+                "-l" => words.get(index + 1).map(String::as_str),
+                word => word.strip_prefix("-l"),
+            });
+        for library in libraries.flat_map(library_files) {
+            named.extend(searched.iter().map(|folder| folder.join(&library)));
+        }
+        named.retain(|path| path.is_file());
         searched.retain(|folder| !is_left_out(folder));
 
         let mut walk = Walk::default();
@@ -219,7 +146,7 @@ impl Compilation<'_> {
             // One that is not text is a library, and includes nothing.
             if let Some(bytes) = read(path)
                 .ok()
-                .filter(|bytes| !bytes.starts_with(b"\x7fELF"))
+                .filter(|bytes| !bytes.starts_with(b"\x7fELF") && !bytes.starts_with(b"!<arch>"))
             {
                 walk.scan(path, &text::decode(&bytes).0);
             }
@@ -243,12 +170,12 @@ impl Compilation<'_> {
         Ok(Files { headers, named })
     }
 
-    /// The options' words, and then those that they pass on: in `-Wp,-Iinc`, or in an `@file`.
+    /// The options' words, and then those that they pass on: in `-Wp,-Iinc` or `-Wl,a.o`, or in an `@file`.
     fn all_words(&self) -> Vec<String> {
-        let mut all = words(self.options, self.folder);
+        let mut all = split(self.options, self.folder);
         let mut inner = Vec::new();
         for word in &all {
-            if let Some(list) = word.strip_prefix("-Wp,") {
+            if let Some(list) = word.strip_prefix("-Wp,").or(word.strip_prefix("-Wl,")) {
                 inner.extend(list.split(',').map(str::to_owned));
             } else if let Some(Ok(bytes)) =
                 word.strip_prefix('@').map(|f| read(&self.folder.join(f)))
@@ -256,7 +183,7 @@ impl Compilation<'_> {
                 inner.extend(text::decode(&bytes).0.lines().map(str::to_owned));
             }
         }
-        all.extend(words(&inner, self.folder));
+        all.extend(split(&inner, self.folder));
         all
     }
 }
@@ -291,14 +218,14 @@ impl Walk {
     }
 
     fn scan(&mut self, path: &Path, text: &str) {
-        let folder = folder_of(path);
-        for name in included(text) {
+        let (folder, lines) = (folder_of(path), logical_lines(text));
+        for name in named_in(&lines) {
             match name {
                 Some(name) => self.included.push((folder.to_owned(), name)),
                 None => self.includes_a_macro = true,
             }
         }
-        let definitions = directives(text, "define");
+        let definitions = directives(&lines, "define");
         for (_, value) in definitions.filter_map(|text| text.split_once(char::is_whitespace)) {
             self.define(folder, value.trim());
         }
@@ -315,8 +242,11 @@ impl Walk {
         let mut found = BTreeMap::new();
         while let Some((own, name)) = self.next_name() {
             for folder in searched.iter().chain([&own]) {
-                if let Ok(path) = folder.join(&name).canonicalize()
-                    && path.is_file()
+                // A link is not followed, since a compiler looks for its neighbours beside the link.
+                let written = folder.join(&name);
+                if written.is_file()
+                    && let Ok(parent) = folder_of(&written).canonicalize()
+                    && let Some(path) = written.file_name().map(|name| parent.join(name))
                     && !found.contains_key(&path)
                 {
                     let bytes = read(&path)?;
@@ -326,33 +256,5 @@ impl Walk {
             }
         }
         Ok(found)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn options_are_split_only_between_options() {
-        let folder = tempfile::tempdir().unwrap();
-        for name in ["inc", "my inc", "a -b"] {
-            fs::create_dir(folder.path().join(name)).unwrap();
-        }
-        let cases: &[(&[&str], &[&str])] = &[
-            (&["-Iinc -cl-mad-enable"], &["-Iinc", "-cl-mad-enable"]),
-            (&["-I my inc -O3", ""], &["-Imy inc", "-O3"]),
-            (&["-I", "my inc"], &["-Imy inc"]),
-            (&["-I\"a -b\" -g", "-Ia -b"], &["-Ia -b", "-g", "-Ia -b"]),
-            (&["-Iinc more.c"], &["-Iinc", "more.c"]),
-            (&["-DN=1 - 2 -D M=(a -b)"], &["-DN=1 - 2", "-DM=(a -b)"]),
-            (&["-DS=\"a -b\""], &["-DS=\"a -b\""]),
-            (&["-include a.h -x c"], &["-include", "a.h", "-x", "c"]),
-            (&["--pre-include", "a.h"], &["--pre-include=a.h"]),
-        ];
-        for (options, expected) in cases {
-            let options: Vec<String> = options.iter().map(|&text| text.into()).collect();
-            assert_eq!(words(&options, folder.path()), *expected);
-        }
     }
 }

@@ -3,6 +3,7 @@
 //! The library's `Tuner` and the `wavelaunch` command each give a [`Tuning`] a [`Runner`], which runs one
 //! kernel's configurations. Use it through `wavelaunch`.
 
+pub mod comments;
 mod compiles;
 mod data;
 mod error;
@@ -11,6 +12,7 @@ pub mod files;
 pub mod includes;
 pub mod json;
 mod objective;
+pub mod options;
 mod params;
 #[allow(missing_docs)]
 pub mod record;

@@ -196,7 +196,7 @@ const STANDARD_TYPES: usize = 13;
 
 const MARK: &str = "wl_misfit ";
 
-/// `wl_is<T, U, size>` says whether `T` is `U`, or a pointer to it if `U` is one, whatever is `const`.
+/// `wl_is<T, U>` says whether `T` is `U`, whatever is `const`. A pointer to rows is one to their elements.
 /// `wl_nth` is the type of a function's parameter.
 const TEMPLATES: &str = "
 template <class wl_t> struct wl_bare { typedef wl_t wl_type; };
@@ -204,6 +204,7 @@ template <class wl_t> struct wl_bare<const wl_t> : wl_bare<wl_t> {};
 template <class wl_t> struct wl_bare<volatile wl_t> : wl_bare<wl_t> {};
 template <class wl_t> struct wl_bare<const volatile wl_t> : wl_bare<wl_t> {};
 template <class wl_t> struct wl_bare<wl_t *> { typedef typename wl_bare<wl_t>::wl_type *wl_type; };
+template <class wl_t, decltype(sizeof(0)) wl_n> struct wl_bare<wl_t (*)[wl_n]> : wl_bare<wl_t *> {};
 template <class, class> struct wl_same { static const bool wl_yes = false; };
 template <class wl_t> struct wl_same<wl_t, wl_t> { static const bool wl_yes = true; };
 template <class wl_t, class wl_u> struct wl_is : wl_same<typename wl_bare<wl_t>::wl_type, wl_u> {};
@@ -216,25 +217,26 @@ template <class wl_r, class... wl_a> struct wl_parameters<wl_r (*)(wl_a...)> { t
 #ifdef __cpp_noexcept_function_type
 template <class wl_r, class... wl_a> struct wl_parameters<wl_r (*)(wl_a...) noexcept> { typedef wl_list<wl_a...> wl_type; };
 #endif
+template <int, class> struct wl_check;
 ";
 
 /// C++ that fails to compile if the function `entry` does not take one of these arguments, with a
-/// log that [`asserted`] reads. An argument that is `None` is not checked.
-pub fn assertions(entry: &str, given: &[Option<Type>], passing: Passing) -> String {
-    let mut text = TEMPLATES.to_owned();
-    let _ = writeln!(
-        text,
-        "typedef wl_parameters<decltype(&{entry})>::wl_type wl_all;"
-    );
-    let types = match passing {
-        Passing::Copied => &CPP_TYPES[..],
-        Passing::Converted => &CPP_TYPES[..STANDARD_TYPES],
+/// log that [`asserted`] reads. Making a `wl_check<position, T>` checks an argument against any `T`.
+pub fn assertions(entry: &str, given: &[Type], passing: Passing) -> String {
+    // To a driver, a reference is a pointer.
+    let (types, referred) = match passing {
+        Passing::Copied => (&CPP_TYPES[..], "wl_t *"),
+        Passing::Converted => (&CPP_TYPES[..STANDARD_TYPES], "wl_t"),
     };
+    let mut text = format!(
+        "{TEMPLATES}template <class wl_t> struct wl_bare<wl_t &> : wl_bare<{referred}> {{}};
+template <class wl_t> struct wl_bare<wl_t &&> : wl_bare<{referred}> {{}};
+typedef wl_parameters<decltype(&{entry})>::wl_type wl_all;\n"
+    );
     for (position, given) in given.iter().enumerate() {
-        let Some(given) = given else { continue };
         let _ = writeln!(
             text,
-            "typedef wl_nth<{position}, wl_all>::wl_type wl_{position};"
+            "template <class wl_t> struct wl_check<{position}, wl_t> {{"
         );
         for (&(name, size), star) in types.iter().flat_map(|ty| [(ty, ""), (ty, "*")]) {
             let taken = Type::parse(&format!("{name}{star}"));
@@ -247,8 +249,52 @@ pub fn assertions(entry: &str, given: &[Option<Type>], passing: Passing) -> Stri
             };
             let _ = writeln!(
                 text,
-                "{before}static_assert(sizeof({own}) != {size} || !wl_is<wl_{position}, {own}{star}>::wl_yes, \
+                "{before}static_assert(sizeof({own}) != {size} || !wl_is<wl_t, {own}{star}>::wl_yes, \
                  \"{MARK}{position} {name}{star};\");{after}"
+            );
+        }
+        let _ = writeln!(
+            text,
+            "}};\ntemplate struct wl_check<{position}, wl_nth<{position}, wl_all>::wl_type>;"
+        );
+    }
+    text
+}
+
+/// The same in OpenCL C, for the parameters whose types a driver `spelt` by the name of a `typedef`.
+/// It is empty if there are none. It needs a compiler that is built on Clang, as nearly all are.
+pub fn typedef_assertions(spelt: &[String], given: &[Type]) -> String {
+    const SCALARS: [&str; 10] = [
+        "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double",
+    ];
+    const LANES: [(&str, u32); 6] = [("", 1), ("2", 2), ("3", 4), ("4", 4), ("8", 8), ("16", 16)];
+    let mut text = String::new();
+    for (position, (spelt, given)) in spelt.iter().zip(given).enumerate() {
+        let (alias, star) = spelt.split_at(spelt.find('*').unwrap_or(spelt.len()));
+        let is_known = Type::parse(spelt).is_some_and(|taken| taken.scalar.is_some());
+        if is_known || alias == "void" || alias.trim().contains(' ') {
+            continue;
+        }
+        let types = SCALARS
+            .iter()
+            .flat_map(|name| LANES.map(|lanes| (*name, lanes)));
+        for (name, (suffix, lanes)) in types.chain([("half", LANES[0])]) {
+            let own = format!("{name}{suffix}");
+            let taken = Type::parse(&format!("{own}{star}"));
+            let misfit = taken.filter(|&taken| !given.fits(taken, Passing::Copied));
+            let Some(scalar) = misfit.and_then(|taken| taken.scalar) else {
+                continue;
+            };
+            let exists = if name == "double" {
+                "defined(cl_khr_fp64)"
+            } else {
+                "1"
+            };
+            let _ = writeln!(
+                text,
+                "#if {exists}\n_Static_assert(!__builtin_types_compatible_p({alias}, {own}) || \
+                 sizeof({alias}) != {}, \"{MARK}{position} {own}{star};\");\n#endif",
+                scalar.size() * lanes
             );
         }
     }
@@ -256,14 +302,14 @@ pub fn assertions(entry: &str, given: &[Option<Type>], passing: Passing) -> Stri
 }
 
 /// The misfits that a compiler found in [`assertions`].
-pub fn asserted(log: &str, given: &[Option<Type>], passing: Passing) -> Vec<Misfit> {
+pub fn asserted(log: &str, given: &[Type], passing: Passing) -> Vec<Misfit> {
     // A compiler also quotes assertions that it cannot read, as when the function is misspelt.
     let failed = log.lines().filter(|line| line.contains("failed"));
     let misfits = failed.filter_map(|line| {
         let (position, rest) = line.split_once(MARK)?.1.split_once(' ')?;
         let (position, spelt): (usize, _) = (position.parse().ok()?, rest.split_once(';')?.0);
         let taken = Type::parse(spelt)?;
-        Misfit::of(position, (*given.get(position)?)?, taken, spelt, passing)
+        Misfit::of(position, *given.get(position)?, taken, spelt, passing)
     });
     misfits.collect()
 }

@@ -11,7 +11,12 @@ use crate::folder::Folder;
 
 crate::cases!(
     a_header_counts_however_it_is_found,
+    a_directive_counts_however_it_is_written,
+    a_library_counts_however_it_is_named,
     options_may_have_spaces,
+    an_option_that_is_whole_stays_whole,
+    no_way_to_declare_hides_a_type,
+    a_zero_is_a_null_pointer,
     a_mistyped_argument_is_one_error,
     ordinary_types_are_taken,
     a_misspelt_function_is_one_error,
@@ -26,6 +31,9 @@ pub const ON_OPENCL: &[Case] = list![
     opencl_finds_and_follows_headers,
     opencl_refuses_a_mistyped_argument,
     opencl_takes_ordinary_types,
+    opencl_sees_through_a_typedef,
+    a_macro_for_opencl_may_have_spaces,
+    local_memory_may_be_none,
     a_source_refuses_a_mistyped_array,
     a_range_may_name_a_parameter,
 ];
@@ -36,6 +44,11 @@ pub const IN_FORTRAN: &[Case] = list![
     directives_are_switched_on,
     includes_and_other_sources_are_followed,
     mistakes_are_one_error,
+    comments_delete_no_code,
+    a_value_may_pass_the_last_column,
+    a_parameter_in_another_case_is_refused,
+    options_do_not_break_the_call,
+    each_module_on_a_line_is_followed,
 ];
 
 pub fn has_fortran() -> bool {
@@ -126,6 +139,116 @@ fn a_header_counts_however_it_is_found() {
     }
     let forced = job("k.c", FILL, ONE, "options = ['-Iinc -include h.h']");
     follows(&forced, "inc/h.h", None);
+}
+
+fn a_directive_counts_however_it_is_written() {
+    for directive in [
+        "#include \\\n  \"h.h\"",
+        "#define H \\\r\n  \"h.h\"\n#include H",
+        "#include /* c */ \"h.h\"",
+        "/* b */ # /* c\n */ include \"h.h\"",
+    ] {
+        follows(
+            &job("k.c", &format!("{directive}\n{FILL}"), ONE, ""),
+            "h.h",
+            None,
+        );
+    }
+    #[cfg(unix)]
+    {
+        let folder = job("k.c", &format!("#include \"inc/link.h\"\n{FILL}"), ONE, "");
+        folder.write("real/a.h", "#include \"h.h\"\n");
+        folder.write("inc/h.h", "");
+        std::os::unix::fs::symlink("../real/a.h", folder.path("inc/link.h")).unwrap();
+        follows(&folder, "inc/h.h", None);
+    }
+}
+
+/// Runs one of the user's own build tools in a folder.
+#[track_caller]
+fn make(folder: &Folder, line: &str) {
+    let mut words = line.split(' ');
+    let mut tool = Command::new(words.next().unwrap());
+    let status = tool.args(words).current_dir(folder.path("")).status();
+    assert!(status.unwrap().success());
+}
+
+fn a_library_counts_however_it_is_named() {
+    let source = format!("int right(void);\n#define VALUE (v == right())\n{FILL}");
+    for (options, variable) in [
+        ("'-Llib', '-l', 'own'", None),
+        ("'-Llib -l own'", None),
+        ("'-Wl,-L,lib,-lown'", None),
+        ("'-Wl,lib/libown.a'", None),
+        ("'-lown'", Some(("LIBRARY_PATH", "lib"))),
+    ] {
+        let folder = job("k.c", &source, ONE, &format!("options = [{options}]"));
+        for right in [1, 2] {
+            folder.write("lib/g.c", format!("int right(void) {{ return {right}; }}"));
+            make(&folder, "cc -fPIC -c lib/g.c");
+            make(&folder, "ar rcs lib/libown.a g.o");
+            let result = result(folder.command("tune job.toml --json").envs(variable));
+            assert_eq!(result["best"]["params"]["v"], right, "{options}");
+        }
+    }
+}
+
+fn an_option_that_is_whole_stays_whole() {
+    let source =
+        format!("enum {{ n = 3, w = 1 }};\nint one(void);\n#define VALUE ADD(LEN, -one())\n{FILL}");
+    let options = "'-DADD(a, b)=((a)+(b))', '-DLEN=n -w', '-Wl,-rpath,/x/my lib', '-std=c99 t.c'";
+    let folder = job("k.c", &source, ONE, &format!("options = [{options}]"));
+    folder.write("t.c", "int one(void) { return 1; }");
+    passes(&folder);
+}
+
+fn no_way_to_declare_hides_a_type() {
+    let [wide, narrow] = ["i64", "i32"].map(|ty| format!("{{ type = '{ty}', shape = [4] }}"));
+    let [float, int] = ["f32", "i32"].map(|ty| format!("{{ type = '{ty}', value = 2 }}"));
+    let (arrays, scalars) = ((&wide, &narrow), (&float, &int));
+    for (file, before, parameter, (wrong, right), options) in [
+        ("k.cpp", "void f(float *) {}", "int *x", arrays, ""),
+        ("k.cpp", "void f(float *) {}", "int x", scalars, ""),
+        ("k.cpp", "template <int N = 4>", "const int *x", arrays, ""),
+        ("k.cpp", "template <class T>", "int *x, T a", arrays, ""),
+        ("k.cpp", "", "const int (*x)[2]", arrays, ""),
+        ("k.cpp", "", "const int &x", scalars, ""),
+        ("k.c", "", "int (*x)[2]", arrays, ""),
+        ("k.c", "", "int *x", arrays, "'-fmessage-length=72'"),
+        ("k.cpp", "", "int *x", arrays, "'-fmessage-length=20'"),
+    ] {
+        let source =
+            format!("{before} void f(float *y, {parameter}) {{ y[0] = y[1] = y[2] = y[3] = 1; }}");
+        let last = format!(", {float}").repeat(parameter.matches(',').count());
+        let with = |arg| {
+            job(
+                file,
+                &source,
+                &format!("{ONE}, {arg}{last}"),
+                &format!("options = [{options}]"),
+            )
+        };
+        refuses_at_once(&with(wrong), &["argument 1 is"]);
+        passes(&with(right));
+    }
+    // Here the scalar picks the function.
+    let source =
+        "void f(float *, int) {}\nvoid f(float *y, float) { y[0] = y[1] = y[2] = y[3] = 1; }";
+    passes(&job("k.cpp", source, &format!("{ONE}, {float}"), ""));
+}
+
+fn a_zero_is_a_null_pointer() {
+    let source = "void f(float *y, const float *x) { for (int i = 0; i < 4; i++) y[i] = !x; }";
+    let with = |value| {
+        job(
+            "k.c",
+            source,
+            &format!("{ONE}, {{ type = 'u64', value = {value} }}"),
+            "",
+        )
+    };
+    passes(&with(0));
+    refuses_at_once(&with(4), &["argument 1 is a scalar"]);
 }
 
 fn options_may_have_spaces() {
@@ -276,6 +399,41 @@ fn opencl_takes_ordinary_types() {
     passes(&ordinary("k.cl", &[("float4", "f32"), ("half", "u16")]));
 }
 
+fn opencl_sees_through_a_typedef() {
+    let source = "#include \"h.h\"\n__kernel void f(__global float *y, __global const idx *x) { y[get_global_id(0)] = 1; }";
+    for (is_wide, fits) in [("0", false), ("1", true), ("v == 2", true)] {
+        let folder = job(
+            "k.cl",
+            source,
+            &format!("{ONE}, {{ type = 'i64', shape = [4] }}"),
+            "",
+        );
+        let choice = "typedef long word;\n#else\ntypedef int word;\n#endif\ntypedef word idx;";
+        folder.write("h.h", format!("#if {is_wide}\n{choice}\n"));
+        match fits {
+            true => passes(&folder),
+            false => folder.refuses(
+                "tune job.toml",
+                &["argument 1 is an array of i64", "holds i32"],
+            ),
+        }
+    }
+}
+
+fn a_macro_for_opencl_may_have_spaces() {
+    let source = "__kernel void f(__global float *y) { y[get_global_id(0)] = (T)ADD(N, -2); }";
+    let options = "'-DN=1 + 2 -cl-mad-enable -D ADD(a, b)=a+b', '-DT=unsigned int'";
+    passes(&job("k.cl", source, ONE, &format!("options = [{options}]")));
+}
+
+fn local_memory_may_be_none() {
+    let source = "__kernel void f(__global float *y, __local float *room) {
+        int i = get_local_id(0);
+        y[i] = v == 2 ? (room[i] = 1) : 1;
+    }";
+    passes(&job("k.cl", source, ONE, "shared_bytes = '(v - 1) * 16'"));
+}
+
 fn a_source_refuses_a_mistyped_array() {
     let device = Device::open("opencl").unwrap();
     let mut x = Array::<i64>::zeros(&device, 4).unwrap();
@@ -354,6 +512,12 @@ fn each_way_to_write_a_procedure_runs() {
     let sum = "subroutine f(s, x)\nreal x(4)\ns = sum(x)\nend";
     let args = "{ type = 'f32', shape = [1], answer = 8 }, { type = 'f32', shape = [4], fill = 2 }";
     passes(&job("k.txt", sum, args, "language = 'fortran'"));
+    passes(&job(
+        "k.f90",
+        &sum.replace("real x(4)", "real x(4), s(:)"),
+        args,
+        "",
+    ));
 }
 
 fn each_configuration_has_its_own_modules() {
@@ -364,10 +528,7 @@ end module";
     let folder = job("k.F90", source, ONE, "returns_time = true");
     folder.edit("job.toml", "[1, 2]", "'range(1, 9)'");
     // The user's own build left this one.
-    let mut own = Command::new("gfortran");
-    own.args(["-c", "-Dv=99", "k.F90"])
-        .current_dir(folder.path(""));
-    assert!(own.status().unwrap().success());
+    make(&folder, "gfortran -c -Dv=99 k.F90");
     let result = folder.json("tune job.toml");
     assert_eq!(result["failures"], json!({}));
     assert_eq!(result["best"]["params"]["v"], 5);
@@ -437,4 +598,72 @@ fn mistakes_are_one_error() {
     let source = "! first\nsubroutine f(y, n, a)\nreal y(n)\nend";
     refuses_at_once(&with(source, "returns_time = true"), &["is a subroutine"]);
     with(&source.replace("y(n)", "y(n"), "").refuses("tune job.toml", &["k.f90:3:"]);
+}
+
+fn comments_delete_no_code() {
+    let free = "subroutine f(y)\nreal y(4)\n! in C:\\\ny(1) = 1 ! a\\\ny(2) = 1\n! src/*.f90\ny(3) = 1\n\
+                ! */ it's\n!$ y(4) = len('!/*') - 2\n!$omp barrier\nend";
+    passes(&job("k.f90", free, ONE, ""));
+    let fixed = "      SUBROUTINE F(Y)\n      REAL Y(4)\nC     IN C:\\\n      Y(1:2) = 1\n* /*\n      \
+                 Y(3:4) =\n     !  1 ! */\n      END";
+    passes(&job("k.fpp", fixed, ONE, ""));
+    let with_directives = "#if !defined(A) \\\n && !defined(B)\n#define ALL 1\n#endif\n/* C's own! */\n\
+                           subroutine f(y)\nreal y(4)\ny = ALL\nend";
+    passes(&job("k.F90", with_directives, ONE, ""));
+}
+
+fn a_value_may_pass_the_last_column() {
+    // The value pushes the `- 1` out. Line numbers are still no code, here or in an included file.
+    let source = format!(
+        "      SUBROUTINE F(Y)\n      REAL Y(4)\n      INCLUDE 'k.inc'\n{:72}00000040\n      Y(1:3) = {:>56}\n\
+         C$    Y(4) = {:>59}\nC$OMP BARRIER\n      END\n",
+        "      L = v * 0 + K", "v / v + L - 1", "v / v + L - 1"
+    );
+    let folder = job("k.f", &source, ONE, "");
+    folder.write("k.inc", format!("{:72}00000010\n", "      K = 1"));
+    folder.edit("job.toml", "[1, 2]", "[1, 100000]");
+    passes(&folder);
+    folder.edit("k.f", "      END", "      Y = (\n      END");
+    folder.refuses("tune job.toml", &["k.f:8:"]);
+    folder.edit("k.f", "Y(1:3) =", "Y(1:3) =   ");
+    folder.refuses("tune job.toml", &["k.f:5:", "past column 72"]);
+}
+
+fn a_parameter_in_another_case_is_refused() {
+    let with = |body| {
+        job(
+            "k.f90",
+            &format!("subroutine f(y)\nreal y(4)\n{body}\nend"),
+            ONE,
+            "",
+        )
+    };
+    refuses_at_once(&with("y = v\ny = V"), &["k.f90:4:", "`V`", "parameter `v`"]);
+    for body in ["integer, parameter :: V = 1\ny = V", "y = len('V') ! V"] {
+        let folder = with(body);
+        passes(&folder);
+    }
+}
+
+fn options_do_not_break_the_call() {
+    let source = "subroutine f(y, n, a)\ninteger(8) n\nreal y(n)\ny = a * y\nend ! of f";
+    for option in ["-fdiagnostics-color=always", "-std=f2003", "-fmax-errors=1"] {
+        passes(&job(
+            "k.f90",
+            source,
+            SCALED,
+            &format!("options = ['{option}']"),
+        ));
+    }
+}
+
+fn each_module_on_a_line_is_followed() {
+    let source = "subroutine f(y)\nuse iso_c_binding; use &\n  & sizes\nreal y(4)\ny = merge(1, 0, right == v)\nend";
+    let folder = job("k.f90", source, ONE, "");
+    for right in [1, 2] {
+        let module = format!("module sizes\ninteger, parameter :: right = {right}\nend module");
+        folder.write("sizes.f90", module);
+        make(&folder, "gfortran -c sizes.f90");
+        assert_eq!(folder.json("tune job.toml")["best"]["params"]["v"], right);
+    }
 }

@@ -1,13 +1,12 @@
 //! Reading files within limits, saying where one is wrong, and writing files whole.
 
-mod comments;
-
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use flate2::bufread::MultiGzDecoder;
+use wavelaunch_tune::comments::{Form, Syntax};
 pub use wavelaunch_tune::files::folder_of;
 use wavelaunch_tune::files::replace_file;
 use wavelaunch_tune::text;
@@ -73,7 +72,13 @@ impl Text {
         let (file, is_malformed) = Text::lossy(path, &bytes);
         let cause = "this line is not UTF-8, outside a comment; save the file as UTF-8, or write \
                      the byte as an escape such as \\xe9";
-        if is_malformed && let Some(offset) = comments::first_malformed_in_code(path, &file.text) {
+        // An option may make the lines of fixed form longer.
+        let syntax = match Form::of(path) {
+            Some(Form::Fixed(_)) => Syntax::Fortran(Form::Fixed(usize::MAX)),
+            form => form.map_or(Syntax::C, Syntax::Fortran),
+        };
+        let first = || (syntax.without_comments(&file.text)).find(char::REPLACEMENT_CHARACTER);
+        if is_malformed && let Some(offset) = first() {
             return Err(file.error_at(offset, cause));
         }
         Ok(file)

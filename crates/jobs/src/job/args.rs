@@ -157,7 +157,8 @@ impl Job {
     /// The number in an `.npy` file with no axes, which is how NumPy saves a scalar, unless the job
     /// says something of it that only fits an array.
     fn scalar_in_file(&self, spec: &ArgSpec) -> Result<Option<Fill>> {
-        let is_output = spec.answer.is_some() || spec.output == Some(true);
+        let is_summed = (spec.verify.as_ref()).is_some_and(|how| how.0.as_str() == Some("sum"));
+        let is_output = spec.answer.is_some() || spec.output == Some(true) || is_summed;
         let is_array = spec.raw || is_output || spec.shape.is_some() || spec.constant.is_some();
         let Some(name) = spec.file.as_deref().filter(|_| !is_array) else {
             return Ok(None);

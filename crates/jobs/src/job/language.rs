@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use wavelaunch_tune::comments::Form;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -26,10 +27,7 @@ impl Language {
             "wgsl" => Language::Wgsl,
             "c" => Language::C,
             "cc" | "cpp" | "cxx" => Language::Cpp,
-            "f" | "for" | "ftn" | "fpp" | "f77" | "f90" | "f95" | "f03" | "f08" | "f18" => {
-                Language::Fortran
-            }
-            _ => return None,
+            _ => return Form::of(path).map(|_| Language::Fortran),
         })
     }
 

@@ -10,7 +10,7 @@ use wavelaunch_backend_tests::needing;
 use wavelaunch_core::tuner::untyped::{Language, Spec};
 use wavelaunch_driver::Toolchain;
 use wavelaunch_ir::Scalar;
-use wavelaunch_tune::includes::words;
+use wavelaunch_tune::options::words;
 use wavelaunch_tune::signature::{Passing, Type, asserted, assertions};
 
 pub fn trials() -> Vec<Trial> {
@@ -65,7 +65,9 @@ __global__ void f(float *y, const __half *x) {
     typedef cub::BlockReduce<float, 128> Reduce;
     __shared__ Reduce::TempStorage room;
     cuda::std::uint32_t i = cooperative_groups::this_thread_block().thread_rank();
-    float sum = Reduce(room).Sum(__half2float(x[i]));
+    cub::ArgIndexInputIterator<float *> numbered(y);
+    float own[2] = {__half2float(x[i]), numbered[i].value};
+    float sum = Reduce(room).Sum(cub::ThreadReduce(own, cuda::std::plus<>()));
     if (i == 0) *y = sum;
 }";
     compile(toolchain, source, &[]).unwrap();
@@ -90,7 +92,7 @@ fn takes_options(toolchain: &dyn Toolchain) {
     );
     for options in [
         format!("-I{path} -DTWO=2"),
-        format!("-D TWO=3 - 1 -I \"{path}\""),
+        format!("-I \"{path}\" -D TWO=3 - 1"),
     ] {
         compile(
             toolchain,
@@ -100,24 +102,29 @@ fn takes_options(toolchain: &dyn Toolchain) {
         .unwrap();
     }
     compile(toolchain, kernel, &[format!("-include {path}/h.h -DTWO=2")]).unwrap();
+    let source = "constexpr int n = 3, w = 1;
+static_assert(ADD(LEN, 1) == 3, \"\");
+__global__ void f() {}";
+    let whole = ["-DLEN=n -w", "-DADD(a, b)=((a)+(b))"].map(String::from);
+    compile(toolchain, source, &whole).unwrap();
 }
 
-fn array(scalar: Scalar) -> Option<Type> {
-    Some(Type {
+fn array(scalar: Scalar) -> Type {
+    Type {
         is_pointer: true,
         scalar: Some(scalar),
-    })
+    }
 }
 
-fn value(scalar: Scalar) -> Option<Type> {
-    Some(Type {
+fn value(scalar: Scalar) -> Type {
+    Type {
         is_pointer: false,
         scalar: Some(scalar),
-    })
+    }
 }
 
 /// The arguments that the compiler refuses.
-fn misfits(toolchain: &dyn Toolchain, source: &str, given: &[Option<Type>]) -> Vec<usize> {
+fn misfits(toolchain: &dyn Toolchain, source: &str, given: &[Type]) -> Vec<usize> {
     let source = format!("{source}{}", assertions("f", given, Passing::Copied));
     let Err(log) = compile(toolchain, &source, &[]) else {
         return Vec::new();
@@ -143,6 +150,15 @@ __global__ void f(const int *__restrict__ a, real *b, float4 *c, unsigned n, flo
     assert_eq!(
         misfits(toolchain, source, &[&wrong[..], &any].concat()),
         [0, 1, 2, 3, 4]
+    );
+    let source = "__global__ void f(const float (*a)[2][4], const int &b) {}";
+    assert_eq!(
+        misfits(toolchain, source, &[array(F32), array(I32)]),
+        [0; 0]
+    );
+    assert_eq!(
+        misfits(toolchain, source, &[array(F64), array(I64)]),
+        [0, 1]
     );
 }
 
@@ -178,4 +194,10 @@ fn digest() {
     assert_eq!(digest("", &[("-I", "a")]), None);
     write("a/inner.h", "int c;\n");
     assert_ne!(digest(text, &[("-I", "a")]), first);
+    let swapped = |[one, two]: [&str; 2]| {
+        write("a/one.h", one);
+        write("a/two.h", two);
+        digest("#include <one.h>\n#include <two.h>", &[("-I", "a")])
+    };
+    assert_ne!(swapped(["1", "2"]), swapped(["2", "1"]));
 }

@@ -1,7 +1,7 @@
 //! What the user said of a source kernel.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use wavelaunch_backend::Language;
@@ -78,7 +78,7 @@ impl Spec {
 
     /// A digest of the files that it includes, unless none is found. It reads them at each call.
     ///
-    /// Only their contents count, so that it is the same in another folder or checkout. The vendors'
+    /// Their names and contents count, but not their folders, so that it is the same in another folder or checkout. The vendors'
     /// headers are left out, since a job and a program may each be given them in its own way.
     pub fn headers_digest(&self) -> Option<String> {
         if !self.reads_files() || self.language == Language::Wgsl {
@@ -96,13 +96,15 @@ impl Spec {
             Ok(files) => files,
             Err(unreadable) => return Some(fingerprint([unreadable.as_str()])),
         };
-        let named = files.named.iter().flat_map(std::fs::read);
-        let digest = |bytes: Vec<u8>| {
+        let read = |path: PathBuf| std::fs::read(&path).map(|bytes| (path, bytes));
+        let named = files.named.into_iter().flat_map(read);
+        let digest = |(path, bytes): (PathBuf, Vec<u8>)| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
             // Each byte is a character, so that no change is lost to decoding.
             let text: String = bytes.into_iter().map(char::from).collect();
-            fingerprint(text.lines())
+            fingerprint(text.lines().chain([&*name]))
         };
-        let digests: BTreeSet<_> = (files.headers.into_values().chain(named))
+        let digests: BTreeSet<_> = (files.headers.into_iter().chain(named))
             .map(digest)
             .collect();
         (!digests.is_empty()).then(|| fingerprint(digests.iter().map(String::as_str)))

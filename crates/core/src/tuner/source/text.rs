@@ -6,9 +6,9 @@ use std::path::Path;
 
 use wavelaunch_backend::Language;
 use wavelaunch_search::Value;
-use wavelaunch_tune::Params;
-use wavelaunch_tune::includes::{self, included};
-use wavelaunch_tune::signature::{Passing, Type, assertions};
+use wavelaunch_tune::comments::Syntax;
+use wavelaunch_tune::includes::included;
+use wavelaunch_tune::{Params, options};
 
 use super::spec::Spec;
 use crate::{Error, Result};
@@ -27,10 +27,10 @@ pub(super) struct Text {
 }
 
 impl Text {
-    /// With C++ that fails to compile if the kernel does not take arguments of these types.
-    pub fn checking(&self, types: &[Option<Type>]) -> Self {
+    /// With more source at its end.
+    pub fn and(&self, more: &str) -> Self {
         Self {
-            source: self.source.clone() + &assertions(&self.entry, types, Passing::Copied),
+            source: self.source.clone() + more,
             entry: self.entry.clone(),
         }
     }
@@ -69,7 +69,7 @@ impl Spec {
         let names_a_file = |word: &String| {
             let flags = ["-include", "--include", "--pre-include", "-imacros", "-Wp,"];
             (flags.iter().any(|flag| word.starts_with(flag)) && !word.starts_with("--include-path"))
-                || Path::new(includes::path_in(word)).is_file()
+                || Path::new(options::path_in(word)).is_file()
         };
         // Fortran's `use` also starts lines of prose.
         let is_header = |name: Option<String>| name.is_none_or(|name| !name.ends_with(".mod"));
@@ -80,7 +80,20 @@ impl Spec {
 
     /// The options, as the compiler gets them.
     pub(super) fn option_words(&self) -> Vec<String> {
-        includes::words(&self.options, Path::new("."))
+        self.macros_and_options().1
+    }
+
+    /// An OpenCL driver splits its options at every space, so `-DT=unsigned int` goes into the
+    /// source instead. Quotes and escapes are left to the driver.
+    fn macros_and_options(&self) -> (Vec<String>, Vec<String>) {
+        if self.language != Language::OpenCl {
+            return (Vec::new(), options::words(&self.options, Path::new(".")));
+        }
+        let words = options::split(&self.options, Path::new("."));
+        words.into_iter().partition(|word| {
+            let is_plain = !word.contains(['"', '\\', '\n', '\r']) && !word.contains("/*");
+            word.starts_with("-D") && word.contains(char::is_whitespace) && is_plain
+        })
     }
 
     /// `sizes` are those of the arguments, in bytes.
@@ -141,6 +154,10 @@ impl Spec {
         };
         let value_of = |word: &str| Some(&defines.iter().find(|define| define.name == word)?.value);
         let mut source = String::new();
+        for option in self.macros_and_options().0 {
+            let (name, value) = option[2..].split_once('=').unwrap_or((&option[2..], "1"));
+            let _ = writeln!(source, "#define {name} {value}");
+        }
         for Define { name, value, .. } in defines {
             // A macro is not expanded inside a `#pragma`.
             let _ = match is_cpp && name.contains(UNROLL) {
@@ -223,25 +240,10 @@ static_assert(wl_fits<wl_takes<decltype(&{entry})>::wl_type>::wl_yes,
     )
 }
 
-/// The types that an OpenCL kernel's parameter may have. The driver tells the name of a `typedef`, so
-/// they are those of every `typedef` of that name in the source.
-pub(super) fn resolve(spelt: &str, source: &str) -> Vec<Option<Type>> {
-    let (own, name) = (Type::parse(spelt), spelt.trim_end_matches(['*', ' ']));
-    let code = without_comments(source);
-    let definitions = code.split("typedef").skip(1).filter_map(|rest| {
-        let definition = rest.split_once(';')?.0.trim_end();
-        let (span, last) = words(definition).last()?;
-        let base = &definition[..span.start];
-        (last == name).then(|| Type::parse(&format!("{base}{}", &spelt[name.len()..])))
-    });
-    let all: Vec<_> = definitions.collect();
-    if all.is_empty() { vec![own] } else { all }
-}
-
 /// WGSL has no macros. A number becomes a constant, in place of any `const` or `override` of its name
 /// or else after the last line, and text takes the place of its name.
 fn wgsl(text: &str, defines: &[Define<'_>]) -> String {
-    let code = without_comments(text);
+    let code = Syntax::Wgsl.without_comments(text);
     let words: Vec<_> = words(&code).collect();
     let (mut edits, mut tail) = (Vec::new(), String::new());
     for Define {
@@ -281,31 +283,6 @@ fn wgsl(text: &str, defines: &[Define<'_>]) -> String {
         }
     }
     edit(text, edits) + &tail
-}
-
-/// The text with spaces for its comments, and every other byte in its place.
-fn without_comments(text: &str) -> String {
-    let (mut code, mut depth, mut in_line) = (String::new(), 0usize, false);
-    let mut rest = text;
-    while let Some(next) = rest.chars().next() {
-        let mut step = next.len_utf8();
-        let mut hidden = in_line || depth > 0;
-        if in_line {
-            in_line = next != '\n';
-        } else if rest.starts_with("/*") {
-            (depth, step, hidden) = (depth + 1, 2, true);
-        } else if depth > 0 && rest.starts_with("*/") {
-            (depth, step) = (depth - 1, 2);
-        } else if depth == 0 && rest.starts_with("//") {
-            (in_line, hidden) = (true, true);
-        }
-        match hidden && next != '\n' {
-            true => code.extend(std::iter::repeat_n(' ', step)),
-            false => code.push(next),
-        }
-        rest = &rest[step..];
-    }
-    code
 }
 
 /// Each run of letters, digits and `_`, with its place.

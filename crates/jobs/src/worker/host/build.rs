@@ -8,7 +8,7 @@ use std::{env, fs};
 
 use wavelaunch::Value;
 use wavelaunch_tune::text::directives;
-use wavelaunch_tune::{Params, includes};
+use wavelaunch_tune::{Params, options};
 
 use super::{c, fortran};
 use crate::Result;
@@ -21,6 +21,17 @@ pub const ENTRY: &str = "wavelaunch_entry";
 
 /// What compilers call the code that is added to the user's.
 pub const CALL: &str = "the call with the job's arguments";
+
+/// The starts of options that are left out. They make no other code, but would cut short, wrap or
+/// colour the log, which is read for the arguments' types.
+const LOG_FLAGS: [&str; 6] = [
+    "-Wfatal-errors",
+    "-fmax-errors",
+    "-ferror-limit",
+    "-fmessage-length",
+    "-fdiagnostics-",
+    "-fcolor-diagnostics",
+];
 
 const IS_ELF: bool = cfg!(all(unix, not(target_vendor = "apple")));
 
@@ -81,10 +92,14 @@ impl Compiler {
             .to_owned(),
         );
         flags.push(folder_of(&kernel.file).display().to_string());
+        let mut options = options::words(&kernel.options, Path::new("."));
+        for words in [&mut flags, &mut options] {
+            words.retain(|word| !LOG_FLAGS.iter().any(|start| word.starts_with(start)));
+        }
         Ok(Compiler {
             program,
             flags,
-            options: includes::words(&kernel.options, Path::new(".")),
+            options,
             version,
         })
     }
@@ -136,8 +151,8 @@ pub(super) fn write(path: &Path, text: &str) -> Result<(), String> {
     fs::write(path, text).map_err(|error| format!("{}: {error}", path.display()))
 }
 
-/// The parameters, and the user's source at its own line numbers.
-pub(super) fn configured(kernel: &Kernel, params: &Params) -> String {
+/// The parameters, and the user's `source` at its own line numbers.
+pub(super) fn configured(kernel: &Kernel, source: &str, params: &Params) -> String {
     let mut text = "#define kernel_tuner 1\n".to_owned();
     for (name, value) in params {
         let _ = match value {
@@ -146,5 +161,5 @@ pub(super) fn configured(kernel: &Kernel, params: &Params) -> String {
         };
     }
     let file = literal(&kernel.file.to_string_lossy());
-    format!("{text}#line 1 {file}\n{}\n\n", kernel.text)
+    format!("{text}#line 1 {file}\n{source}\n\n")
 }

@@ -10,7 +10,7 @@ use wavelaunch_tune::signature::{Misfit, Passing, Type, asserted, assertions};
 
 use super::build::{CALL, Compiler, ENTRY, command, configured, run, strict_link, write};
 use super::check::type_of;
-use crate::job::{Kernel, Language};
+use crate::job::{Arg, Fill, Kernel, Language};
 
 /// The start of the name of a struct that stands for an argument.
 const PROBE: &str = "wavelaunch_argument_";
@@ -38,10 +38,10 @@ pub fn misfits(
     params: &Params,
     source: &Path,
 ) -> Vec<Misfit> {
-    let types: Vec<_> = kernel.args.iter().map(|arg| Some(type_of(arg))).collect();
+    let types: Vec<_> = kernel.args.iter().map(type_of).collect();
     let is_cpp = kernel.language == Language::Cpp;
     let probe = match is_cpp {
-        true => assertions(&kernel.name, &types, Passing::Converted),
+        true => assertions(&kernel.name, &types, Passing::Converted) + &converting_calls(kernel),
         false => wrong_call(kernel),
     };
     let outcome = compile(
@@ -49,12 +49,7 @@ pub fn misfits(
         source,
         &(unit(kernel, params) + &probe),
         |command| {
-            // These would cut the log short, or put marks within its names.
-            let starts = ["-Wfatal-errors", "-fmax-errors", "-fdiagnostics-"];
-            let is_kept = |option: &&String| !starts.iter().any(|start| option.starts_with(start));
-            command
-                .args(compiler.options.iter().filter(is_kept))
-                .arg("-fsyntax-only");
+            command.args(&compiler.options).arg("-fsyntax-only");
         },
     );
     let log = outcome.err().unwrap_or_default();
@@ -63,8 +58,15 @@ pub fn misfits(
         false => log
             .lines()
             .filter_map(|line| complaint(line, &types))
+            .filter(|misfit| !may_be_null(&kernel.args[misfit.position]))
             .collect(),
     }
+}
+
+/// A job passes a null pointer to C as a 64-bit integer that is 0.
+fn may_be_null(arg: &Arg) -> bool {
+    let is_zero = matches!(&arg.fill, Fill::Repeat(bytes) if bytes[..] == [0; 8]);
+    is_zero && arg.len.is_none() && arg.element.scalar().is_int()
 }
 
 fn compile(
@@ -87,8 +89,38 @@ fn compile(
 }
 
 fn unit(kernel: &Kernel, params: &Params) -> String {
-    let source = configured(kernel, params);
+    let source = configured(kernel, &kernel.text, params);
     format!("#include <stdint.h>\n{source}#line 1 \"{CALL}\"\n")
+}
+
+/// An overloaded function or a template has no one type to check. So it is called with arguments
+/// that check whichever type they are converted to: first the arrays, and then the floats too,
+/// which may make the call ambiguous.
+fn converting_calls(kernel: &Kernel) -> String {
+    let mut text = "
+template <int wl_n> struct wl_array { template <class wl_t> operator wl_t *() const { return wl_check<wl_n, wl_t *>(), nullptr; } };
+template <int wl_n> struct wl_float { template <class wl_t> operator wl_t() const { for (wl_check<wl_n, wl_t>();;) {} } };
+"
+    .to_owned();
+    for with_floats in [false, true] {
+        let args = kernel
+            .args
+            .iter()
+            .enumerate()
+            .map(|(index, arg)| match arg.len {
+                Some(_) => format!("wl_array<{index}>()"),
+                None if with_floats && arg.element.scalar().is_float() => {
+                    format!("wl_float<{index}>()")
+                }
+                None => format!("*({} *)wl_any", arg.element.c_name()),
+            });
+        let (name, args) = (&kernel.name, args.collect::<Vec<_>>().join(", "));
+        let _ = writeln!(
+            text,
+            "void wl_call_{with_floats}(void *wl_any) {{ {name}({args}); }}"
+        );
+    }
+    text
 }
 
 /// C cannot ask for the type of a parameter. But if each argument is a struct of its own, the
@@ -114,14 +146,14 @@ fn wrong_call(kernel: &Kernel) -> String {
 /// note: expected 'real *' {aka 'float *'} but argument is of type 'struct wavelaunch_argument_2'
 /// error: passing 'struct wavelaunch_argument_2' to parameter of incompatible type 'real *' (aka 'float *')
 /// ```
-fn complaint(line: &str, types: &[Option<Type>]) -> Option<Misfit> {
+fn complaint(line: &str, types: &[Type]) -> Option<Misfit> {
     let (before, after) = line.split_once(&format!("'struct {PROBE}"))?;
     let (position, after) = after.split_once('\'')?;
     let by_gcc = || Some(before.split_once("expected ")?.1);
     let by_clang = || Some(after.split_once("incompatible type ")?.1);
     let spelt = by_gcc().or_else(by_clang)?.rsplit('\'').nth(1)?;
     let position: usize = position.parse().ok()?;
-    let (given, taken) = ((*types.get(position)?)?, Type::parse(spelt)?);
+    let (given, taken) = (*types.get(position)?, Type::parse(spelt)?);
     Misfit::of(position, given, taken, spelt, Passing::Converted)
 }
 
@@ -140,6 +172,9 @@ fn entry(kernel: &Kernel) -> String {
         text += "struct wavelaunch_pointer {\n    void *wavelaunch_to;\n    \
                  template <class wavelaunch_t> operator wavelaunch_t *() const { \
                  return static_cast<wavelaunch_t *>(wavelaunch_to); }\n};\nextern \"C\" ";
+    } else if kernel.args.iter().any(may_be_null) {
+        // Newer compilers make this an error.
+        text += "#pragma GCC diagnostic ignored \"-Wint-conversion\"\n";
     }
     let body = match kernel.returns_time {
         true => format!("return {call};"),

@@ -32,6 +32,9 @@ pub fn check(compiler: &Compiler, kernel: &Kernel, scratch: &Path) -> Result<()>
         return Ok(());
     }
     let samples = kernel.hints.samples();
+    if let (Language::Fortran, Some(params)) = (kernel.language, samples.first()) {
+        fortran::check(compiler, kernel, params)?;
+    }
     let mut each =
         (samples.iter()).filter_map(|params| mistakes(compiler, kernel, params, &folder));
     let mut common = each.next().unwrap_or_default();

@@ -1,6 +1,7 @@
 //! Compiles a configuration, and refuses arguments that no configuration takes.
 //!
-//! A C++ compiler checks the types itself, and an OpenCL driver tells them.
+//! A C++ compiler checks the types itself, and an OpenCL driver tells them. Of a `typedef` it tells
+//! only the name, so its compiler is then asked.
 
 use std::sync::Arc;
 
@@ -9,8 +10,8 @@ use wavelaunch_launcher::source::SourcePlanner;
 use wavelaunch_tune::signature::{self, MISMATCH, Misfit, Passing, Type};
 use wavelaunch_tune::{FailureKind, Params};
 
-use super::Maker;
-use crate::tuner::source::text::{Text, resolve};
+use super::{MOST_KEPT, Maker};
+use crate::tuner::source::text::Text;
 use crate::tuner::subject::Refusal;
 use crate::{Error, Result};
 
@@ -32,11 +33,10 @@ impl Maker<'_> {
         shared: u32,
         write: impl Fn(&Params) -> Result<Text>,
     ) -> Result<Arc<dyn Module>, Refusal> {
-        let types: Vec<_> = self.bound.types.iter().copied().map(Some).collect();
         let Attempt {
             module,
             mut misfits,
-        } = self.attempt(planner, text, shared, &types);
+        } = self.attempt(planner, text, shared);
         if misfits.is_empty() {
             return module;
         }
@@ -44,14 +44,14 @@ impl Maker<'_> {
             if other == *text {
                 continue;
             }
-            let other = self.attempt(planner, &other, shared, &types);
+            let other = self.attempt(planner, &other, shared);
             // One that fails for another reason tells nothing.
             if other.module.is_ok() || !other.misfits.is_empty() {
                 misfits.retain(|own| other.misfits.iter().any(|m| m.position == own.position));
             }
             if misfits.is_empty() {
                 // A parameter picks the type. Whether this one suits the data is for verification.
-                return self.module(planner, text, shared);
+                return module.or_else(|_| self.module(planner, text, shared));
             }
         }
         Err(Refusal {
@@ -60,18 +60,22 @@ impl Maker<'_> {
         })
     }
 
-    fn attempt(
-        &self,
-        planner: &SourcePlanner<'_>,
-        text: &Text,
-        shared: u32,
-        types: &[Option<Type>],
-    ) -> Attempt {
+    fn attempt(&self, planner: &SourcePlanner<'_>, text: &Text, shared: u32) -> Attempt {
+        let types = &self.bound.types[..];
         let is_cpp = matches!(self.spec.language, Language::Cuda | Language::Hip);
-        let checking = is_cpp.then(|| text.checking(types));
+        let checking =
+            is_cpp.then(|| text.and(&signature::assertions(&text.entry, types, Passing::Copied)));
         let module = self.module(planner, checking.as_ref().unwrap_or(text), shared);
-        let misfits = match &module {
-            Ok(module) => told(module.parameter_types(), types, text, shared),
+        let misfits = match module.as_ref().map(|module| module.parameter_types()) {
+            // OpenCL has no `__local` argument of 0 bytes.
+            Ok(spelt) if shared == 0 && self.spec.shared.is_some() && spelt.len() > types.len() => {
+                return self.attempt(planner, text, 1);
+            }
+            Ok(spelt) => {
+                let mut misfits = told(spelt, types, shared);
+                misfits.extend(self.behind_typedefs(planner, text, shared, spelt));
+                misfits
+            }
             Err(refusal) => logged(&refusal.error.to_string(), types),
         };
         // The check itself may not compile, as when the source has a `float4` of its own.
@@ -85,6 +89,33 @@ impl Maker<'_> {
         Attempt { module, misfits }
     }
 
+    /// The misfits among an OpenCL kernel's parameters whose types are `spelt` by another name.
+    fn behind_typedefs(
+        &self,
+        planner: &SourcePlanner<'_>,
+        text: &Text,
+        shared: u32,
+        spelt: &[String],
+    ) -> Vec<Misfit> {
+        let source = signature::typedef_assertions(spelt, &self.bound.types);
+        if source.is_empty() {
+            return Vec::new();
+        }
+        // Once one configuration has passed, no misfit is that of all. So the pass is kept under
+        // the assertions alone, and a search pays for one more compile, not for one in each trial.
+        let (checking, entry) = (text.and(&source), String::new());
+        let key = (Arc::as_ptr(self.hardware).addr(), Text { source, entry }, 0);
+        let passed = self.modules.get_or_make(key, MOST_KEPT, Arc::default);
+        match passed.get_or_try_init(|| self.module(planner, &checking, shared)) {
+            Ok(_) => Vec::new(),
+            Err(refusal) => signature::asserted(
+                &refusal.error.to_string(),
+                &self.bound.types,
+                Passing::Copied,
+            ),
+        }
+    }
+
     fn samples(&self) -> Vec<Params> {
         if !self.spec.samples.is_empty() {
             return self.spec.samples.clone();
@@ -96,7 +127,7 @@ impl Maker<'_> {
 }
 
 /// The misfits among the types that a driver tells. Dynamic `shared` memory is one more parameter.
-fn told(spellings: &[String], types: &[Option<Type>], text: &Text, shared: u32) -> Vec<Misfit> {
+fn told(spellings: &[String], types: &[Type], shared: u32) -> Vec<Misfit> {
     let (taken, given) = (spellings.len(), types.len());
     if taken > 0 && taken != given + usize::from(shared > 0) {
         let and = match shared {
@@ -109,11 +140,14 @@ fn told(spellings: &[String], types: &[Option<Type>], text: &Text, shared: u32) 
             message,
         }];
     }
-    let misfit = |(position, (spelt, given)): (usize, (&String, &Option<Type>))| {
-        let each = resolve(spelt, &text.source).into_iter();
-        let each =
-            each.map(|taken| Misfit::of(position, (*given)?, taken?, spelt, Passing::Copied));
-        each.collect::<Option<Vec<_>>>()?.pop()
+    let misfit = |(position, (spelt, given)): (usize, (&String, &Type))| {
+        Misfit::of(
+            position,
+            *given,
+            Type::parse(spelt)?,
+            spelt,
+            Passing::Copied,
+        )
     };
     spellings
         .iter()
@@ -124,7 +158,7 @@ fn told(spellings: &[String], types: &[Option<Type>], text: &Text, shared: u32) 
 }
 
 /// The misfits in a compiler's log.
-fn logged(log: &str, types: &[Option<Type>]) -> Vec<Misfit> {
+fn logged(log: &str, types: &[Type]) -> Vec<Misfit> {
     let mut misfits = signature::asserted(log, types, Passing::Copied);
     // The check of the sizes, and OpenCL's word for a misspelt name.
     let starts = ["the kernel does not take the", "it has no `__kernel`"];

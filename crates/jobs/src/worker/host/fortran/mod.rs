@@ -6,18 +6,21 @@
 //! none is put into one.
 
 mod outline;
+mod preprocess;
 
 use std::ffi::OsString;
 use std::path::{self, Path};
 use std::process::Command;
 
+use wavelaunch_tune::comments::{Form, Syntax};
 use wavelaunch_tune::signature::{Misfit, Passing, Type};
-use wavelaunch_tune::{Params, Scalar, includes};
+use wavelaunch_tune::{Params, Scalar, includes, options};
 
 use super::build::{CALL, Compiler, ENTRY, command, configured, run, strict_link, write};
 use super::check::type_of;
 use crate::job::{Kernel, Language};
-use outline::{Form, Procedure};
+use outline::Procedure;
+use preprocess::marker_after;
 
 const MODULE: &str = "wavelaunch_module";
 
@@ -43,6 +46,15 @@ pub fn uses(text: &str, api: &str) -> bool {
     })
 }
 
+/// Refuses a source in which a parameter would silently not get its value.
+pub fn check(compiler: &Compiler, kernel: &Kernel, params: &Params) -> Result<(), String> {
+    let names: Vec<&str> = params.iter().map(|(name, _)| name.as_str()).collect();
+    match preprocess::mistake(&kernel.text, form(kernel, compiler), &names) {
+        Some((line, cause)) => Err(format!("{}:{line}: {cause}", kernel.file.display())),
+        None => Ok(()),
+    }
+}
+
 pub fn build(compiler: &Compiler, kernel: &Kernel, params: &Params, library: &Path) -> Outcome {
     let mut misfits = Vec::new();
     let built = build_noting(compiler, kernel, params, library, &mut misfits);
@@ -66,7 +78,7 @@ fn build_noting(
             true => anchored(&compiler.program),
             false => compiler.program.clone().into(),
         });
-        let flags = includes::words(&compiler.flags, Path::new("."));
+        let flags = options::words(&compiler.flags, Path::new("."));
         command
             .current_dir(&folder)
             .args(flags.iter().map(|flag| anchored(flag)));
@@ -82,17 +94,22 @@ fn build_noting(
         Form::Free => ("wavelaunch.F90", "wavelaunch_expanded.f90"),
         Form::Fixed(_) => ("wavelaunch.F", "wavelaunch_expanded.f"),
     };
-    write(&folder.path().join(written), &configured(kernel, params))?;
+    // The preprocessor would take a `/*` or a last `\` in a comment as its own, and delete code.
+    let code = Syntax::Fortran(form).without_comments(&kernel.text);
+    write(
+        &folder.path().join(written),
+        &configured(kernel, &code, params),
+    )?;
     let is_input = |option: &&&String| !option.starts_with('-') && Path::new(option).is_file();
     let flags = options.iter().filter(|option| !is_input(option));
     let text = run(start()
         .args(["-E", written])
         .args(flags.map(|flag| anchored(flag))))?;
-    let text = String::from_utf8_lossy(&text);
+    let text = preprocess::wrapped(&String::from_utf8_lossy(&text), form);
 
     let procedure = find(kernel, &text, form)?;
     let text = match procedure.module {
-        Some(_) => text.into_owned(),
+        Some(_) => text,
         None => in_a_module(&text, &procedure),
     };
     let mut passed: Vec<Declared> = kernel
@@ -100,8 +117,9 @@ fn build_noting(
         .iter()
         .map(|arg| Declared::of(arg.element.scalar()))
         .collect();
+    let mut is_whole = vec![false; passed.len()];
     loop {
-        let caller = caller(kernel, &procedure, &passed, form);
+        let caller = caller(kernel, &procedure, &passed, &is_whole, form);
         write(
             &folder.path().join(expanded),
             &format!("{text}\n# 1 \"{CALL}\"\n{caller}"),
@@ -114,8 +132,13 @@ fn build_noting(
         let Err(log) = run(&mut command) else {
             return Ok(());
         };
-        // Each argument changes at most once, so this ends.
+        // Each argument's type and rank change at most once, so this ends.
         let mut has_changed = false;
+        for (dummy, is_whole) in procedure.dummies.iter().zip(&mut is_whole) {
+            if !*is_whole && log.contains(&format!("Rank mismatch in argument '{dummy}'")) {
+                (*is_whole, has_changed) = (true, true);
+            }
+        }
         for (position, taken) in log.lines().filter_map(|line| complaint(line, &procedure)) {
             let Some(arg) = kernel.args.get(position) else {
                 continue;
@@ -134,7 +157,7 @@ fn build_noting(
 
 /// An option for a compiler that runs in another folder.
 fn anchored(word: &str) -> OsString {
-    let path = includes::path_in(word);
+    let path = options::path_in(word);
     let flag = word.strip_suffix(path).unwrap_or_default();
     match path::absolute(path).ok().filter(|path| path.exists()) {
         Some(path) => {
@@ -148,14 +171,7 @@ fn anchored(word: &str) -> OsString {
 }
 
 fn form(kernel: &Kernel, compiler: &Compiler) -> Form {
-    let ending = kernel
-        .file
-        .extension()
-        .unwrap_or_default()
-        .to_ascii_lowercase();
-    let mut is_fixed = ["f", "for", "ftn", "fpp", "f77"]
-        .iter()
-        .any(|fixed| ending == *fixed);
+    let mut is_fixed = Form::of(&kernel.file) == Some(Form::FIXED);
     let mut width = 72;
     for option in compiler.flags.iter().chain(&compiler.options) {
         match (option.as_str(), option.strip_prefix("-ffixed-line-length-")) {
@@ -214,7 +230,16 @@ fn find(kernel: &Kernel, text: &str, form: Form) -> Result<Procedure, String> {
 fn in_a_module(text: &str, procedure: &Procedure) -> String {
     let lines: Vec<&str> = text.lines().collect();
     let (start, end) = (procedure.lines.start, procedure.lines.end);
-    let (before, own) = (lines[..start].join("\n"), lines[start..end].join("\n"));
+    let (before, mut own) = (lines[..start].join("\n"), lines[start..end].join("\n"));
+    // Before Fortran 2008, `end` alone could not end a procedure in a module.
+    if lines[end - 1].trim().eq_ignore_ascii_case("end") {
+        let kind = if procedure.is_function {
+            "function"
+        } else {
+            "subroutine"
+        };
+        own = format!("{} {kind}", own.trim_end());
+    }
     // A module changes the name that it is linked by, so its other callers need it outside too.
     let rest = if procedure.is_named_elsewhere && !procedure.is_bound {
         start
@@ -227,16 +252,6 @@ fn in_a_module(text: &str, procedure: &Procedure) -> String {
         marker_after(&lines[..rest]),
         lines[rest..].join("\n")
     )
-}
-
-/// What marks the origin of the next line, as the preprocessor's `# 12 "k.F90" 2` does.
-fn marker_after(lines: &[&str]) -> String {
-    let marker = lines.iter().rev().enumerate().find_map(|(since, line)| {
-        let (number, rest) = line.strip_prefix("# ")?.split_once(' ')?;
-        let number = number.parse::<usize>().ok()?.checked_add(since)?;
-        Some(format!("# {number} {}", &rest[..=rest.rfind('"')?]))
-    });
-    marker.unwrap_or_default()
 }
 
 /// An intrinsic type, with the bytes of a number of it.
@@ -314,7 +329,14 @@ fn complaint(line: &str, procedure: &Procedure) -> Option<(usize, Declared)> {
 ///
 /// Its pointers go through an inner subroutine, where they become plain arrays. Those suit a dummy
 /// of any explicit shape, and an array of one element, passed as that element, suits a scalar too.
-fn caller(kernel: &Kernel, procedure: &Procedure, passed: &[Declared], form: Form) -> String {
+/// It does not suit an assumed shape, and for that it `is_whole`.
+fn caller(
+    kernel: &Kernel,
+    procedure: &Procedure,
+    passed: &[Declared],
+    is_whole: &[bool],
+    form: Form,
+) -> String {
     let (mut pointers, mut binds, mut dummies) = (Vec::new(), Vec::new(), Vec::new());
     let (mut starts, mut names, mut actuals) = (Vec::new(), Vec::new(), Vec::new());
     for (index, (arg, &taken)) in (1..).zip(kernel.args.iter().zip(passed)) {
@@ -328,7 +350,7 @@ fn caller(kernel: &Kernel, procedure: &Procedure, passed: &[Declared], form: For
             format!("wl_{index}"),
             format!("{}({})", stored.name, stored.kind()),
         );
-        pointers.push(format!("{ty}, pointer, contiguous :: {name}(:)"));
+        pointers.push(format!("{ty}, pointer :: {name}(:)"));
         binds.push(format!(
             "call c_f_pointer(wl_all({index}), {name},\n[{len}_c_int64_t])"
         ));
@@ -341,6 +363,7 @@ fn caller(kernel: &Kernel, procedure: &Procedure, passed: &[Declared], form: For
         let kind = taken.kind();
         actuals.push(match (len, taken.name) {
             (2.., _) => name.clone(),
+            _ if is_whole[index - 1] && arg.len.is_some() => name.clone(),
             _ if stored == taken => first,
             (_, "integer") => format!("int({first}, {kind})"),
             (_, "real") => format!("real({first}, {kind})"),

@@ -2,13 +2,7 @@
 
 use std::ops::Range;
 
-/// How a source's lines are laid out.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Form {
-    Free,
-    /// Statements are in columns 7 to this one.
-    Fixed(usize),
-}
+use wavelaunch_tune::comments::{Form, Syntax, statement_field};
 
 /// A subroutine or function that can be called from outside. Names are in lower case.
 pub struct Procedure {
@@ -30,64 +24,42 @@ struct Statement {
     lines: Range<usize>,
 }
 
-/// A line's code, and whether it continues the one before. A comment or a directive has none.
-fn code_of(line: &str, form: Form) -> Option<(String, bool)> {
+/// A line's code, and whether it continues the one before. A directive has none.
+fn code_of(line: &str, form: Form) -> Option<(&str, bool)> {
     let start = line.trim_start();
     let Form::Fixed(width) = form else {
         let code = start.strip_prefix('&').unwrap_or(line);
-        return (!start.is_empty() && !start.starts_with(['!', '#'])).then(|| (code.into(), false));
+        return (!start.is_empty() && !start.starts_with(['!', '#'])).then_some((code, false));
     };
-    let is_mark = line.len() - start.len() == 5 && !line.starts_with('\t');
-    if start.is_empty()
-        || line.starts_with(['c', 'C', 'd', 'D', '*', '#'])
-        || (start.starts_with('!') && !is_mark)
-    {
-        return None;
-    }
-    let is_label =
-        |label: &str| label.len() < 6 && label.chars().all(|c| c == ' ' || c.is_ascii_digit());
-    if let Some((_, code)) = line.split_once('\t').filter(|(label, _)| is_label(label)) {
-        let continued = code.strip_prefix(|c| matches!(c, '1'..='9'));
-        return Some((continued.unwrap_or(code).into(), continued.is_some()));
-    }
-    let continues = line.chars().nth(5).is_some_and(|c| c != ' ' && c != '0');
-    Some((line.chars().take(width).skip(6).collect(), continues))
+    let (field, continues) = statement_field(line, width);
+    let is_code = !start.is_empty() && !line.starts_with(['c', 'C', 'd', 'D', '*', '!', '#']);
+    is_code.then(|| (&line[field], continues))
 }
 
 fn statements(text: &str, form: Form) -> Vec<Statement> {
-    let mut all: Vec<Statement> = Vec::new();
-    let (mut quote, mut is_open) = (None, false);
-    for (number, line) in text.lines().enumerate() {
+    let (mut all, mut is_open) = (Vec::<Statement>::new(), false);
+    let text = Syntax::Fortran(form).without_comments_or_strings(text);
+    for (number, line) in text.to_ascii_lowercase().lines().enumerate() {
         let Some((code, continues)) = code_of(line, form) else {
             continue;
         };
-        let mut statement = all.pop_if(|_| is_open || continues).unwrap_or_else(|| {
-            quote = None;
-            Statement {
-                text: String::new(),
-                lines: number..number,
-            }
-        });
-        statement.lines.end = number + 1;
-        for c in code.chars() {
-            match (quote, c) {
-                (Some(mark), _) => quote = Some(mark).filter(|&mark| mark != c),
-                (None, '\'' | '"') => quote = Some(c),
-                (None, '!') => break,
-                (None, ';') => {
-                    let next = Statement {
-                        text: String::new(),
-                        lines: number..number + 1,
-                    };
-                    all.push(std::mem::replace(&mut statement, next));
+        let unfinished = code.trim_end().strip_suffix('&');
+        for (index, part) in unfinished.unwrap_or(code).split(';').enumerate() {
+            match all
+                .last_mut()
+                .filter(|_| index == 0 && (is_open || continues))
+            {
+                Some(last) => {
+                    last.text += part;
+                    last.lines.end = number + 1;
                 }
-                (None, _) => statement.text.push(c.to_ascii_lowercase()),
+                None => all.push(Statement {
+                    text: part.to_owned(),
+                    lines: number..number + 1,
+                }),
             }
         }
-        let unfinished = statement.text.trim_end().strip_suffix('&').map(str::len);
-        is_open = form == Form::Free && (unfinished.is_some() || quote.is_some());
-        statement.text.truncate(unfinished.unwrap_or(usize::MAX));
-        all.push(statement);
+        is_open = form == Form::Free && unfinished.is_some();
     }
     all
 }
