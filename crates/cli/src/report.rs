@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use wavelaunch_jobs::Result;
 use wavelaunch_jobs::formats::{Format, Outputs};
+use wavelaunch_search::Goal;
+use wavelaunch_tune::objective;
 
 use crate::outputs;
 
@@ -16,6 +18,12 @@ pub struct Options {
     /// The same as --html [default: the input's name with .html, in this folder]
     #[arg(short, long, value_name = "FILE", conflicts_with = "html")]
     output: Option<PathBuf>,
+    /// Rank by this, in place of the file's own objectives: seconds, energy, power or a metric
+    #[arg(long, value_name = "NAME")]
+    minimize: Vec<String>,
+    /// The same, after those to minimize
+    #[arg(long, value_name = "NAME")]
+    maximize: Vec<String>,
     #[command(flatten)]
     outputs: outputs::Files,
 }
@@ -31,7 +39,18 @@ pub fn run(options: Options, out: &mut dyn Write) -> Result<()> {
         files.insert(Format::Html, name.with_extension("html"));
     }
     let outputs = Outputs::new(files)?;
-    outputs.convert(&options.results)?;
+    let least = options
+        .minimize
+        .iter()
+        .map(|name| objective(name, Goal::Minimize));
+    let most = options
+        .maximize
+        .iter()
+        .map(|name| objective(name, Goal::Maximize));
+    match &Vec::from_iter(least.chain(most))[..] {
+        [] => outputs.convert(&options.results)?,
+        objectives => outputs.convert_by(&options.results, objectives)?,
+    }
     for path in outputs.paths() {
         writeln!(out, "wrote {}", path.display())?;
     }

@@ -6,6 +6,8 @@ use crate::folder::Folder;
 
 crate::cases!(
     a_cache_is_ranked_by_its_objective,
+    more_of_a_rate_is_better,
+    a_report_can_be_told_what_is_better,
     a_cache_needs_no_time,
     a_time_in_quotes_is_no_failure,
     t4_is_ranked_by_its_objective,
@@ -77,6 +79,39 @@ fn a_cache_is_ranked_by_its_objective() {
     }
 }
 
+fn more_of_a_rate_is_better() {
+    let rates = "GFLOPS|gflops|TFlop/s|GiB/s|Bandwidth (GB/s)|mem_throughput|Speedup|GFLOPS/W|items_per_second";
+    let others = "J/GFLOP|J/s|seconds_per_flops|1/throughput|bandwidth_error|flips";
+    for (names, p) in [(rates, 2), (others, 1)] {
+        for name in names.split('|') {
+            let entries = [1.0, 9.0].map(|value| json!({"time": 1.0, name: value}));
+            let (best, said) = winner(&cache(json!(name), &entries));
+            assert_eq!((best, said.is_empty()), (json!(p), p == 2), "{name}");
+        }
+    }
+}
+
+fn a_report_can_be_told_what_is_better() {
+    let entries = [(2, 1), (3, 9), (1, 5)].map(|(time, hits)| json!({"time": time, "hits": hits}));
+    let folder = Folder::new();
+    folder.write("in.json", cache(json!("hits"), &entries).to_string());
+    for (flag, p) in [
+        ("--minimize hits", 1),
+        ("--maximize hits", 2),
+        ("--minimize time", 3),
+    ] {
+        folder.run(&format!("report in.json --header w.h {flag}"));
+        assert!(
+            folder.read("w.h").contains(&format!("#define p {p}\n")),
+            "{flag}"
+        );
+    }
+    folder.refuses(
+        "report in.json --maximize hit",
+        &["no \"hit\"", "seconds, hits"],
+    );
+}
+
 fn a_cache_needs_no_time() {
     let failure = json!({"score": "RuntimeFailedConfig"});
     let entries = [json!({"score": 9.0}), json!({"score": 3.0}), failure];
@@ -130,7 +165,22 @@ fn t4_keeps_its_units() {
     let converted = t4("TotalDuration", "Microseconds", &entries);
     assert_eq!(best_of(&converted), expected);
     assert_eq!(best_of(&t4("latency", "ns", &entries))["seconds"], 50e-9);
-    assert_eq!(best_of(&t4("energy", "mJ", &entries))["energy"], 0.05);
+    for (name, unit, expected) in [
+        ("energy", "", 50.0),
+        ("energy", "mJ", 0.05),
+        ("energy", "MilliJoules", 0.05),
+        ("energy", "MJ", 5e7),
+        ("energy", "mWh", 180.0),
+        ("power", "kilowatts", 5e4),
+    ] {
+        let found = best_of(&t4(name, unit, &entries))[name].as_f64().unwrap();
+        assert!((found / expected - 1.0).abs() < 1e-12, "{unit}: {found}");
+    }
+    for (name, unit) in [("energy", "kcal"), ("energy", "W"), ("power", "J")] {
+        let folder = Folder::new();
+        folder.write("in.json", t4(name, unit, &entries).to_string());
+        folder.refuses("report in.json", &[unit, &format!("not a unit of {name}")]);
+    }
 }
 
 fn t4_failures_never_win() {
@@ -392,6 +442,13 @@ fn no_axes_make_a_scalar() {
     );
     folder.npy("n.npy", [">i4", "False", "()"], 7_i32.to_be_bytes());
     assert_only_0_is_right(&folder, "job.toml");
+    let summed = toml(
+        "void k(int *y) { *y += p; }",
+        "{ file = 'n.npy', verify = 'sum' }",
+    );
+    summed.npy("n.npy", ["<i4", "False", "()"], [0; 4]);
+    let job = wavelaunch_jobs::Job::read(&summed.path("job.toml")).unwrap();
+    assert_eq!(job.kernel().unwrap().args[0].len, Some(1));
     folder.npy("n.npy", ["<c8", "False", "()"], [0; 8]);
     folder.refuses("tune job.toml", &["argument 1", "complex"]);
 }
@@ -403,7 +460,7 @@ fn a_latin_1_comment_runs() {
 }
 
 fn only_comments_may_be_latin_1() {
-    let sources: [(&str, &[u8], bool); 11] = [
+    let sources: [(&str, &[u8], bool); 12] = [
         ("k.c", b"\nchar c = '\"'; // \xe9", true),
         ("k.c", b"#error don't\n/* \"\xe9\" */", true),
         ("k.c", b"\nint n = 1'000; // \xe9", true),
@@ -415,6 +472,7 @@ fn only_comments_may_be_latin_1() {
         ("k.f90", b"\nx = 'a' ! \xe9", true),
         ("k.f90", b"\nx = 'a' // '! \xe9'", false),
         ("k.f", b"\nC \xe9", true),
+        ("k.fpp", b"\nC \xe9", true),
     ];
     for (name, source, is_fine) in sources {
         let folder = toml("", "");

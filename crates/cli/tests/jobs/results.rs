@@ -17,6 +17,7 @@ crate::cases!(
     a_header_picks_its_target,
     two_outputs_need_two_names,
     a_name_does_not_decide_the_format,
+    a_journals_keys_may_be_in_any_order,
     a_failure_shows_in_a_caches_objective
 );
 
@@ -204,6 +205,14 @@ fn a_name_does_not_decide_the_format() {
     folder.edit("kernel_tuner.json", "Sample GPU", "wavelaunch-trials");
     let result = folder.json("tune --replay kernel_tuner.json");
     assert_eq!(result["device"], "wavelaunch-trials");
+}
+
+fn a_journals_keys_may_be_in_any_order() {
+    let [_, trials] = own_formats(json!({"seconds": 0.5}));
+    let (folder, format) = (Folder::new(), r#""format": "wavelaunch-trials""#);
+    let moved = trials.replace(&format!("{format}, "), "");
+    folder.write("in", moved.replacen("}\n", &format!(", {format}}}\n"), 1));
+    assert_eq!(folder.json("tune --replay in")["best"]["seconds"], 0.5);
 }
 
 fn a_header_picks_its_target() {

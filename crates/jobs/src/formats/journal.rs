@@ -44,8 +44,21 @@ struct Versioned<T> {
 }
 
 pub fn recognises(bytes: &[u8]) -> bool {
+    #[derive(Deserialize)]
+    struct Head {
+        format: String,
+    }
+
+    // The start tells even if the line is cut. A tool that sorts keys moves the format further on.
     let start = String::from_utf8_lossy(&bytes[..bytes.len().min(64)]).replace(' ', "");
+    let first = || {
+        bytes
+            .split(|&byte| byte == b'\n')
+            .next()
+            .unwrap_or_default()
+    };
     start.contains(&format!(r#""format":"{FORMAT}""#))
+        || serde_json::from_slice(first()).is_ok_and(|head: Head| head.format == FORMAT)
 }
 
 pub fn read(path: &Path) -> Result<Contents> {

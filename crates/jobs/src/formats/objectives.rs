@@ -1,23 +1,53 @@
 //! What another tool's search was for. Its files name their objectives, but seldom their direction.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use wavelaunch_search::Goal;
-use wavelaunch_tune::objective;
 use wavelaunch_tune::record::ReportRecord;
+use wavelaunch_tune::{Objective, objective};
+
+use super::Outputs;
+use crate::Result;
+use crate::files::about;
 
 /// What other tools call the time of a launch. The second is KTT's name.
 pub const TIMES: [&str; 2] = ["time", "TotalDuration"];
 
-/// The direction that Kernel Tuner gives a name when its user gives none.
+/// The direction of a name whose file gives none: Kernel Tuner's own, or else upwards for a rate.
 fn usual_goal(name: &str) -> Option<Goal> {
     match name {
         "seconds" | "energy" | "power" | "cost" | "loss" => Some(Goal::Minimize),
         "nvml_energy" | "nvml_power" => Some(Goal::Minimize),
-        "fitness" | "GFLOP/s" | "TFLOP/s" | "GB/s" | "TB/s" => Some(Goal::Maximize),
-        "GFLOPS/W" | "TFLOPS/W" | "GFLOP/J" | "TFLOP/J" => Some(Goal::Maximize),
-        _ => None,
+        _ => (name == "fitness" || is_rate(name)).then_some(Goal::Maximize),
     }
+}
+
+/// Whether a name is like `GFLOPS`, `Bandwidth (GB/s)` or `GFLOP/J`. `J/GFLOP` and `J/s` are not.
+fn is_rate(name: &str) -> bool {
+    const RATES: [&str; 6] = ["flops", "throughput", "bandwidth", "speedup", "bps", "fps"];
+    let name = (name.to_lowercase().replace("_per_", "/")).replace(" per ", "/");
+    let (above, below) = name.split_once('/').unwrap_or((&name, ""));
+    let words = |text: &str| -> Vec<String> {
+        let parts = text.split(|c: char| !c.is_alphabetic());
+        parts
+            .filter(|word| !word.is_empty())
+            .map(str::to_owned)
+            .collect()
+    };
+    let (above, below) = (words(above), words(below));
+    let is_cost = |word: &String| {
+        let costs = [
+            "j", "mj", "kj", "joule", "joules", "energy", "time", "error", "loss", "inverse",
+        ];
+        costs.contains(&word.as_str())
+    };
+    let has = |end: &str| above.iter().any(|word| word.ends_with(end));
+    let is_named = match below.first().map(String::as_str) {
+        Some("s" | "sec" | "second") => true,
+        Some("j" | "joule") => has("flop"),
+        _ => RATES.into_iter().any(has),
+    };
+    is_named && !above.iter().any(is_cost)
 }
 
 /// Ranks a report's trials by these names, each with whether more is better, if that is known.
@@ -42,7 +72,7 @@ pub fn adopt(report: &mut ReportRecord, named: &[(&str, Option<bool>)], path: &P
         let goal = given.or(usual_goal(name)).unwrap_or_else(|| {
             log::warn!(
                 "{path}: it does not say whether more or less {name:?} is better, so less is \
-                 assumed; `wavelaunch tune --replay` takes --maximize"
+                 assumed, unless --minimize or --maximize says"
             );
             Goal::Minimize
         });
@@ -50,5 +80,29 @@ pub fn adopt(report: &mut ReportRecord, named: &[(&str, Option<bool>)], path: &P
     }
     if !objectives.is_empty() {
         report.objectives = objectives;
+    }
+}
+
+impl Outputs {
+    /// Writes the results that other files hold, ranked by `objectives` in place of their own.
+    pub fn convert_by(&self, inputs: &[PathBuf], objectives: &[Objective]) -> Result<()> {
+        let read = |path: &PathBuf| {
+            self.spare(path)?;
+            let (mut report, None) = super::read_with_shard(path)? else {
+                return Err(about(path)(
+                    "it is only one shard; join them with `wavelaunch merge`",
+                ));
+            };
+            let known = super::quantities(&report);
+            let mut names = objectives.iter().map(Objective::name);
+            if let Some(name) = names.find(|&name| name != "time" && !known.contains(&name)) {
+                let cause = format!("it has no {name:?}; use one of {}", known.join(", "));
+                return Err(about(path)(cause));
+            }
+            (report.unfinished()).inspect(|note| log::warn!("{}: {note}", path.display()));
+            report.objectives = objectives.to_vec();
+            Ok(report)
+        };
+        self.write(&inputs.iter().map(read).collect::<Result<Vec<_>>>()?)
     }
 }

@@ -8,7 +8,7 @@ use wavelaunch_tune::record::{ReportRecord, TrialRecord};
 
 use super::kernel_tuner::failure_named;
 use super::objectives::{self, TIMES};
-use super::units::{self, per_joule_or_watt, per_second};
+use super::units::{self, per_joule, per_second, per_watt};
 use super::{foreign_name, value_of};
 use crate::Result;
 use crate::files::{Text, about};
@@ -235,8 +235,8 @@ impl Reader<'_> {
                 (name, Some(time)) if TIMES.contains(&name) => {
                     trial.seconds = Some(time / per_second(unit, self.unit)?);
                 }
-                ("energy", Some(x)) => trial.energy = Some(x / per_joule_or_watt(unit)),
-                ("power", Some(x)) => trial.power = Some(x / per_joule_or_watt(unit)),
+                ("energy", Some(x)) => trial.energy = Some(x / per_joule(unit)?),
+                ("power", Some(x)) => trial.power = Some(x / per_watt(unit)?),
                 (name, Some(value)) => trial.metrics.push((name.to_owned(), value)),
             }
         }

@@ -19,12 +19,45 @@ pub fn per_second(unit: &str, default: f64) -> Result<f64, String> {
     found.ok_or_else(|| format!("{unit:?} is not a unit of time; use s, ms, us or ns"))
 }
 
-/// How many of a unit of energy or power make a joule or a watt.
-pub fn per_joule_or_watt(unit: &str) -> f64 {
-    match unit.trim_end_matches(['J', 'W']) {
-        "k" => 1e-3,
-        "m" => 1e3,
-        "u" | "\u{b5}" | "\u{3bc}" => 1e6,
-        _ => 1.0,
-    }
+/// A unit or a prefix: its symbol, its name, and how many of it make the base unit.
+type Unit = (&'static str, &'static str, f64);
+
+const PREFIXES: [Unit; 8] = [
+    ("", "", 1.0),
+    ("M", "mega", 1e-6),
+    ("k", "kilo", 1e-3),
+    ("m", "milli", 1e3),
+    ("u", "micro", 1e6),
+    ("\u{b5}", "micro", 1e6),
+    ("\u{3bc}", "micro", 1e6),
+    ("n", "nano", 1e9),
+];
+
+/// How many of a unit make a joule. An empty one is a joule.
+pub fn per_joule(unit: &str) -> Result<f64, String> {
+    let known = [
+        ("J", "joule", 1.0),
+        ("Ws", "wattsecond", 1.0),
+        ("Wh", "watthour", 1.0 / 3600.0),
+    ];
+    with_prefix(unit, &known)
+        .ok_or_else(|| format!("{unit:?} is not a unit of energy; use J, mJ, uJ or Wh"))
+}
+
+/// The same for a watt.
+pub fn per_watt(unit: &str) -> Result<f64, String> {
+    with_prefix(unit, &[("W", "watt", 1.0)])
+        .ok_or_else(|| format!("{unit:?} is not a unit of power; use W, mW or kW"))
+}
+
+/// A symbol's case counts, since `MJ` is not `mJ`. A name's does not.
+fn with_prefix(unit: &str, known: &[Unit]) -> Option<f64> {
+    let symbol = unit.replace([' ', '-'], "");
+    let name = symbol.to_lowercase();
+    let name = name.strip_suffix('s').unwrap_or(&name);
+    let mut all = (known.iter()).flat_map(|base| PREFIXES.map(|prefix| (prefix, base)));
+    let found = all.find(|(prefix, base)| {
+        symbol.strip_prefix(prefix.0) == Some(base.0) || name.strip_prefix(prefix.1) == Some(base.1)
+    });
+    (found.map(|(prefix, base)| prefix.2 * base.2)).or(symbol.is_empty().then_some(1.0))
 }
