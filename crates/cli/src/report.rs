@@ -5,10 +5,9 @@ use std::path::PathBuf;
 
 use wavelaunch_jobs::Result;
 use wavelaunch_jobs::formats::{Format, Outputs};
-use wavelaunch_search::Goal;
-use wavelaunch_tune::objective;
 
 use crate::outputs;
+use crate::tune::objectives;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -39,18 +38,8 @@ pub fn run(options: Options, out: &mut dyn Write) -> Result<()> {
         files.insert(Format::Html, name.with_extension("html"));
     }
     let outputs = Outputs::new(files)?;
-    let least = options
-        .minimize
-        .iter()
-        .map(|name| objective(name, Goal::Minimize));
-    let most = options
-        .maximize
-        .iter()
-        .map(|name| objective(name, Goal::Maximize));
-    match &Vec::from_iter(least.chain(most))[..] {
-        [] => outputs.convert(&options.results)?,
-        objectives => outputs.convert_by(&options.results, objectives)?,
-    }
+    let objectives = objectives(&options.minimize, &options.maximize);
+    outputs.convert(&options.results, &objectives)?;
     for path in outputs.paths() {
         writeln!(out, "wrote {}", path.display())?;
     }

@@ -8,7 +8,7 @@ use clap::builder::RangedU64ValueParser;
 use wavelaunch_jobs::formats::Outputs;
 use wavelaunch_jobs::{Job, Result, Settings, Shard, duration, tune};
 use wavelaunch_search::Goal;
-use wavelaunch_tune::objective;
+use wavelaunch_tune::{Objective, objective};
 
 use crate::{outputs, summary, terminal};
 
@@ -73,6 +73,13 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     duration(text.parse().unwrap_or(f64::NAN))
 }
 
+/// What `--minimize` and `--maximize` name.
+pub fn objectives(minimize: &[String], maximize: &[String]) -> Vec<Objective> {
+    let least = minimize.iter().map(|name| objective(name, Goal::Minimize));
+    let most = maximize.iter().map(|name| objective(name, Goal::Maximize));
+    least.chain(most).collect()
+}
+
 pub fn run(options: Options, out: &mut dyn Write) -> Result<()> {
     let outputs = Outputs::new(options.outputs.by_format())?;
     let inputs = options.job.iter().chain(&options.replay);
@@ -80,9 +87,6 @@ pub fn run(options: Options, out: &mut dyn Write) -> Result<()> {
         outputs.spare(input)?;
     }
     let job = options.job.as_deref().map(Job::read).transpose()?;
-    let least = options.minimize.iter().map(|name| (name, Goal::Minimize));
-    let most = options.maximize.iter().map(|name| (name, Goal::Maximize));
-    let objectives = least.chain(most).map(|(name, goal)| objective(name, goal));
     let search = tune::Options {
         settings: Settings {
             device: options.device,
@@ -91,7 +95,7 @@ pub fn run(options: Options, out: &mut dyn Write) -> Result<()> {
             max_time: options.max_seconds,
             timeout: options.timeout,
             seed: options.seed,
-            objectives: objectives.collect(),
+            objectives: objectives(&options.minimize, &options.maximize),
         },
         warm_start: options.warm_start,
         shard: options.shard,

@@ -23,6 +23,7 @@ use wavelaunch_tune::record::{self, ReportRecord, TrialRecord};
 
 use display::extents;
 pub use display::{heading, quantities, rounded};
+pub(crate) use objectives::rank_by;
 pub use outputs::{Format, Outputs};
 
 use crate::Result;

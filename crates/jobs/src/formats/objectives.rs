@@ -1,12 +1,11 @@
-//! What another tool's search was for. Its files name their objectives, but seldom their direction.
+//! What results are ranked by. Other tools' files name their objectives, but seldom their direction.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use wavelaunch_search::Goal;
 use wavelaunch_tune::record::ReportRecord;
 use wavelaunch_tune::{Objective, objective};
 
-use super::Outputs;
 use crate::Result;
 use crate::files::about;
 
@@ -83,26 +82,20 @@ pub fn adopt(report: &mut ReportRecord, named: &[(&str, Option<bool>)], path: &P
     }
 }
 
-impl Outputs {
-    /// Writes the results that other files hold, ranked by `objectives` in place of their own.
-    pub fn convert_by(&self, inputs: &[PathBuf], objectives: &[Objective]) -> Result<()> {
-        let read = |path: &PathBuf| {
-            self.spare(path)?;
-            let (mut report, None) = super::read_with_shard(path)? else {
-                return Err(about(path)(
-                    "it is only one shard; join them with `wavelaunch merge`",
-                ));
-            };
-            let known = super::quantities(&report);
-            let mut names = objectives.iter().map(Objective::name);
-            if let Some(name) = names.find(|&name| name != "time" && !known.contains(&name)) {
-                let cause = format!("it has no {name:?}; use one of {}", known.join(", "));
-                return Err(about(path)(cause));
-            }
-            (report.unfinished()).inspect(|note| log::warn!("{}: {note}", path.display()));
-            report.objectives = objectives.to_vec();
-            Ok(report)
-        };
-        self.write(&inputs.iter().map(read).collect::<Result<Vec<_>>>()?)
+/// Ranks the results of a file by the user's objectives, if there are any.
+pub fn rank_by(report: &mut ReportRecord, objectives: &[Objective], path: &Path) -> Result<()> {
+    if !objectives.is_empty() && objectives != report.objectives {
+        report.objectives = objectives.to_vec();
+        // They were the finalists by another measure.
+        (report.trials.iter_mut()).for_each(|trial| trial.retimed = false);
+    }
+    let known = super::quantities(report);
+    let mut names = objectives.iter().map(Objective::name);
+    match names.find(|&name| name != "time" && !known.contains(&name)) {
+        Some(name) => Err(about(path)(format!(
+            "it has no {name:?}; use one of {}",
+            known.join(", ")
+        ))),
+        None => Ok(()),
     }
 }

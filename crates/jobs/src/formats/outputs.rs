@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use wavelaunch_tune::Objective;
 use wavelaunch_tune::record::ReportRecord;
 
 use super::{csv, header, kernel_tuner, page, t4};
@@ -62,14 +63,15 @@ impl Outputs {
         }
     }
 
-    /// Writes the results that other files hold.
-    pub fn convert(&self, inputs: &[PathBuf]) -> Result<()> {
-        let reports = inputs.iter().map(|path| self.read(path));
-        let reports = reports.collect::<Result<Vec<_>>>()?;
-        for (path, report) in inputs.iter().zip(&reports) {
+    /// Writes the results that other files hold, ranked by `objectives` if there are any.
+    pub fn convert(&self, inputs: &[PathBuf], objectives: &[Objective]) -> Result<()> {
+        let read = |path: &PathBuf| {
+            let mut report = self.read(path)?;
+            super::rank_by(&mut report, objectives, path)?;
             (report.unfinished()).inspect(|note| log::warn!("{}: {note}", path.display()));
-        }
-        self.write(&reports)
+            Ok(report)
+        };
+        self.write(&inputs.iter().map(read).collect::<Result<Vec<_>>>()?)
     }
 
     /// One shard's trials can be looked at, but the best of them is not the search's winner.

@@ -33,15 +33,7 @@ pub fn run(path: &Path, job: Option<&Job>, options: &Options) -> Result<ReportRe
         let whose = job.map_or("", |_| " of the job's configurations");
         return Err(about(path)(format!("it has no trials{whose}")));
     }
-    if !settings.objectives.is_empty() {
-        report.objectives.clone_from(&settings.objectives);
-    }
-    let known = formats::quantities(&report);
-    let mut names = report.objectives.iter().map(|objective| objective.name());
-    if let Some(name) = names.find(|&name| name != "time" && !known.contains(&name)) {
-        let cause = format!("it has no {name:?}; use one of {}", known.join(", "));
-        return Err(about(path)(cause));
-    }
+    formats::rank_by(&mut report, &settings.objectives, path)?;
     let parameters = report
         .params()
         .map(|(name, values)| Parameter::new(name, values.to_vec()));
