@@ -109,6 +109,7 @@ impl Call {
             bound: &self.bound,
             work,
             modules,
+            types_fit: false,
         };
         maker.planner()?;
         Ok(maker)

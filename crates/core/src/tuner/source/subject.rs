@@ -1,6 +1,7 @@
 //! What a search varies in a source kernel.
 
 use std::borrow::Borrow;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use wavelaunch_launcher::ArrayArg;
 use wavelaunch_launcher::source::Work;
@@ -10,7 +11,7 @@ use wavelaunch_tune::{Leeway, Occasion, Params, params_of};
 
 use super::arguments::Bound;
 use super::call::Call;
-use super::ready::{Modules, Ready};
+use super::ready::{Maker, Modules, Ready};
 use crate::tuner::subject::{Arrays, Candidate, Pins, Refusal, Subject};
 use crate::{Device, Result};
 
@@ -19,13 +20,20 @@ pub(crate) struct SourceSubject<'a> {
     call: &'a Call,
     work: Work,
     device: &'a Device,
+    /// Whether one of its configurations has compiled.
+    types_fit: AtomicBool,
 }
 
 impl<'a> SourceSubject<'a> {
     pub fn new(call: &'a Call, work: Work) -> Result<Self> {
         call.maker(work, &Modules::default())?;
         let device = call.bound.device()?;
-        Ok(Self { call, work, device })
+        Ok(Self {
+            call,
+            work,
+            device,
+            types_fit: AtomicBool::new(false),
+        })
     }
 
     fn declared(&self, config: Config<'_>) -> Option<[usize; 3]> {
@@ -78,7 +86,12 @@ impl Subject for SourceSubject<'_> {
     fn build(&self, params: &Params) -> Result<Box<dyn Candidate + '_>, Refusal> {
         // What a search compiles goes when the search does.
         let modules = Modules::default();
-        let ready = self.call.maker(self.work, &modules)?.ready(params)?;
+        let maker = Maker {
+            types_fit: self.types_fit.load(Ordering::Relaxed),
+            ..self.call.maker(self.work, &modules)?
+        };
+        let ready = maker.ready(params)?;
+        self.types_fit.store(true, Ordering::Relaxed);
         Ok(Box::new(SourceCandidate(ready, &self.call.bound)))
     }
 

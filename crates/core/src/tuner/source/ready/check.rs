@@ -63,8 +63,8 @@ impl Maker<'_> {
     fn attempt(&self, planner: &SourcePlanner<'_>, text: &Text, shared: u32) -> Attempt {
         let types = &self.bound.types[..];
         let is_cpp = matches!(self.spec.language, Language::Cuda | Language::Hip);
-        let checking =
-            is_cpp.then(|| text.and(&signature::assertions(&text.entry, types, Passing::Copied)));
+        let checking = (is_cpp && !self.types_fit)
+            .then(|| text.and(&signature::assertions(&text.entry, types, Passing::Copied)));
         let module = self.module(planner, checking.as_ref().unwrap_or(text), shared);
         let misfits = match module.as_ref().map(|module| module.parameter_types()) {
             // OpenCL has no `__local` argument of 0 bytes.

@@ -71,6 +71,9 @@ pub(super) struct Maker<'a> {
     pub bound: &'a Bound,
     pub work: Work,
     pub modules: &'a Modules,
+    /// Whether another configuration has taken the arguments. Asserting their types in C++ would then
+    /// refuse nothing, and it makes a small kernel's compile a fifth longer.
+    pub types_fit: bool,
 }
 
 impl Maker<'_> {
