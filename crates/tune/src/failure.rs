@@ -67,3 +67,27 @@ pub fn dissent(signature: Signature, message: impl ToString) -> Failure {
         ..failure(FailureKind::WrongResult, message)
     }
 }
+
+/// Why a trial ended early.
+#[derive(Debug)]
+pub enum Stop<E> {
+    /// The configuration is at fault, and the search goes on.
+    Failed(Failure),
+    /// The search's time ran out while it ran, which is no fault of the configuration's.
+    Late,
+    /// The device is lost, or the search cannot go on for another reason.
+    Fatal(E),
+}
+
+impl<E> Stop<E> {
+    /// One configuration's failure.
+    pub fn failed(kind: FailureKind, message: impl ToString) -> Self {
+        Self::Failed(failure(kind, message))
+    }
+}
+
+impl<E> From<E> for Stop<E> {
+    fn from(error: E) -> Self {
+        Self::Fatal(error)
+    }
+}

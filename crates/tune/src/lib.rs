@@ -29,14 +29,15 @@ pub mod winner;
 pub use compiles::{Compiles, Readiness};
 pub use data::{Data, ElementType};
 pub use error::Error;
-pub use failure::{Failure, FailureKind, dissent, failure};
+pub use failure::{Failure, FailureKind, Stop, dissent, failure};
 pub use objective::{Objective, objective};
 pub use params::{Params, index_of, listed, params_of};
-pub use runner::{Runner, Stop};
+pub use runner::Runner;
 pub use search::{Defaults, Hooks, Progress, Tuning};
 pub use settings::{Settings, StrategyChoice};
 pub use verdicts::{Occasion, Verdict, Verdicts};
 pub use verify::{
-    Criterion, Execution, Expected, Guard, Leeway, Method, Passed, Signature, Tolerance, Verifier,
+    Criterion, Exception, Execution, Expected, Guard, Leeway, Method, Passed, Signature, Tolerance,
+    Verifier,
 };
 pub use wavelaunch_ir::Scalar;

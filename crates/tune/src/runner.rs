@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::{Failure, FailureKind, Params, Passed, Readiness};
+use crate::{Params, Passed, Readiness, Stop};
 
 /// Runs the configurations of one kernel: on a device, on the host, or in a worker process.
 pub trait Runner {
@@ -46,29 +46,5 @@ pub trait Runner {
     /// The mean watts while it runs again and again, if power is measured.
     fn power(&mut self, _params: &Params, _seconds: f64) -> Result<Option<f64>, Stop<Self::Error>> {
         Ok(None)
-    }
-}
-
-/// Why a trial ended early.
-#[derive(Debug)]
-pub enum Stop<E> {
-    /// The configuration is at fault, and the search goes on.
-    Failed(Failure),
-    /// The search's time ran out while it ran, which is no fault of the configuration's.
-    Late,
-    /// The device is lost, or the search cannot go on for another reason.
-    Fatal(E),
-}
-
-impl<E> Stop<E> {
-    /// One configuration's failure.
-    pub fn failed(kind: FailureKind, message: impl ToString) -> Self {
-        Self::Failed(crate::failure(kind, message))
-    }
-}
-
-impl<E> From<E> for Stop<E> {
-    fn from(error: E) -> Self {
-        Self::Fatal(error)
     }
 }

@@ -9,7 +9,7 @@ use serde_with::{As, Same, serde_conv};
 use wavelaunch_ir::{Constant, MAX_RANK};
 
 use crate::json::Versioned;
-use crate::{Method, Occasion, Tolerance};
+use crate::{Exception, Occasion};
 
 /// The best configuration of one kernel, on one model of device, at one size.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,18 +48,6 @@ pub struct Winner {
     /// Whether its search stopped early.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unfinished: bool,
-}
-
-/// How the user had one argument verified. Verifying the winner for another launch follows it.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Exception {
-    /// Its position.
-    pub argument: usize,
-    /// What of it is compared.
-    pub method: Method,
-    /// How far it may be off.
-    pub tolerance: Tolerance,
 }
 
 impl Winner {

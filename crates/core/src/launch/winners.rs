@@ -5,8 +5,8 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use smallvec::SmallVec;
 use wavelaunch_launcher::{Fixed, Map};
-use wavelaunch_tune::Verdicts;
-use wavelaunch_tune::winner::{Exception, Winner};
+use wavelaunch_tune::winner::Winner;
+use wavelaunch_tune::{Exception, Verdicts};
 
 use super::instance::Instance;
 use crate::Axes;

@@ -1,7 +1,6 @@
 //! Verifies a winner for a launch that its search did not see.
 
-use wavelaunch_tune::winner::Exception;
-use wavelaunch_tune::{Stop, Verdict};
+use wavelaunch_tune::{Exception, Stop, Verdict};
 
 use super::subject::{Arrays, Candidate};
 use super::workspace::Workspace;

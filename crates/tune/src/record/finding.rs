@@ -2,8 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::TrialRecord;
-
 /// How one array of a trial that passed was verified.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
@@ -40,61 +38,52 @@ pub enum Against {
     Nothing,
 }
 
-impl TrialRecord {
-    /// The largest absolute difference in any array that was compared.
-    pub fn largest_difference(&self) -> Option<f64> {
-        let findings = self.verified.iter().flatten();
-        findings.filter_map(|one| one.difference).reduce(f64::max)
-    }
+/// The largest absolute difference in any array that was compared.
+pub(super) fn largest_difference(findings: &[Finding]) -> Option<f64> {
+    findings
+        .iter()
+        .filter_map(|one| one.difference)
+        .reduce(f64::max)
+}
 
-    /// All its findings' [`marks`](Finding::marks).
-    pub fn marks(&self) -> usize {
-        let findings = self.verified.iter().flatten();
-        findings.fold(0, |all, one| one.marks.saturating_add(all))
+/// Such as `Verified: argument 0 against the answer; arguments 1, 2 unchanged. The largest
+/// difference is 0.`
+pub(super) fn sentence(findings: &[Finding]) -> String {
+    let subjects = |against: Against, by_sum: bool| {
+        let these = findings.iter();
+        let these = these.filter(|one| (one.against, one.by_sum) == (against, by_sum));
+        let mut positions: Vec<_> = these.map(|one| one.argument).collect();
+        // The arrays of a bundle are one argument.
+        positions.dedup();
+        let numbers: Vec<String> = positions.iter().flatten().map(usize::to_string).collect();
+        let sum = if by_sum { "the sum of " } else { "" };
+        match positions[..] {
+            [] => None,
+            [None] => Some("the value that it returns".to_owned()),
+            [_] => Some(format!("{sum}argument {}", numbers[0])),
+            _ => Some(format!("{sum}arguments {}", numbers.join(", "))),
+        }
+    };
+    let mut clauses = Vec::new();
+    for (against, words) in [
+        (Against::Answer, "against the answer"),
+        (Against::Check, "by the check"),
+        (Against::Default, "against the default configuration"),
+        (Against::Unchanged, "unchanged"),
+    ] {
+        let subjects = [false, true].map(|by_sum| subjects(against, by_sum));
+        clauses.extend(subjects.iter().flatten().map(|it| format!("{it} {words}")));
     }
-
-    /// Such as `Verified: argument 0 against the answer; arguments 1, 2 unchanged. The largest
-    /// difference is 0.`
-    pub fn verification(&self) -> String {
-        let Some(findings) = &self.verified else {
-            return "These results have no record of what was verified.".to_owned();
-        };
-        let subjects = |against: Against, by_sum: bool| {
-            let these = findings.iter();
-            let these = these.filter(|one| (one.against, one.by_sum) == (against, by_sum));
-            let mut positions: Vec<_> = these.map(|one| one.argument).collect();
-            // The arrays of a bundle are one argument.
-            positions.dedup();
-            let numbers: Vec<String> = positions.iter().flatten().map(usize::to_string).collect();
-            let sum = if by_sum { "the sum of " } else { "" };
-            match positions[..] {
-                [] => None,
-                [None] => Some("the value that it returns".to_owned()),
-                [_] => Some(format!("{sum}argument {}", numbers[0])),
-                _ => Some(format!("{sum}arguments {}", numbers.join(", "))),
-            }
-        };
-        let mut clauses = Vec::new();
-        for (against, words) in [
-            (Against::Answer, "against the answer"),
-            (Against::Check, "by the check"),
-            (Against::Default, "against the default configuration"),
-            (Against::Unchanged, "unchanged"),
-        ] {
-            let subjects = [false, true].map(|by_sum| subjects(against, by_sum));
-            clauses.extend(subjects.iter().flatten().map(|it| format!("{it} {words}")));
-        }
-        if clauses.is_empty() {
-            return "Nothing was verified.".to_owned();
-        }
-        let mut text = format!("Verified: {}.", clauses.join("; "));
-        if let Some(subjects) = subjects(Against::Nothing, false) {
-            text += &format!(" Not verified: {subjects}.");
-        }
-        match self.largest_difference() {
-            None => text,
-            Some(0.0) => text + " The largest difference is 0.",
-            Some(largest) => format!("{text} The largest difference is {largest:.2e}."),
-        }
+    if clauses.is_empty() {
+        return "Nothing was verified.".to_owned();
+    }
+    let mut text = format!("Verified: {}.", clauses.join("; "));
+    if let Some(subjects) = subjects(Against::Nothing, false) {
+        text += &format!(" Not verified: {subjects}.");
+    }
+    match largest_difference(findings) {
+        None => text,
+        Some(0.0) => text + " The largest difference is 0.",
+        Some(largest) => format!("{text} The largest difference is {largest:.2e}."),
     }
 }

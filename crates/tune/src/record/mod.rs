@@ -17,8 +17,7 @@ pub use file::FORMAT;
 pub use finding::{Against, Finding};
 pub use trial::TrialRecord;
 
-use crate::winner::Exception;
-use crate::{Objective, Occasion, json, objective};
+use crate::{Exception, Objective, Occasion, json, objective};
 
 /// The trials of one search, of one kernel on one device.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

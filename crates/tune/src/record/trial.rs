@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::{As, Map, Same};
 use wavelaunch_search::Value;
 
-use super::Finding;
+use super::finding::{self, Finding};
 use crate::{Failure, FailureKind, Objective, Params, failure, json, listed};
 
 /// A configuration that was tried. Times are in seconds.
@@ -70,6 +70,24 @@ impl TrialRecord {
     pub fn withdraw_dissent(&mut self) {
         if let Some(failure) = &mut self.failure {
             failure.dissent = None;
+        }
+    }
+
+    pub fn largest_difference(&self) -> Option<f64> {
+        finding::largest_difference(self.verified.as_ref()?)
+    }
+
+    /// All its findings' [`marks`](Finding::marks).
+    pub fn marks(&self) -> usize {
+        let findings = self.verified.iter().flatten();
+        findings.fold(0, |all, one| one.marks.saturating_add(all))
+    }
+
+    /// What was verified, for people.
+    pub fn verification(&self) -> String {
+        match &self.verified {
+            Some(findings) => finding::sentence(findings),
+            None => "These results have no record of what was verified.".to_owned(),
         }
     }
 

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use super::run::{Halt, Run};
+use super::halt::Halt;
+use super::run::Run;
 use super::{Progress, timing};
 use crate::Params;
 use crate::record::TrialRecord;

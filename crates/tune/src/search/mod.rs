@@ -7,6 +7,7 @@
 //! 5. The finalists are timed again, by turns, and then verified again.
 
 mod finals;
+mod halt;
 mod reference;
 mod run;
 mod timing;
@@ -19,7 +20,8 @@ use wavelaunch_search::{Config, Search, Space};
 use crate::record::{ReportRecord, TrialRecord};
 use crate::settings::Order;
 use crate::{Error, Objective, Params, Runner, Settings, index_of, params_of};
-use run::{Halt, Run};
+use halt::Halt;
+use run::Run;
 
 /// Configurations that are asked for together when their order does not depend on results.
 const ORDERED_BATCH: usize = 256;

@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 
 use super::Defaults;
-use super::run::{Halt, Run, caught};
+use super::halt::{Halt, caught};
+use super::run::Run;
 use crate::record::TrialRecord;
 use crate::settings::Order;
 use crate::signature::is_mismatch;

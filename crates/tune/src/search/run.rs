@@ -2,51 +2,15 @@
 
 use std::time::{Duration, Instant};
 
+use super::halt::{Halt, caught, note};
 use super::{Defaults, Hooks, Progress, Tuning, timing};
 use crate::record::{ReportRecord, TrialRecord};
-use crate::{Error, Failure, Params, Readiness, Runner, Stop};
+use crate::{Error, Params, Readiness, Runner};
 
 /// With a deadline, a tenth of the time is kept for the finals, and at most this.
 const FOR_THE_FINALS: Duration = Duration::from_secs(3);
 /// The least and the most that one turn of compiling is given.
 const PATIENCE: (Duration, Duration) = (Duration::from_millis(100), Duration::from_secs(60));
-
-/// Why a search ends before its last step.
-pub(super) enum Halt<E> {
-    /// Its time is up.
-    Late,
-    Error(Error<E>),
-}
-
-impl<E> From<Error<E>> for Halt<E> {
-    fn from(error: Error<E>) -> Self {
-        Self::Error(error)
-    }
-}
-
-/// Keeps a configuration's own failure, and passes on what ends the search.
-pub(super) fn caught<T, E>(
-    params: &Params,
-    outcome: Result<T, Stop<E>>,
-) -> Result<Result<T, Failure>, Halt<E>> {
-    match outcome {
-        Ok(value) => Ok(Ok(value)),
-        Err(Stop::Failed(failure)) => Ok(Err(failure)),
-        Err(Stop::Late) => Err(Halt::Late),
-        Err(Stop::Fatal(error)) => Err(Error::Stopped(params.clone(), error).into()),
-    }
-}
-
-/// Records a failure in its trial, in place of the measurements.
-pub(super) fn note<E>(
-    trial: &mut TrialRecord,
-    outcome: Result<(), Stop<E>>,
-) -> Result<(), Halt<E>> {
-    if let Err(failure) = caught(&trial.params, outcome)? {
-        trial.fail(failure);
-    }
-    Ok(())
-}
 
 /// The report's trials are those of the search's history, in the same order.
 pub(super) struct Run<'a, E> {

@@ -1,6 +1,6 @@
 //! How often a configuration is timed, and what is made of the times.
 
-use super::run::{Halt, note};
+use super::halt::{Halt, note};
 use crate::record::{ReportRecord, TrialRecord};
 use crate::{Runner, Stop};
 

@@ -15,24 +15,9 @@ use wavelaunch_ir::Constant;
 
 use super::blank::Content;
 use super::compare::Comparison;
-use super::{Execution, Expected, Method, Verifier};
+use super::{Execution, Expected, Leeway, Method, Verifier};
 use crate::data::number;
 use crate::{Data, Stop};
-
-/// The marks that a kernel may be given. It might crash or never end on data that it was not written for.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Leeway {
-    /// None at all.
-    None,
-    /// Zero, which is valid for every type.
-    Zeros,
-    /// For a float also another number.
-    Floats,
-    /// For an integer also a value from elsewhere in the array, which is valid even for an enum.
-    Seen,
-    /// For an integer also 1.
-    Any,
-}
 
 /// What a run with marks has shown.
 struct Probed {

@@ -8,8 +8,9 @@ use std::process::Command;
 use wavelaunch_tune::Params;
 use wavelaunch_tune::signature::{Misfit, Passing, Type, asserted, assertions};
 
-use super::build::{CALL, Compiler, ENTRY, command, configured, run, strict_link, write};
-use super::check::type_of;
+use super::compiler::{
+    CALL, Compiler, ENTRY, command, configured, run, strict_link, type_of, write,
+};
 use crate::job::{Arg, Fill, Kernel, Language};
 
 /// The start of the name of a struct that stands for an argument.

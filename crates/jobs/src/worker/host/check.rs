@@ -4,24 +4,17 @@ use std::fs;
 use std::path::Path;
 
 use wavelaunch_tune::Params;
-use wavelaunch_tune::signature::{MISMATCH, Type};
+use wavelaunch_tune::signature::MISMATCH;
 
-use super::build::{CALL, Compiler};
+use super::compiler::{CALL, Compiler};
 use super::{c, fortran};
 use crate::Result;
-use crate::job::{Arg, Kernel, Language};
+use crate::job::{Kernel, Language};
 
 /// A mistake in one configuration. That of another is the same if it is `about` the same.
 struct Mistake {
     about: String,
     message: String,
-}
-
-pub fn type_of(arg: &Arg) -> Type {
-    Type {
-        is_pointer: arg.len.is_some(),
-        scalar: Some(arg.element.scalar()),
-    }
 }
 
 /// Fails if each of the kernel's samples has the same mistake. Usually the first has none.

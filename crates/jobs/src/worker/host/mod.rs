@@ -1,9 +1,9 @@
 //! Measuring a C, C++ or Fortran function, in this process.
 
-mod build;
 mod c;
 mod call;
 mod check;
+mod compiler;
 mod fortran;
 
 use std::collections::HashMap;
@@ -19,8 +19,9 @@ use wavelaunch_tune::{Compiles, FailureKind, Params, Passed, Readiness, Runner, 
 
 use super::{Serve, Setup, Target};
 use crate::Result;
-use build::Compiler;
+use crate::job::{Kernel, Language};
 use call::{Call, Entry, Operand};
+use compiler::Compiler;
 
 type Stop = wavelaunch_tune::Stop<wavelaunch::Error>;
 
@@ -57,21 +58,35 @@ pub fn open(setup: Setup, serve: Serve<'_>) -> Result<()> {
         tempfile::tempdir_in(&setup.scratch)?.keep(),
         AtomicUsize::new(0),
     );
-    let build = |params: &Params| {
+    let compile = |params: &Params| {
         let number = count.fetch_add(1, Ordering::Relaxed);
         let library = scratch.join(format!("{number}.{DLL_EXTENSION}"));
-        (compiler.build(&setup.kernel, params, &library)).map(|()| library)
+        build(&compiler, &setup.kernel, params, &library).map(|()| library)
     };
     thread::scope(|scope| {
         let mut host = Host {
             returns_time: setup.kernel.returns_time,
             verifier: Verifier::new(criteria.collect::<Result<_>>()?),
             operands: operands.collect::<Result<_>>()?,
-            compiles: Compiles::new(scope, build),
+            compiles: Compiles::new(scope, compile),
             loaded: HashMap::new(),
         };
         serve(target, &mut host)
     })
+}
+
+/// Builds one configuration into a library. The error is what the compiler said.
+fn build(
+    compiler: &Compiler,
+    kernel: &Kernel,
+    params: &Params,
+    library: &Path,
+) -> Result<(), String> {
+    let built = match kernel.language {
+        Language::Fortran => fortran::build(compiler, kernel, params, library).built,
+        _ => c::build(compiler, kernel, params, library),
+    };
+    built.map_err(|said| said.chars().take(4000).collect())
 }
 
 fn processor() -> String {
@@ -84,7 +99,7 @@ fn processor() -> String {
 fn load(path: &Path) -> Result<Entry, libloading::Error> {
     // SAFETY: running the user's code is this process's purpose, and `build` gave the entry this type.
     // The library is never unloaded, since OpenMP's threads outlive a call.
-    unsafe { Ok(*Box::leak(Box::new(Library::new(path)?)).get::<Entry>(build::ENTRY)?) }
+    unsafe { Ok(*Box::leak(Box::new(Library::new(path)?)).get::<Entry>(compiler::ENTRY)?) }
 }
 
 impl Host<'_, '_> {

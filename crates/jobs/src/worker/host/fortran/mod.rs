@@ -14,10 +14,11 @@ use std::process::Command;
 
 use wavelaunch_tune::comments::{Form, Syntax};
 use wavelaunch_tune::signature::{Misfit, Passing, Type};
-use wavelaunch_tune::{Params, Scalar, includes, options};
+use wavelaunch_tune::{Params, Scalar, options};
 
-use super::build::{CALL, Compiler, ENTRY, command, configured, run, strict_link, write};
-use super::check::type_of;
+use super::compiler::{
+    CALL, Compiler, ENTRY, command, configured, run, strict_link, type_of, write,
+};
 use crate::job::{Kernel, Language};
 use outline::Procedure;
 use preprocess::marker_after;
@@ -28,22 +29,6 @@ pub struct Outcome {
     pub built: Result<(), String>,
     /// The arguments that were passed as another type. That is right only if a parameter picks it.
     pub misfits: Vec<Misfit>,
-}
-
-/// Whether a source has the directives or the module of `omp` or `acc`.
-pub fn uses(text: &str, api: &str) -> bool {
-    let (text, module) = (
-        text.to_lowercase(),
-        if api == "omp" { "omp_lib" } else { "openacc" },
-    );
-    text.lines().any(|line| {
-        let comment = (line.trim_start().strip_prefix('!')).or(line.strip_prefix(['c', '*']));
-        let directive = comment.and_then(|rest| rest.strip_prefix('$'));
-        directive.is_some_and(|rest| rest.starts_with(api))
-            || includes::included(line)
-                .flatten()
-                .any(|name| name.starts_with(module))
-    })
 }
 
 /// Refuses a source in which a parameter would silently not get its value.

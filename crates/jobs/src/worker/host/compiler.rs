@@ -1,4 +1,4 @@
-//! Building one configuration of a C, C++ or Fortran function into a library.
+//! The compiler of a C, C++ or Fortran function, and what building any of them shares.
 
 use std::ffi::OsStr;
 use std::fmt::Write;
@@ -7,14 +7,14 @@ use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use wavelaunch::Value;
+use wavelaunch_tune::signature::Type;
 use wavelaunch_tune::text::directives;
-use wavelaunch_tune::{Params, options};
+use wavelaunch_tune::{Params, includes, options};
 
-use super::{c, fortran};
 use crate::Result;
 use crate::c_syntax::literal;
 use crate::files::folder_of;
-use crate::job::{Kernel, Language};
+use crate::job::{Arg, Kernel, Language};
 
 /// The function that each library gets: `double (void **arguments)`.
 pub const ENTRY: &str = "wavelaunch_entry";
@@ -59,7 +59,7 @@ impl Compiler {
         for (pragma, usual, nvidia) in [("omp", "-fopenmp", "-mp"), ("acc", "-fopenacc", "-acc")] {
             let is_it = |rest: &str| rest.split_whitespace().next() == Some(pragma);
             let is_used = match is_fortran {
-                true => fortran::uses(&kernel.text, pragma),
+                true => fortran_uses(&kernel.text, pragma),
                 false => directives(&kernel.text, "pragma").any(is_it),
             };
             if is_used {
@@ -110,14 +110,28 @@ impl Compiler {
         let settings = names.map(|name| env::var(name).unwrap_or_default());
         format!("{} {} {settings:?}", self.version, self.flags.join(" "))
     }
+}
 
-    /// The error is what the compiler said.
-    pub fn build(&self, kernel: &Kernel, params: &Params, library: &Path) -> Result<(), String> {
-        let built = match kernel.language {
-            Language::Fortran => fortran::build(self, kernel, params, library).built,
-            _ => c::build(self, kernel, params, library),
-        };
-        built.map_err(|said| said.chars().take(4000).collect())
+/// Whether a Fortran source has the directives or the module of `omp` or `acc`.
+fn fortran_uses(text: &str, api: &str) -> bool {
+    let (text, module) = (
+        text.to_lowercase(),
+        if api == "omp" { "omp_lib" } else { "openacc" },
+    );
+    text.lines().any(|line| {
+        let comment = (line.trim_start().strip_prefix('!')).or(line.strip_prefix(['c', '*']));
+        let directive = comment.and_then(|rest| rest.strip_prefix('$'));
+        directive.is_some_and(|rest| rest.starts_with(api))
+            || includes::included(line)
+                .flatten()
+                .any(|name| name.starts_with(module))
+    })
+}
+
+pub(super) fn type_of(arg: &Arg) -> Type {
+    Type {
+        is_pointer: arg.len.is_some(),
+        scalar: Some(arg.element.scalar()),
     }
 }
 
