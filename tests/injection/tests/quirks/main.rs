@@ -26,7 +26,7 @@ fn churn(item: Item<1>, rounds: u32, out: &mut Array<u32>, #[tune(30, 1, 20)] wa
     for k in 0..rounds * waste {
         x = (x ^ (x >> 7)) * 0x9e37_79b1 + k;
     }
-    out[item.index()] = u32::from(x == 0x1234_5678);
+    out[item.index()] = 1 + u32::from(x == 0x1234_5678);
 }
 
 fn times_are_true(device: &Device) -> Result<()> {
