@@ -22,15 +22,14 @@ crate::cases!(
     only_comments_may_be_latin_1,
 );
 
-/// Those that run C.
-pub const ON_THE_HOST: &[crate::Case] = &[
-    ("t1_is_random_as_its_tool_is", t1_is_random_as_its_tool_is),
-    ("fills_have_their_ranges", fills_have_their_ranges),
-    ("t1_generates_data", t1_generates_data),
-    ("the_kernel_gets_its_order", the_kernel_gets_its_order),
-    ("no_axes_make_a_scalar", no_axes_make_a_scalar),
-    ("a_latin_1_comment_runs", a_latin_1_comment_runs),
-];
+crate::cases!(ON_THE_HOST:
+    t1_is_random_as_its_tool_is,
+    fills_have_their_ranges,
+    t1_generates_data,
+    the_kernel_gets_its_order,
+    no_axes_make_a_scalar,
+    a_latin_1_comment_runs,
+);
 
 /// The winner's `p` in some results, on which `report` and a replay must agree, and the warnings.
 #[track_caller]

@@ -22,13 +22,18 @@ use std::process::{Command, ExitCode};
 use libtest_mimic::{Arguments, Trial};
 use wavelaunch_tests_harness::{ENVIRONMENT, is_required};
 
+use compilers::{calls, fortran, options};
+
 type Case = (&'static str, fn());
 
-/// Defines `CASES` from functions.
+/// Defines a list of cases from functions. Unless it is named, it is `CASES`.
 #[macro_export]
 macro_rules! cases {
+    ($list:ident: $($name:ident),* $(,)?) => {
+        pub const $list: &[$crate::Case] = &[$((stringify!($name), $name)),*];
+    };
     ($($name:ident),* $(,)?) => {
-        pub const CASES: &[$crate::Case] = &[$((stringify!($name), $name)),*];
+        $crate::cases!(CASES: $($name),*);
     };
 }
 
@@ -36,34 +41,33 @@ fn main() -> ExitCode {
     std::sync::LazyLock::force(&ENVIRONMENT);
     let has = |backend| is_required(backend) || wavelaunch::Device::open(backend).is_ok();
     let has_opencl = has("opencl");
-    let has_cc = cfg!(unix) && Command::new("cc").arg("--version").output().is_ok();
+    let has_cc =
+        is_required("cc") || (cfg!(unix) && Command::new("cc").arg("--version").output().is_ok());
     let groups = [
         ("opencl", opencl::CASES, has_opencl),
         ("opencl", opencl::ON_THE_CPU, opencl::is_on_the_cpu()),
-        ("host", host::CASES, is_required("cc") || has_cc),
+        ("host", host::CASES, has_cc),
         #[cfg(target_os = "linux")]
-        ("durability", durability::CASES, is_required("cc") || has_cc),
-        ("library", library::CASES, is_required("cc") || has_cc),
+        ("durability", durability::CASES, has_cc),
+        ("library", library::CASES, has_cc),
         ("library", library::ON_OPENCL, has_opencl),
-        ("compilers", compilers::CASES, is_required("cc") || has_cc),
-        ("compilers", compilers::ON_OPENCL, has_opencl),
-        ("fortran", compilers::IN_FORTRAN, compilers::has_fortran()),
+        ("options", options::CASES, has_cc),
+        ("options", options::ON_OPENCL, has_opencl),
+        ("calls", calls::CASES, has_cc),
+        ("calls", calls::ON_OPENCL, has_opencl),
+        ("fortran", fortran::CASES, fortran::has_fortran()),
         #[cfg(unix)]
-        ("patience", patience::CASES, is_required("cc") || has_cc),
-        ("planted", planted::CASES, is_required("cc") || has_cc),
+        ("patience", patience::CASES, has_cc),
+        ("planted", planted::CASES, has_cc),
         ("planted", planted::ON_OPENCL, has_opencl),
-        (
-            "verification",
-            verification::CASES,
-            is_required("cc") || has_cc,
-        ),
+        ("verification", verification::CASES, has_cc),
         ("verification", verification::ON_OPENCL, has_opencl),
         ("cuda", gpu::ON_CUDA, has("cuda")),
         ("wgpu", gpu::ON_WGPU, has("wgpu")),
         ("samples", samples::CASES, true),
         ("samples", samples::ON_OPENCL, has_opencl),
         ("files", files::CASES, true),
-        ("files", files::ON_THE_HOST, is_required("cc") || has_cc),
+        ("files", files::ON_THE_HOST, has_cc),
         ("mistakes", mistakes::CASES, true),
         ("results", results::CASES, true),
     ];

@@ -7,7 +7,7 @@ use crate::folder::Folder;
 
 crate::cases!(no_fault_wins_in_c);
 
-pub const ON_OPENCL: &[crate::Case] = &[("no_fault_wins_in_opencl", no_fault_wins_in_opencl)];
+crate::cases!(ON_OPENCL: no_fault_wins_in_opencl);
 
 fn no_fault_wins_in_c() {
     (0..40).for_each(|seed| no_fault_wins(seed, false));

@@ -26,16 +26,10 @@ crate::cases!(
     a_warm_start_goes_by_the_parameters_that_both_have,
 );
 
-pub const ON_OPENCL: &[crate::Case] = &[
-    (
-        "a_write_past_the_end_does_not_win",
-        a_write_past_the_end_does_not_win,
-    ),
-    (
-        "a_nan_reference_gives_no_winner",
-        a_nan_reference_gives_no_winner,
-    ),
-];
+crate::cases!(ON_OPENCL:
+    a_write_past_the_end_does_not_win,
+    a_nan_reference_gives_no_winner,
+);
 
 const OUT: &str = "{ type = 'f32', shape = 1005 }";
 const RANDOM: &str = "{ type = 'f32', shape = 1005, fill = 'random' }";
