@@ -175,25 +175,28 @@ impl Maker<'_> {
         shared: u32,
     ) -> Result<Arc<dyn Module>, Refusal> {
         let spec = self.spec;
-        let mut options = spec.option_words();
-        if spec.language == Language::OpenCl {
-            // A driver's own cache may go by the text and the options alone.
-            options.extend(
-                spec.headers_digest()
-                    .map(|digest| format!("-Dwl_headers_{digest}")),
-            );
-        }
-        let unit = Unit {
-            source: &text.source,
-            entry: &text.entry,
-            options: &options,
-            shared,
-            constants: &spec.constants,
+        let compile = || {
+            let mut options = spec.option_words();
+            if spec.language == Language::OpenCl {
+                // A driver's own cache may go by the text and the options alone.
+                options.extend(
+                    spec.headers_digest()
+                        .map(|digest| format!("-Dwl_headers_{digest}")),
+                );
+            }
+            let unit = Unit {
+                source: &text.source,
+                entry: &text.entry,
+                options: &options,
+                shared,
+                constants: &spec.constants,
+            };
+            let is_cacheable = !spec.reads_files() && spec.language != Language::Wgsl;
+            planner.compile(&unit, is_cacheable)
         };
-        let is_cacheable = || !spec.reads_files() && spec.language != Language::Wgsl;
         let key = (Arc::as_ptr(self.hardware).addr(), text.clone(), shared);
         let cell = self.modules.get_or_make(key, MOST_KEPT, Arc::default);
-        match cell.get_or_try_init(|| planner.compile(&unit, is_cacheable())) {
+        match cell.get_or_try_init(compile) {
             Ok(module) => Ok(module.clone()),
             Err(launcher::Error::Backend(backend::Error::Compile(log))) => Err(Refusal {
                 kind: FailureKind::DidNotCompile,
