@@ -1,6 +1,7 @@
 //! Reading the text of sources and other files.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 /// Decodes UTF-8, or UTF-16 with a byte-order mark, which is what PowerShell writes.
 ///
@@ -15,5 +16,14 @@ pub fn directives<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = &'a 
     text.lines().filter_map(move |line| {
         let directive = line.trim_start().strip_prefix('#')?.trim_start();
         Some(directive.strip_prefix(word)?.trim())
+    })
+}
+
+/// Each run of letters, digits and `_`, with its place.
+pub fn words(text: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
+    let parts = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+    parts.filter(|word| !word.is_empty()).map(|word| {
+        let start = word.as_ptr().addr() - text.as_ptr().addr();
+        (start..start + word.len(), word)
     })
 }

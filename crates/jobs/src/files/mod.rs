@@ -99,6 +99,11 @@ impl Text {
         (Text { path, text }, is_malformed)
     }
 
+    /// Where `part`, which must be a slice of the text, starts.
+    pub fn offset_of(&self, part: &str) -> usize {
+        part.as_ptr().addr() - self.text.as_ptr().addr()
+    }
+
     /// An error about what starts at a byte.
     pub fn error_at(&self, offset: usize, cause: impl Display) -> Error {
         let breaks = self.text.bytes().take(offset).filter(|&b| b == b'\n');

@@ -117,7 +117,7 @@ pub fn read(file: &Text) -> Result<ReportRecord> {
     let sought: Vec<&str> = sought.iter().filter_map(Json::as_str).collect();
     let mut trials = Vec::new();
     for (key, raw) in &cache.cache.0 {
-        let offset = raw.get().as_ptr().addr() - file.text.as_ptr().addr();
+        let offset = file.offset_of(raw.get());
         let entry = serde_json::from_str(raw.get()).map_err(|_| "is not an object".to_owned());
         let trial = entry.and_then(|entry| trial(names, &sought, entry));
         trials.push(trial.map_err(|cause| file.error_at(offset, format!("{key:?} {cause}")))?);

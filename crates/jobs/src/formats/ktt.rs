@@ -83,12 +83,10 @@ fn trial(report: &ReportRecord, entry: &Entry, unit: f64) -> Result<TrialRecord,
             "it is of {own:?}, and the first is of {first:?}; save each kernel's results apart"
         ));
     }
-    let param = |(name, _): (&str, _)| {
-        let found = entry.configuration.iter().find(|pair| pair.name == name);
-        let pair = found.ok_or_else(|| format!("it has no value for {name:?}"))?;
-        Ok((pair.name.clone(), value_of(&pair.value)))
-    };
-    let params = report.params().map(param).collect::<Result<_, String>>()?;
+    let params = super::configuration(report, |name| {
+        let pair = entry.configuration.iter().find(|pair| pair.name == name)?;
+        Some(value_of(&pair.value))
+    })?;
     let failure = match entry.status.as_str() {
         "Ok" => None,
         "CompilationFailed" => Some(FailureKind::DidNotCompile),

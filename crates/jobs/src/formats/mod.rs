@@ -19,6 +19,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value as Json;
 use wavelaunch::Value;
+use wavelaunch_tune::Params;
 use wavelaunch_tune::record::{self, ReportRecord, TrialRecord};
 
 use display::extents;
@@ -113,6 +114,18 @@ fn value_of(json: &Json) -> Value {
             .or(json.as_f64().map(Value::from))
             .unwrap_or_else(|| json.to_string().into()),
     }
+}
+
+/// One result's configuration, in the order of the report's parameters.
+fn configuration(
+    report: &ReportRecord,
+    value: impl Fn(&str) -> Option<Value>,
+) -> Result<Params, String> {
+    let param = |(name, _): (&str, _)| {
+        let value = value(name).ok_or_else(|| format!("it has no value for {name:?}"))?;
+        Ok((name.to_owned(), value))
+    };
+    report.params().map(param).collect()
 }
 
 /// Collects trials, and says which of them an error is about.

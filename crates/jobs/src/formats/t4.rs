@@ -205,12 +205,10 @@ impl Reader<'_> {
     }
 
     fn trial(&self, report: &ReportRecord, entry: &Entry) -> Result<TrialRecord, String> {
-        let param = |(name, _): (&str, _)| {
-            let found = entry.configuration.0.iter().find(|(own, _)| own == name);
-            let (name, json) = found.ok_or_else(|| format!("it has no value for {name:?}"))?;
-            Ok((name.clone(), self.value(json)))
-        };
-        let params = report.params().map(param).collect::<Result<_, String>>()?;
+        let params = super::configuration(report, |name| {
+            let (_, json) = entry.configuration.0.iter().find(|(own, _)| own == name)?;
+            Some(self.value(json))
+        })?;
         let compilation = entry.times.compilation_time.or(entry.times.compilation);
         let compile_seconds = compilation.unwrap_or(0.0) / self.unit;
         if let Some((kind, message)) = entry.failure() {

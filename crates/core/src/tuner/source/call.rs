@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use wavelaunch_ir::MAX_RANK;
 use wavelaunch_launcher::source::{Work, x_first};
 use wavelaunch_search::Value;
+use wavelaunch_tune::text::words;
 use wavelaunch_tune::{Leeway, Params};
 
 use super::arguments::Bound;
@@ -92,8 +93,7 @@ impl Call {
     /// The marks that cannot keep it from ending, as far as its text shows.
     pub(super) fn leeway(&self) -> Leeway {
         let text = &self.spec.text;
-        let mut words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
-        let has_open_loop = words.any(|word| matches!(word, "while" | "goto" | "loop"))
+        let has_open_loop = words(text).any(|(_, word)| matches!(word, "while" | "goto" | "loop"))
             || text.replace(char::is_whitespace, "").contains("for(;");
         match has_open_loop {
             true => Leeway::None,

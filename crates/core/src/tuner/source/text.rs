@@ -8,6 +8,7 @@ use wavelaunch_backend::Language;
 use wavelaunch_search::Value;
 use wavelaunch_tune::comments::Syntax;
 use wavelaunch_tune::includes::included;
+use wavelaunch_tune::text::words;
 use wavelaunch_tune::{Params, options};
 
 use super::spec::Spec;
@@ -283,15 +284,6 @@ fn wgsl(text: &str, defines: &[Define<'_>]) -> String {
         }
     }
     edit(text, edits) + &tail
-}
-
-/// Each run of letters, digits and `_`, with its place.
-fn words(text: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
-    let parts = text.split(|c: char| !c.is_alphanumeric() && c != '_');
-    parts.filter(|word| !word.is_empty()).map(|word| {
-        let start = word.as_ptr().addr() - text.as_ptr().addr();
-        (start..start + word.len(), word)
-    })
 }
 
 /// Replaces parts of a text. One that lies inside an earlier one is left out.

@@ -41,7 +41,7 @@ fn check_object(file: &Text, text: &str, keys: &Keys, warned: &mut Vec<String>) 
     let mut lacking = used.clone();
     lacking.retain(|known| entries.iter().all(|(key, _)| key != known));
     for (key, value) in &entries {
-        let offset = value.get().as_ptr().addr() - file.text.as_ptr().addr();
+        let offset = file.offset_of(value.get());
         if used.contains(key) {
             if let Some(keys) = keys_under(key) {
                 for object in serde_json::from_str(value.get()).unwrap_or(vec![*value]) {

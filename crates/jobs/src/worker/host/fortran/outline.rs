@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use wavelaunch_tune::comments::{Form, Syntax, statement_field};
+use wavelaunch_tune::text::words;
 
 /// A subroutine or function that can be called from outside. Names are in lower case.
 pub struct Procedure {
@@ -181,9 +182,8 @@ pub fn procedures(text: &str, form: Form) -> Vec<Procedure> {
         let outside = statements
             .iter()
             .filter(|s| !procedure.lines.contains(&s.lines.start));
-        let mut words =
-            outside.flat_map(|s| s.text.split(|c: char| !c.is_alphanumeric() && c != '_'));
-        procedure.is_named_elsewhere = words.any(|word| word == procedure.name);
+        let mut named = outside.flat_map(|s| words(&s.text));
+        procedure.is_named_elsewhere = named.any(|(_, word)| word == procedure.name);
     }
     found
 }

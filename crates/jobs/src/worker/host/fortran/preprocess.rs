@@ -2,17 +2,9 @@
 //! `nb` is not `NB`.
 
 use wavelaunch_tune::comments::{Form, Syntax, statement_field};
+use wavelaunch_tune::text::{directives, words};
 
 use super::outline;
-
-/// Each name or number in a line, with what follows it.
-fn words(line: &str) -> impl Iterator<Item = (&str, &str)> {
-    let parts = line.split(|c: char| !c.is_alphanumeric() && c != '_');
-    parts.filter(|word| !word.is_empty()).map(move |word| {
-        let end = word.as_ptr().addr() - line.as_ptr().addr() + word.len();
-        (word, line[end..].trim_start())
-    })
-}
 
 /// The number of a line on which one of the parameters `names` would go wrong, and why.
 pub fn mistake(text: &str, form: Form, names: &[&str]) -> Option<(usize, String)> {
@@ -31,7 +23,7 @@ fn too_long(text: &str, form: Form, names: &[&str]) -> Option<(usize, String)> {
             && cut.trim_end().ends_with(|c: char| c.is_ascii_digit())
             && cut.chars().all(|c| c == ' ' || c.is_ascii_alphanumeric());
         let is_code = !line.starts_with('#') && !cut.trim().is_empty() && !is_numbering;
-        is_code && words(line).any(|(word, _)| names.contains(&word))
+        is_code && words(line).any(|(_, word)| names.contains(&word))
     })?;
     let cause = format!(
         "this line has a parameter, and goes past column {width}; continue it on another, or add \
@@ -51,7 +43,8 @@ fn in_another_case(text: &str, form: Form, names: &[&str]) -> Option<(usize, Str
             false => line,
         };
         let words = words(line).filter(|_| !line.starts_with('#'));
-        words.filter_map(move |(word, rest)| {
+        words.filter_map(move |(span, word)| {
+            let rest = line[span.end..].trim_start();
             let name = names.iter().find(|name| name.eq_ignore_ascii_case(word))?;
             (!names.contains(&word)).then_some((number, word, rest, name))
         })
@@ -64,8 +57,7 @@ fn in_another_case(text: &str, form: Form, names: &[&str]) -> Option<(usize, Str
         uses.iter()
             .any(|&(_, other, rest, _)| other == word && is_set(rest))
             || dummies.any(|dummy| dummy.eq_ignore_ascii_case(word))
-            || wavelaunch_tune::text::directives(&code, "define")
-                .any(|rest| rest.split_whitespace().next() == Some(word))
+            || directives(&code, "define").any(|rest| rest.split_whitespace().next() == Some(word))
     };
     let (number, word, _, name) = uses.iter().find(|(_, word, ..)| !is_own(word))?;
     let cause = format!(
