@@ -14,11 +14,13 @@ mod host;
 #[allow(missing_docs)]
 mod lang;
 mod launch;
+pub mod math;
+pub mod random;
 pub mod testing;
 #[cfg(feature = "tune")]
 pub mod tuner;
 
-pub use half::f16;
+pub use half::{bf16, f16};
 pub use host::array::{Array, ArrayRef, View, ViewMut};
 pub use host::device::Device;
 pub use host::error::{Error, ErrorKind, Result};
@@ -86,11 +88,8 @@ pub mod __private {
 
     /// The traits whose twin methods are in scope in every body.
     pub mod methods {
-        pub use crate::lang::float::FloatTwins as _;
-        pub use crate::lang::float::derived::DerivedFloat as _;
-        pub use crate::lang::int::IntTwins as _;
-        pub use crate::lang::int::derived::DerivedInt as _;
-        pub use crate::lang::number::{DerivedNumber as _, NumberTwins as _};
+        pub use crate::lang::foreign::methods::*;
+        pub use crate::lang::numbers::*;
         pub use crate::lang::ops::{Default as _, From as _, Into as _};
         pub use crate::lang::plain::{ListTwins as _, OptionTwins as _, ValueTwins as _};
     }

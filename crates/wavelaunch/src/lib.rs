@@ -34,8 +34,8 @@ pub use wavelaunch_core::tuner::{
 };
 pub use wavelaunch_core::{
     Array, ArrayRef, Device, DeviceInfo, DeviceKind, Element, Error, ErrorKind, Float, GroupItem,
-    Int, IntoRange, IntoShape, IntoSlice, Item, Launch, Number, Plan, Result, View, ViewMut, f16,
-    interop,
+    Int, IntoRange, IntoShape, IntoSlice, Item, Launch, Number, Plan, Result, View, ViewMut, bf16,
+    f16, interop, math, random,
 };
 
 #[doc(hidden)]
@@ -156,7 +156,7 @@ pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
         Arg, Array, ArrayRef, Device, Element, Float, GroupItem, Int, Item, Launch, Number, View,
-        ViewMut, device, f16, kernel,
+        ViewMut, bf16, device, f16, kernel,
     };
     #[cfg(feature = "tune")]
     #[doc(no_inline)]

@@ -19,32 +19,47 @@ mod algorithms;
 mod arrays;
 mod atomics;
 mod barriers;
+mod bfloat;
 mod bundles;
 mod check;
 mod child;
+mod closures;
 mod collectives;
+#[cfg(feature = "num-complex")]
+mod complex;
 mod control;
 mod crates;
 mod devices;
+mod edges;
+mod enums;
 mod faults;
 mod floats;
 mod generics;
+#[cfg(feature = "glam")]
+mod glam;
 mod groups;
+mod host_closures;
 mod huge;
 mod integers;
+mod iterators;
 mod language;
 mod large;
 mod limits;
 mod long;
+mod maybe;
 mod names;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod options;
+mod ordering;
 mod plans;
 mod program;
 mod racy;
+mod random;
 mod ranges;
+mod special;
 mod structs;
+mod subgroups;
 mod table;
 mod threads;
 mod transforms;
@@ -77,6 +92,21 @@ pub fn cases() -> Vec<Case> {
         control::CASES,
         language::CASES,
         names::CASES,
+        bfloat::CASES,
+        closures::CASES,
+        #[cfg(feature = "num-complex")]
+        complex::CASES,
+        edges::CASES,
+        enums::CASES,
+        #[cfg(feature = "glam")]
+        glam::CASES,
+        host_closures::CASES,
+        iterators::CASES,
+        maybe::CASES,
+        ordering::CASES,
+        random::CASES,
+        special::CASES,
+        subgroups::CASES,
         structs::CASES,
         bundles::CASES,
         generics::CASES,

@@ -6,8 +6,10 @@
 pub mod atomic;
 pub mod builtin;
 pub mod describe;
+pub mod edges;
 pub mod enums;
 pub mod float;
+pub mod foreign;
 pub mod free;
 pub mod group;
 pub mod hidden;
@@ -16,8 +18,11 @@ pub mod int;
 pub mod item;
 pub mod lacking;
 pub mod number;
+pub mod numbers;
 pub mod ops;
+pub mod ordering;
 pub mod plain;
+pub mod subgroup;
 pub mod value;
 
 /// Stands in for [`std::mem::swap`].

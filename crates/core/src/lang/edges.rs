@@ -1,0 +1,1 @@
+//! Reads at and past the edges of an array.

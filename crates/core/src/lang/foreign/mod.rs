@@ -1,0 +1,4 @@
+//! The twins of other crates' types.
+
+/// The traits whose twin methods those types have in every body.
+pub mod methods {}

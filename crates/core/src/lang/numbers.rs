@@ -1,0 +1,7 @@
+//! The traits whose twin methods numbers have in every body.
+
+pub use super::float::FloatTwins as _;
+pub use super::float::derived::DerivedFloat as _;
+pub use super::int::IntTwins as _;
+pub use super::int::derived::DerivedInt as _;
+pub use super::number::{DerivedNumber as _, NumberTwins as _};

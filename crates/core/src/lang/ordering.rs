@@ -1,0 +1,1 @@
+//! `Ordering`, and the comparisons that give one.

@@ -1,0 +1,1 @@
+//! Collectives over a few consecutive items of a group.

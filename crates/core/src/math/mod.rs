@@ -1,0 +1,1 @@
+//! Special functions, for kernels and the host.

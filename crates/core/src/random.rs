@@ -1,0 +1,1 @@
+//! Random numbers, for kernels and the host.
