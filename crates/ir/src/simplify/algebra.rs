@@ -67,6 +67,14 @@ impl Algebra {
                 let changed = self.op(out, ty, Op::Binary(Add, a, change));
                 Some(self.op(out, ty, Op::Select(condition, changed, a)))
             }
+            // `i.wrapping_add_signed(-1)` is `i - 1`.
+            Op::Binary(op @ (Add | Sub), a, b)
+                if ty == Scalar::Usize
+                    && let Some(by) = b.as_int().filter(|by| *by > 1 << 63) =>
+            {
+                let opposite = if op == Add { Sub } else { Add };
+                Some(self.op(out, ty, Op::Binary(opposite, a, Value::int(ty, -by))))
+            }
             // Neighbouring items of a stencil then name the same element in the same way.
             Op::Binary(Add | Sub, ..) if ty.is_int() => {
                 let (a, outer) = shifted(op)?;

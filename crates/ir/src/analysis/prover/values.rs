@@ -131,7 +131,17 @@ impl<'a> Values<'a> {
         match *op {
             Op::Input(input) => self.prover.input(self.bounds, ty, input),
             Op::Unary(op, a) => Interval::unary(op, ty, self.operand(a, depth)),
-            Op::Binary(BinaryOp::Sub, a, b) => self.difference(a, b, depth).wrap(ty),
+            Op::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), a, b) => {
+                let plain = match op {
+                    BinaryOp::Add => self.operand(a, depth).plus(self.operand(b, depth)),
+                    _ => self.difference(a, b, depth),
+                };
+                let plain = plain.wrap(ty);
+                let signed = self.with_signed_step(op, a, b, depth);
+                signed
+                    .and_then(|signed| signed.meet(plain))
+                    .unwrap_or(plain)
+            }
             Op::Binary(op, a, b) => {
                 Interval::binary(op, ty, self.operand(a, depth), self.operand(b, depth))
             }
@@ -165,6 +175,24 @@ impl<'a> Values<'a> {
                     .unwrap_or(Interval::of(ty))
             }
             _ => Interval::of(ty),
+        }
+    }
+
+    /// `a + step as usize` and the like, if `step` is signed. A step of `-1..=1` may be anything once
+    /// it is cast, but the sum wraps to the same number without the cast.
+    fn with_signed_step(
+        &mut self,
+        op: BinaryOp,
+        a: Value,
+        b: Value,
+        depth: u32,
+    ) -> Option<Interval> {
+        match *self.op_of(b)? {
+            Op::Cast(step) if step.ty().is_signed() && !b.ty().is_signed() => {
+                let (start, step) = (self.operand(a, depth), self.operand(step, depth));
+                Some(Interval::binary(op, a.ty(), start, step))
+            }
+            _ => None,
         }
     }
 
