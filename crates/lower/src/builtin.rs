@@ -15,6 +15,9 @@ pub enum Builtin {
     /// `a += b` and its kin.
     Assign(BinaryOp),
     Compare(CompareOp),
+    Cmp,
+    PartialCmp,
+    TotalCmp,
     /// `==`, on values of any type.
     Equal,
     /// Any conversion between numbers that keeps the value, as far as `as` does.

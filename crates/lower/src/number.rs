@@ -3,6 +3,7 @@
 use wavelaunch_ir::{BinaryOp, CompareOp, Op, Scalar, UnaryOp, Value};
 
 use crate::Lowering;
+use crate::tree::Tree;
 
 impl Lowering<'_> {
     /// An `F16` as the `F32` that its arithmetic is done in; anything else as it is.
@@ -40,6 +41,43 @@ impl Lowering<'_> {
             BinaryOp::Shl | BinaryOp::Shr => self.shift(op, a, b),
             _ => self.widened([a, b], |[a, b]| Op::Binary(op, a, b)),
         }
+    }
+
+    /// The discriminant of an `Ordering`, which is `Equal` if either is NaN. From selects, unlike a
+    /// difference, the prover learns which comparison held.
+    pub(crate) fn ordering(&mut self, a: Value, b: Value) -> Value {
+        let [less, equal, greater] = [-1, 0, 1].map(|n| Value::int(Scalar::I8, n));
+        let is_less = self.compare(CompareOp::Lt, a, b);
+        let is_greater = self.compare(CompareOp::Gt, a, b);
+        let otherwise = self.code.select(is_greater, greater, equal);
+        self.code.select(is_less, less, otherwise)
+    }
+
+    pub(crate) fn partial_ordering(&mut self, a: Value, b: Value) -> Tree {
+        let is_ordered = if a.ty().is_float() {
+            let [below, above] = [CompareOp::Le, CompareOp::Gt].map(|op| self.compare(op, a, b));
+            self.code.binary(BinaryOp::Or, below, above)
+        } else {
+            Value::bool(true)
+        };
+        Tree::option(is_ordered, self.ordering(a, b).into())
+    }
+
+    /// Compares the bits of two floats, with all but the sign flipped in a negative one.
+    pub(crate) fn total_ordering(&mut self, a: Value, b: Value) -> Value {
+        let signed = match a.ty().size() {
+            2 => Scalar::I16,
+            4 => Scalar::I32,
+            _ => Scalar::I64,
+        };
+        let [a, b] = [a, b].map(|float| {
+            let bits = self.code.bitcast(float, signed);
+            let sign = self.shift(BinaryOp::Shr, bits, Value::u32(signed.bits() - 1));
+            let size = Value::int(signed, signed.int_range().1);
+            let flips = self.code.binary(BinaryOp::And, sign, size);
+            self.code.binary(BinaryOp::Xor, bits, flips)
+        });
+        self.ordering(a, b)
     }
 
     pub(crate) fn powi(&mut self, base: Value, exponent: Value) -> Value {

@@ -32,6 +32,9 @@ impl Lowering<'_> {
                 self.store(&places[0], &value).map(|()| Tree::UNIT)?
             }
             Builtin::Compare(op) => self.compare(op, a, b).into(),
+            Builtin::Cmp => self.ordering(a, b).into(),
+            Builtin::PartialCmp => self.partial_ordering(a, b),
+            Builtin::TotalCmp => self.total_ordering(a, b).into(),
             Builtin::Equal => self.equal(&given[0], &given[1]).into(),
             Builtin::Cast if a.ty() == Scalar::Bool => {
                 let number = self.code.cast(a, Scalar::U32);

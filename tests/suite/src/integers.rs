@@ -10,6 +10,9 @@ cases!("integers":
     of_u8, of_u16, of_u32, of_u64, of_usize,
     of_i8, of_i16, of_i32, of_i64, of_isize,
     widening,
+    roots_beside_squares,
+    bad_roots_and_logarithms_fault,
+    signed_steps,
     booleans,
     constants,
     assignments,
@@ -89,6 +92,30 @@ macro_rules! integer {
                 $a.reverse_bits(),
                 $a.swap_bytes(),
                 $a.max(1).ilog2(),
+            });
+            table!(device, &values, |x, y| x == y, |$a, $b: $t| -> $out {
+                $a.midpoint($b),
+                $a.max(0).isqrt(),
+                $a.max(1).ilog10(),
+                $a.max(1).ilog($b.max(2)),
+                $a.checked_ilog($b).unwrap_or(99),
+                $a.checked_ilog2().unwrap_or(99),
+                $a.checked_ilog10().unwrap_or(99),
+                $a.checked_pow($b as u32).unwrap_or(42),
+                $a.saturating_pow($b as u32),
+                $a.overflowing_pow($b as u32).0,
+                $a.checked_neg().unwrap_or(42),
+                $a.overflowing_neg().1,
+                $a.checked_shl($b as u32).unwrap_or(42),
+                $a.checked_shr($b as u32).unwrap_or(42),
+                $a.unbounded_shl($b as u32),
+                $a.unbounded_shr($b as u32),
+                $a.checked_div_euclid($b).unwrap_or(42),
+                $a.checked_rem_euclid($b).unwrap_or(42),
+                $a.leading_ones(),
+                $a.trailing_ones(),
+                $a.cmp(&$b) as i8,
+                $a.partial_cmp(&$b).unwrap() as i8,
                 $($more)*
             });
             Ok(())
@@ -104,6 +131,15 @@ macro_rules! unsigned {
             a.is_multiple_of(b),
             a.is_power_of_two(),
             (a / 2).next_power_of_two(),
+            a.checked_next_power_of_two().unwrap_or(42),
+            a.cast_signed(),
+            a.wrapping_add_signed(b.cast_signed()),
+            a.saturating_add_signed(b.cast_signed()),
+            a.checked_add_signed(b.cast_signed()).unwrap_or(42),
+            a.wrapping_sub_signed(b.cast_signed()),
+            a.saturating_sub_signed(b.cast_signed()),
+            a.checked_sub_signed(b.cast_signed()).unwrap_or(42),
+            a.wrapping_add_signed(-1).wrapping_sub_signed(-3),
         });
     };
 }
@@ -119,6 +155,18 @@ macro_rules! signed {
             a.is_negative(),
             a.div_euclid(-7),
             a.rem_euclid(-7),
+            a.checked_abs().unwrap_or(42),
+            a.overflowing_abs().1,
+            a.saturating_abs(),
+            a.saturating_neg(),
+            a.checked_isqrt().unwrap_or(42),
+            a.cast_unsigned(),
+            a.wrapping_add_unsigned(b.cast_unsigned()),
+            a.saturating_add_unsigned(b.cast_unsigned()),
+            a.checked_add_unsigned(b.cast_unsigned()).unwrap_or(42),
+            a.wrapping_sub_unsigned(b.cast_unsigned()),
+            a.saturating_sub_unsigned(b.cast_unsigned()),
+            a.checked_sub_unsigned(b.cast_unsigned()).unwrap_or(42),
         });
     };
 }
@@ -152,6 +200,64 @@ fn widening(device: &Device) -> Result<()> {
         a as i8 as u32 as f32,
         a as i16 as u32 as f32,
     });
+    Ok(())
+}
+
+fn roots_beside_squares(device: &Device) -> Result<()> {
+    #[kernel]
+    fn roots(item: Item<1>, x: &Array<u64>, out: &mut Array<(u64, u32)>) {
+        let [i] = item.index();
+        out[i] = (x[i].isqrt(), (x[i] as u32).isqrt());
+    }
+
+    let random = (0..).zip(noise(3000)).map(|(k, n)| n >> (k % 32));
+    let squares = random.chain([u32::MAX]).map(|n| u64::from(n).pow(2));
+    let values = Vec::from_iter(squares.flat_map(|n| [n.wrapping_sub(1), n, n + 1]));
+    let mut out = Array::zeros(device, values.len())?;
+    roots(&upload(device, &values)?, &mut out).launch(..)?;
+    let want = values.iter().map(|n| (n.isqrt(), (*n as u32).isqrt()));
+    assert_same(&out.to_vec()?, want);
+    Ok(())
+}
+
+fn bad_roots_and_logarithms_fault(device: &Device) -> Result<()> {
+    #[kernel]
+    fn apply(_item: Item<1>, a: i32, b: i32, base: i32, out: &mut Array<u32>) {
+        out[0] = a.isqrt() as u32; // root
+        out[1] = b.ilog(base); // logarithm
+    }
+
+    let mut out = Array::zeros(device, 2)?;
+    for ([a, b, base], mark, cause) in [
+        ([-1, 1, 2], "root", "negative"),
+        ([0, 0, 2], "logarithm", "not positive"),
+        ([0, 5, 1], "logarithm", "base"),
+    ] {
+        apply(a, b, base, &mut out).launch(1)?;
+        let line = marked!("integers.rs", mark);
+        assert_error(device.sync(), ErrorKind::Fault, &[&line, cause]);
+    }
+    Ok(())
+}
+
+fn signed_steps(device: &Device) -> Result<()> {
+    #[kernel]
+    fn around(item: Item<1>, x: &Array<u32>, y: &mut Array<u32>) {
+        let [i] = item.index();
+        y[i] = x[i.wrapping_add_signed(-1)];
+        for step in -2..=2 {
+            y[i] += x[i.wrapping_add_signed(step)];
+        }
+        if let Some(j) = i.checked_add_signed(-5) {
+            y[i] += x[j];
+        }
+    }
+
+    let (x, mut y) = (upload(device, &counting(9))?, Array::zeros(device, 9)?);
+    around(&x, &mut y).launch(2..7)?;
+    assert_eq!(y.to_vec()?, [0, 0, 11, 17, 23, 29, 36, 0, 0]);
+    around(&x, &mut y).launch(1..7)?;
+    assert_error(device.sync(), ErrorKind::Fault, &["`x`"]);
     Ok(())
 }
 

@@ -40,6 +40,7 @@ pub mod is {
     use wavelaunch_lower::Builtin;
 
     markers! {
+        Cmp PartialCmp TotalCmp
         Equal Cast Bitcast Default Clone Select FixedLen
         DivRem CheckedDiv CheckedRem OverflowingAdd OverflowingSub OverflowingMul AbsDiff Pow
         CountOnes LeadingZeros TrailingZeros ReverseBits SwapBytes RotateLeft RotateRight

@@ -6,7 +6,7 @@ use wavelaunch_macros::derived;
 
 use super::Float;
 use crate::lang::builtin::Select as _;
-use crate::lang::number::DerivedNumber;
+use crate::lang::number::{DerivedNumber, Number};
 
 macro_rules! derived_number {
     ($($ty:ident in $wide:ident),*) => {$(
@@ -62,6 +62,41 @@ pub trait DerivedFloat: Sized {
 
     fn sin_cos(self) -> (Self, Self) {
         (self.sin(), self.cos())
+    }
+
+    /// Halving first would lose the last bit of a tiny number, and adding first could overflow.
+    fn midpoint(self, other: Self) -> Self {
+        let a = self.cast::<Self::DeviceWide>();
+        let b = other.cast::<Self::DeviceWide>();
+        let half = 0.5f32.cast::<Self::DeviceWide>();
+        let fits = a.abs().max(b.abs()) <= Self::DeviceWide::MAX * half;
+        fits.select((a + b) * half, a * half + b * half).cast()
+    }
+
+    // These four go by the bits, since a device may take a subnormal number for zero.
+
+    fn is_normal(self) -> bool {
+        let size = self.to_bits() & (Self::Bits::MAX >> 1u32);
+        (size >= Self::MIN_POSITIVE.to_bits()) & (size < Self::INFINITY.to_bits())
+    }
+
+    fn is_subnormal(self) -> bool {
+        let size = self.to_bits() & (Self::Bits::MAX >> 1u32);
+        (size > Self::Bits::ZERO) & (size < Self::MIN_POSITIVE.to_bits())
+    }
+
+    fn next_up(self) -> Self {
+        let (bits, one) = (self.to_bits(), Self::Bits::ONE);
+        let (size, infinity) = (bits & (Self::Bits::MAX >> 1u32), Self::INFINITY.to_bits());
+        let next =
+            (size == Self::Bits::ZERO).select(one, (bits == size).select(bits + one, bits - one));
+        Self::from_bits(((size > infinity) | (bits == infinity)).select(bits, next))
+    }
+
+    fn next_down(self) -> Self {
+        let sign = !(Self::Bits::MAX >> 1u32);
+        let negated = Self::from_bits(self.to_bits() ^ sign);
+        Self::from_bits(negated.next_up().to_bits() ^ sign)
     }
 
     fn to_degrees(self) -> Self {

@@ -87,6 +87,66 @@ pub trait DerivedInt: Sized {
         wrapped.select(is_negative.select(Self::MIN, Self::MAX), product)
     }
 
+    fn overflowing_neg(self) -> (Self, bool) {
+        Self::ZERO.overflowing_sub(self)
+    }
+
+    fn checked_neg(self) -> Option<Self> {
+        Self::ZERO.checked_sub(self)
+    }
+
+    fn saturating_neg(self) -> Self {
+        Self::ZERO.saturating_sub(self)
+    }
+
+    fn overflowing_abs(self) -> (Self, bool) {
+        (self.abs(), self.abs().is_negative())
+    }
+
+    fn checked_abs(self) -> Option<Self> {
+        self.abs().is_negative().select(None, Some(self.abs()))
+    }
+
+    fn saturating_abs(self) -> Self {
+        self.abs().is_negative().select(Self::MAX, self.abs())
+    }
+
+    fn checked_shl(self, amount: u32) -> Option<Self> {
+        (amount < Self::BITS).select(Some(self << amount), None)
+    }
+
+    fn checked_shr(self, amount: u32) -> Option<Self> {
+        (amount < Self::BITS).select(Some(self >> amount), None)
+    }
+
+    fn unbounded_shl(self, amount: u32) -> Self {
+        (amount < Self::BITS).select(self << amount, Self::ZERO)
+    }
+
+    fn unbounded_shr(self, amount: u32) -> Self {
+        let sign = self.is_negative().select(!Self::ZERO, Self::ZERO);
+        (amount < Self::BITS).select(self >> amount, sign)
+    }
+
+    fn checked_div_euclid(self, other: Self) -> Option<Self> {
+        let divides = self.checked_div(other).is_some();
+        let quotient = self.div_euclid(divides.select(other, Self::ONE));
+        divides.select(Some(quotient), None)
+    }
+
+    fn checked_rem_euclid(self, other: Self) -> Option<Self> {
+        let divides = self.checked_div(other).is_some();
+        let rest = self.rem_euclid(divides.select(other, Self::ONE));
+        divides.select(Some(rest), None)
+    }
+
+    /// It is rounded towards zero.
+    fn midpoint(self, other: Self) -> Self {
+        let floor = self.min(other) + (self.abs_diff(other) >> 1u32).cast::<Self>();
+        let odd = (self ^ other) & Self::ONE;
+        floor + floor.is_negative().select(odd, Self::ZERO)
+    }
+
     fn div_ceil(self, other: Self) -> Self {
         let (quotient, rest) = self.div_rem(other);
         // A negative quotient is rounded up already.
@@ -105,6 +165,14 @@ pub trait DerivedInt: Sized {
 
     fn count_zeros(self) -> u32 {
         Self::BITS - self.count_ones()
+    }
+
+    fn leading_ones(self) -> u32 {
+        (!self).leading_zeros()
+    }
+
+    fn trailing_ones(self) -> u32 {
+        (!self).trailing_zeros()
     }
 
     fn is_power_of_two(self) -> bool {

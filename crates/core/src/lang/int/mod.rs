@@ -1,6 +1,8 @@
 //! Integers.
 
 pub mod derived;
+pub mod mixed;
+pub mod powers;
 
 use std::hash::Hash;
 use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, BitXor, BitXorAssign, Not};
@@ -92,14 +94,15 @@ macro_rules! with_methods {
 }
 
 /// Holds the twins of [`Int`].
-pub trait IntTwins: NumberTwins + derived::DerivedInt {
+pub trait IntTwins: NumberTwins + derived::DerivedInt + mixed::MixedSigns + powers::Powers {
     type Unsigned: Int;
+    type DeviceSigned: Int;
 
     with_methods!(declared);
 }
 
 macro_rules! ints {
-    ($($ty:ident: $unsigned:ident, $wide:ident, $cast:ident;)*) => {$(
+    ($($ty:ident: $unsigned:ident, $signed:ident, $wide:ident, $cast:ident;)*) => {$(
         impl Number for $ty {
             const ZERO: Self = 0;
             const ONE: Self = 1;
@@ -143,6 +146,7 @@ macro_rules! ints {
 
         impl IntTwins for $ty {
             type Unsigned = $unsigned;
+            type DeviceSigned = $signed;
 
             with_methods!(twins);
         }
@@ -150,16 +154,16 @@ macro_rules! ints {
 }
 
 ints! {
-    u8: u8, u64, cast_u64;
-    u16: u16, u64, cast_u64;
-    u32: u32, u64, cast_u64;
-    u64: u64, u64, cast_u64;
-    usize: usize, u64, cast_u64;
-    i8: u8, i64, cast_i64;
-    i16: u16, i64, cast_i64;
-    i32: u32, i64, cast_i64;
-    i64: u64, i64, cast_i64;
-    isize: usize, i64, cast_i64;
+    u8: u8, i8, u64, cast_u64;
+    u16: u16, i16, u64, cast_u64;
+    u32: u32, i32, u64, cast_u64;
+    u64: u64, i64, u64, cast_u64;
+    usize: usize, isize, u64, cast_u64;
+    i8: u8, i8, i64, cast_i64;
+    i16: u16, i16, i64, cast_i64;
+    i32: u32, i32, i64, cast_i64;
+    i64: u64, i64, i64, cast_i64;
+    isize: usize, isize, i64, cast_i64;
 }
 
 impl Signed for i8 {}
