@@ -43,31 +43,37 @@ type Axes = [usize; wavelaunch_ir::MAX_RANK];
 #[doc(hidden)]
 pub mod __private {
     pub use wavelaunch_cpu::share;
-    pub use wavelaunch_lower::{Param, Source, Type};
+    pub use wavelaunch_lower::{Hole, Param, Source, Type};
+    pub use wavelaunch_macros::device;
 
     pub use crate::cpu::chunk::{Chunk, Context, Reader};
-    pub use crate::cpu::fault::{fail, faulted, print, step};
+    pub use crate::cpu::fault::{fail, faulted, print};
     pub use crate::cpu::groups::run_groups;
     pub use crate::cpu::items::{hide_index, run_items};
     pub use crate::host::array::{host_elements, wait_for, with_type};
+    pub use crate::lang::borrow::{Loan, operand};
     pub use crate::lang::builtin::derived;
     pub use crate::lang::describe::{
-        Describe, Holes, Slot, Stub, Which, call, call_waiting, constant, describer, holes,
-        instance, message, never, typed, value,
+        Describe, Holes, Slot, Stub, Which, call, call_borrowing, call_waiting, constant,
+        describer, describer_of, holes, instance, message, never, typed, value,
     };
-    pub use crate::lang::free::{twin_slot, unmarked};
+    pub use crate::lang::free::{Method, NoTwin, Plain, named, tie_result, twin_slot, unmarked};
     pub use crate::lang::group::shared;
     pub use crate::lang::index::{At, Scratch};
+    pub use crate::lang::iter::{open_range, sequence};
+    pub use crate::lang::list::Bounds;
     pub use crate::lang::ops::{binary, op, unary, update};
     pub use crate::lang::value::{
-        AnArgCannotImplementDrop, Equal, KernelsCannotFollowDerefSoRemoveItFromThisType, Value,
-        Words, field, struct_type, zero,
+        AnArgCannotImplementDrop, Enums, Equal, KernelsCannotFollowDerefSoRemoveItFromThisType,
+        Value, Words, field, struct_type, zero,
     };
-    pub use crate::lang::{enums, hidden, lacking, max, min, ops, swap};
+    pub use crate::lang::{enums, hidden, lacking, ops, standard, variants};
     pub use crate::launch::arguments::{
         Arg, Arguments, ByValue, Collect, Pointee, Writable, mutable_param,
         rename_your_own_array_type, rename_your_own_number_type, shared_param,
     };
+    pub use crate::launch::capture::{Bundle, Reborrow, capture, capture_mut};
+    pub use crate::launch::closure::{Body, Callee, DeviceFn, device_fn, each};
     pub use crate::launch::instance::{
         Definition, Options, Tunable, Tune, option_shape, tuned_param,
     };
@@ -88,10 +94,17 @@ pub mod __private {
 
     /// The traits whose twin methods are in scope in every body.
     pub mod methods {
+        pub use crate::lang::clone::CloneTwin as _;
         pub use crate::lang::foreign::methods::*;
+        pub use crate::lang::iter::{IntoSequence as _, RangeTwins as _, Sequence as _};
+        pub use crate::lang::list::{
+            ArrayTwins as _, DerivedContains as _, DerivedSlice as _, DerivedSort as _,
+            SliceTwins as _, Slicing as _, SortTwins as _,
+        };
         pub use crate::lang::numbers::*;
-        pub use crate::lang::ops::{Default as _, From as _, Into as _};
-        pub use crate::lang::plain::{ListTwins as _, OptionTwins as _, ValueTwins as _};
+        pub use crate::lang::ops::{From as _, Into as _};
+        pub use crate::lang::option::{BoolTwins as _, OptionTwins as _, ThenWithTwin as _};
+        pub use crate::lang::row::RowTwins as _;
     }
 
     /// The names that a static syntax tree uses.

@@ -23,12 +23,9 @@ pub enum Builtin {
     /// Any conversion between numbers that keeps the value, as far as `as` does.
     Cast,
     Bitcast,
-    Default,
     Clone,
     /// `if condition { a } else { b }`, with both sides evaluated.
     Select,
-    /// The `len` of a fixed array.
-    FixedLen,
 
     /// The quotient and the remainder, with one set of checks.
     DivRem,
@@ -54,11 +51,6 @@ pub enum Builtin {
     IsInfinite,
     IsSignPositive,
     IsSignNegative,
-
-    IsSome,
-    IsNone,
-    Unwrap,
-    UnwrapOr,
 
     Shape,
     Len,

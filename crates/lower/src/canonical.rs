@@ -14,7 +14,7 @@
 use wavelaunch_ir::Scalar;
 
 use crate::syntax::{
-    Adapter, Arm, Bound, Callee, Expr, HoleId, Message, Pattern, Receiver, Statement, parse_number,
+    Arm, Bound, Callee, Expr, HoleId, Message, Pattern, Range, Receiver, Statement, parse_number,
 };
 use crate::{Builtin, Field, Hole, Instance, Param, Source, Type};
 
@@ -46,6 +46,11 @@ fn param(given: &Param, tuned: &[i64]) -> String {
             format!("{{{}}}", list(fields, field))
         }
         Param::Reference(target) => format!("&{}", param(target, tuned)),
+        Param::Optional(target) => format!("Option<{}>", param(target, tuned)),
+        Param::Closure(captures, body) => {
+            let captures = list(captures, |(_, part)| param(part, tuned));
+            format!("closure({captures}){}", body.text())
+        }
     }
 }
 
@@ -66,15 +71,29 @@ fn ty(of: &Type, with_layout: bool) -> String {
         true => format!("@{bytes}"),
         false => String::new(),
     };
+    let field = |f: &Field| format!("{}:{}{}", f.name, ty(&f.ty, with_layout), at(f.offset));
     match of {
         Type::Scalar(of) => scalar(*of),
-        Type::Struct { size, fields } => {
-            let field =
-                |f: &Field| format!("{}:{}{}", f.name, ty(&f.ty, with_layout), at(f.offset));
-            format!("{{{}}}{}", list(fields, field), at(*size))
-        }
+        Type::Struct { size, fields } => format!("{{{}}}{}", list(fields, field), at(*size)),
         Type::Array { element, len } => format!("[{};{len}]", ty(element, with_layout)),
-        Type::Option(payload) => format!("Option<{}>", ty(payload, with_layout)),
+        Type::Enum { size, variants, .. } => {
+            let variants = list(variants, |one| {
+                let fields = list(&one.fields, field);
+                format!("{}={}{{{fields}}}", one.name, one.discriminant)
+            });
+            format!("enum({variants}){}", at(*size))
+        }
+    }
+}
+
+fn hole(given: &Hole) -> String {
+    match given {
+        Hole::Type(of) | Hole::Builtin(_, of) | Hole::Derived(_, of) => ty(of, false),
+        Hole::Constant(of, bits) => constant(of, bits),
+        Hole::Local(id) => format!("v{id}"),
+        Hole::Function(helper) => helper.text(),
+        Hole::Method(_, holes) => list(holes, hole),
+        Hole::Format(_) | Hole::Refused(_) => String::new(),
     }
 }
 
@@ -109,13 +128,7 @@ impl Instance {
     }
 
     fn hole(&self, id: HoleId) -> String {
-        match &self.holes[id as usize] {
-            Hole::Type(of) | Hole::Builtin(_, of) | Hole::Derived(_, of) => ty(of, false),
-            Hole::Constant(of, bits) => constant(of, bits),
-            Hole::Local(id) => format!("v{id}"),
-            Hole::Function(helper) => helper.text(),
-            Hole::Format(_) | Hole::Refused(_) => String::new(),
-        }
+        hole(&self.holes[id as usize])
     }
 
     fn callee(&self, callee: &Callee) -> String {
@@ -127,7 +140,7 @@ impl Instance {
         }
     }
 
-    /// rustfmt adds braces around a long arm, so they are not spelled. Elsewhere they can matter:
+    /// rustfmt adds braces around a long arm or closure, so they are not spelled. Elsewhere they can matter:
     /// `f(&mut { x })` lends a copy.
     fn arm_body(&self, body: &Expr) -> String {
         match *body {
@@ -161,6 +174,12 @@ impl Instance {
     fn expr(&self, expr: &Expr) -> String {
         let (one, maybe) = (|expr: &Expr| self.expr(expr), |expr| self.optional(expr));
         let all = |exprs| list(exprs, one);
+        let range =
+            |Range {
+                 start,
+                 end,
+                 inclusive,
+             }| format!("range({},{},{inclusive})", maybe(start), maybe(end));
         let values = |message: &Message| all(message.values);
         match *expr {
             // As a constant of that value, so that `1e3` is `1000.0`.
@@ -171,20 +190,36 @@ impl Instance {
                 _ => text.to_owned(),
             },
             Expr::Bool(value) => constant(&Type::Scalar(Scalar::Bool), &[value.into()]),
-            Expr::Constant(hole) | Expr::Shadowed(hole) => self.hole(hole),
+            Expr::Constant(hole) | Expr::Shadowed(hole) | Expr::Named(hole) => self.hole(hole),
             Expr::Local(id) => format!("v{id}"),
 
             Expr::Tuple(parts) => format!("tuple({})", all(parts)),
             Expr::Array(elements) => format!("array({})", all(elements)),
             Expr::Repeat(value, of) => format!("repeat({},{})", one(value), self.hole(of)),
-            Expr::Struct { ty, fields, rest } => {
+            Expr::Struct {
+                ty,
+                name,
+                fields,
+                rest,
+            } => {
+                let is_variant = matches!(self.holes[ty as usize], Hole::Type(Type::Enum { .. }));
+                let variant = if is_variant { name } else { "" };
                 let fields = list(fields, |(name, value)| format!("{name}:{}", one(value)));
-                format!("new({},{fields},..{})", self.hole(ty), maybe(rest))
+                format!("new({}{variant},{fields},..{})", self.hole(ty), maybe(rest))
             }
             Expr::Some(payload) => format!("Some({})", one(payload)),
+            Expr::Range(ends) => range(ends),
+            Expr::Closure(closure) => {
+                let params = list(closure.params, |param| self.pattern(param));
+                let moved = list(closure.moved, |id| format!("v{id}"));
+                format!("|{params}|[{moved}]({})", self.arm_body(&closure.body))
+            }
 
             Expr::Field(base, name) => format!("field({},{name})", one(base)),
             Expr::Index { base, index, .. } => format!("index({},{})", one(base), one(index)),
+            Expr::Slice {
+                base, range: ends, ..
+            } => format!("slice({},{})", one(base), range(ends)),
             Expr::Deref(reference) => format!("*({})", one(reference)),
             Expr::Borrow { place, mutable } => format!("&({},{mutable})", one(place)),
             Expr::Assign { place, value, .. } => format!("=({},{})", one(place), one(value)),
@@ -200,6 +235,11 @@ impl Instance {
             Expr::Cast(value, to) => format!("as({},{})", one(value), self.hole(to)),
             Expr::Call(ref callee, given) => format!("{}({})", self.callee(callee), all(given)),
             Expr::Method(ref callee, given) => format!(".{}({})", self.callee(callee), all(given)),
+            Expr::Invoke {
+                function,
+                arguments,
+                ..
+            } => format!("call({},{})", one(function), all(arguments)),
             Expr::Shared {
                 ref callee, shape, ..
             } => format!("{}({})", self.callee(callee), one(shape)),
@@ -230,17 +270,12 @@ impl Instance {
             Expr::For {
                 label,
                 pattern,
-                range,
+                iterator,
                 body,
                 ..
             } => {
-                let (start, end, inclusive) = (one(&range.start), one(&range.end), range.inclusive);
-                let adapters = list(range.adapters, |adapter| match adapter {
-                    Adapter::Rev => "rev".to_owned(),
-                    Adapter::StepBy { step, .. } => format!("step_by({})", one(step)),
-                });
-                let (pattern, body) = (self.pattern(pattern), one(body));
-                format!("'{label}for({pattern},{start},{end},{inclusive},[{adapters}],{body})")
+                let (pattern, iterator) = (self.pattern(pattern), one(iterator));
+                format!("'{label}for({pattern},{iterator},{})", one(body))
             }
             Expr::Break(label, value) => format!("break'{label}({})", maybe(value)),
             Expr::Continue(label) => format!("continue'{label}"),
@@ -270,8 +305,8 @@ impl Instance {
                 let fields = list(fields, |(name, field)| format!("{name}:{}", one(field)));
                 format!("{{{fields}}}")
             }
-            Pattern::Some(payload) => format!("Some({})", one(payload)),
-            Pattern::None => "None".to_owned(),
+            Pattern::Named(name, fields) => format!("{name}{}", one(fields)),
+            Pattern::Deref(inner) => format!("&{}", one(inner)),
             Pattern::NamedNone(hole) => format!("None({})", self.hole(*hole)),
             Pattern::Or(choices) => format!("|({})", list(choices, one)),
             Pattern::Equal(value) => bound(value),

@@ -43,7 +43,7 @@ impl Lowering<'_> {
     }
 
     pub(crate) fn match_arms(&mut self, value: &Expr, arms: &[Arm]) -> Flow<Tree> {
-        let value = self.eval_target(value)?;
+        let value = self.scrutinee(value)?;
         // rustc has checked that the arms cover every value.
         let last = arms.last().filter(|arm| arm.guard.is_none());
         let tested = &arms[..arms.len() - usize::from(last.is_some())];
@@ -110,7 +110,7 @@ impl Lowering<'_> {
 
     fn holds(&mut self, case: Case) -> Flow<Value> {
         let (arm, value) = match case {
-            Case::If(condition, _) => return self.eval_scalar(condition),
+            Case::If(condition, _) => return self.condition(condition),
             Case::Arm(arm, value) => (arm, value),
         };
         let matched = self.test(&arm.pattern, value.clone(), false)?;

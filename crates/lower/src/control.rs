@@ -1,10 +1,11 @@
 //! Blocks, branches, loops and inlined calls.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use wavelaunch_ir::{Block, Label, Location, Loop, Site, SiteKind, Stmt, UnaryOp, Value};
 
-use crate::syntax::{Expr, Statement};
+use crate::syntax::{Expr, Pattern, Statement};
 use crate::tree::{Storage, Tree};
 use crate::{Flow, Frame, Instance, Lowering, Stop};
 
@@ -32,26 +33,42 @@ impl<'a> Lowering<'a> {
         is_builtin: bool,
     ) -> Flow<Tree> {
         let function = instance.function;
-        let (locals, exits) = (HashMap::new(), Vec::new());
-        self.frames.push(Frame {
+        let frame = Frame {
             instance,
-            locals,
-            exits,
+            locals: HashMap::new(),
+            exits: Vec::new(),
             line: function.line,
             is_builtin,
-        });
-        let mut params = function.params.iter().zip(arguments);
+        };
+        let params = function.params.iter().zip(arguments);
+        self.run_body(frame, params, function.returns, &function.body)
+    }
+
+    /// Evaluates the body of a function or closure, which may hold a `return`, in a new frame.
+    pub(crate) fn run_body<'p>(
+        &mut self,
+        frame: Frame<'a>,
+        mut params: impl Iterator<Item = (&'p Pattern, Tree)>,
+        returns: bool,
+        body: &Expr,
+    ) -> Flow<Tree> {
+        self.frames.push(frame);
         let result = params
             .try_for_each(|(pattern, value)| self.bind(pattern, value))
-            .and_then(|()| match function.returns {
-                true => self.breakable(FUNCTION, &function.body),
-                false => self.eval(&function.body),
+            .and_then(|()| match returns {
+                true => self.breakable(FUNCTION, body),
+                false => self.eval(body),
             });
         self.frames.pop();
         result
     }
 
+    /// An element that a variable borrows is lent until the end of the block.
     pub(crate) fn block(&mut self, statements: &[Statement], tail: Option<&Expr>) -> Flow<Tree> {
+        self.lending(|this| this.statements(statements, tail))
+    }
+
+    fn statements(&mut self, statements: &[Statement], tail: Option<&Expr>) -> Flow<Tree> {
         for statement in statements {
             match statement {
                 Statement::Expr(expr) => drop(self.eval(expr)?),
@@ -62,6 +79,7 @@ impl<'a> Lowering<'a> {
                     otherwise,
                 } => {
                     let value = self.eval(value)?;
+                    self.lend_argument(&value);
                     let matched = self.test(pattern, value, false)?;
                     if let Some(otherwise) = otherwise {
                         self.branch(matched, |_| Ok(Tree::UNIT), |this| this.eval(otherwise))?;
@@ -78,9 +96,19 @@ impl<'a> Lowering<'a> {
             Err(Stop::Diverged) => return Ok(()),
             outcome => outcome?,
         };
-        if !value.is_data() {
-            return self.unsupported("choose between arrays or references at run time");
-        }
+        let value = match (self.settled(value)?, &join.0) {
+            // An array is the same wherever it is named, so it can come out of one path.
+            (Tree::Array(array), None) => {
+                join.0 = Some(Storage::Fixed(Tree::Array(array)));
+                return Ok(());
+            }
+            (Tree::Array(array), Some(Storage::Fixed(Tree::Array(earlier))))
+                if Rc::ptr_eq(&array, earlier) =>
+            {
+                return Ok(());
+            }
+            (value, _) => self.data(value)?,
+        };
         let storage = join.0.get_or_insert_with(|| self.reserve(&value));
         self.write(storage, &value, false)
     }
@@ -116,6 +144,19 @@ impl<'a> Lowering<'a> {
         self.joined(join)
     }
 
+    /// Runs what `write` makes only if `condition` holds.
+    pub(crate) fn when(
+        &mut self,
+        condition: Value,
+        write: impl FnOnce(&mut Self) -> Flow<()>,
+    ) -> Flow<()> {
+        let then = self.path(&mut Join::default(), |this| {
+            write(this).map(|()| Tree::UNIT)
+        })?;
+        self.code.branch(condition, then, Vec::new());
+        Ok(())
+    }
+
     /// `a && b`, or with `and` false, `a || b`.
     pub(crate) fn short_circuit(&mut self, a: &Expr, b: &Expr, and: bool) -> Flow<Tree> {
         let a = self.eval_scalar(a)?;
@@ -128,15 +169,13 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn enter(&mut self, source: u32) -> Label {
-        let label = self.code.label();
+    fn enter(&mut self, source: u32, label: Label) {
         self.frame().exits.push(Exit {
             source,
             label,
             round: None,
             join: Join::default(),
         });
-        label
     }
 
     fn exit(&mut self) -> Exit {
@@ -144,7 +183,8 @@ impl<'a> Lowering<'a> {
     }
 
     pub(crate) fn breakable(&mut self, source: u32, body: &Expr) -> Flow<Tree> {
-        let label = self.enter(source);
+        let label = self.code.label();
+        self.enter(source, label);
         self.open()?;
         let outcome = self.eval(body);
         let mut join = self.exit().join;
@@ -154,19 +194,24 @@ impl<'a> Lowering<'a> {
         self.joined(join)
     }
 
-    /// The label and body of a loop, and where its `break`s leave their value.
-    pub(crate) fn rounds(
+    /// Writes one round of the loop that a `break` leaves by `label`. Gives where those leave their
+    /// value.
+    pub(crate) fn round(
         &mut self,
         source: u32,
-        write: impl FnOnce(&mut Self, Label) -> Flow<Tree>,
-    ) -> Flow<(Label, Block, Join)> {
-        let label = self.enter(source);
-        let mut body = self.path(&mut Join::default(), |this| write(this, label))?;
-        let exit = self.exit();
-        if let Some(round) = exit.round {
-            body = vec![Stmt::Block { label: round, body }];
+        label: Label,
+        write: impl FnOnce(&mut Self) -> Flow<Tree>,
+    ) -> Flow<Join> {
+        self.enter(source, label);
+        self.code.open();
+        let outcome = write(self);
+        self.arrive(&mut Join::default(), outcome)?;
+        let (body, exit) = (self.code.close(), self.exit());
+        match exit.round {
+            Some(label) => self.code.push(Stmt::Block { label, body }),
+            None => body.into_iter().for_each(|stmt| self.code.push(stmt)),
         }
-        Ok((label, body, exit.join))
+        Ok(exit.join)
     }
 
     /// `while`, or with no condition, `loop`.
@@ -178,13 +223,17 @@ impl<'a> Lowering<'a> {
         line: u32,
     ) -> Flow<Tree> {
         let file = self.location().file;
-        let (label, body, join) = self.rounds(source, |this, label| {
-            if let Some(condition) = condition {
-                let go_on = this.eval_scalar(condition)?;
-                let stop = this.code.unary(UnaryOp::Not, go_on);
-                this.code.when(stop, |code| code.push(Stmt::Break(label)));
-            }
-            this.eval(body)
+        let (label, mut join) = (self.code.label(), Join::default());
+        let body = self.path(&mut Join::default(), |this| {
+            join = this.round(source, label, |this| {
+                if let Some(condition) = condition {
+                    let go_on = this.condition(condition)?;
+                    let stop = this.code.unary(UnaryOp::Not, go_on);
+                    this.code.when(stop, |code| code.push(Stmt::Break(label)));
+                }
+                this.eval(body)
+            })?;
+            Ok(Tree::UNIT)
         })?;
         let location = Location { file, line };
         self.code.push(Stmt::Loop(Loop {

@@ -1,83 +1,74 @@
-//! Expressions and calls.
+//! Expressions.
 
-use wavelaunch_ir::{Format, Scalar, SiteKind, Stmt, UnaryOp, Value};
+use wavelaunch_ir::{Scalar, UnaryOp, Value};
 
-use crate::syntax::{Callee, Expr, HoleId, Message, Receiver, parse_number};
+use crate::closure::Callable;
+use crate::enums::UNIT_VARIANT;
+use crate::syntax::{Expr, HoleId, parse_number};
 use crate::tree::{Place, Storage, Tree};
-use crate::{Builtin, Flow, Hole, Lowering, Stop, Type};
+use crate::{Flow, Hole, Lowering, Stop, Type};
 
 impl<'a> Lowering<'a> {
     pub(crate) fn eval(&mut self, expr: &Expr) -> Flow<Tree> {
         self.deeper(|this| this.eval_here(expr))
     }
 
+    /// Each arm is one call. An unoptimised build gives every temporary here its own room on the
+    /// stack, at each level of an expression.
     fn eval_here(&mut self, expr: &Expr) -> Flow<Tree> {
-        match expr {
-            Expr::Number(text, hole) => {
-                let ty = self.scalar_type(*hole)?;
-                self.number(text, ty).map(Tree::Scalar)
-            }
-            Expr::Bool(value) => Ok(Value::bool(*value).into()),
-            Expr::Constant(hole) => self.constant(*hole),
+        match *expr {
+            Expr::Number(text, hole) => self.literal(text, hole),
+            Expr::Bool(value) => Ok(Value::bool(value).into()),
+            Expr::Constant(hole) => self.constant(hole),
+            Expr::Named(hole) => self.named(hole),
             Expr::Local(_)
             | Expr::Shadowed(_)
             | Expr::Field(..)
             | Expr::Index { .. }
-            | Expr::Deref(_) => {
-                let place = self.place(expr, false)?;
-                self.load(&place)
-            }
+            | Expr::Slice { .. }
+            | Expr::Deref(_) => self.read_place(expr),
 
             Expr::Tuple(parts) => self.eval_all(parts).map(Tree::tuple),
             Expr::Array(elements) => self.eval_all(elements).map(Tree::List),
-            Expr::Repeat(value, hole) => self.repeated(value, *hole),
-            Expr::Struct { ty, fields, rest } => self.construct(*ty, fields, *rest),
-            Expr::Some(payload) => Ok(Tree::option(Value::bool(true), self.eval(payload)?)),
+            Expr::Repeat(value, hole) => self.repeated(value, hole),
+            Expr::Struct {
+                ty,
+                name,
+                fields,
+                rest,
+            } => self.construct(ty, name, fields, rest),
+            Expr::Some(payload) => self.eval(payload).map(Tree::some),
+            Expr::Range(range) => self.range(range),
+            Expr::Closure(closure) => self.closure(closure),
 
-            Expr::Borrow { place, mutable } => {
-                Ok(Tree::Reference(Box::new(self.place(place, *mutable)?)))
-            }
-            Expr::Assign { place, value, line } => {
-                let value = self.eval(value)?;
-                self.frame().line = *line;
-                self.assign(place, &value).map(|()| Tree::UNIT)
-            }
+            Expr::Borrow { place, mutable } => self.borrow(place, mutable),
+            Expr::Assign { place, value, line } => self.assign(place, value, line),
             Expr::Update {
-                callee,
+                ref callee,
                 place,
                 value,
             } => self.update(callee, place, value),
 
-            Expr::Not(condition) => {
-                let condition = self.eval_scalar(condition)?;
-                Ok(self.code.unary(UnaryOp::Not, condition).into())
-            }
+            Expr::Not(condition) => self.not(condition),
             Expr::And(a, b) => self.short_circuit(a, b, true),
             Expr::Or(a, b) => self.short_circuit(a, b, false),
-            Expr::Cast(value, hole) => {
-                let (value, ty) = (self.eval_scalar(value)?, self.scalar_type(*hole)?);
-                Ok(self.code.cast(value, ty).into())
-            }
-            Expr::Call(callee, arguments) => self.call_with(callee, Vec::new(), arguments),
-            Expr::Method(callee, arguments) => self.method(callee, arguments),
+            Expr::Cast(value, hole) => self.cast(value, hole),
+            Expr::Call(ref callee, arguments) => self.call_with(callee, Vec::new(), arguments),
+            Expr::Method(ref callee, arguments) => self.method(callee, arguments),
+            Expr::Invoke {
+                function,
+                arguments,
+                line,
+            } => self.call_variable(function, arguments, line),
             Expr::Shared {
-                callee,
+                ref callee,
                 name,
                 shape,
-            } => {
-                let shape = self.eval(shape)?.scalars();
-                self.frame().line = callee.line;
-                match self.hole(callee.hole) {
-                    Hole::Builtin(Builtin::Shared, element) => {
-                        self.shared_array(name, element, shape)
-                    }
-                    _ => self.unsupported("call `shared` on anything but a `GroupItem`"),
-                }
-            }
+            } => self.shared(callee, name, shape),
 
-            Expr::Block(statements, tail) => self.block(statements, *tail),
-            Expr::Labelled(label, body) => self.breakable(*label, body),
-            Expr::If { cases, otherwise } => self.if_else(cases, *otherwise),
+            Expr::Block(statements, tail) => self.block(statements, tail),
+            Expr::Labelled(label, body) => self.breakable(label, body),
+            Expr::If { cases, otherwise } => self.if_else(cases, otherwise),
             Expr::Matches(pattern, value) => self.matches(pattern, value).map(Tree::Scalar),
             Expr::Match(value, arms) => self.match_arms(value, arms),
             Expr::Loop {
@@ -85,35 +76,57 @@ impl<'a> Lowering<'a> {
                 condition,
                 body,
                 line,
-            } => self.repeat(*label, *condition, body, *line),
+            } => self.repeat(label, condition, body, line),
             Expr::For {
                 label,
                 pattern,
-                range,
+                iterator,
                 body,
                 line,
-            } => self.for_each(*label, pattern, range, body, *line),
-            Expr::Break(label, value) => self.leave(*label, *value),
-            Expr::Continue(label) => self.next_round(*label),
-            Expr::Return(value) => self.leave(crate::control::FUNCTION, *value),
+            } => self.for_loop(label, pattern, iterator, body, line),
+            Expr::Break(label, value) => self.leave(label, value),
+            Expr::Continue(label) => self.next_round(label),
+            Expr::Return(value) => self.leave(crate::control::FUNCTION, value),
 
-            Expr::Assert(condition, message) => self.assert(condition, message),
-            Expr::Panic(message) => {
-                self.ensure(Value::bool(false), message)?;
-                self.panics = true;
-                Err(Stop::Diverged)
-            }
-            Expr::Print { message, to_error } => {
-                let (format, values) = self.message(message)?;
-                let site = self.site(match to_error {
-                    true => SiteKind::PrintError(format),
-                    false => SiteKind::Print(format),
-                });
-                self.effects += 1;
-                self.code.push(Stmt::Print { site, values });
-                Ok(Tree::UNIT)
-            }
+            Expr::Assert(condition, ref message) => self.assert(condition, message),
+            Expr::Panic(ref message) => self.panic(message),
+            Expr::Print {
+                ref message,
+                to_error,
+            } => self.print(message, to_error),
         }
+    }
+
+    fn literal(&mut self, text: &str, hole: HoleId) -> Flow<Tree> {
+        let ty = self.scalar_type(hole)?;
+        self.number(text, ty).map(Tree::Scalar)
+    }
+
+    fn named(&mut self, hole: HoleId) -> Flow<Tree> {
+        match self.hole(hole) {
+            Hole::Constant(..) | Hole::Type(_) => self.constant(hole),
+            function => Ok(self.callable(Callable::Function(function))),
+        }
+    }
+
+    fn read_place(&mut self, expr: &Expr) -> Flow<Tree> {
+        let place = self.place(expr, false)?;
+        let value = self.load(&place)?;
+        self.copied(value)
+    }
+
+    fn borrow(&mut self, place: &Expr, mutable: bool) -> Flow<Tree> {
+        Ok(Tree::reference(self.place(place, mutable)?, mutable))
+    }
+
+    fn not(&mut self, condition: &Expr) -> Flow<Tree> {
+        let condition = self.eval_scalar(condition)?;
+        Ok(self.code.unary(UnaryOp::Not, condition).into())
+    }
+
+    fn cast(&mut self, value: &Expr, hole: HoleId) -> Flow<Tree> {
+        let (value, ty) = (self.eval_scalar(value)?, self.scalar_type(hole)?);
+        Ok(self.code.cast(value, ty).into())
     }
 
     pub(crate) fn eval_scalar(&mut self, expr: &Expr) -> Flow<Value> {
@@ -160,6 +173,10 @@ impl<'a> Lowering<'a> {
                 self.frame().line = *line;
                 self.index(base, &index, name)
             }
+            Expr::Slice { base, range, line } => {
+                let base = self.place(base, mutable)?;
+                self.slice(base, *range, *line)
+            }
             // It follows every level, since Rust may have coerced a `&&T` to a `&T`.
             Expr::Deref(reference) => Ok(self.place(reference, mutable)?.followed()),
             _ => {
@@ -180,16 +197,18 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn assign(&mut self, target: &Expr, value: &Tree) -> Flow<()> {
+    fn assign(&mut self, target: &Expr, value: &Expr, line: u32) -> Flow<Tree> {
+        let value = self.eval(value)?;
+        self.frame().line = line;
         if let Some(id) = self.local(target)
             && !self.frame().locals.contains_key(&id)
         {
-            let place = self.hold(value.clone(), true)?;
+            let place = self.hold(value, true)?;
             self.frame().locals.insert(id, place);
-            return Ok(());
+            return Ok(Tree::UNIT);
         }
         let place = self.place(target, true)?;
-        self.store(&place, value)
+        self.store(&place, &value).map(|()| Tree::UNIT)
     }
 
     fn scalar_type(&mut self, hole: HoleId) -> Flow<Scalar> {
@@ -210,6 +229,7 @@ impl<'a> Lowering<'a> {
         match self.hole(hole) {
             Hole::Constant(ty, bits) => Ok(Tree::constant(ty, bits)),
             Hole::Type(ty) => self.refuse_constant(ty),
+            Hole::Refused(why) => self.refuse(*why),
             _ => self.unsupported("use this constant"),
         }
     }
@@ -226,11 +246,17 @@ impl<'a> Lowering<'a> {
     fn construct(
         &mut self,
         ty: HoleId,
+        name: &str,
         given: &[(&'static str, Expr)],
         rest: Option<&Expr>,
     ) -> Flow<Tree> {
-        let Hole::Type(Type::Struct { fields, .. }) = self.hole(ty) else {
-            return self.unsupported("make an enum with fields");
+        let (fields, variant) = match self.hole(ty) {
+            Hole::Type(Type::Struct { fields, .. }) => (fields, None),
+            Hole::Type(Type::Enum { variants, .. }) => {
+                let position = self.position_of(name, variants.iter().map(|one| one.name))?;
+                (&variants[position].fields, Some((variants, position)))
+            }
+            _ => return self.refuse(UNIT_VARIANT),
         };
         let mut values = Vec::new();
         for (name, value) in given {
@@ -242,79 +268,12 @@ impl<'a> Lowering<'a> {
         let declared = fields
             .iter()
             .map(|field| values.iter().find(|v| v.0 == field.name).cloned());
-        match declared.collect() {
-            Some(fields) => Ok(Tree::Record(fields)),
-            None => self.unsupported("leave out a field"),
-        }
-    }
-
-    fn method(&mut self, callee: &Callee, arguments: &[Expr]) -> Flow<Tree> {
-        let passed = match self.hole(callee.hole) {
-            Hole::Function(instance) => instance.function.receiver,
-            Hole::Builtin(Builtin::FixedLen, _) => Receiver::Shared,
-            _ => Receiver::Value,
+        let Some(fields) = declared.collect::<Option<_>>().map(Tree::Record) else {
+            return self.unsupported("leave out a field");
         };
-        let receiver = self
-            .place(&arguments[0], passed == Receiver::Mutable)?
-            .followed();
-        let receiver = match passed {
-            Receiver::Value => self.load(&receiver)?,
-            _ => Tree::Reference(Box::new(receiver)),
-        };
-        self.call_with(callee, vec![receiver], &arguments[1..])
-    }
-
-    /// Evaluates the `rest` of the arguments, and calls. What they borrow is lent until it returns.
-    fn call_with(&mut self, callee: &Callee, mut values: Vec<Tree>, rest: &[Expr]) -> Flow<Tree> {
-        self.lending(|this| {
-            values.iter().for_each(|value| this.lend_argument(value));
-            for argument in rest {
-                let value = this.eval(argument)?;
-                this.lend_argument(&value);
-                values.push(value);
-            }
-            this.call(callee, values)
+        Ok(match variant {
+            Some((variants, position)) => Tree::variant(variants, position, fields),
+            None => fields,
         })
-    }
-
-    pub(crate) fn call(&mut self, callee: &Callee, arguments: Vec<Tree>) -> Flow<Tree> {
-        self.frame().line = callee.line;
-        match self.hole(callee.hole) {
-            Hole::Function(instance) => self.inline(instance, arguments, false),
-            Hole::Derived(instance, _) => self.inline(instance, arguments, true),
-            Hole::Builtin(builtin, result) => self.builtin(*builtin, arguments, result),
-            Hole::Refused(why) => self.refuse(*why),
-            _ => self.unsupported(&format!("call `{}`", callee.name)),
-        }
-    }
-
-    fn message(&mut self, message: &Message) -> Flow<(Format, Vec<Value>)> {
-        let mut values = Vec::new();
-        for value in message.values {
-            values.extend(self.eval_target(value)?.scalars());
-        }
-        self.frame().line = message.line;
-        match self.hole(message.format) {
-            Hole::Format(format) => Ok((*format, values)),
-            _ => self.unsupported("use this format string"),
-        }
-    }
-
-    /// Faults with `message` unless `holds`.
-    fn ensure(&mut self, holds: Value, message: &Message) -> Flow<Tree> {
-        let (format, values) = self.message(message)?;
-        self.check(holds, SiteKind::Panic(format), values);
-        Ok(Tree::UNIT)
-    }
-
-    fn assert(&mut self, condition: &Expr, message: &Message) -> Flow<Tree> {
-        let holds = self.eval_scalar(condition)?;
-        // A plain check can be proved away, but it evaluates the message's arguments up front.
-        let harmless = |value: &Expr| matches!(value, Expr::Local(_) | Expr::Shadowed(_));
-        if message.values.iter().all(harmless) {
-            return self.ensure(holds, message);
-        }
-        let fail = |this: &mut Self| this.ensure(Value::bool(false), message);
-        self.branch(holds, |_| Ok(Tree::UNIT), fail)
     }
 }

@@ -3,6 +3,7 @@
 use wavelaunch_ir::{Format, Layout, Scalar};
 
 use crate::builtin::Builtin;
+use crate::method::Method;
 use crate::syntax::Function;
 
 /// A function with its generic parameters known.
@@ -27,6 +28,8 @@ pub enum Hole {
     Builtin(Builtin, Type),
     /// A call of a built-in that is written in the kernel language, with its result type.
     Derived(Instance, Type),
+    /// A call of a method that takes or gives more than plain values, with what it needs to know.
+    Method(Method, Vec<Hole>),
     /// A format string.
     Format(Format),
     /// Something that kernels cannot do, and why.
@@ -46,8 +49,34 @@ pub enum Type {
         element: Box<Type>,
         len: usize,
     },
-    /// As scalars, a `Bool` and then the payload. It is never in memory.
-    Option(Box<Type>),
+    /// An enum with fields, or an `Option`. As scalars it is the variant's position, and then the
+    /// fields of every variant. Those of the other variants are zero.
+    Enum {
+        size: u32,
+        /// `None` if it has no primitive `repr`, and so is never in memory.
+        repr: Option<Repr>,
+        variants: Vec<Variant>,
+    },
+}
+
+/// How an enum with fields lies in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Repr {
+    /// The unsigned type of the discriminant, which comes first.
+    pub tag: Scalar,
+    /// The enum's alignment in bytes.
+    pub align: u32,
+}
+
+/// One variant of an enum with fields.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Variant {
+    /// Its name.
+    pub name: &'static str,
+    /// What stands for it in memory.
+    pub discriminant: i128,
+    /// Its fields, with offsets from the enum's start.
+    pub fields: Vec<Field>,
 }
 
 /// One field of a struct.
@@ -66,9 +95,18 @@ impl Type {
     pub fn size(&self) -> u32 {
         match self {
             Self::Scalar(scalar) => scalar.size(),
-            Self::Struct { size, .. } => *size,
+            Self::Struct { size, .. } | Self::Enum { size, .. } => *size,
             Self::Array { element, len } => element.size() * *len as u32,
-            Self::Option(_) => 0,
+        }
+    }
+
+    /// Whether it is an enum with fields, or holds one.
+    pub fn has_variants(&self) -> bool {
+        match self {
+            Self::Scalar(_) => false,
+            Self::Struct { fields, .. } => fields.iter().any(|field| field.ty.has_variants()),
+            Self::Array { element, .. } => element.has_variants(),
+            Self::Enum { .. } => true,
         }
     }
 
@@ -97,4 +135,8 @@ pub enum Param {
     },
     Bundle(Vec<(&'static str, Param)>),
     Reference(Box<Param>),
+    /// An `Option` of a reference: a `Bool`, and then this, which is empty if that is false.
+    Optional(Box<Param>),
+    /// A closure from the host. Its function takes what it captured, and then its own parameters.
+    Closure(Vec<(&'static str, Param)>, Instance),
 }

@@ -7,19 +7,27 @@
 #![forbid(unsafe_code)]
 
 mod builtin;
+mod call;
 mod canonical;
 mod choice;
+mod closure;
 mod control;
+mod enums;
 mod expr;
 mod holes;
 mod int;
 mod item;
+mod iter;
 mod limits;
+mod list;
+mod message;
+mod method;
 mod number;
+mod option;
+mod packed;
 mod pattern;
 mod place;
 mod primitive;
-mod range;
 mod storage;
 pub mod syntax;
 mod tree;
@@ -35,10 +43,12 @@ use wavelaunch_ir::{
 };
 
 pub use builtin::Builtin;
-pub use holes::{Field, Hole, Instance, Param, Type};
+pub use holes::{Field, Hole, Instance, Param, Repr, Type, Variant};
 pub use limits::MAX_CONSTANT_BYTES;
+pub use method::{Adapter, Consumer, ListMethod, Method, OptionMethod};
 
 use crate::syntax::HoleId;
+use closure::Callable;
 use control::Exit;
 use tree::{ArrayHandle, Place, Storage, Tree};
 
@@ -60,6 +70,7 @@ pub struct Source {
 pub fn lower(source: &Source, tuned: &[i64]) -> Result<Kernel, Error> {
     let mut lowering = Lowering {
         rank: source.rank,
+        grouped: source.grouped,
         ..Lowering::default()
     };
     let mut arguments = vec![Tree::Item];
@@ -116,6 +127,7 @@ struct Frame<'a> {
 struct Lowering<'a> {
     code: Builder,
     rank: usize,
+    grouped: bool,
     arguments: Vec<Scalar>,
     arrays: Vec<ArrayParam>,
     shared: Vec<SharedArray>,
@@ -124,6 +136,10 @@ struct Lowering<'a> {
     /// A site for each of the user's open-ended loops.
     loops: Vec<Site>,
     frames: Vec<Frame<'a>>,
+    /// Every closure and function that has been made a value.
+    callables: Vec<Callable<'a>>,
+    /// How deep the block is of the innermost condition, past which a `&&` nests.
+    condition_depth: usize,
     /// How many branches and loops enclose the code being written.
     branches: u32,
     /// How many expressions enclose the one being evaluated, in all the frames.
@@ -137,13 +153,9 @@ struct Lowering<'a> {
 }
 
 impl<'a> Lowering<'a> {
-    fn param(&mut self, name: &str, param: &Param, tuned: &[i64]) -> Tree {
+    fn param(&mut self, name: &str, param: &'a Param, tuned: &[i64]) -> Tree {
         match param {
-            Param::Value(ty) => Tree::of_type(ty, &mut |scalar| {
-                self.arguments.push(scalar);
-                let input = Input::Argument(self.arguments.len() as u32 - 1);
-                self.code.op(scalar, Op::Input(input))
-            }),
+            Param::Value(ty) => Tree::of_type(ty, &mut |scalar| self.argument(scalar)),
             Param::Tuned(index, ty) => {
                 Tree::Scalar(Value::Constant(Constant::int(*ty, tuned[*index].into())))
             }
@@ -177,9 +189,25 @@ impl<'a> Lowering<'a> {
             ),
             Param::Reference(inner) => {
                 let target = self.param(name, inner, tuned);
-                Tree::Reference(Box::new(Storage::Fixed(target).into()))
+                Tree::reference(Storage::Fixed(target).into(), false)
+            }
+            Param::Optional(inner) => {
+                let is_some = self.argument(Scalar::Bool);
+                Tree::option(is_some, self.param(name, inner, tuned))
+            }
+            Param::Closure(captures, instance) => {
+                let captures = captures.iter();
+                let given = captures.map(|(name, capture)| self.param(name, capture, tuned));
+                let given = given.collect();
+                self.callable(Callable::FromHost(instance, given))
             }
         }
+    }
+
+    fn argument(&mut self, ty: Scalar) -> Value {
+        self.arguments.push(ty);
+        let input = Input::Argument(self.arguments.len() as u32 - 1);
+        self.code.op(ty, Op::Input(input))
     }
 
     fn frame(&mut self) -> &mut Frame<'a> {
@@ -242,6 +270,8 @@ pub mod faults {
     pub const DIVIDE_BY_ZERO: &str = "attempt to divide by zero";
     pub const DIVIDE_OVERFLOW: &str = "attempt to divide with overflow (`MIN / -1`)";
     pub const STEP_ZERO: &str = "`step_by` was given a step of 0";
+    pub const SIZE_ZERO: &str = "a window or chunk must have a size other than 0";
+    pub const SLICE: &str = "this range runs backwards, or past the end of what it slices";
     pub const UNWRAP: &str = "called `unwrap` on a `None`";
     /// What an index fault calls the target of `group_broadcast`.
     pub const GROUP: &str = "the group";

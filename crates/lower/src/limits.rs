@@ -17,7 +17,7 @@ const MAX_NESTING: usize = 50;
 /// Expressions inside expressions, each of which takes 9 KiB of stack in an unoptimised build.
 const MAX_DEPTH: u32 = 160;
 
-/// As [`Type::size`], for a type of any size, and with an `Option` as its payload.
+/// As [`Type::size`], for a type of any size, and with an enum as all of its variants' fields.
 fn bytes(ty: &Type) -> u64 {
     match ty {
         Type::Scalar(scalar) => scalar.size().into(),
@@ -25,7 +25,9 @@ fn bytes(ty: &Type) -> u64 {
             .fold(0, u64::saturating_add)
             .max((*size).into()),
         Type::Array { element, len } => bytes(element).saturating_mul(*len as u64),
-        Type::Option(payload) => bytes(payload),
+        Type::Enum { variants, .. } => (variants.iter().flat_map(|variant| &variant.fields))
+            .map(|field| bytes(&field.ty))
+            .fold(0, u64::saturating_add),
     }
 }
 
@@ -49,11 +51,11 @@ pub(crate) fn check_param(name: &str, param: &Param) -> Result<(), Error> {
             "give the array another axis instead",
         ),
         Param::Tuned(..) => None,
-        Param::Bundle(fields) => {
+        Param::Bundle(fields) | Param::Closure(fields, _) => {
             let check = |(field, param): &(_, _)| check_param(&format!("{name}.{field}"), param);
             return fields.iter().try_for_each(check);
         }
-        Param::Reference(inner) => return check_param(name, inner),
+        Param::Reference(inner) | Param::Optional(inner) => return check_param(name, inner),
     };
     refusal.map(Error::new).map_or(Ok(()), Err)
 }

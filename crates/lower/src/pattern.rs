@@ -1,10 +1,12 @@
 //! Patterns.
 
-use wavelaunch_ir::{BinaryOp, CompareOp, UnaryOp, Value};
+use wavelaunch_ir::{BinaryOp, CompareOp, Value};
 
 use crate::syntax::{Bound, Expr, Pattern};
-use crate::tree::{Storage, Tree};
+use crate::tree::{Place, Storage, Tree};
 use crate::{Flow, Lowering};
+
+const SLICE_PATTERN: &str = "a kernel cannot match a slice's length; test `len()`, and index it";
 
 /// A variable that a pattern binds.
 struct Binding {
@@ -19,7 +21,9 @@ pub(crate) fn may_match_twice(pattern: &Pattern) -> bool {
         Pattern::Or(choices) => !choices
             .iter()
             .all(|choice| matches!(choice, Pattern::Equal(_))),
-        Pattern::Bind { inner, .. } | Pattern::Some(inner) => may_match_twice(inner),
+        Pattern::Bind { inner, .. } | Pattern::Named(_, inner) | Pattern::Deref(inner) => {
+            may_match_twice(inner)
+        }
         Pattern::Sequence(parts) => parts.iter().any(may_match_twice),
         Pattern::Fields(fields) => fields.iter().any(|(_, field)| may_match_twice(field)),
         _ => false,
@@ -32,10 +36,31 @@ impl Lowering<'_> {
         self.test(pattern, value, false).map(drop)
     }
 
-    /// `let pattern = value` in a condition. In a chain of `&&` it stands in a nested block, so
-    /// its bindings are kept in variables.
-    pub(crate) fn matches(&mut self, pattern: &Pattern, value: &Expr) -> Flow<Value> {
-        let value = self.eval_target(value)?;
+    /// The condition of an `if` or a `while`.
+    pub(crate) fn condition(&mut self, condition: &Expr) -> Flow<Value> {
+        let outer = std::mem::replace(&mut self.condition_depth, self.code.depth());
+        let holds = self.eval_scalar(condition);
+        self.condition_depth = outer;
+        holds
+    }
+
+    /// What is matched. It is read at once, unless its parts are to be borrowed mutably.
+    pub(crate) fn scrutinee(&mut self, expr: &Expr) -> Flow<Tree> {
+        match self.eval(expr)? {
+            value @ Tree::Reference { mutable: true, .. } => Ok(value),
+            value => self.target(value),
+        }
+    }
+
+    /// `let pattern = value` in a condition. After a `&&` it stands in a nested block, so its
+    /// bindings are kept in variables, where only data and what the host passed can be.
+    pub(crate) fn matches(&mut self, pattern: &Pattern, expr: &Expr) -> Flow<Value> {
+        let mut value = self.scrutinee(expr)?;
+        let is_named = matches!(expr, Expr::Local(_) | Expr::Shadowed(_) | Expr::Field(..));
+        let is_lent = matches!(value, Tree::Reference { .. });
+        if self.code.depth() != self.condition_depth && (is_lent || !is_named) {
+            value = self.data(value)?;
+        }
         self.test(pattern, value, true)
     }
 
@@ -68,63 +93,70 @@ impl Lowering<'_> {
             }
             Pattern::NamedNone(hole) => {
                 let meant = match self.constant(*hole)?.scalars()[..] {
-                    [] => Pattern::None,
+                    [] => Pattern::Named("None", &Pattern::Any),
                     _ => Pattern::Equal(Bound::Constant(*hole)),
                 };
                 return self.destructure(&meant, value, out);
             }
-            _ => self.target(value)?,
+            Pattern::Deref(inner) => {
+                let value = self.target(value)?;
+                return self.destructure(inner, value, out);
+            }
+            Pattern::Named(name, inner) => {
+                let parts = self.parts_to_match(value.clone())?;
+                let is_scalar =
+                    parts.is_empty() && matches!(self.target(value.clone())?, Tree::Scalar(_));
+                let (is_it, fields) = self.variant(name, &parts, is_scalar)?.unzip();
+                let matched = self.destructure(inner, fields.unwrap_or(value), out)?;
+                return Ok(self.all(is_it.into_iter().chain([matched])));
+            }
+            _ => value,
         };
-        let parts = value.parts();
         let mut conditions = Vec::new();
         match pattern {
-            Pattern::Any | Pattern::Rest | Pattern::Bind { .. } | Pattern::NamedNone(_) => {}
-            // These do not say which variant they mean.
-            Pattern::Sequence(_) | Pattern::Fields(_) if value.has_variants() => {
-                return self.refuse(
-                    "a pattern near here must name its variant plainly, as in `Kind::A`, \
-                     `None` or `Some(x)`, with no braces, `..` or other name for `Some`",
-                );
-            }
+            Pattern::Any
+            | Pattern::Rest
+            | Pattern::Bind { .. }
+            | Pattern::NamedNone(_)
+            | Pattern::Deref(_)
+            | Pattern::Named(..) => {}
             Pattern::Sequence(patterns) => {
+                let parts = self.parts_to_match(value)?;
                 let rest = patterns
                     .iter()
                     .position(|pattern| matches!(pattern, Pattern::Rest));
                 let (head, tail) = patterns.split_at(rest.unwrap_or(patterns.len()));
+                // Only a slice can have another length than its pattern.
+                if parts.len() < head.len() + tail.len().saturating_sub(1)
+                    || rest.is_none() && parts.len() != head.len()
+                {
+                    return self.refuse(SLICE_PATTERN);
+                }
                 let tail = tail.iter().skip(1).rev().zip(parts.iter().rev());
-                for (pattern, part) in head.iter().zip(&parts).chain(tail) {
-                    conditions.push(self.destructure(pattern, (*part).clone(), out)?);
+                for (pattern, (_, part)) in head.iter().zip(&parts).chain(tail) {
+                    conditions.push(self.destructure(pattern, part.clone(), out)?);
                 }
             }
             Pattern::Fields(patterns) => {
+                let record = Storage::Fixed(Tree::Record(self.parts_to_match(value)?));
                 for (name, pattern) in *patterns {
-                    let field = self.field(Storage::Fixed(value.clone()).into(), name)?;
+                    let field = self.field(record.clone().into(), name)?;
                     let field = self.load(&field)?;
                     conditions.push(self.destructure(pattern, field, out)?);
                 }
             }
-            Pattern::Some(_) | Pattern::None => {
-                let [Tree::Scalar(is_some), payload] = parts[..] else {
-                    return self.unsupported("match a `Some` or `None` that is not an `Option`");
-                };
-                conditions.push(*is_some);
-                match pattern {
-                    Pattern::Some(inner) => {
-                        conditions.push(self.destructure(inner, payload.clone(), out)?);
-                    }
-                    _ => conditions[0] = self.code.unary(UnaryOp::Not, *is_some),
-                }
-            }
             Pattern::Or(choices) => conditions.push(self.first_choice(choices, &value, out)?),
             Pattern::Equal(bound) => {
+                let value = self.target(value)?;
                 let bound = self.bound(bound, &value)?;
-                conditions.push(self.equal(&value, &bound));
+                conditions.push(self.equals_constant(&value, &bound));
             }
             Pattern::Range {
                 start,
                 end,
                 inclusive,
             } => {
+                let value = self.target(value)?;
                 let below = if *inclusive {
                     CompareOp::Le
                 } else {
@@ -139,6 +171,28 @@ impl Lowering<'_> {
             }
         }
         Ok(self.all(conditions))
+    }
+
+    /// The fields or elements of `value`. Through a `&mut`, as in Rust, they are references too.
+    fn parts_to_match(&mut self, value: Tree) -> Flow<Vec<(&'static str, Tree)>> {
+        let mutable = matches!(value, Tree::Reference { mutable: true, .. });
+        let Place { storage, guard } = Place::from(Storage::Fixed(value)).followed();
+        let parts = match storage.len() {
+            _ if matches!(storage, Storage::Slice { .. }) => return self.refuse(SLICE_PATTERN),
+            Some(len) => (0..len)
+                .map(|index| Ok(("", self.nth(&storage, Value::usize(index))?)))
+                .collect::<Flow<_>>()?,
+            None => storage.fields(),
+        };
+        let parts = parts.into_iter().map(|(name, storage)| {
+            let is_lent = mutable && !matches!(storage, Storage::Fixed(_));
+            let place = Place { storage, guard };
+            match is_lent {
+                true => Ok((name, Tree::reference(place, true))),
+                false => Ok((name, self.load(&place)?)),
+            }
+        });
+        parts.collect()
     }
 
     /// `a | b`: the variables come from the first choice that matches.
@@ -156,7 +210,9 @@ impl Lowering<'_> {
             any = self.code.binary(BinaryOp::Or, matched, any);
             for binding in &mut bindings {
                 if let Some(later) = chosen.iter().find(|later| later.id == binding.id) {
-                    binding.value = self.select(matched, &binding.value, &later.value);
+                    let here = self.data(binding.value.clone())?;
+                    let there = self.data(later.value.clone())?;
+                    binding.value = self.select(matched, &here, &there);
                 }
             }
             chosen = bindings;

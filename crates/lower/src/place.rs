@@ -19,7 +19,15 @@ impl Lowering<'_> {
 
     /// Notes that `place` is borrowed, if another item could write it.
     pub(crate) fn lend(&mut self, place: &Place) {
-        if let Storage::Element(element) = &place.storage {
+        let mut storage = &place.storage;
+        if let Storage::Slice { whole, .. } = storage {
+            storage = whole;
+        }
+        let element = match storage {
+            Storage::Element(element) => Some(element),
+            _ => storage.packed().map(|(whole, _)| whole),
+        };
+        if let Some(element) = element {
             self.lent += u32::from(match element.memory {
                 Memory::Global(array) => self.arrays[array as usize].writable,
                 _ => true,
@@ -28,7 +36,7 @@ impl Lowering<'_> {
     }
 
     pub(crate) fn lend_argument(&mut self, argument: &Tree) {
-        if let Tree::Reference(place) = argument {
+        if let Tree::Reference { place, .. } = argument {
             self.lend(place);
         }
     }
@@ -73,11 +81,16 @@ impl Lowering<'_> {
     pub(crate) fn index(&mut self, base: Place, index: &Tree, name: &str) -> Flow<Place> {
         let Place { storage, guard } = base.followed();
         if let Storage::Fixed(Tree::Array(array)) = &storage {
+            self.check_enum_access(array, &index.scalars())?;
             let (element, guard) = self.element(array, index);
             return Ok(Place {
                 storage: Storage::Element(element),
                 guard,
             });
+        }
+        if matches!(storage, Storage::Row { .. } | Storage::Slice { .. }) {
+            let index = self.scalar(index)?;
+            return self.index_slice(Place { storage, guard }, index, name);
         }
         let Some(len) = storage.len() else {
             return self.unsupported(&format!("index `{name}` through `Index`"));
@@ -107,6 +120,15 @@ impl Lowering<'_> {
         Ok(match list {
             Storage::List { len, element } => self.advance(element, *len, index),
             Storage::Element(element) => Storage::Element(element.nth(index)),
+            Storage::Packed { .. } => match index.as_int() {
+                Some(known) => list.packed_part(known as usize),
+                None => {
+                    return self.refuse(
+                        "a kernel cannot index an enum's field in place at run time; copy the enum \
+                         to a variable first",
+                    );
+                }
+            },
             Storage::Fixed(tree @ Tree::List(elements)) => match index.as_int() {
                 Some(known) => Storage::Fixed(elements[known as usize].clone()),
                 None if !tree.is_data() => {

@@ -5,7 +5,7 @@ use wavelaunch_ir::{
 };
 
 use crate::tree::{ArrayHandle, Place, Storage, Tree};
-use crate::{Builtin, Flow, Lowering, Type, faults};
+use crate::{Builtin, Flow, Lowering, Type};
 
 impl Lowering<'_> {
     /// Lowers a call. rustc has checked the arguments against the twin's signature.
@@ -17,9 +17,7 @@ impl Lowering<'_> {
     ) -> Flow<Tree> {
         let follow = |argument| Place::from(Storage::Fixed(argument)).followed();
         let places: Vec<_> = arguments.into_iter().map(follow).collect();
-        // The length of a fixed array does not read its elements.
-        let read = places.iter().filter(|_| builtin != Builtin::FixedLen);
-        let given = (read.map(|place| self.load(place))).collect::<Flow<Vec<_>>>()?;
+        let given = (places.iter().map(|place| self.load(place))).collect::<Flow<Vec<_>>>()?;
         let scalars: Vec<_> = given.iter().flat_map(Tree::scalars).collect();
         let [a, b, c] = [0, 1, 2].map(|n| scalars.get(n).copied().unwrap_or(Value::bool(false)));
         let result_scalar = result.layout().scalar.unwrap_or(a.ty());
@@ -42,13 +40,8 @@ impl Lowering<'_> {
             }
             Builtin::Cast => self.code.cast(a, result_scalar).into(),
             Builtin::Bitcast => self.code.bitcast(a, result_scalar).into(),
-            Builtin::Default => Tree::constant(result, &[]),
             Builtin::Clone => given[0].clone(),
             Builtin::Select => self.select(a, &given[1], &given[2]),
-            Builtin::FixedLen => match places[0].storage.len() {
-                Some(len) => Value::usize(len).into(),
-                None => return self.unsupported("call `len` on this"),
-            },
 
             Builtin::DivRem => {
                 let b = self.divisor(a, b);
@@ -79,15 +72,6 @@ impl Lowering<'_> {
             Builtin::IsInfinite => self.compare_to_infinity(CompareOp::Eq, a).into(),
             Builtin::IsSignPositive => self.compare_sign(CompareOp::Ge, a).into(),
             Builtin::IsSignNegative => self.compare_sign(CompareOp::Lt, a).into(),
-
-            // An option's parts are its flag and its payload.
-            Builtin::IsSome => a.into(),
-            Builtin::IsNone => self.code.unary(UnaryOp::Not, a).into(),
-            Builtin::Unwrap => {
-                self.require(a, faults::UNWRAP);
-                given[0].parts()[1].clone()
-            }
-            Builtin::UnwrapOr => self.select(a, given[0].parts()[1], &given[1]),
 
             Builtin::Shape => Tree::list(self.array(&given[0])?.shape.clone()),
             Builtin::Len => self.len(&given[0])?.into(),

@@ -113,6 +113,10 @@ impl Lowering<'_> {
     pub(crate) fn load(&mut self, place: &Place) -> Flow<Tree> {
         match &place.storage {
             Storage::Fixed(value) => Ok(value.clone()),
+            // A row is a value in Rust, which refers to its array.
+            Storage::Row { .. } | Storage::Slice { .. } => {
+                Ok(Tree::reference(place.clone(), false))
+            }
             storage => self.guarded(place.guard, |this| this.read(storage)),
         }
     }
@@ -129,6 +133,9 @@ impl Lowering<'_> {
     pub(crate) fn read(&mut self, storage: &Storage) -> Flow<Tree> {
         if let Storage::Fixed(value) = storage {
             return Ok(value.clone());
+        }
+        if let Some((whole, path)) = storage.packed() {
+            return Ok(self.read_packed(whole, path));
         }
         if let Some(len) = storage.len() {
             let elements = (0..len).map(|index| {
@@ -153,6 +160,9 @@ impl Lowering<'_> {
     /// `first` is set when the storage was just reserved for this very value.
     pub(crate) fn write(&mut self, storage: &Storage, value: &Tree, first: bool) -> Flow<()> {
         match (storage, value) {
+            _ if let Some((whole, path)) = storage.packed() => {
+                self.write_packed(whole, path, value)
+            }
             (Storage::Fixed(_), _) if first || value.is_data() && value.scalars().is_empty() => {}
             (Storage::Fixed(_), _) if value.is_data() => {
                 return self.refuse(
@@ -172,14 +182,12 @@ impl Lowering<'_> {
                 None => return self.unsupported("store a number in a compound value"),
             },
             (_, Tree::List(elements)) => self.write_list(storage, elements, first)?,
-            (_, Tree::Reference(_) | Tree::Array(_) | Tree::Item) => {
-                return self.unsupported("store anything but a plain value");
-            }
             (_, Tree::Record(_)) => {
                 for ((_, part), value) in storage.fields().iter().zip(value.parts()) {
                     self.write(part, value, first)?;
                 }
             }
+            _ => return self.unsupported("store anything but a plain value"),
         }
         Ok(())
     }

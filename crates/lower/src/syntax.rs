@@ -24,6 +24,17 @@ pub struct Function {
     pub body: Expr,
 }
 
+/// A closure. Its holes and variables are those of the function around it.
+pub struct Closure {
+    pub line: u32,
+    pub params: &'static [Pattern],
+    /// For a `move` closure, the outer variables that it may mean.
+    pub moved: &'static [u32],
+    /// Whether the body holds a `return`.
+    pub returns: bool,
+    pub body: Expr,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Receiver {
     Value,
@@ -60,18 +71,30 @@ pub enum Expr {
     Array(&'static [Expr]),
     /// `[value; len]`, with a hole for its type.
     Repeat(&'static Expr, HoleId),
+    /// A struct, or the variant of an enum that has this name.
     Struct {
         ty: HoleId,
+        name: &'static str,
         fields: &'static [(&'static str, Expr)],
         rest: Option<&'static Expr>,
     },
     Some(&'static Expr),
+    Range(Range),
+    Closure(&'static Closure),
+    /// A name in lower case, which is a function's or a constant's.
+    Named(HoleId),
 
     Field(&'static Expr, &'static str),
     Index {
         base: &'static Expr,
         index: &'static Expr,
         name: &'static str,
+        line: u32,
+    },
+    /// `base[range]`.
+    Slice {
+        base: &'static Expr,
+        range: Range,
         line: u32,
     },
     Deref(&'static Expr),
@@ -98,6 +121,12 @@ pub enum Expr {
     Call(Callee, &'static [Expr]),
     /// The first argument is the receiver.
     Method(Callee, &'static [Expr]),
+    /// A call of the closure in a variable.
+    Invoke {
+        function: &'static Expr,
+        arguments: &'static [Expr],
+        line: u32,
+    },
     /// `item.shared(shape)`, which is bound to `name`.
     Shared {
         callee: Callee,
@@ -124,7 +153,7 @@ pub enum Expr {
     For {
         label: u32,
         pattern: &'static Pattern,
-        range: &'static Range,
+        iterator: &'static Expr,
         body: &'static Expr,
         line: u32,
     },
@@ -153,16 +182,11 @@ pub struct Arm {
     pub body: Expr,
 }
 
+#[derive(Clone, Copy)]
 pub struct Range {
-    pub start: Expr,
-    pub end: Expr,
+    pub start: Option<&'static Expr>,
+    pub end: Option<&'static Expr>,
     pub inclusive: bool,
-    pub adapters: &'static [Adapter],
-}
-
-pub enum Adapter {
-    Rev,
-    StepBy { step: Expr, line: u32 },
 }
 
 pub enum Pattern {
@@ -177,8 +201,11 @@ pub enum Pattern {
     /// A tuple, tuple struct or array.
     Sequence(&'static [Pattern]),
     Fields(&'static [(&'static str, Pattern)]),
-    Some(&'static Pattern),
-    None,
+    /// A struct, or the variant that has this name, and then a pattern for its fields. The name is
+    /// empty where the pattern cannot fail.
+    Named(&'static str, &'static Pattern),
+    /// `&pattern`.
+    Deref(&'static Pattern),
     /// A bare `None`, which may be a variant of the user's. For `Option`'s, the constant is `()`.
     NamedNone(HoleId),
     Or(&'static [Pattern]),

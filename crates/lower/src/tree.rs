@@ -4,25 +4,30 @@ use std::rc::Rc;
 
 use wavelaunch_ir::{Access, BinaryOp, CompareOp, Constant, Memory, Scalar, Value, Var};
 
+use crate::iter::Iter;
 use crate::{Field, Flow, Lowering, Type};
 
 /// The names of a tuple's fields.
 const POSITIONS: [&str; 12] = ["0", "1", "2", "3", "4", "5", "6", "7", "8", "9", "10", "11"];
 
-/// The name of an `Option`'s flag, which no struct's field can have.
-const IS_SOME: &str = "is some";
-
 /// What an expression evaluates to.
 #[derive(Clone)]
 pub(crate) enum Tree {
     Scalar(Value),
-    /// A struct, tuple or option, with its fields in the order of their declaration.
+    /// A struct or tuple, with its fields in the order of their declaration. So are a range and an
+    /// enum with fields, by the rules of `iter/range.rs` and `enums.rs`.
     Record(Vec<(&'static str, Tree)>),
     /// A fixed array.
     List(Vec<Tree>),
-    Reference(Box<Place>),
+    Reference {
+        place: Box<Place>,
+        mutable: bool,
+    },
     Array(Rc<ArrayHandle>),
     Item,
+    /// A closure or function, by its index among the callables.
+    Callable(usize),
+    Iter(Rc<Iter>),
 }
 
 /// A global or shared array.
@@ -57,17 +62,9 @@ impl Tree {
         Self::Record(POSITIONS.into_iter().zip(parts).collect())
     }
 
-    pub fn option(is_some: Value, payload: Self) -> Self {
-        Self::Record(vec![(IS_SOME, is_some.into()), ("payload", payload)])
-    }
-
-    /// Whether a pattern with parts would be matching a variant: of an `Option`, or of an enum,
-    /// which is a scalar here.
-    pub fn has_variants(&self) -> bool {
-        match self {
-            Self::Record(fields) => matches!(fields[..], [(IS_SOME, _), _]),
-            other => matches!(other, Self::Scalar(_)),
-        }
+    pub fn reference(place: Place, mutable: bool) -> Self {
+        let place = Box::new(place);
+        Self::Reference { place, mutable }
     }
 
     pub fn list(values: impl IntoIterator<Item = Value>) -> Self {
@@ -78,17 +75,18 @@ impl Tree {
     pub fn of_type(ty: &Type, next: &mut dyn FnMut(Scalar) -> Value) -> Self {
         match ty {
             Type::Scalar(scalar) => next(*scalar).into(),
-            Type::Struct { fields, .. } => Self::Record(
-                fields
-                    .iter()
-                    .map(|field| (field.name, Self::of_type(&field.ty, next)))
-                    .collect(),
-            ),
+            Type::Struct { fields, .. } => Self::of_fields(fields, next),
             Type::Array { element, len } => {
                 Self::List((0..*len).map(|_| Self::of_type(element, next)).collect())
             }
-            Type::Option(payload) => Self::option(next(Scalar::Bool), Self::of_type(payload, next)),
+            Type::Enum { variants, .. } => Self::of_variants(variants, next),
         }
+    }
+
+    pub fn of_fields(fields: &[Field], next: &mut dyn FnMut(Scalar) -> Value) -> Self {
+        let fields = fields.iter();
+        let parts = fields.map(|field| (field.name, Self::of_type(&field.ty, next)));
+        Self::Record(parts.collect())
     }
 
     pub fn constant(ty: &Type, bits: &[u64]) -> Self {
@@ -129,6 +127,11 @@ impl Tree {
                 .all(|value| matches!(value, Value::Constant(_)))
     }
 
+    /// The same tree, with a zero for each scalar.
+    pub fn zeroed(&self) -> Self {
+        self.map(&mut |value| Value::zero(value.ty()))
+    }
+
     /// The same tree, with each scalar replaced.
     pub fn map(&self, change: &mut dyn FnMut(Value) -> Value) -> Self {
         match self {
@@ -165,6 +168,24 @@ pub(crate) enum Storage {
     },
     Cell(Access),
     Element(Element),
+    /// A part of an enum with fields that is in an array, found by taking these parts in turn.
+    Packed {
+        whole: Box<Element>,
+        path: Vec<usize>,
+        /// A value of its type.
+        model: Tree,
+    },
+    /// The elements of an array along the axes that follow `outer`, in row-major order.
+    Row {
+        array: Rc<ArrayHandle>,
+        outer: Vec<Value>,
+    },
+    /// The elements `start..end` of a fixed array or a row.
+    Slice {
+        whole: Box<Storage>,
+        start: Value,
+        end: Value,
+    },
 }
 
 /// An element of a global or shared array, or a part of one.
@@ -191,8 +212,8 @@ impl From<Storage> for Place {
 impl Place {
     /// Follows references, as Rust does before a field, an index or a method.
     pub fn followed(mut self) -> Self {
-        while let Storage::Fixed(Tree::Reference(target)) = self.storage {
-            self = *target;
+        while let Storage::Fixed(Tree::Reference { place, .. }) = self.storage {
+            self = *place;
         }
         self
     }
@@ -202,7 +223,11 @@ impl Storage {
     /// Its length, if it is a fixed array.
     pub fn len(&self) -> Option<usize> {
         match self {
-            Self::Fixed(Tree::List(elements)) => Some(elements.len()),
+            Self::Fixed(Tree::List(elements))
+            | Self::Packed {
+                model: Tree::List(elements),
+                ..
+            } => Some(elements.len()),
             Self::List { len, .. }
             | Self::Element(Element {
                 ty: Type::Array { len, .. },
@@ -228,7 +253,7 @@ impl Storage {
                     .map(|field| (field.name, Self::Element(part(field))))
                     .collect()
             }
-            _ => Vec::new(),
+            _ => self.packed_fields(),
         }
     }
 }
@@ -253,6 +278,35 @@ impl Lowering<'_> {
         }
     }
 
+    /// `value`, with what each shared reference points to in its place. That cannot change while
+    /// the reference lives, and unlike a reference, it can be kept in a variable.
+    pub(crate) fn settled(&mut self, value: Tree) -> Flow<Tree> {
+        Ok(match value {
+            Tree::Reference {
+                place,
+                mutable: false,
+            } => self.load(&place.followed())?,
+            Tree::Record(fields) => {
+                let fields = fields.into_iter();
+                let fields = fields.map(|(name, part)| Ok((name, self.settled(part)?)));
+                Tree::Record(fields.collect::<Flow<_>>()?)
+            }
+            other => other,
+        })
+    }
+
+    /// As [`settled`](Self::settled), for a value that is chosen at run time.
+    pub(crate) fn data(&mut self, value: Tree) -> Flow<Tree> {
+        let value = self.settled(value)?;
+        if value.is_data() {
+            return Ok(value);
+        }
+        self.refuse(
+            "a kernel cannot choose at run time between arrays, slices, `&mut` references, \
+             closures or iterators; choose an index or a value instead, or use each in its own branch",
+        )
+    }
+
     /// `if condition { a } else { b }` for data of one type.
     pub(crate) fn select(&mut self, condition: Value, a: &Tree, b: &Tree) -> Tree {
         let mut others = b.scalars().into_iter();
@@ -267,7 +321,7 @@ impl Lowering<'_> {
         conditions.into_iter().fold(Value::bool(true), and)
     }
 
-    /// Whether data of one type is equal, scalar by scalar. A `None`'s payload is always zero.
+    /// Whether data of one type is equal, scalar by scalar. Unused variants are always zero.
     pub(crate) fn equal(&mut self, a: &Tree, b: &Tree) -> Value {
         let pairs = a.scalars().into_iter().zip(b.scalars());
         let equal: Vec<_> = pairs

@@ -63,7 +63,7 @@ impl Lowering<'_> {
         let before_value = (self.code.written().len(), self.effects);
         let value = self.eval(value)?;
         let before_place = (self.code.written().len(), self.effects);
-        let place = Tree::Reference(Box::new(self.place(place, true)?));
+        let place = Tree::reference(self.place(place, true)?, true);
 
         let is_primitive = matches!(self.hole(callee.hole), Hole::Builtin(..))
             && !matches!(value, Tree::Scalar(value) if value.ty() == Scalar::F16)

@@ -4,9 +4,9 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Data, DeriveInput, GenericParam};
 
-use crate::element::{forbid_deref, member_name};
+use crate::element::forbid_deref;
 use crate::passing::{Borrow, Passing};
-use crate::signature::add_bound;
+use crate::signature::{add_bound, member_name};
 use crate::{refuse, support};
 
 pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
@@ -110,6 +110,7 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
             }
 
             impl #generics #support::Writable for #name #arguments #bounds {}
+            impl #generics #support::Bundle for #name #arguments #bounds {}
 
             unsafe impl #owned #support::ByValue for #name #arguments #owned_bounds {
                 type Lent<'lent> = #name<#(#lent),*>;

@@ -5,9 +5,13 @@ use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{
-    Attribute, Generics, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Path, TraitItem, Visibility,
+    Attribute, Block, Generics, Ident, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Path,
+    Signature, TraitItem, Visibility,
 };
 
+use crate::check::check;
+use crate::closure_params::{takes_closures, with_names};
+use crate::marker::{Owner, inner_name, outer_twin};
 use crate::names::{STANDARD_TRAITS, lists};
 use crate::signature::{self, ends_with, method_name};
 use crate::twin::{self, InnerLifetimes, allowed_lints, forwarder, twin};
@@ -32,17 +36,28 @@ pub fn expand(options: TokenStream, item: Item) -> syn::Result<TokenStream> {
 /// `#[derived]`.
 pub fn derived(bounds: Option<syn::WhereClause>, mut item: Item) -> syn::Result<TokenStream> {
     match &mut item {
-        Item::Impl(block) => block.items.iter_mut().for_each(|item| {
-            if let ImplItem::Fn(method) = item {
-                *item = ImplItem::Verbatim(twin::derived(&method.sig, Some(&method.block)));
+        Item::Impl(block) => {
+            let outer = captures(&block.generics, None);
+            for item in &mut block.items {
+                if let ImplItem::Fn(method) = item {
+                    *item =
+                        ImplItem::Verbatim(twin::derived(&method.sig, Some(&method.block), &outer));
+                }
             }
-        }),
-        Item::Trait(definition) => definition.items.iter_mut().for_each(|item| {
-            if let TraitItem::Fn(method) = item {
-                method.sig.generics.where_clause.clone_from(&bounds);
-                *item = TraitItem::Verbatim(twin::derived(&method.sig, method.default.as_ref()));
+        }
+        Item::Trait(definition) => {
+            let outer = captures(&definition.generics, Some(quote!(Self)));
+            for item in &mut definition.items {
+                if let TraitItem::Fn(method) = item {
+                    method.sig.generics.where_clause.clone_from(&bounds);
+                    *item = TraitItem::Verbatim(twin::derived(
+                        &method.sig,
+                        method.default.as_ref(),
+                        &outer,
+                    ));
+                }
             }
-        }),
+        }
         _ => return refuse(item, "`#[derived]` goes on an `impl` block or a trait"),
     }
     Ok(item.into_token_stream())
@@ -58,6 +73,43 @@ pub fn inherited(attributes: &[Attribute]) -> TokenStream {
     quote!(#(#shared)* #lints)
 }
 
+/// A function's twins, with their attributes. One that takes closures has two, and its `owner` gets
+/// the marker's items in `beside`. An `impl` of a trait is no owner: the trait has the outer twin.
+fn twins(
+    (attributes, visibility, signature): (&[Attribute], &Visibility, &Signature),
+    block: Option<&Block>,
+    name: &Ident,
+    outer: &[TokenStream],
+    owner: Option<(&Owner, &mut TokenStream)>,
+) -> Vec<TokenStream> {
+    let mut twins = Vec::new();
+    if !takes_closures(signature) {
+        twins.push(twin(visibility, signature, block, name, Some(outer)));
+    } else {
+        twins.push(twin(
+            visibility,
+            &with_names(signature),
+            block,
+            &inner_name(name),
+            Some(outer),
+        ));
+        if let Some((owner, beside)) = owner {
+            let (twin, items) = outer_twin(visibility, signature, name, owner);
+            let conditions = attributes
+                .iter()
+                .filter(|attribute| attribute.path().is_ident("cfg"));
+            let conditions = quote!(#(#conditions)*);
+            beside.extend(items.map(|item| quote!(#conditions #item)));
+            twins.push(twin);
+        }
+    }
+    let inherited = inherited(attributes);
+    let marked = twins
+        .into_iter()
+        .map(|twin| quote!(#[doc(hidden)] #inherited #[allow(dead_code)] #twin));
+    marked.collect()
+}
+
 fn free_function(function: &ItemFn) -> syn::Result<TokenStream> {
     let (attrs, vis, sig) = (&function.attrs, &function.vis, &function.sig);
     if let Some(receiver) = sig.receiver() {
@@ -66,7 +118,7 @@ fn free_function(function: &ItemFn) -> syn::Result<TokenStream> {
             "put `#[device]` on the whole `impl` block, not on one method",
         );
     }
-    signature::check(sig)?;
+    check(sig)?;
     let name = &sig.ident;
     let plain = forwarder(sig, &function.block, &quote!(#name::device));
     // A trait's method on an `Arg` is described by a type that names the `Arg`'s lifetimes.
@@ -75,15 +127,22 @@ fn free_function(function: &ItemFn) -> syn::Result<TokenStream> {
     for input in &mut named.inputs {
         lifetimes.visit_fn_arg_mut(input);
     }
-    let (lifetimes, device) = (lifetimes.found, syn::Ident::new("device", name.span()));
-    let twin = twin(
-        vis,
-        &named,
+    let (lifetimes, device) = (lifetimes.found, Ident::new("device", name.span()));
+    let (generics, this) = (Generics::default(), syn::parse_quote!(#name));
+    let (paths, mut beside) = ([quote!(Self), quote!(#name)], TokenStream::new());
+    let owner = Owner {
+        generics,
+        this,
+        paths,
+        is_free: true,
+    };
+    let twins = twins(
+        (attrs, vis, &named),
         Some(&function.block),
         &device,
-        Some(&lifetimes),
+        &lifetimes,
+        Some((&owner, &mut beside)),
     );
-    let inherited = inherited(attrs);
     Ok(quote! {
         #(#attrs)* #[allow(dead_code)] #vis #plain
 
@@ -91,9 +150,8 @@ fn free_function(function: &ItemFn) -> syn::Result<TokenStream> {
         #[allow(non_camel_case_types, dead_code, missing_debug_implementations)]
         #vis struct #name {}
 
-        impl #name {
-            #[doc(hidden)] #inherited #[allow(dead_code)] #twin
-        }
+        impl #name { #(#twins)* }
+        #beside
     })
 }
 
@@ -136,7 +194,7 @@ fn standard_twin(path: &Path) -> syn::Result<Option<TokenStream>> {
 fn impl_block(mut block: ItemImpl) -> syn::Result<TokenStream> {
     let path = block.trait_.as_ref().map(|(path, _)| path);
     let standard = path.map(standard_twin).transpose()?.flatten();
-    let owner = match (&standard, path) {
+    let callee = match (&standard, path) {
         (Some(path), _) => quote!(<Self as #path>),
         (None, Some(path)) => quote!(<Self as #path>),
         (None, None) => quote!(Self),
@@ -146,26 +204,40 @@ fn impl_block(mut block: ItemImpl) -> syn::Result<TokenStream> {
     // An operator always means its trait's method.
     let by_name =
         |path: &&Path| standard.is_none() || ends_with(path, "Default") || ends_with(path, "From");
-    let check = path.filter(by_name).map(|path| hidden::check(&block, path));
+    let not_hidden = path.filter(by_name).map(|path| hidden::check(&block, path));
     let is_inherent = block.trait_.is_none();
-    let mut twins = Vec::new();
+    let (generics, this) = (block.generics.clone(), (*block.self_ty).clone());
+    let paths = [quote!(Self), quote!(<#this>)];
+    let owner = Owner {
+        generics,
+        this,
+        paths,
+        is_free: false,
+    };
+    let (mut all, mut beside) = (Vec::new(), TokenStream::new());
     for item in &mut block.items {
         match item {
             ImplItem::Fn(function) => {
                 let (attrs, vis, sig) = (&function.attrs, &function.vis, &function.sig);
-                signature::check(sig)?;
+                check(sig)?;
                 let name = method_name(&sig.ident);
-                let twin = twin(vis, sig, Some(&function.block), &name, Some(&outer));
+                let owner = is_inherent.then_some((&owner, &mut beside));
+                all.extend(twins(
+                    (attrs, vis, sig),
+                    Some(&function.block),
+                    &name,
+                    &outer,
+                    owner,
+                ));
                 let inherited = inherited(attrs);
-                twins.push(quote!(#[doc(hidden)] #inherited #[allow(dead_code)] #twin));
                 if is_inherent {
                     let marker = hidden::marker(&sig.ident);
-                    twins.push(quote! {
+                    all.push(quote! {
                         #[doc(hidden)] #inherited #[allow(dead_code, non_upper_case_globals)]
                         #vis const #marker: bool = true;
                     });
                 }
-                let plain = forwarder(sig, &function.block, &quote!(#owner::#name));
+                let plain = forwarder(sig, &function.block, &quote!(#callee::#name));
                 *item = ImplItem::Verbatim(quote!(#(#attrs)* #[allow(dead_code)] #vis #plain));
             }
             // It could override a provided method on the host alone.
@@ -175,60 +247,74 @@ fn impl_block(mut block: ItemImpl) -> syn::Result<TokenStream> {
                     "`#[device]` cannot see what this macro writes; have it write the whole `impl`",
                 );
             }
-            ImplItem::Type(output) if standard.is_some() => twins.push(output.to_token_stream()),
+            ImplItem::Type(output) if standard.is_some() => all.push(output.to_token_stream()),
             _ => {}
         }
     }
     if let Some(path) = standard {
         let (generics, _, bounds) = block.generics.split_for_impl();
         let ty = &block.self_ty;
-        return Ok(quote!(#block impl #generics #path for #ty #bounds { #(#twins)* } #check));
+        return Ok(quote!(#block impl #generics #path for #ty #bounds { #(#all)* } #not_hidden));
     }
     if let Some((path, _)) = &block.trait_ {
         let marker = marker(path.span());
-        twins.push(quote!(fn #marker() {}));
+        all.push(quote!(fn #marker() {}));
     }
-    block
-        .items
-        .extend(twins.into_iter().map(ImplItem::Verbatim));
-    Ok(quote!(#block #check))
+    block.items.extend(all.into_iter().map(ImplItem::Verbatim));
+    Ok(quote!(#block #beside #not_hidden))
 }
 
 /// A required method that only `#[device]` supplies. Without it, an unmarked `impl` could override
 /// a provided method on the host while kernels went on using the trait's.
-fn marker(span: Span) -> syn::Ident {
-    syn::Ident::new("mark_the_trait_and_its_impls_with_device", span)
+fn marker(span: Span) -> Ident {
+    Ident::new("mark_the_trait_and_its_impls_with_device", span)
 }
 
 fn trait_definition(mut definition: ItemTrait) -> syn::Result<TokenStream> {
     let provided = hidden::provided_methods(&definition);
     let (name, marker) = (&definition.ident, marker(definition.ident.span()));
     let (_, arguments, _) = definition.generics.split_for_impl();
-    let owner = quote!(<Self as #name #arguments>);
+    let callee = quote!(<Self as #name #arguments>);
+    let (mut generics, mut beside) = (definition.generics.clone(), TokenStream::new());
+    generics
+        .params
+        .push(syn::parse_quote!(__Self: #name #arguments));
+    let paths = [callee.clone(), quote!(<__Self as #name #arguments>)];
+    let owner = Owner {
+        generics,
+        this: syn::parse_quote!(__Self),
+        paths,
+        is_free: false,
+    };
     let outer = captures(&definition.generics, Some(quote!(Self)));
-    let mut twins = vec![quote!(#[doc(hidden)] #[allow(dead_code)] fn #marker();)];
+    let mut all = vec![quote!(#[doc(hidden)] #[allow(dead_code)] fn #marker();)];
     for item in &mut definition.items {
         let TraitItem::Fn(method) = &*item else {
             continue;
         };
         let (attrs, sig, default) = (&method.attrs, &method.sig, method.default.as_ref());
-        signature::check(sig)?;
+        check(sig)?;
         let name = method_name(&sig.ident);
-        let twin = twin(&Visibility::Inherited, sig, default, &name, Some(&outer));
-        let inherited = inherited(attrs);
-        twins.push(quote!(#[doc(hidden)] #inherited #[allow(dead_code)] #twin));
+        let function = (&attrs[..], &Visibility::Inherited, sig);
+        all.extend(twins(
+            function,
+            default,
+            &name,
+            &outer,
+            Some((&owner, &mut beside)),
+        ));
         let plain = match default {
-            Some(block) => forwarder(sig, block, &quote!(#owner::#name)),
+            Some(block) => forwarder(sig, block, &quote!(#callee::#name)),
             None => quote!(#sig;),
         };
         *item = TraitItem::Verbatim(quote!(#(#attrs)* #[allow(dead_code)] #plain));
     }
     definition
         .items
-        .extend(twins.into_iter().map(TraitItem::Verbatim));
+        .extend(all.into_iter().map(TraitItem::Verbatim));
     // A twin returns its value in a tuple.
     definition
         .supertraits
         .push(syn::parse_quote!(::core::marker::Sized));
-    Ok(quote!(#definition #provided))
+    Ok(quote!(#definition #beside #provided))
 }

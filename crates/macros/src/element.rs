@@ -2,19 +2,12 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
-use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Data, DataEnum, DeriveInput, Fields, Member, Type};
+use syn::{Data, DataEnum, DeriveInput, Fields, Generics, Type};
 
-use crate::{refuse, support};
-
-/// A field's name, as the syntax tree spells it.
-pub fn member_name(member: &Member) -> String {
-    match member {
-        Member::Named(name) => name.unraw().to_string(),
-        Member::Unnamed(position) => position.index.to_string(),
-    }
-}
+use crate::derives::derives_partial_eq;
+use crate::signature::{add_bound, member_name};
+use crate::{refuse, support, variants};
 
 /// An `impl` that conflicts with any `Deref` of the type, which a device could not follow.
 pub fn forbid_deref(input: &DeriveInput) -> TokenStream {
@@ -29,7 +22,8 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     let support = support(Span::call_site());
     let ([describe, write, read, load, store], extra) = match &input.data {
         Data::Struct(data) => (struct_methods(input, &data.fields)?, quote!()),
-        Data::Enum(data) => enum_methods(input, data)?,
+        Data::Enum(data) if has_fields(data) => variants::methods(input, data)?,
+        Data::Enum(data) => enum_methods(input, data),
         Data::Union(data) => return refuse(data.union_token, "a union cannot be an `Element`"),
     };
     let name = &input.ident;
@@ -37,12 +31,15 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     for param in generics.type_params_mut() {
         param.bounds.push(syn::parse_quote!(::wavelaunch::Element));
     }
+    let (enums, equal) = (enums(input), equal(input, generics.clone()));
     let (generics, arguments, bounds) = generics.split_for_impl();
     let no_deref = forbid_deref(input);
     Ok(quote! {
         #[automatically_derived]
-        #[allow(unused_variables, unused_unsafe, clippy::all, clippy::undocumented_unsafe_blocks)]
+        #[allow(unused_variables, unused_unsafe, unreachable_patterns, irrefutable_let_patterns, clippy::all, clippy::undocumented_unsafe_blocks)]
         unsafe impl #generics #support::Value for #name #arguments #bounds {
+            const ENUMS: #support::Enums = #enums;
+
             fn describe() -> #support::Type { #describe }
             #[inline(always)]
             fn write(self, out: &mut impl ::core::ops::FnMut(u64)) { #write }
@@ -56,8 +53,66 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
         #[automatically_derived]
         impl #generics ::wavelaunch::Element for #name #arguments #bounds {}
         #no_deref
+        #equal
         #extra
     })
+}
+
+fn has_fields(data: &DataEnum) -> bool {
+    data.variants
+        .iter()
+        .any(|variant| !matches!(variant.fields, Fields::Unit))
+}
+
+/// The types of all its fields. `None` for a fieldless enum.
+fn field_types(input: &DeriveInput) -> Option<Vec<&Type>> {
+    let fields: Vec<_> = match &input.data {
+        Data::Struct(data) => data.fields.iter().collect(),
+        Data::Enum(data) if has_fields(data) => data
+            .variants
+            .iter()
+            .flat_map(|variant| &variant.fields)
+            .collect(),
+        _ => return None,
+    };
+    Some(fields.into_iter().map(|field| &field.ty).collect())
+}
+
+/// `Value::ENUMS`.
+fn enums(input: &DeriveInput) -> TokenStream {
+    let (support, types) = (support(Span::call_site()), field_types(input));
+    let own = match &input.data {
+        Data::Enum(_) if types.is_some() && variants::tag(input).is_some() => quote!(Tagged),
+        Data::Enum(_) if types.is_some() => quote!(Opaque),
+        _ => quote!(None),
+    };
+    let types = types.unwrap_or_default();
+    quote!(#support::Enums::of(&[#support::Enums::#own, #(<#types as #support::Value>::ENUMS),*]))
+}
+
+/// Gives kernels a derived `==`, if the fields have one too.
+fn equal(input: &DeriveInput, mut generics: Generics) -> TokenStream {
+    let Some(types) = field_types(input).filter(|_| derives_partial_eq(&input.attrs)) else {
+        return TokenStream::new();
+    };
+    let (name, support) = (&input.ident, support(Span::call_site()));
+    // The binder defers each bound, so that the type compiles where one does not hold.
+    for ty in &types {
+        add_bound(&mut generics, quote!(for<'any> #ty: #support::Equal));
+    }
+    add_bound(
+        &mut generics,
+        quote!(for<'any> Self: ::core::cmp::PartialEq),
+    );
+    let (generics, arguments, bounds) = generics.split_for_impl();
+    quote! {
+        #[automatically_derived]
+        impl #generics #support::Equal for #name #arguments #bounds {
+            fn is_structural() -> bool {
+                true #(&& <#types as #support::Equal>::is_structural())*
+            }
+        }
+    }
 }
 
 /// The bodies of `Value`'s `describe`, `write`, `read`, `load` and `store`.
@@ -103,18 +158,7 @@ fn struct_methods(input: &DeriveInput, fields: &Fields) -> syn::Result<Methods> 
     ])
 }
 
-fn enum_methods(input: &DeriveInput, data: &DataEnum) -> syn::Result<(Methods, TokenStream)> {
-    if let Some(variant) = data
-        .variants
-        .iter()
-        .find(|v| !matches!(v.fields, Fields::Unit))
-    {
-        return refuse(
-            &variant.fields,
-            "an enum in a kernel cannot have fields; use a struct that holds a fieldless enum \
-             beside the data",
-        );
-    }
+fn enum_methods(input: &DeriveInput, data: &DataEnum) -> (Methods, TokenStream) {
     let (name, support) = (&input.ident, support(Span::call_site()));
     let variants: Vec<_> = data.variants.iter().map(|variant| &variant.ident).collect();
     let listed = quote!([#((#name::#variants, #name::#variants as i128)),*]);
@@ -137,5 +181,5 @@ fn enum_methods(input: &DeriveInput, data: &DataEnum) -> syn::Result<(Methods, T
             }
         }
     };
-    Ok((methods, extra))
+    (methods, extra)
 }

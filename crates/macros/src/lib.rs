@@ -12,14 +12,20 @@
 mod accesses;
 mod arg;
 mod body;
+mod check;
+mod closure_params;
+mod derives;
 mod device;
 mod element;
 mod hidden;
+mod host_closure;
 mod kernel;
+mod marker;
 mod names;
 mod passing;
 mod signature;
 mod twin;
+mod variants;
 
 use proc_macro::TokenStream;
 use proc_macro2::Span;
@@ -38,6 +44,18 @@ pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
     expanded(device::expand(options.into(), parse_macro_input!(item)))
 }
 
+/// A kernel with no name.
+#[proc_macro]
+pub fn each(closure: TokenStream) -> TokenStream {
+    expanded(host_closure::each(&parse_macro_input!(closure)))
+}
+
+/// A closure for a kernel's `impl Fn` parameter.
+#[proc_macro]
+pub fn device_fn(closure: TokenStream) -> TokenStream {
+    expanded(host_closure::device_fn(&parse_macro_input!(closure)))
+}
+
 /// On a trait or `impl` in `core`: makes each method a derived built-in. It is as `#[device]`, but
 /// only the twin is kept, and a fault in it is reported at the line that called it.
 ///
@@ -52,7 +70,7 @@ pub fn derived(bounds: TokenStream, item: TokenStream) -> TokenStream {
     ))
 }
 
-/// Lets a plain struct or a fieldless enum be an argument, a local or an array's element.
+/// Lets a plain struct or an enum be an argument, a local or an array's element.
 #[proc_macro_derive(Element)]
 pub fn derive_element(item: TokenStream) -> TokenStream {
     expanded(element::expand(&parse_macro_input!(item)))

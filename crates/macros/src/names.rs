@@ -38,13 +38,12 @@ const BUILT_IN: &str = "\
     trailing_zeros trunc unbounded_shl unbounded_shr unsigned_abs wrapping_abs wrapping_add \
     wrapping_add_signed wrapping_add_unsigned wrapping_mul wrapping_neg wrapping_pow wrapping_shl \
     wrapping_shr wrapping_sub wrapping_sub_signed wrapping_sub_unsigned \
-    is_none is_some unwrap unwrap_or is_empty len shape";
+    and_then copied expect filter is_none is_none_or is_some is_some_and map map_or map_or_else or \
+    or_else then then_some unwrap unwrap_or unwrap_or_default unwrap_or_else zip is_empty len shape";
 
 /// Those that kernels lack, apart from the families below and any that takes `&mut self`.
 const LACKING: &str = "\
-    and and_then classify expect filter flatten is_none_or is_some_and map map_or map_or_else \
-    ok_or or or_else then then_some to_be to_be_bytes to_le to_le_bytes to_ne_bytes to_string \
-    unwrap_or_default unwrap_or_else xor zip";
+    and classify flatten ok_or to_be to_be_bytes to_le to_le_bytes to_ne_bytes to_string xor";
 
 const FAMILIES: &str = "checked overflowing saturating strict unbounded wrapping";
 

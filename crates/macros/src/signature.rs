@@ -3,13 +3,21 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote_spanned};
 use syn::ext::IdentExt;
-use syn::{FnArg, GenericParam, Generics, Ident, Pat, PathSegment, ReturnType, Signature, Type};
-
-use crate::refuse;
+use syn::{
+    FnArg, GenericParam, Generics, Ident, Member, Pat, PathSegment, ReturnType, Signature, Type,
+};
 
 /// The name of a method's twin.
 pub fn method_name(name: &Ident) -> Ident {
     format_ident!("device_{}", name.unraw(), span = name.span())
+}
+
+/// A field's name, as the syntax tree spells it.
+pub fn member_name(member: &Member) -> String {
+    match member {
+        Member::Named(name) => name.unraw().to_string(),
+        Member::Unnamed(position) => position.index.to_string(),
+    }
 }
 
 /// A type without the brackets that `macro_rules!` or the user put around it.
@@ -76,52 +84,5 @@ pub fn param_name(pattern: &Pat, index: usize) -> Ident {
     match pattern {
         Pat::Ident(binding) => binding.ident.clone(),
         _ => format_ident!("argument_{index}", span = Span::mixed_site()),
-    }
-}
-
-/// Refuses the kinds of function that cannot have a twin.
-pub fn check(signature: &Signature) -> syn::Result<()> {
-    if let Some(keyword) = signature.asyncness {
-        return refuse(keyword, "code that runs on a device cannot be `async`");
-    }
-    if let syn::Safety::Unsafe(keyword) = signature.safety {
-        return refuse(
-            keyword,
-            "code that runs on a device is safe Rust; remove `unsafe`",
-        );
-    }
-    for input in &signature.inputs {
-        let FnArg::Typed(param) = input else { continue };
-        let ty = match bare(&param.ty) {
-            Type::Reference(reference) => bare(&reference.elem),
-            ty => ty,
-        };
-        match ty {
-            Type::ImplTrait(_) | Type::TraitObject(_) => {
-                return refuse(
-                    ty,
-                    "name this type with a generic parameter, as in `fn f<M: Model>(m: M)`",
-                );
-            }
-            Type::Reference(inner) if inner.mutability.is_some() => {
-                return refuse(ty, "pass this `&mut` itself, not a reference to it");
-            }
-            Type::Slice(_) => {
-                return refuse(
-                    ty,
-                    "a device cannot see a slice; use an `Array<T>` or a fixed `[T; N]`",
-                );
-            }
-            _ => {}
-        }
-    }
-    match &signature.output {
-        ReturnType::Type(_, ty) if matches!(bare(ty), Type::Reference(_) | Type::ImplTrait(_)) => {
-            refuse(
-                ty,
-                "a `#[device]` function returns a plain value of a named type, not a reference",
-            )
-        }
-        _ => Ok(()),
     }
 }

@@ -39,21 +39,30 @@ impl VisitMut for InnerLifetimes<'_> {
     }
 }
 
-/// The signature of a twin. Its describer captures the function's type and const parameters and
-/// `outer`; or with no `outer`, everything.
+/// The type of a twin's describer. It captures the function's type and const parameters and `outer`;
+/// or with no `outer`, everything.
 ///
 /// Callers keep a describer's type in a slot, so what it captures stays borrowed to the end of the
 /// caller. That must not be the lifetime of a `&mut` argument.
-fn head(signature: &Signature, name: &Ident, outer: Option<&[TokenStream]>) -> TokenStream {
-    let (support, value) = (support(Span::call_site()), value_type(signature));
+fn describer(signature: &Signature, outer: Option<&[TokenStream]>) -> TokenStream {
+    let (support, own) = (
+        support(Span::call_site()),
+        generic_names(&signature.generics),
+    );
+    let captures = outer.map(|outer| quote!(+ use<#(#outer,)* #(#own,)*>));
+    quote!(impl #support::Describe #captures)
+}
+
+/// The signature of a twin.
+pub fn head(signature: &Signature, name: &Ident, describer: &TokenStream) -> TokenStream {
+    let value = value_type(signature);
     let (generics, inputs) = (&signature.generics, &signature.inputs);
-    let (own, bounds) = (generic_names(generics), &generics.where_clause);
+    let bounds = &generics.where_clause;
     let first = match waits(signature) {
         true => quote!(impl ::core::future::Future<Output = #value>),
         false => value,
     };
-    let captures = outer.map(|outer| quote!(+ use<#(#outer,)* #(#own,)*>));
-    quote!(fn #name #generics(#inputs) -> (#first, impl #support::Describe #captures) #bounds)
+    quote!(fn #name #generics(#inputs) -> (#first, #describer) #bounds)
 }
 
 /// The twin of a function. `outer` is the generic parameters of its `impl` or trait.
@@ -64,11 +73,11 @@ pub fn twin(
     name: &Ident,
     outer: Option<&[TokenStream]>,
 ) -> TokenStream {
-    let head = head(signature, name, outer);
+    let head = head(signature, name, &describer(signature, outer));
     let Some(block) = block else {
         return quote!(#head;);
     };
-    let is_free = *name != method_name(&signature.ident);
+    let is_free = !name.to_string().starts_with("device_");
     let is_generic = !generic_names(&signature.generics).is_empty()
         || outer.is_some_and(|outer| !outer.is_empty());
     let body = body::translate(signature, block, is_free, is_generic);
@@ -77,8 +86,12 @@ pub fn twin(
 }
 
 /// The twin of a derived built-in.
-pub fn derived(signature: &Signature, block: Option<&Block>) -> TokenStream {
-    let head = head(signature, &method_name(&signature.ident), None);
+pub fn derived(signature: &Signature, block: Option<&Block>, outer: &[TokenStream]) -> TokenStream {
+    let head = head(
+        signature,
+        &method_name(&signature.ident),
+        &describer(signature, Some(outer)),
+    );
     let Some(block) = block else {
         return quote!(#head;);
     };
@@ -92,18 +105,15 @@ pub fn allowed_lints() -> TokenStream {
     quote! {
         #[allow(
             unused_braces, unused_parens, unused_labels, unused_qualifications, unreachable_code,
+            unused_mut,
             non_shorthand_field_patterns, refining_impl_trait,
             clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction
         )]
     }
 }
 
-/// The user's own signature, with a body that calls `twin`.
-pub fn forwarder(signature: &Signature, block: &Block, twin: &TokenStream) -> TokenStream {
-    // A twin cannot be `const`.
-    if signature.constness.is_some() {
-        return quote!(#signature #block);
-    }
+/// The signature for a function that only passes its arguments on, and those arguments.
+pub fn passing_on(signature: &Signature) -> (Signature, Vec<TokenStream>) {
     let mut plain = signature.clone();
     let mut arguments = Vec::new();
     for (index, input) in plain.inputs.iter_mut().enumerate() {
@@ -119,6 +129,16 @@ pub fn forwarder(signature: &Signature, block: &Block, twin: &TokenStream) -> To
             }
         });
     }
+    (plain, arguments)
+}
+
+/// The user's own signature, with a body that calls `twin`.
+pub fn forwarder(signature: &Signature, block: &Block, twin: &TokenStream) -> TokenStream {
+    // A twin cannot be `const`.
+    if signature.constness.is_some() {
+        return quote!(#signature #block);
+    }
+    let (plain, arguments) = passing_on(signature);
     if waits(signature) {
         return quote!(#plain {
             let _ = (#(#arguments,)*);

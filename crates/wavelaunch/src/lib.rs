@@ -96,10 +96,49 @@ pub use wavelaunch_macros::kernel;
 /// ```
 pub use wavelaunch_macros::device;
 
-/// Lets a plain struct or a fieldless enum be an argument, a local or an array's element.
+/// Makes a closure that a kernel's `impl Fn` parameter can take.
+///
+/// It captures elements by value, and arrays by shared reference. Its code is part of the kernel, and
+/// what it captured are arguments, so new values compile nothing.
+///
+/// ```
+/// use wavelaunch::prelude::*;
+///
+/// #[kernel]
+/// fn tabulate(item: Item<1>, f: impl Fn(f32) -> f32, out: &mut Array<f32>) {
+///     let [i] = item.index();
+///     out[i] = f(i as f32);
+/// }
+///
+/// let (slope, mut out) = (0.5, Array::zeros(&Device::best()?, 3)?);
+/// tabulate(device_fn!(|x| slope * x + 1.0), &mut out).launch(..)?;
+/// assert_eq!(out.to_vec()?, [1.0, 1.5, 2.0]);
+/// # Ok::<(), wavelaunch::Error>(())
+/// ```
+pub use wavelaunch_macros::device_fn;
+
+/// A kernel with no name: a closure whose parameter is the item's index. It gives a [`Launch`].
+///
+/// It captures elements by value and arrays by reference. It borrows an array mutably if it assigns
+/// to it, updates it atomically, or takes a `&mut` of it or of an element.
+///
+/// ```
+/// use wavelaunch::prelude::*;
+///
+/// let device = Device::best()?;
+/// let x = Array::from_slice(&device, 3, &[1.0f32, 2.0, 3.0])?;
+/// let (a, mut y) = (2.0, Array::zeros(&device, 3)?);
+/// each!(|[i]| y[i] += a * x[i]).launch(3)?;
+/// assert_eq!(y.to_vec()?, [2.0, 4.0, 6.0]);
+/// # Ok::<(), wavelaunch::Error>(())
+/// ```
+pub use wavelaunch_macros::each;
+
+/// Lets a plain struct or an enum be an argument, a local or an array's element.
 ///
 /// It has the same layout on the device as on the host. The type must be `Copy`, and an enum needs
-/// a variant whose discriminant is 0, which is what fresh memory holds.
+/// a variant whose discriminant is 0, which is what fresh memory holds. To be in an array, an enum
+/// with fields needs a primitive `repr`, such as `#[repr(u8)]`.
 ///
 /// ```
 /// use wavelaunch::prelude::*;
@@ -156,7 +195,7 @@ pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
         Arg, Array, ArrayRef, Device, Element, Float, GroupItem, Int, Item, Launch, Number, View,
-        ViewMut, bf16, device, f16, kernel,
+        ViewMut, bf16, device, device_fn, each, f16, kernel,
     };
     #[cfg(feature = "tune")]
     #[doc(no_inline)]

@@ -352,7 +352,7 @@ fn unclear_patterns_are_refused(device: &Device) -> Result<()> {
     let mut out = Array::zeros(device, 2)?;
     for (result, advice) in [
         (in_braces(Side::Right, &mut out).launch(1), "no braces"),
-        (renamed(Some(false), &mut out).launch(1), "`Some(x)`"),
+        (renamed(Some(false), &mut out).launch(1), "its own name"),
         (counting_guard((0, 0), &mut out).launch(1), "its own arm"),
     ] {
         assert_error(result, ErrorKind::Invalid, &["language.rs", advice]);

@@ -17,6 +17,7 @@
 
 mod algorithms;
 mod arrays;
+mod as_rust;
 mod atomics;
 mod barriers;
 mod bfloat;
@@ -40,16 +41,18 @@ mod glam;
 mod groups;
 mod host_closures;
 mod huge;
+mod idioms;
 mod integers;
 mod iterators;
 mod language;
 mod large;
 mod limits;
+mod lists;
 mod long;
-mod maybe;
 mod names;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+mod optional;
 mod options;
 mod ordering;
 mod plans;
@@ -92,6 +95,8 @@ pub fn cases() -> Vec<Case> {
         control::CASES,
         language::CASES,
         names::CASES,
+        idioms::CASES,
+        lists::CASES,
         bfloat::CASES,
         closures::CASES,
         #[cfg(feature = "num-complex")]
@@ -102,7 +107,7 @@ pub fn cases() -> Vec<Case> {
         glam::CASES,
         host_closures::CASES,
         iterators::CASES,
-        maybe::CASES,
+        optional::CASES,
         ordering::CASES,
         random::CASES,
         special::CASES,

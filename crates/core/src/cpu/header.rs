@@ -3,6 +3,7 @@
 use std::ptr;
 
 use super::fault::{self, Name, each_axis};
+use crate::lang::value::{Enums, Value};
 
 /// How an item may access an array.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,7 +50,7 @@ impl<const N: usize> Header<N> {
     /// The element at `index`, if this item may access it. Otherwise it faults.
     #[inline(always)]
     #[track_caller]
-    pub(crate) fn locate<T>(&self, index: [usize; N]) -> Option<*mut T> {
+    pub(crate) fn locate<T: Value>(&self, index: [usize; N]) -> Option<*mut T> {
         assert!(
             self.mode != Mode::Host,
             "only a kernel can index an `Array`; on the host, copy it with `to_vec`"
@@ -63,7 +64,8 @@ impl<const N: usize> Header<N> {
             offset = offset.wrapping_add(index[axis].wrapping_mul(stride));
             own &= index[axis] == self.own[axis];
         });
-        let allowed = self.mode != Mode::Own || own;
+        let cannot_race = self.mode == Mode::Racy && const { !matches!(T::ENUMS, Enums::None) };
+        let allowed = own || !(self.mode == Mode::Own || cannot_race);
         if !fault::require(
             allowed,
             "a bug in Wavelaunch: it took this index for the item's own",

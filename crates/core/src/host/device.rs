@@ -4,13 +4,14 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use once_cell::sync::OnceCell;
 use wavelaunch_backend::{self as backend, Hardware, Queue};
-use wavelaunch_launcher::{Concern, Stream};
+use wavelaunch_launcher::{ArrayArg, Concern, Stream};
 
 use crate::host::backends::{BACKENDS, Backend, CPU, for_gpus};
 #[cfg(feature = "tune")]
 use crate::launch::winners::Winners;
-use crate::{DeviceInfo, Error, ErrorKind, Result};
+use crate::{Axes, DeviceInfo, Error, ErrorKind, Result};
 
 /// The variable that overrides [`Device::best`].
 const CHOICE: &str = "WAVELAUNCH_DEVICE";
@@ -33,8 +34,20 @@ pub struct Device(Arc<Opened>);
 struct Opened {
     stream: Stream,
     info: DeviceInfo,
+    /// What a kernel is given for an array that is `None`.
+    empty: OnceCell<Arc<ArrayArg>>,
     #[cfg(feature = "tune")]
     winners: Winners,
+}
+
+impl Drop for Opened {
+    fn drop(&mut self) {
+        // Freeing it in a forked child would call the driver.
+        let empty = self.empty.take();
+        if self.stream.is_inherited() {
+            std::mem::forget(empty);
+        }
+    }
 }
 
 impl Device {
@@ -182,9 +195,30 @@ impl Device {
         Self(Arc::new(Opened {
             stream: Stream::on(queue.into(), hardware.clone()),
             info: DeviceInfo::new(hardware.info(), index),
+            empty: OnceCell::new(),
             #[cfg(feature = "tune")]
             winners: Winners::default(),
         }))
+    }
+
+    pub(crate) fn empty_array(&self) -> Result<Arc<ArrayArg>> {
+        let make = || {
+            if self.stream().is_inherited() {
+                return Err(self.failed(backend::Process::inherited_driver()));
+            }
+            let buffer = self
+                .queue()
+                .allocate(8)
+                .map_err(|error| self.failed(error))?;
+            let (shape, strides) = (Axes::default(), Axes::default());
+            Ok(Arc::new(ArrayArg {
+                buffer: buffer.into(),
+                offset: 0,
+                shape,
+                strides,
+            }))
+        };
+        self.0.empty.get_or_try_init(make).cloned()
     }
 
     /// A device that shares the queue of this one, and so its buffers, but not its faults or winners.
@@ -193,6 +227,7 @@ impl Device {
         Self(Arc::new(Opened {
             stream: self.0.stream.sibling(),
             info: self.0.info.clone(),
+            empty: OnceCell::new(),
             #[cfg(feature = "tune")]
             winners: Winners::default(),
         }))

@@ -41,11 +41,11 @@ pub mod is {
 
     markers! {
         Cmp PartialCmp TotalCmp
-        Equal Cast Bitcast Default Clone Select FixedLen
+        Equal Cast Bitcast Clone Select
         DivRem CheckedDiv CheckedRem OverflowingAdd OverflowingSub OverflowingMul AbsDiff Pow
         CountOnes LeadingZeros TrailingZeros ReverseBits SwapBytes RotateLeft RotateRight
         MulAdd Powi IsNan IsFinite IsInfinite IsSignPositive IsSignNegative
-        IsSome IsNone Unwrap UnwrapOr Shape Len IsEmpty AtomicSub CompareExchange
+        Shape Len IsEmpty AtomicSub CompareExchange
         Index Linear Range InRange Local Group GroupSize GroupCount
         Shared Barrier PrefixSum Broadcast;
         unary = Unary(UnaryOp):

@@ -5,7 +5,7 @@ use std::future::Future;
 use std::marker::PhantomData;
 
 use wavelaunch_lower::syntax::{Function, HoleId};
-use wavelaunch_lower::{Hole, Instance};
+use wavelaunch_lower::{Hole, Instance, MAX_CONSTANT_BYTES};
 
 use super::value::Value;
 
@@ -48,7 +48,7 @@ impl Describe for Stub {
 }
 
 /// A closure that captures nothing but slots, made from its type alone.
-fn conjure<F>() -> F {
+pub(crate) fn conjure<F>() -> F {
     const { assert!(size_of::<F>() == 0, "this must not depend on a variable") };
     // SAFETY: the closures that the macros pass hold only slots, which have no invariant.
     unsafe { std::mem::zeroed() }
@@ -105,6 +105,26 @@ pub fn instance<D: Describe>(_call: impl FnOnce() -> D) -> Instance {
     }
 }
 
+/// What the twin that `call` would call does.
+pub fn describer_of<V, D: Describe>(_call: impl FnOnce() -> (V, D)) -> Hole {
+    D::describe()
+}
+
+/// A constant that lowering would refuse is not evaluated, since it might overflow the stack.
+pub(crate) fn constant_hole<T: Value>(constant: impl Fn() -> T) -> Hole {
+    match size_of::<T>() as u64 <= MAX_CONSTANT_BYTES {
+        true => Hole::Constant(T::describe(), bits(constant)),
+        false => Hole::Type(T::describe()),
+    }
+}
+
+#[inline(never)]
+fn bits<T: Value>(constant: impl Fn() -> T) -> Vec<u64> {
+    let mut bits = Vec::new();
+    constant().write(&mut |word| bits.push(word));
+    bits
+}
+
 /// Stands for a value in code that is only there for its types.
 pub fn never<T>() -> T {
     unreachable!("this code only gives types")
@@ -147,6 +167,12 @@ pub fn call<R: Value, D: Describe>(_: Slot<D>, twin: (R, D)) -> R {
     twin.0
 }
 
+/// As [`call`], for a method whose result may borrow, or be a closure's.
+#[inline(always)]
+pub fn call_borrowing<R, D: Describe>(_: Slot<D>, twin: (R, D)) -> R {
+    twin.0
+}
+
 #[inline(always)]
 pub fn call_waiting<F: Future<Output: Value>, D: Describe>(_: Slot<D>, twin: (F, D)) -> F {
     twin.0
@@ -160,28 +186,30 @@ pub fn message<A, F: Fn(A) -> String>(_: Slot<(A, F)>, values: A, format: F) -> 
 /// Reads each kind of slot.
 pub mod holes {
     use wavelaunch_ir::Format;
-    use wavelaunch_lower::MAX_CONSTANT_BYTES;
 
-    use super::{Describe, Hole, Slot, Value, Which, conjure};
+    use super::{Describe, Hole, Slot, Value, Which, conjure, constant_hole};
     use crate::lang::value::Words;
 
     pub fn of_type<T: Value>(_: Slot<T>) -> Hole {
         Hole::Type(T::describe())
     }
 
-    /// A constant that lowering would refuse is not evaluated, since it might overflow the stack.
     pub fn constant<T: Value, F: Fn() -> T>(_: Slot<(T, F)>) -> Hole {
-        match size_of::<T>() as u64 <= MAX_CONSTANT_BYTES {
-            true => Hole::Constant(T::describe(), bits(conjure::<F>())),
-            false => Hole::Type(T::describe()),
-        }
+        constant_hole(conjure::<F>())
     }
 
-    #[inline(never)]
-    fn bits<T: Value>(constant: impl Fn() -> T) -> Vec<u64> {
-        let mut bits = Vec::new();
-        constant().write(&mut |word| bits.push(word));
-        bits
+    /// `T::default()`, which is the host's own code, however it was written.
+    pub fn default<T: Value, F: Fn() -> T>(_: Slot<(T, F)>) -> Hole {
+        let twice = std::panic::catch_unwind(|| [(); 2].map(|()| constant_hole(conjure::<F>())));
+        match twice {
+            Ok([Hole::Constant(_, first), Hole::Constant(_, second)]) if first != second => {
+                Hole::Refused(
+                    "a `default()` near here gives a new value each time; pass one in as an argument",
+                )
+            }
+            Ok([hole, _]) => hole,
+            Err(_) => Hole::Refused("a `default()` near here panics"),
+        }
     }
 
     pub fn local<const ID: u32>(_: Slot<Which<ID>>) -> Hole {
@@ -190,6 +218,26 @@ pub mod holes {
 
     pub fn callee<D: Describe>(_: Slot<D>) -> Hole {
         D::describe()
+    }
+
+    /// A describer, with an error of its own.
+    #[diagnostic::on_unimplemented(
+        message = "a kernel can pass on only constants, and functions that are marked `#[device]`",
+        label = "not marked `#[device]`"
+    )]
+    pub trait Passed {
+        fn hole() -> Hole;
+    }
+
+    #[diagnostic::do_not_recommend]
+    impl<D: Describe> Passed for D {
+        fn hole() -> Hole {
+            D::describe()
+        }
+    }
+
+    pub fn named<D: Passed>(_: Slot<D>) -> Hole {
+        D::hole()
     }
 
     pub fn format<A: Value, F: Fn(A) -> String + Copy>(_: Slot<(A, F)>) -> Hole {

@@ -6,12 +6,13 @@ use std::marker::PhantomData;
 
 use wavelaunch_lower::Hole;
 
-use super::describe::{Describe, Slot};
+use super::describe::{Describe, Slot, Stub, conjure, constant_hole};
+use super::value::Value;
 
 #[diagnostic::on_unimplemented(
     message = "a kernel can call only functions that are marked `#[device]`",
     label = "not marked `#[device]`",
-    note = "mark the function, or for numbers use a method, such as `a.min(b)`"
+    note = "if it is yours, mark it; another crate's code cannot run on a device unless that crate marks it, so write a marked function that does the same"
 )]
 pub trait MarkedDevice<Output> {}
 
@@ -72,8 +73,8 @@ pub mod unmarked {
     fallbacks!([] With0 With1 With2 With3 With4 With5 With6 With7 With8 With9 With10 With11 With12);
 }
 
-const HIDDEN_FUNCTION: &str = "a function that is not marked `#[device]` hides a marked one of the \
-                               same name, such as one from a `use ..::*`; mark it, or rename it";
+const HIDDEN_FUNCTION: &str = "a function that is not marked `#[device]` hides a marked or standard one \
+                               of the same name, such as one from a `use ..::*`; mark it, or rename it";
 
 /// Describes the call of a free function. Its name means `Function` as a value, and `Owner`, which
 /// has the twin that `D` describes, as a type.
@@ -89,10 +90,24 @@ impl<Function, Owner, D: Describe> Describe for Free<Function, Owner, D> {
     }
 }
 
-/// Whether the two have one path. The optimiser folds this away.
-#[inline]
+/// The start of the type name of each function that has a stand-in, and the end of that one's.
+const STAND_INS: [(&str, &str); 5] = [
+    ("core::mem::swap<", "::standard::swap"),
+    ("core::mem::replace<", "::standard::replace"),
+    ("core::cmp::min<", "::standard::min"),
+    ("core::cmp::max<", "::standard::max"),
+    ("core::array::from_fn<", "::standard::from_fn"),
+];
+
+/// Whether the two have one path, or one stands in for the other. The optimiser folds this away.
+#[inline(always)]
 fn belong_together<Function, Owner>() -> bool {
-    type_name::<Function>().starts_with(type_name::<Owner>())
+    let (function, owner) = (type_name::<Function>(), type_name::<Owner>());
+    let stands_in =
+        |(theirs, ours): (&str, &str)| function.starts_with(theirs) && owner.ends_with(ours);
+    function.starts_with(owner)
+        || owner == type_name::<Method>()
+        || STAND_INS.into_iter().any(stands_in)
 }
 
 /// For a marked function that is called on the host, where nothing is described.
@@ -104,4 +119,86 @@ fn assert_not_hidden<Function, Owner>() {
 #[inline(always)]
 pub fn twin_slot<Function, Owner, D>(_: Slot<Free<Function, Owner, D>>) -> Slot<D> {
     Slot::NEW
+}
+
+/// The describer of a function that takes closures. `F` is the plain function, with pointers for them.
+///
+/// A closure's type may borrow from its caller, and could then not be in a slot. So for such a call,
+/// the function is named a second time, with these types.
+#[diagnostic::on_unimplemented(
+    message = "this function cannot be given a closure in a kernel",
+    note = "spell the parameter's type as `impl Fn(f32) -> f32` or `impl FnMut(..)`, or give it such a bound"
+)]
+pub trait Plain<F> {}
+
+impl<F> Plain<F> for Stub {}
+
+/// As `tie`, for the result of a call that has closures among its arguments.
+#[inline(always)]
+pub fn tie_result<F, Owner, R, D: Plain<F>>(
+    _: Slot<Free<F, Owner, D>>,
+    _: F,
+    _: PhantomData<Owner>,
+    result: (R, D),
+) -> (R, D) {
+    assert_not_hidden::<F, Owner>();
+    result
+}
+
+/// The owner of a name that has no twin, and so must be a constant.
+pub struct NoTwin;
+
+#[allow(non_upper_case_globals)]
+impl NoTwin {
+    pub const device: Self = Self;
+}
+
+/// The twin of what `Get` gives: a function with these `Arguments`, or a constant.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot pass this function on; call it from a closure"
+)]
+pub trait TwinOf<Get, Owner, Arguments> {
+    type Describer;
+}
+
+#[diagnostic::do_not_recommend]
+impl<Get> TwinOf<Get, NoTwin, NoTwin> for NoTwin {
+    type Describer = PhantomData<fn(Get)>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Value, Get: Fn() -> T> Describe for PhantomData<fn(Get)> {
+    fn describe() -> Hole {
+        constant_hole(conjure::<Get>())
+    }
+}
+
+macro_rules! twins_of_functions {
+    ($(($($argument:ident)*))*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<Twin, Get, F, Owner, R, D, $($argument),*> TwinOf<Get, Owner, ($($argument,)*)> for Twin
+        where
+            Get: Fn() -> F,
+            F: FnOnce($($argument),*) -> R,
+            Twin: FnOnce($($argument),*) -> (R, D),
+        {
+            type Describer = Free<F, Owner, D>;
+        }
+    )*};
+}
+
+twins_of_functions!(() (A) (A B) (A B C) (A B C E) (A B C E G) (A B C E G H));
+
+/// The owner of a method, which needs no check here: `hidden.rs` has made it.
+pub struct Method;
+
+/// A function as a value. The plain one will do on the CPU, since it calls its twin.
+#[inline(always)]
+pub fn named<T, Get: Fn() -> T, Owner, Arguments, Twin: TwinOf<Get, Owner, Arguments>>(
+    _: Slot<Twin::Describer>,
+    get: Get,
+    _: PhantomData<Owner>,
+    _: Twin,
+) -> T {
+    get()
 }

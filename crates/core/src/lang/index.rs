@@ -75,11 +75,11 @@ pub type At<'cell, I, T> = KernelsIndexOnlyArraysSoUseAMethod<'cell, I, T>;
 /// An index, with what indexing needs beside it. It is named for the error that a user's own
 /// `Index` gets.
 pub struct KernelsIndexOnlyArraysSoUseAMethod<'cell, I, T: Value> {
-    index: I,
-    name: &'static str,
+    pub(super) index: I,
+    pub(super) name: &'static str,
     /// Whether the element is about to be overwritten.
     whole: bool,
-    cell: &'cell mut Scratch<T>,
+    pub(super) cell: &'cell mut Scratch<T>,
 }
 
 impl<'cell, I, T: Value> At<'cell, I, T> {
@@ -100,9 +100,9 @@ impl<'cell, I, T: Value> At<'cell, I, T> {
 ///
 /// # Safety
 /// The result is not used after the cell's statement, which `Index` cannot express. The macros see
-/// to that: they let no reference be kept.
+/// to that, by the rules in `macros/src/body/borrow.rs`.
 #[inline(always)]
-unsafe fn lend<'any, T: Value>(cell: &mut Scratch<T>, value: T) -> &'any mut T {
+pub(super) unsafe fn lend<'any, T: Value>(cell: &mut Scratch<T>, value: T) -> &'any mut T {
     // SAFETY: it has just been written, and the caller bounds its use.
     unsafe { &mut *ptr::from_mut(cell.value.write(value)) }
 }

@@ -4,7 +4,9 @@
 //! alone. Memory safety never rests on the halves agreeing: every index is checked here too.
 
 pub mod atomic;
+pub mod borrow;
 pub mod builtin;
+pub mod clone;
 pub mod describe;
 pub mod edges;
 pub mod enums;
@@ -16,29 +18,17 @@ pub mod hidden;
 pub mod index;
 pub mod int;
 pub mod item;
+pub mod iter;
 pub mod lacking;
+pub mod list;
+pub mod method;
 pub mod number;
 pub mod numbers;
 pub mod ops;
+pub mod option;
 pub mod ordering;
-pub mod plain;
+pub mod row;
+pub mod standard;
 pub mod subgroup;
 pub mod value;
-
-/// Stands in for [`std::mem::swap`].
-#[wavelaunch_macros::device]
-pub fn swap<T: value::Value>(a: &mut T, b: &mut T) {
-    (*a, *b) = (*b, *a);
-}
-
-/// Stands in for [`std::cmp::min`]. A struct's own `min` method need not agree with its `Ord`.
-#[wavelaunch_macros::device]
-pub fn min<T: int::Int>(a: T, b: T) -> T {
-    a.min(b)
-}
-
-/// Stands in for [`std::cmp::max`].
-#[wavelaunch_macros::device]
-pub fn max<T: int::Int>(a: T, b: T) -> T {
-    a.max(b)
-}
+pub mod variants;

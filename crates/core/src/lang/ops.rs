@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use wavelaunch_lower::Hole;
 
 use super::builtin::{Named, Twin, builtin, is};
-use super::describe::{Describe, Slot, never};
+use super::describe::{Describe, Slot, describer_of, never};
 use super::int::Int;
 use super::number::{Bits, Number, Primitive, Signed};
 use super::value::{Equal, Value};
@@ -30,10 +30,6 @@ pub trait Update<L, R> {
 }
 
 pub type Applied<Op, L, R> = PhantomData<fn(Op, L, R)>;
-
-fn describer_of<V, D: Describe>(_call: impl FnOnce() -> (V, D)) -> Hole {
-    D::describe()
-}
 
 #[inline(always)]
 #[track_caller]
@@ -231,7 +227,7 @@ prefix! {
 
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot compute `{Self} == {R}`",
-    note = "both must have one type; a struct needs an `impl PartialEq` with `#[device]` on it, and an enum `#[derive(PartialEq)]`"
+    note = "both must have one type; your own needs `#[derive(PartialEq)]` beside its `Element`, or an `impl PartialEq` with `#[device]` on it"
 )]
 pub trait PartialEq<R = Self> {
     fn device_eq(&self, right: &R) -> (bool, impl Describe + use<Self, R>);
@@ -304,20 +300,9 @@ macro_rules! orders {
 
 orders!(Lt < Le <= Gt > Ge >=);
 
-#[diagnostic::on_unimplemented(
-    message = "a kernel cannot make a default `{Self}`; put `#[device]` on its `impl Default`"
-)]
+/// What a marked `impl Default` runs on the host. A kernel takes the result as a constant.
 pub trait Default: Sized {
     fn device_default() -> (Self, impl Describe + use<Self>);
-}
-
-#[diagnostic::do_not_recommend]
-#[allow(refining_impl_trait)]
-impl<T: Primitive> Default for T {
-    #[inline(always)]
-    fn device_default() -> Twin<T, is::Default> {
-        builtin(T::default())
-    }
 }
 
 #[diagnostic::on_unimplemented(

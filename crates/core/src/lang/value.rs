@@ -5,19 +5,46 @@ use std::ops::Deref;
 
 use wavelaunch_lower::{Field, Type};
 
+/// Which enums with fields a type holds, from the least trouble to the most.
+#[derive(Clone, Copy)]
+pub enum Enums {
+    None,
+    /// Only those with a primitive `repr`. A race could mix one variant's discriminant with another's
+    /// fields, so in an array that can be written, each item may use only its own element.
+    Tagged,
+    /// One whose layout is rustc's choice, which cannot be in an array.
+    Opaque,
+}
+
+impl Enums {
+    pub const fn of(mut parts: &[Self]) -> Self {
+        let mut worst = Self::None;
+        while let [part, rest @ ..] = parts {
+            if *part as u8 > worst as u8 {
+                worst = *part;
+            }
+            parts = rest;
+        }
+        worst
+    }
+}
+
 /// Plain data: what a kernel can keep in a variable.
 ///
 /// # Safety
 /// It holds no reference, its description matches its layout, and `write` and `read` handle its
 /// scalars in the order of that description. If it is an [`Element`], zeroed memory is valid, and
-/// so is any mix of the scalars of valid values.
+/// so is any mix of the scalars of valid values, unless `ENUMS` says otherwise.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot hold a `{Self}`",
     label = "not a plain value",
     note = "kernels hold numbers up to 64 bits, `bool`, tuples, fixed arrays, `Option`, and types with `#[derive(Clone, Copy, Element)]`",
-    note = "a generic type needs the bound `Element`; a reference can only be a parameter or an argument, so copy a value with `*`"
+    note = "a generic type needs the bound `Element`; a reference cannot be assigned or returned, so copy its value with `*`"
 )]
 pub unsafe trait Value: Copy + Send + Sync + 'static {
+    #[doc(hidden)]
+    const ENUMS: Enums = Enums::None;
+
     #[doc(hidden)]
     fn describe() -> Type;
 
@@ -32,7 +59,8 @@ pub unsafe trait Value: Copy + Send + Sync + 'static {
     /// Reads each scalar with a relaxed atomic.
     ///
     /// # Safety
-    /// `from` points to a valid value, which other threads access only in this way.
+    /// `from` points to a valid value, which other threads access only in this way. If it holds an
+    /// enum with fields, they do not write it at all.
     #[doc(hidden)]
     unsafe fn load(from: *const Self) -> Self;
 
@@ -64,12 +92,6 @@ pub trait Equal: Value + PartialEq {
 }
 
 impl<T: Equal, const N: usize> Equal for [T; N] {
-    fn is_structural() -> bool {
-        T::is_structural()
-    }
-}
-
-impl<T: Equal> Equal for Option<T> {
     fn is_structural() -> bool {
         T::is_structural()
     }
@@ -121,6 +143,8 @@ impl<T: Drop> AnArgCannotImplementDrop for T {}
 
 // SAFETY: element by element, in order.
 unsafe impl<T: Value, const N: usize> Value for [T; N] {
+    const ENUMS: Enums = T::ENUMS;
+
     fn describe() -> Type {
         Type::Array {
             element: Box::new(T::describe()),
@@ -155,41 +179,13 @@ unsafe impl<T: Value, const N: usize> Value for [T; N] {
 
 impl<T: Element, const N: usize> Element for [T; N] {}
 
-// SAFETY: a flag and then the payload, as described. It is no `Element`, so it is never in memory
-// that threads share, and plain accesses will do.
-unsafe impl<T: Value> Value for Option<T> {
-    fn describe() -> Type {
-        Type::Option(Box::new(T::describe()))
-    }
-
-    #[inline(always)]
-    fn write(self, out: &mut impl FnMut(u64)) {
-        out(self.is_some().into());
-        self.unwrap_or_else(zero).write(out);
-    }
-
-    #[inline(always)]
-    fn read(words: &mut Words<'_>) -> Self {
-        let is_some = bool::read(words);
-        is_some.then_some(T::read(words))
-    }
-
-    unsafe fn load(from: *const Self) -> Self {
-        // SAFETY: it is valid, and no other thread has it.
-        unsafe { *from }
-    }
-
-    unsafe fn store(self, _: Option<&Self>, to: *mut Self) {
-        // SAFETY: it is valid, and no other thread has it.
-        unsafe { *to = self }
-    }
-}
-
 macro_rules! tuple {
     ($($part:ident $index:tt)*) => {
         // SAFETY: field by field, in order.
         #[allow(unused_variables, unused_unsafe, clippy::unused_unit)]
         unsafe impl<$($part: Value),*> Value for ($($part,)*) {
+            const ENUMS: Enums = Enums::of(&[$($part::ENUMS),*]);
+
             fn describe() -> Type {
                 struct_type::<Self>(vec![$(Field {
                     name: stringify!($index),

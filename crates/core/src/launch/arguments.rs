@@ -3,6 +3,7 @@
 //! All three walk a parameter's arrays and scalars in the same order.
 
 use std::ptr::NonNull;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 use wavelaunch_launcher::ArrayArg;
@@ -23,6 +24,10 @@ pub struct Arguments {
     words: SmallVec<[u64; 20]>,
     /// The first array's device, and any other that an array is on.
     devices: [Option<NonNull<Device>>; 2],
+    /// How many of the first arrays are a `None`, and wait for a device to lend its empty one.
+    absent: usize,
+    /// That one, once there is a `None`.
+    empty: Option<Result<Arc<ArrayArg>>>,
 }
 
 // SAFETY: the pointers stand for shared references to `Sync` types.
@@ -33,6 +38,9 @@ unsafe impl Sync for Arguments {}
 impl Arguments {
     #[inline]
     fn push(&mut self, storage: &Storage) {
+        if self.absent > 0 {
+            self.fill_absent(&storage.device);
+        }
         self.arrays.push(NonNull::from(&storage.array));
         // SAFETY: `Collect`'s callers keep every array borrowed for as long as `self` is used.
         let first = unsafe {
@@ -42,6 +50,23 @@ impl Arguments {
         };
         if *first != storage.device {
             self.devices[1] = Some(NonNull::from(&storage.device));
+        }
+    }
+
+    /// Adds an empty array in place of a `None`.
+    pub(super) fn push_absent(&mut self) {
+        self.absent += 1;
+        // SAFETY: the first array, which holds the device, is still borrowed.
+        if let Some(device) = self.devices[0].map(|device| unsafe { device.as_ref() }) {
+            self.fill_absent(device);
+        }
+    }
+
+    fn fill_absent(&mut self, device: &Device) {
+        if let Ok(empty) = self.empty.get_or_insert_with(|| device.empty_array()) {
+            let empties =
+                std::iter::repeat_n(NonNull::from(&**empty), std::mem::take(&mut self.absent));
+            self.arrays.extend(empties);
         }
     }
 
@@ -59,6 +84,9 @@ impl Arguments {
     /// The one device that the arrays are on.
     #[inline]
     pub(crate) fn device(&self) -> Result<&Device> {
+        if let Some(Err(error)) = &self.empty {
+            return Err(error.clone());
+        }
         // SAFETY: the arrays, which hold the devices, are still borrowed.
         let follow = |device: NonNull<Device>| unsafe { device.as_ref() };
         match self.devices.map(|device| device.map(follow)) {

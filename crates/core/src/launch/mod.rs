@@ -6,7 +6,12 @@ pub(crate) mod arguments;
 pub(crate) mod bound;
 pub(crate) mod call;
 #[allow(missing_docs)]
+pub(crate) mod capture;
+#[allow(missing_docs)]
+pub(crate) mod closure;
+#[allow(missing_docs)]
 pub(crate) mod instance;
+mod optional;
 pub(crate) mod plan;
 pub(crate) mod prepared;
 pub(crate) mod span;

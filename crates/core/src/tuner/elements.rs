@@ -18,7 +18,7 @@ pub(super) fn flattened(ty: &Type) -> ElementType {
                 .for_each(|field| flatten(&field.ty, offset + field.offset as usize, scalars)),
             Type::Array { element, len } => (0..*len)
                 .for_each(|k| flatten(element, offset + k * element.size() as usize, scalars)),
-            Type::Option(_) => {}
+            Type::Enum { repr, .. } => scalars.extend(repr.map(|repr| (offset, repr.tag))),
         }
     }
     let mut scalars = SmallVec::new();

@@ -42,10 +42,10 @@ impl<'a> Arrays<'a> {
         fn walk(param: &Param, position: usize, found: &mut Vec<(usize, ElementType)>) {
             match param {
                 Param::Array { element, .. } => found.push((position, flattened(element))),
-                Param::Bundle(fields) => fields
+                Param::Bundle(fields) | Param::Closure(fields, _) => fields
                     .iter()
                     .for_each(|(_, field)| walk(field, position, found)),
-                Param::Reference(target) => walk(target, position, found),
+                Param::Reference(target) | Param::Optional(target) => walk(target, position, found),
                 Param::Value(_) | Param::Tuned(..) => {}
             }
         }

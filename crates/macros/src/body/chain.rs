@@ -6,7 +6,7 @@
 use syn::spanned::Spanned;
 use syn::{Expr, ExprBinary, Local, Stmt};
 
-use super::call::assigns;
+use super::operator::assigns;
 use super::{Code, Translator, bare};
 
 /// The most operators in one statement.

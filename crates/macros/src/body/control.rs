@@ -1,16 +1,13 @@
-//! Statements, branches and loops.
+//! Statements and branches.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{
-    Block, Expr, ExprBlock, ExprForLoop, ExprIf, ExprLet, ExprMatch, Item, Local, Pat, RangeLimits,
-    Stmt,
-};
+use syn::{Block, Expr, ExprBlock, ExprIf, ExprLet, ExprMatch, Item, Local, Pat, Stmt};
 
-use super::call::NO_ITERATORS;
-use super::pattern::binds;
-use super::{Code, Translator, bare, exit, line, optional};
+use super::borrow::Borrows;
+use super::{Code, Translator, optional};
+use crate::signature::ends_with;
 use crate::{refuse, support};
 
 /// Where a statement starts. `span` walks all of its tokens, which for nested blocks takes
@@ -25,15 +22,28 @@ fn start_of(statement: &Stmt) -> Span {
     }
 }
 
+fn is_ours(attribute: &syn::Attribute) -> bool {
+    ends_with(attribute.path(), "device") || ends_with(attribute.path(), "kernel")
+}
+
+/// A `let p = &mut x[i];`. As in Rust, `x` is free again after the last use of `p`.
+struct Loan {
+    /// The variables that may hold the reference. If this misses one, the borrow checker says so.
+    holders: Vec<usize>,
+    last_use: usize,
+    end: TokenStream,
+}
+
 impl Translator<'_> {
     /// A block, in braces.
     pub(super) fn block(&mut self, block: &Block) -> syn::Result<Code> {
         let outer = self.slots.len();
         // Each statement, with how many bindings were visible before it.
         let mut statements = Vec::new();
-        let (mut trees, mut tail) = (Vec::new(), None);
+        let (mut trees, mut tail, mut loans) = (Vec::new(), None, Vec::<Loan>::new());
         for (index, statement) in block.stmts.iter().enumerate() {
-            let depth = self.visible.len();
+            let (depth, first_mention) = (self.visible.len(), self.mentions.len());
+            let mut end = None;
             let mut expression = |Code { native, tree }, semicolon: bool| {
                 if semicolon || index + 1 < block.stmts.len() {
                     trees.push(quote!(Statement::Expr(#tree)));
@@ -45,7 +55,7 @@ impl Translator<'_> {
             let native = match statement {
                 Stmt::Item(item) => self.item(item)?,
                 Stmt::Local(local) => {
-                    let Code { native, tree } = self.let_statement(local)?;
+                    let Code { native, tree } = self.let_statement(local, &mut end)?;
                     trees.push(tree);
                     native
                 }
@@ -55,6 +65,28 @@ impl Translator<'_> {
                 }
             };
             statements.push((depth, (native, self.slots.split_off(outer))));
+            let (mentions, made) = (&self.mentions[first_mention..], &self.visible[depth..]);
+            for loan in loans
+                .iter_mut()
+                .filter(|loan| mentions.iter().any(|id| loan.holders.contains(id)))
+            {
+                let may_hold = |id: &&usize| {
+                    self.bindings[**id].borrows != Borrows::Nothing
+                        || self.bindings[**id].is_closure
+                };
+                loan.holders.extend(made.iter().filter(may_hold));
+                loan.last_use = index;
+            }
+            loans.extend(end.map(|end| Loan {
+                holders: made.to_vec(),
+                last_use: index,
+                end,
+            }));
+        }
+        // One that the block's value uses ends with the block.
+        let is_ended = |loan: &&Loan| tail.is_none() || loan.last_use + 1 < statements.len();
+        for loan in loans.iter().rev().filter(is_ended).collect::<Vec<_>>() {
+            statements[loan.last_use].1.0.extend(loan.end.clone());
         }
         for (depth, (statement, slots)) in statements.iter_mut().rev() {
             statement.extend(self.close_scope(*depth));
@@ -78,6 +110,17 @@ impl Translator<'_> {
                 &item.ident,
                 "a variable has this name too; rename one of them",
             ),
+            // A function in a body can only be there to be called by it.
+            Item::Fn(function)
+                if function.sig.constness.is_none() && !function.attrs.iter().any(is_ours) =>
+            {
+                self.stand_ins.is_barred = true;
+                let (span, support) = (
+                    function.sig.ident.span(),
+                    support(function.sig.ident.span()),
+                );
+                Ok(quote_spanned!(span=> #[#support::device] #function))
+            }
             _ => {
                 self.stand_ins.is_barred |=
                     !matches!(item, Item::Const(_) | Item::Use(_) | Item::Type(_));
@@ -86,17 +129,14 @@ impl Translator<'_> {
         }
     }
 
-    /// The value that `pattern` takes apart. If that binds anything, it must be a `Value`.
-    fn matched(&mut self, value: &Expr, binds: bool) -> syn::Result<Code> {
-        let Code { native, tree } = if binds {
-            self.value(value)?
-        } else {
-            self.expr(value)?
-        };
+    /// The value that a pattern takes apart.
+    fn matched(&mut self, value: &Expr) -> syn::Result<Code> {
+        let Code { native, tree } = self.kept(value)?;
         Ok(Code::new(quote_spanned!(value.span()=> (#native)), tree))
     }
 
-    fn let_statement(&mut self, local: &Local) -> syn::Result<Code> {
+    /// If it borrows an element mutably, `end` gets the statement that ends that.
+    fn let_statement(&mut self, local: &Local, end: &mut Option<TokenStream>) -> syn::Result<Code> {
         let outer = std::mem::take(&mut self.prelude);
         let (pattern, ty) = match &local.pat {
             Pat::Type(typed) => (&*typed.pat, Some(&typed.ty)),
@@ -108,13 +148,25 @@ impl Translator<'_> {
                 value = self.shared(&binding.ident, &init.expr)?;
             }
             if value.is_none() {
-                value = Some(self.matched(&init.expr, binds(pattern, init.diverge.is_some()))?);
+                (value, *end) = self.loan(&init.expr)?.unzip();
+            }
+            if value.is_none() {
+                value = Some(self.matched(&init.expr)?);
             }
             if let Some((_, diverge)) = &init.diverge {
                 otherwise = Some(self.conditionally(|this| this.expr(diverge))?);
             }
         }
-        let (pattern, tree) = self.pattern(pattern, otherwise.is_some())?.split();
+        let init = local.init.as_ref().map(|init| &*init.expr);
+        let borrows = init.map_or(Borrows::Nothing, |init| self.borrows(init));
+        let (is_closure, depth) = (
+            init.is_some_and(|init| self.is_closure(init)),
+            self.visible.len(),
+        );
+        let (pattern, tree) = self.pattern(pattern, otherwise.is_some(), borrows)?.split();
+        for id in &self.visible[depth..] {
+            self.bindings[*id].is_closure = is_closure;
+        }
         let prelude = std::mem::replace(&mut self.prelude, outer);
         let [value_tree, otherwise_tree] =
             [&value, &otherwise].map(|code| optional(code.as_ref().map(|code| code.tree.clone())));
@@ -129,7 +181,7 @@ impl Translator<'_> {
     }
 
     /// Translates code that may not run, or may run many times.
-    fn conditionally<T>(&mut self, translate: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn conditionally<T>(&mut self, translate: impl FnOnce(&mut Self) -> T) -> T {
         self.branches += 1;
         let result = translate(self);
         self.branches -= 1;
@@ -137,7 +189,7 @@ impl Translator<'_> {
     }
 
     /// Translates a construct that has patterns, and puts their prelude before it.
-    fn with_prelude(
+    pub(super) fn with_prelude(
         &mut self,
         translate: impl FnOnce(&mut Self) -> syn::Result<Code>,
     ) -> syn::Result<Code> {
@@ -165,10 +217,9 @@ impl Translator<'_> {
     }
 
     pub(super) fn let_condition(&mut self, condition: &ExprLet) -> syn::Result<Code> {
-        let (value, value_tree) = self
-            .matched(&condition.expr, binds(&condition.pat, true))?
-            .split();
-        let (pattern, tree) = self.pattern(&condition.pat, true)?.split();
+        let (value, value_tree) = self.matched(&condition.expr)?.split();
+        let borrows = self.borrows(&condition.expr);
+        let (pattern, tree) = self.pattern(&condition.pat, true, borrows)?.split();
         let (keyword, equals) = (condition.let_token, condition.eq_token);
         Ok(Code {
             native: quote!(#keyword #pattern #equals #value),
@@ -216,8 +267,8 @@ impl Translator<'_> {
 
     pub(super) fn match_arms(&mut self, choice: &ExprMatch) -> syn::Result<Code> {
         self.with_prelude(|this| {
-            let any_binds = choice.arms.iter().any(|arm| binds(&arm.pat, true));
-            let (value, value_tree) = this.matched(&choice.expr, any_binds)?.split();
+            let borrows = this.borrows(&choice.expr);
+            let (value, value_tree) = this.matched(&choice.expr)?.split();
             let (mut arms, mut trees) = (Vec::new(), Vec::new());
             for arm in &choice.arms {
                 let depth = this.visible.len();
@@ -228,7 +279,7 @@ impl Translator<'_> {
                 if guard.is_some() {
                     super::pattern::check_guarded(pattern)?;
                 }
-                let (pattern, tree) = this.pattern(pattern, true)?.split();
+                let (pattern, tree) = this.pattern(pattern, true, borrows)?.split();
                 let guard = guard.map(|guard| this.condition(guard)).transpose()?;
                 let outer = this.slots.len();
                 let (body, body_tree) = this.expr(&arm.body)?.split();
@@ -244,137 +295,6 @@ impl Translator<'_> {
                 native: quote_spanned!(choice.match_token.span=> match #value { #(#arms)* }),
                 tree: quote!(Expr::Match(&#value_tree, &[#(#trees),*])),
             })
-        })
-    }
-
-    /// A loop's body, which ends the bindings made since `depth`.
-    fn loop_body(&mut self, body: &Block, depth: usize) -> syn::Result<Code> {
-        let Code { native, tree } = self.block(body)?;
-        let (witnesses, exit) = (self.close_scope(depth), exit());
-        let support = support(Span::call_site());
-        Ok(Code {
-            native: quote!({ #support::leave_if_faulted!(#exit); #witnesses #native }),
-            tree,
-        })
-    }
-
-    /// `while`, or with no condition, `loop`.
-    pub(super) fn repeat(
-        &mut self,
-        label: Option<&syn::Label>,
-        condition: Option<&Expr>,
-        body: &Block,
-        span: Span,
-    ) -> syn::Result<Code> {
-        self.with_prelude(|this| {
-            let depth = this.visible.len();
-            let (id, (condition, Code { native, tree })) = this.labelled(label, true, |this| {
-                let condition = condition
-                    .map(|condition| this.condition(condition))
-                    .transpose()?;
-                Ok((condition, this.loop_body(body, depth)?))
-            })?;
-            let condition_tree =
-                optional(condition.as_ref().map(|Code { tree, .. }| quote!(&#tree)));
-            let head = match condition {
-                Some(Code { native, .. }) => quote_spanned!(span=> while #native),
-                None => quote_spanned!(span=> loop),
-            };
-            let line = super::line(span);
-            Ok(Code {
-                native: quote!(#label #head #native),
-                tree: quote! {
-                    Expr::Loop { label: #id, condition: #condition_tree, body: &#tree, line: #line }
-                },
-            })
-        })
-    }
-
-    pub(super) fn for_loop(&mut self, repeat: &ExprForLoop) -> syn::Result<Code> {
-        self.with_prelude(|this| {
-            let mut adapters = Vec::new();
-            let (range, bounds) = this.range(&repeat.expr, &mut adapters)?.split();
-            let (depth, label) = (this.visible.len(), repeat.label.as_ref());
-            let (pattern, pattern_tree) = this.pattern(&repeat.pat, false)?.split();
-            let (id, Code { native, tree }) = this.labelled(label, true, |this| this.loop_body(&repeat.body, depth))?;
-            let line = line(repeat.for_token.span);
-            Ok(Code {
-                native: quote_spanned!(repeat.for_token.span=> #label for #pattern in #range #native),
-                tree: quote!(Expr::For {
-                    label: #id,
-                    pattern: &#pattern_tree,
-                    range: &Range { #bounds, adapters: &[#(#adapters),*] },
-                    body: &#tree,
-                    line: #line,
-                }),
-            })
-        })
-    }
-
-    /// What a `for` loops over. The tree is the fields of a `Range`, but for its adapters.
-    fn range(&mut self, expr: &Expr, adapters: &mut Vec<TokenStream>) -> syn::Result<Code> {
-        match bare(expr) {
-            Expr::Range(range) => {
-                let (Some(start), Some(end)) = (&range.start, &range.end) else {
-                    return refuse(range, "give this range both ends, or use `loop`");
-                };
-                let (start, start_tree) = self.expr(start)?.split();
-                let (end, end_tree) = self.expr(end)?.split();
-                let (limits, inclusive) =
-                    (range.limits, matches!(range.limits, RangeLimits::Closed(_)));
-                Ok(Code {
-                    native: quote_spanned!(limits.span()=> ((#start) #limits (#end))),
-                    tree: quote!(start: #start_tree, end: #end_tree, inclusive: #inclusive),
-                })
-            }
-            Expr::MethodCall(call) if call.method == "rev" && call.args.is_empty() => {
-                let Code { native, tree } = self.range(&call.receiver, adapters)?;
-                adapters.push(quote!(Adapter::Rev));
-                Ok(Code {
-                    native: quote_spanned!(call.method.span()=> ::core::iter::Iterator::rev(#native)),
-                    tree,
-                })
-            }
-            Expr::MethodCall(call) if call.method == "step_by" && call.args.len() == 1 => {
-                let Code { native, tree } = self.range(&call.receiver, adapters)?;
-                let (step, step_tree) = self.expr(&call.args[0])?.split();
-                let span = call.method.span();
-                let (line, support) = (line(span), support(span));
-                adapters.push(quote!(Adapter::StepBy { step: #step_tree, line: #line }));
-                let native = quote_spanned!(span=> ::core::iter::Iterator::step_by(#native, #support::step(#step)));
-                Ok(Code { native, tree })
-            }
-            _ => refuse(expr, NO_ITERATORS),
-        }
-    }
-
-    /// `break`, `continue` and `return`.
-    pub(super) fn jump(&mut self, jump: &Expr) -> syn::Result<Code> {
-        let (label, value) = match jump {
-            Expr::Break(jump) => (jump.label.as_ref(), jump.expr.as_deref()),
-            Expr::Continue(jump) => (jump.label.as_ref(), None),
-            Expr::Return(jump) => (None, jump.expr.as_deref()),
-            _ => (None, None),
-        };
-        let value = value.map(|value| self.expr(value)).transpose()?;
-        let tree = optional(value.as_ref().map(|Code { tree, .. }| quote!(&#tree)));
-        let span = jump.span();
-        let value = value.map(|Code { native, .. }| quote_spanned!(span=> (#native)));
-        if let Expr::Return(_) = jump {
-            self.returns = true;
-            let exit = exit();
-            return Ok(Code {
-                native: quote_spanned!(span=> break #exit #value),
-                tree: quote!(Expr::Return(#tree)),
-            });
-        }
-        let id = self.target(label, jump)?;
-        Ok(match jump {
-            Expr::Continue(_) => Code::new(jump.to_token_stream(), quote!(Expr::Continue(#id))),
-            _ => Code {
-                native: quote_spanned!(span=> break #label #value),
-                tree: quote!(Expr::Break(#id, #tree)),
-            },
         })
     }
 }

@@ -2,11 +2,13 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
+use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprPath, ExprStruct, Lit, UnOp};
 
+use super::borrow::{is_indexed, is_slice};
 use super::{Code, Parts, Translator, bare, each, optional};
-use crate::element::member_name;
+use crate::signature::member_name;
 use crate::{refuse, support};
 
 /// The longest tuple that is a `Value`.
@@ -52,7 +54,22 @@ impl Translator<'_> {
                 lit: Lit::Bool(value),
                 ..
             }) => Ok(Code::new(quote!(#value), quote!(Expr::Bool(#value)))),
-            Expr::Path(path) => Ok(self.path(path)),
+            // Under another name, it could be waited on with no `await`.
+            Expr::Path(path) if self.is_group_item(expr) => Ok(self.path(path).as_value(span())),
+            Expr::Path(path) => Ok(self.capture(expr, false).unwrap_or_else(|| self.path(path))),
+            Expr::Closure(closure) => {
+                let Code { native, tree } = self.closure(closure)?;
+                Ok(Code::new(quote!({ #native }), tree))
+            }
+            Expr::Range(range) => self.range(range),
+            Expr::Reference(_) if self.is_group_item(expr) => {
+                refuse(expr, "pass the `GroupItem` on under its own name")
+            }
+            Expr::Reference(it) => self.reference(&it.expr, it.mutability.is_some()),
+            Expr::Try(question) => {
+                let spelled_out = self.question_mark(question);
+                self.expr(&spelled_out)
+            }
             Expr::Const(_) => Ok(self.constant_code(&expr.to_token_stream(), expr)),
             Expr::Cast(cast) if is_literal(&cast.expr) => {
                 Ok(self.constant_code(&expr.to_token_stream(), expr))
@@ -86,6 +103,8 @@ impl Translator<'_> {
             }
             Expr::Struct(literal) => self.construct(literal),
 
+            Expr::Index(_) if is_slice(expr) => self.reference(expr, false),
+            Expr::Unary(_) if self.is_group_item(expr) => Ok(self.place(expr)?.as_value(span())),
             Expr::Field(_) | Expr::Index(_) => self.place(expr),
             Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => self.place(expr),
             Expr::Assign(assign) => self.assign(assign),
@@ -124,24 +143,43 @@ impl Translator<'_> {
         each(exprs, |expr| self.expr(expr))
     }
 
-    /// `expr`, which must be a `Value` because it is about to be kept.
+    /// `expr`, which must be a `Value` because it is about to be assigned.
     pub(super) fn value(&mut self, expr: &Expr) -> syn::Result<Code> {
-        let Code { native, tree } = self.expr(expr)?;
         let checked_already = match bare(expr) {
             Expr::Unary(unary) => !matches!(unary.op, UnOp::Deref(_)),
-            Expr::Lit(_) | Expr::Cast(_) | Expr::Struct(_) | Expr::Repeat(_) | Expr::Index(_) => {
+            Expr::Lit(_) | Expr::Cast(_) | Expr::Struct(_) | Expr::Repeat(_) | Expr::Binary(_) => {
                 true
             }
-            Expr::Binary(_) | Expr::Call(_) | Expr::MethodCall(_) => true,
             _ => false,
         };
-        if checked_already {
-            return Ok(Code { native, tree });
+        let code = self.expr(expr)?;
+        Ok(if checked_already {
+            code
+        } else {
+            code.as_value(expr.span())
+        })
+    }
+
+    /// `expr`, which a pattern may bind parts of. An element is copied out of its scratch cell.
+    pub(super) fn kept(&mut self, expr: &Expr) -> syn::Result<Code> {
+        match is_indexed(expr) && !is_slice(expr) {
+            true => Ok(self.expr(expr)?.as_value(expr.span())),
+            false => self.passed(expr),
         }
-        let span = expr.span();
-        let support = support(span);
-        let native = quote_spanned!(span=> #support::value(#native));
-        Ok(Code { native, tree })
+    }
+
+    /// `expr`, where it may be a function.
+    pub(super) fn passed(&mut self, expr: &Expr) -> syn::Result<Code> {
+        match bare(expr) {
+            Expr::Path(path) if let Some(arity) = self.built_in_arity(path) => {
+                let Code { native, tree } = self.forwarding(path, arity)?;
+                Ok(Code::new(quote!({ #native }), tree))
+            }
+            Expr::Path(path) if self.may_be_function(path) && !self.is_captured(expr) => {
+                Ok(self.named(path))
+            }
+            _ => self.expr(expr),
+        }
     }
 
     pub(super) fn constant_code(&mut self, value: &TokenStream, at: &impl Spanned) -> Code {
@@ -149,9 +187,9 @@ impl Translator<'_> {
         Code::new(native, quote!(Expr::Constant(#hole)))
     }
 
-    fn path(&mut self, path: &ExprPath) -> Code {
+    pub(super) fn path(&mut self, path: &ExprPath) -> Code {
         let name = path.path.get_ident().filter(|_| path.qself.is_none());
-        if let Some(tree) = name.and_then(|name| self.local(name)) {
+        if let Some(tree) = name.and_then(|name| self.local(name, false)) {
             return Code::new(path.to_token_stream(), tree);
         }
         let support = support(path.span());
@@ -174,29 +212,21 @@ impl Translator<'_> {
         };
         let native = quote_spanned!(path.span()=> #path { #(#members: #values,)* #rest });
         let (native, ty) = self.typed(&native, path.span());
-        let tree =
-            quote!(Expr::Struct { ty: #ty, fields: &[#((#names, #trees)),*], rest: #rest_tree });
+        let name = path
+            .path
+            .segments
+            .last()
+            .map(|last| last.ident.unraw().to_string());
+        let tree = quote!(Expr::Struct { ty: #ty, name: #name, fields: &[#((#names, #trees)),*], rest: #rest_tree });
         Ok(Code { native, tree })
     }
 }
 
 fn why_not(expr: &Expr) -> &'static str {
     match expr {
-        Expr::Closure(_) => {
-            "a kernel cannot hold a closure; write a `#[device]` function and call that"
-        }
-        Expr::Reference(_) | Expr::RawAddr(_) => {
-            "in a kernel, `&` can stand only on an argument of a call; copy the value instead, or \
-             index the array where you need it"
-        }
-        Expr::Range(_) => {
-            "in a kernel, a range can stand only in a `for` loop or a pattern; compare with `<` \
-             and `<=` instead"
-        }
         Expr::Lit(_) => {
             "a kernel has no strings or characters, but for the text of `println!` and `assert!`"
         }
-        Expr::Try(_) => "a kernel cannot use `?`; use `let Some(x) = .. else { return .. }`",
         Expr::Unsafe(_) => "code that runs on a device is safe Rust; remove `unsafe`",
         Expr::Async(_) | Expr::Await(_) => "code that runs on a device cannot be `async`",
         _ => "a kernel cannot use this kind of expression",

@@ -13,9 +13,11 @@ use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{Expr, ExprMethodCall, GenericArgument, Ident};
 
+use super::borrow::Borrows;
+use super::method::{CHANGES_A_LIST, READS_A_LIST};
 use super::scope::Holds;
 use super::{Translator, bare};
-use crate::names::{is_built_in, is_lacking};
+use crate::names::{is_built_in, is_lacking, lists};
 use crate::signature::method_name;
 use crate::support;
 
@@ -46,6 +48,8 @@ impl Translator<'_> {
     pub(super) fn note_method(&mut self, call: &ExprMethodCall) {
         let name = call.method.unraw().to_string();
         let reach = match self.holds(&call.receiver) {
+            // It would hide the real twin from a slice, or clash with it.
+            _ if lists(CHANGES_A_LIST, &name) || lists(READS_A_LIST, &name) => return,
             Holds::FixedValue | Holds::SharedReference => Reach::AllTypes,
             Holds::Value if is_built_in(&name) => Reach::NumbersAndOptions,
             _ if is_lacking(&name) => Reach::NumbersAndOptions,
@@ -65,6 +69,12 @@ impl Translator<'_> {
 
     fn holds(&self, expr: &Expr) -> Holds {
         match bare(expr) {
+            _ if self.is_captured(expr)
+                || self.borrows(expr) == Borrows::Perhaps
+                    && !matches!(bare(expr), Expr::MethodCall(_)) =>
+            {
+                Holds::Anything
+            }
             Expr::Path(path) => {
                 let variable = path
                     .path

@@ -9,6 +9,7 @@ use syn::{Expr, Ident, Lit, LitStr, Macro, Pat, Token};
 
 use super::call::NO_HEAP;
 use super::{Code, Translator, bare, exit, line};
+use crate::names::lists;
 use crate::{refuse, support};
 
 /// The names that a format string uses, as in `{name}` or `{:width$}`.
@@ -60,10 +61,11 @@ impl Translator<'_> {
                     tree: quote!(Expr::Print { message: #tree, to_error: #to_error }),
                 })
             }
-            "panic" | "unreachable" => {
+            "panic" | "unreachable" | "todo" | "unimplemented" => {
                 let default = match &*name {
                     "panic" => "explicit panic",
-                    _ => "entered unreachable code",
+                    "unreachable" => "entered unreachable code",
+                    _ => "not implemented",
                 };
                 let (Code { native, tree }, exit) =
                     (self.message(&arguments()?, default, "", span)?, exit());
@@ -105,14 +107,34 @@ impl Translator<'_> {
                 })?;
                 self.expr(&syn::parse_quote_spanned!(span=> match (#value) { #pattern #rest => true, _ => false }))
             }
+            "dbg" => self.debug(&arguments()?, span),
             "cfg" | "line" => Ok(self.constant_code(&quote_spanned!(span=> const { #call }), call)),
             "vec" | "format" => refuse(call, NO_HEAP),
             _ => refuse(
                 call,
-                "a kernel can use only the printing, asserting and panicking macros, `matches!` \
+                "a kernel can use only the printing, asserting and panicking macros, `dbg!`, `matches!` \
                  and `cfg!`; put shared code in a `#[device]` function",
             ),
         }
+    }
+
+    /// `dbg!`, which prints each value and gives them all.
+    fn debug(&mut self, values: &[Expr], span: Span) -> syn::Result<Code> {
+        let place = quote_spanned!(span=> file!(), line!(), column!());
+        let shown: Vec<_> = (values.iter())
+            .map(|value| {
+                let name = self.temporary(span);
+                quote_spanned!(span=> {
+                    let #name = #value;
+                    eprintln!("[{}:{}:{}] {} = {:#?}", #place, stringify!(#value), #name);
+                    #name
+                })
+            })
+            .collect();
+        self.expr(&match &shown[..] {
+            [] => syn::parse_quote_spanned!(span=> eprintln!("[{}:{}:{}]", #place)),
+            _ => syn::parse_quote_spanned!(span=> (#(#shown),*)),
+        })
     }
 
     fn assert_compared(
@@ -211,11 +233,18 @@ impl Translator<'_> {
         }
         let passed = arguments.into_iter().map(|(label, value)| {
             let label = label.map(|label| quote!(#label =));
-            if let Expr::Lit(literal) = bare(&value) {
-                return Ok(quote!(#label #literal));
+            let is_text = |call: &Macro| {
+                call.path
+                    .get_ident()
+                    .is_some_and(|name| lists("file line column stringify", name))
+            };
+            if matches!(bare(&value), Expr::Lit(_))
+                || matches!(bare(&value), Expr::Macro(call) if is_text(&call.mac))
+            {
+                return Ok(quote!(#label #value));
             }
             let name = self.temporary(value.span());
-            values.push((name.clone(), self.expr(&value)?));
+            values.push((name.clone(), self.operand(&value)?));
             Ok(quote!(#label #name))
         });
         passed.collect()

@@ -1,16 +1,20 @@
 //! Rewrites a function's body into native code with slots, and records its syntax.
 //!
-//! The two must mean the same, and the native code must be sound even where they do not. On the CPU,
-//! `x[i]` may be a reference into a scratch cell that is dropped at the end of its statement, so
-//! `let r = &x[i];` would dangle. Hence `&` is allowed only on a call's argument and `ref` nowhere,
-//! and whatever is bound, assigned or returned must be a `Value`, which holds no reference.
+//! The two must mean the same, and the native code must be sound even where they do not. `borrow.rs`
+//! has the rules for that.
 
+mod borrow;
 mod call;
+mod capture;
 mod chain;
+mod closure;
 mod control;
 mod expr;
 mod lacking;
+mod loops;
 mod message;
+mod method;
+mod operator;
 mod pattern;
 mod place;
 mod scope;
@@ -23,8 +27,10 @@ use syn::ext::IdentExt;
 use syn::visit::Visit;
 use syn::{Attribute, Block, Expr, FnArg, Ident, Lifetime, ReceiverKind, Signature};
 
-use crate::signature::{generic_names, is_group_item, value_type, waits};
+use crate::signature::{is_group_item, value_type, waits};
 use crate::{refuse, support};
+use borrow::Borrows;
+pub use capture::Captured;
 use lacking::StandIns;
 use scope::{Binding, Holds, Label};
 use slots::SlotSpec;
@@ -42,6 +48,15 @@ impl Code {
         Self { native, tree }
     }
 
+    /// The same, where rustc checks that it is a `Value`.
+    fn as_value(&self, span: Span) -> Self {
+        let (support, native) = (support(span), &self.native);
+        Self::new(
+            quote_spanned!(span=> #support::value(#native)),
+            self.tree.clone(),
+        )
+    }
+
     fn split(self) -> (TokenStream, TokenStream) {
         (self.native, self.tree)
     }
@@ -51,10 +66,12 @@ impl Code {
 struct Translator<'a> {
     /// The function's name, if that alone would call it, as it would not a method.
     free_name: Option<&'a Ident>,
-    /// The names of its own generic parameters.
-    generics: Vec<&'a Ident>,
+    /// Its own generic parameters.
+    generics: syn::Generics,
     /// Whether the function, its `impl` or its trait has generic parameters.
     is_generic: bool,
+    /// Whether it is an `each!`.
+    is_kernel: bool,
     /// How many holes there have been.
     holes: u32,
     /// The slots that are not yet declared.
@@ -70,6 +87,12 @@ struct Translator<'a> {
     fresh: u32,
     /// How many index expressions there have been. Each has a cell.
     cells: u32,
+    /// The variables that have been named, by number, in order.
+    mentions: Vec<usize>,
+    /// How many closures enclose the code being translated.
+    closures: u32,
+    /// What a closure on the host has captured so far. Anything else has `None`.
+    captures: Option<Vec<Captured>>,
     /// How many branches and loops enclose the code being translated.
     branches: u32,
     /// How many `a | b` patterns enclose the pattern being translated.
@@ -92,7 +115,7 @@ pub fn translate(
 ) -> TokenStream {
     let mut translator = Translator {
         free_name: is_free.then_some(&signature.ident),
-        generics: generic_names(&signature.generics),
+        generics: signature.generics.clone(),
         is_generic,
         ..Translator::default()
     };
@@ -106,6 +129,32 @@ pub fn translate(
         };
         quote!(#error (#stub, #support::Stub))
     })
+}
+
+/// What a closure on the host captures, and the body of its twin, which takes those first. A kernel's
+/// first parameter comes before them.
+pub fn translate_closure(
+    signature: &Signature,
+    block: &Block,
+    is_kernel: bool,
+) -> syn::Result<(Vec<Captured>, TokenStream)> {
+    let mut translator = Translator {
+        captures: Some(Vec::new()),
+        is_kernel,
+        ..Translator::default()
+    };
+    let twin = translator.function(signature, block)?;
+    let captures = translator.captures.unwrap_or_default();
+    match captures
+        .iter()
+        .find(|capture| capture.is_written && !is_kernel)
+    {
+        Some(capture) => refuse(
+            &capture.place,
+            "a `device_fn!` cannot change what it captures; return a value, and have the kernel store it",
+        ),
+        None => Ok((captures, twin)),
+    }
 }
 
 /// The label that `return` breaks to, so that the describer is made after the whole body.
@@ -127,13 +176,16 @@ impl Translator<'_> {
         }
 
         let mut receiver = quote!(Value);
-        let mut params = Vec::new();
+        let (mut params, mut prologue) = (Vec::new(), TokenStream::new());
         for input in &signature.inputs {
             if matches!(input, FnArg::Typed(param) if is_group_item(&param.ty)) {
                 self.group_item = Some(self.bindings.len());
             }
             params.push(match input {
-                FnArg::Typed(param) => self.param(param)?,
+                FnArg::Typed(param) => {
+                    prologue.extend(closure::from_callee(param));
+                    self.param(param)?
+                }
                 FnArg::Receiver(this) => {
                     receiver = match &this.kind {
                         ReceiverKind::Value => quote!(Value),
@@ -148,18 +200,28 @@ impl Translator<'_> {
                         _ => Holds::Anything,
                     };
                     let id = self.declare(&name, holds);
+                    self.bindings[id as usize].borrows = match this.kind {
+                        ReceiverKind::Value => Borrows::Nothing,
+                        _ => Borrows::Parts,
+                    };
                     quote!(Pattern::Bind { id: #id, mutable: #mutable, inner: &Pattern::Any })
                 }
             });
         }
         let Code { native, tree } = self.block(block)?;
         let witnesses = self.close_scope(0);
+        let captured = self.captures.iter().flatten().map(|Captured { id, .. }| {
+            quote!(Pattern::Bind { id: #id, mutable: false, inner: &Pattern::Any })
+        });
+        let first = usize::from(self.is_kernel);
+        params.splice(first..first, captured);
 
         let (support, exit, returns) = (support(Span::call_site()), exit(), self.returns);
         let [result, function] =
             ["__result", "__function"].map(|n| Ident::new(n, Span::mixed_site()));
         let value = value_type(signature);
-        let mut run = quote!({ #witnesses let #result: #value = #exit: #native; #result });
+        let mut run =
+            quote!({ #prologue #witnesses let #result: #value = #exit: #native; #result });
         if self.group_item.is_some() {
             run = quote!(async move #run);
         }

@@ -2,17 +2,20 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
+use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 use syn::{Expr, Lit, Pat, PatIdent, PatType, RangeLimits, Type};
 
+use super::borrow::Borrows;
 use super::call::is_capitalised;
 use super::expr::number_text;
 use super::scope::Holds;
 use super::{Code, Translator, each, optional};
-use crate::element::member_name;
+use crate::closure_params::{callee_arguments, is_closure};
 use crate::names::is_primitive;
-use crate::signature::{ends_with, last_segment};
+use crate::signature::member_name;
+use crate::signature::{ends_with, generic_names, last_segment};
 use crate::{refuse, support};
 
 /// Whether a lone name is a constant or a variant rather than a new variable.
@@ -40,8 +43,20 @@ fn find(pattern: &Pat, wanted: impl Fn(&Pat) -> bool) -> Option<&Pat> {
     finder.1
 }
 
+fn has_reference(ty: &Type) -> bool {
+    struct Finder(bool);
+    impl Visit<'_> for Finder {
+        fn visit_type_reference(&mut self, _: &syn::TypeReference) {
+            self.0 = true;
+        }
+    }
+    let mut finder = Finder(false);
+    finder.visit_type(ty);
+    finder.0
+}
+
 /// Whether the pattern makes any variable.
-pub fn binds(pattern: &Pat, refutable: bool) -> bool {
+fn binds(pattern: &Pat, refutable: bool) -> bool {
     let is_new = |part: &Pat| matches!(part, Pat::Ident(name) if !is_constant(name, refutable));
     find(pattern, is_new).is_some()
 }
@@ -54,37 +69,78 @@ pub fn check_guarded(pattern: &Pat) -> syn::Result<()> {
 }
 
 impl Translator<'_> {
-    /// The tree of a parameter's pattern.
+    /// The tree of a parameter's pattern, which the twin's signature has as it is.
     pub(super) fn param(&mut self, param: &PatType) -> syn::Result<TokenStream> {
-        let is_reference = matches!(crate::signature::bare(&param.ty), Type::Reference(_));
-        if is_reference && !matches!(*param.pat, Pat::Ident(_) | Pat::Wild(_)) {
-            return refuse(
-                &param.pat,
-                "give this reference a plain name, and take it apart with `let .. = *name`",
-            );
-        }
-        let first = self.bindings.len();
-        let tree = self.pattern(&param.pat, false)?.tree;
+        Ok(self.typed_pattern(param)?.tree)
+    }
+
+    pub(super) fn typed_pattern(&mut self, param: &PatType) -> syn::Result<Code> {
+        let is_number = |ty: &Type| {
+            let name = last_segment(ty).map(|last| &last.ident);
+            name.is_some_and(|name| {
+                is_primitive(name) || generic_names(&self.generics).contains(&name)
+            })
+        };
+        let is_closure =
+            is_closure(&param.ty, &self.generics) || callee_arguments(&param.ty).is_some();
+        let ty = crate::signature::bare(&param.ty);
         // Any other name could be an alias of a reference.
-        let is_value = last_segment(&param.ty).is_some_and(|last| {
-            is_primitive(&last.ident)
-                || last.ident == "Item"
-                || self.generics.contains(&&last.ident)
-        });
-        let holds = match crate::signature::bare(&param.ty) {
+        let is_value = is_number(ty) || last_segment(ty).is_some_and(|last| last.ident == "Item");
+        let holds = match ty {
             Type::Reference(reference) if reference.mutability.is_none() => Holds::SharedReference,
             _ if is_value => Holds::FixedValue,
             _ => Holds::Anything,
         };
+        let borrows = match ty {
+            Type::Reference(reference) if is_number(&reference.elem) => Borrows::Perhaps,
+            Type::Infer(_) if self.closures > 0 => Borrows::Perhaps,
+            _ if has_reference(ty) => Borrows::Parts,
+            _ => Borrows::Nothing,
+        };
+        let first = self.bindings.len();
+        let code = self.pattern(&param.pat, false, borrows)?;
         for binding in &mut self.bindings[first..] {
-            binding.holds = binding.holds.either(holds);
+            binding.is_closure = is_closure;
+            binding.holds = match (&*param.pat, holds) {
+                (Pat::Ident(name), Holds::SharedReference) if name.mutability.is_none() => holds,
+                _ => binding.holds.either(holds),
+            };
         }
-        Ok(tree)
+        Ok(code)
     }
 
-    pub(super) fn pattern(&mut self, pattern: &Pat, refutable: bool) -> syn::Result<Code> {
+    /// `borrows` is what is known of the value that it takes apart.
+    pub(super) fn pattern(
+        &mut self,
+        pattern: &Pat,
+        refutable: bool,
+        mut borrows: Borrows,
+    ) -> syn::Result<Code> {
         let start = self.visible.len();
-        self.subpattern(pattern, refutable, start)
+        let code = self.subpattern(pattern, refutable, start)?;
+        if !matches!(pattern, Pat::Ident(_)) {
+            borrows = borrows.of_parts();
+        }
+        for id in &self.visible[start..] {
+            let binding = &mut self.bindings[*id];
+            binding.borrows = borrows;
+            if borrows != Borrows::Nothing {
+                binding.holds = Holds::Anything;
+            }
+        }
+        Ok(code)
+    }
+
+    /// A struct's or variant's pattern. One that cannot fail needs no name, and so has none to change.
+    fn with_name(&self, path: &syn::Path, fields: &TokenStream, refutable: bool) -> TokenStream {
+        let last = path
+            .segments
+            .last()
+            .filter(|_| refutable || self.alternatives > 0);
+        let name = last
+            .map(|last| last.ident.unraw().to_string())
+            .unwrap_or_default();
+        quote!(Pattern::Named(#name, &#fields))
     }
 
     /// `start` is where the whole pattern's bindings begin among the visible ones.
@@ -108,7 +164,9 @@ impl Translator<'_> {
             Pat::Ident(name) if !is_constant(name, refutable) => {
                 self.binding(name, refutable, start)
             }
-            Pat::Path(path) if is_options_none(&path.path) => unchanged(quote!(Pattern::None)),
+            Pat::Path(path) if is_options_none(&path.path) => {
+                unchanged(quote!(Pattern::Named("None", &Pattern::Any)))
+            }
             Pat::Ident(_) | Pat::Path(_) | Pat::Lit(_) => {
                 let bound = self.bound(&syn::parse2(pattern.to_token_stream())?)?;
                 unchanged(quote!(Pattern::Equal(#bound)))
@@ -144,9 +202,7 @@ impl Translator<'_> {
                 let mut tree = quote!(Pattern::Sequence(&[#(#trees),*]));
                 let native = match pattern {
                     Pat::TupleStruct(syn::PatTupleStruct { path, .. }) => {
-                        if let (true, [payload]) = (ends_with(path, "Some"), &trees[..]) {
-                            tree = quote!(Pattern::Some(&#payload));
-                        }
+                        tree = self.with_name(path, &tree, refutable);
                         quote_spanned!(span=> #path(#(#parts),*))
                     }
                     Pat::Slice(_) => quote_spanned!(span=> [#(#parts),*]),
@@ -162,13 +218,21 @@ impl Translator<'_> {
                 let (path, rest) = (&record.path, &record.rest);
                 Ok(Code {
                     native: quote_spanned!(span=> #path { #(#members: #native,)* #rest }),
-                    tree: quote!(Pattern::Fields(&[#((#names, #trees)),*])),
+                    tree: self.with_name(
+                        path,
+                        &quote!(Pattern::Fields(&[#((#names, #trees)),*])),
+                        refutable,
+                    ),
                 })
             }
-            Pat::Reference(_) => refuse(
-                pattern,
-                "a kernel has no `&` patterns; put `*` on the value instead",
-            ),
+            Pat::Reference(reference) => {
+                let Code { native, tree } = self.subpattern(&reference.pat, refutable, start)?;
+                let (and, keyword) = (reference.and_token, reference.mutability);
+                Ok(Code::new(
+                    quote_spanned!(span=> #and #keyword (#native)),
+                    quote!(Pattern::Deref(&#tree)),
+                ))
+            }
             _ => refuse(pattern, "a kernel cannot use this kind of pattern"),
         }
     }
@@ -177,7 +241,7 @@ impl Translator<'_> {
         if let Some(keyword) = binding.by_ref {
             return refuse(
                 keyword,
-                "a kernel's variables hold values, not references; remove `ref`",
+                "a kernel has no `ref`; remove it, and put `&` or `&mut` on the value",
             );
         }
         let (name, keyword, span) = (&binding.ident, binding.mutability, binding.ident.span());

@@ -7,8 +7,9 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
-use syn::{Expr, Ident, Lifetime};
+use syn::{Expr, ExprPath, Ident, Lifetime};
 
+use super::borrow::Borrows;
 use super::slots::Statement;
 use super::{Translator, bare};
 use crate::{refuse, support};
@@ -37,6 +38,8 @@ impl Holds {
 pub struct Binding {
     name: Ident,
     pub holds: Holds,
+    pub borrows: Borrows,
+    pub is_closure: bool,
     /// The name as text, which is far quicker to compare.
     spelling: String,
     /// Whether it shadows, or is shadowed by, one that is used.
@@ -61,6 +64,8 @@ impl Translator<'_> {
         self.bindings.push(Binding {
             name: name.clone(),
             holds,
+            borrows: Borrows::Nothing,
+            is_closure: false,
             spelling: name.unraw().to_string(),
             contested: false,
             uses: Vec::new(),
@@ -76,6 +81,13 @@ impl Translator<'_> {
             .collect()
     }
 
+    /// The variables that `path` may mean.
+    pub(super) fn variables(&self, path: &ExprPath) -> impl Iterator<Item = &Binding> {
+        let name = path.path.get_ident().filter(|_| path.qself.is_none());
+        let candidates = name.map(|name| self.candidates(name)).unwrap_or_default();
+        candidates.into_iter().map(|id| &self.bindings[id])
+    }
+
     /// What a variable of this name holds, if there is one.
     pub(super) fn variable_holds(&self, name: &Ident) -> Option<Holds> {
         let candidates = self.candidates(name).into_iter();
@@ -85,10 +97,13 @@ impl Translator<'_> {
     }
 
     /// The tree for a use of a variable, if `name` is one.
-    pub(super) fn local(&mut self, name: &Ident) -> Option<TokenStream> {
+    ///
+    /// `is_checked` has rustc confirm that, where hygiene could make the name mean a function.
+    pub(super) fn local(&mut self, name: &Ident, is_checked: bool) -> Option<TokenStream> {
         let candidates = self.candidates(name);
         let innermost = *candidates.last()?;
-        if candidates.len() == 1 {
+        self.mentions.extend(&candidates);
+        if candidates.len() == 1 && !is_checked {
             let id = innermost as u32;
             return Some(quote!(Expr::Local(#id)));
         }

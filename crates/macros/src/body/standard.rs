@@ -1,56 +1,55 @@
-//! Spells out the few calls into the standard library that kernels often make.
+//! Spells out the ways to take an `Option` apart that leave the code around them.
 
+use quote::quote;
 use syn::spanned::Spanned;
-use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Ident, RangeLimits, parse_quote_spanned};
+use syn::{Expr, ExprMethodCall, ExprTry, Lit, parse_quote_spanned};
 
-use super::bare;
+use super::borrow::Borrows;
+use super::{Translator, bare};
 
-/// Only a full path is certain to mean the standard function.
-pub fn function(path: &ExprPath, call: &ExprCall) -> Option<Expr> {
-    let segments: Vec<_> = path
-        .path
-        .segments
-        .iter()
-        .map(|segment| &segment.ident)
-        .collect();
-    let arguments: Vec<_> = call.args.iter().collect();
-    let (&[root, module, name], &[a, b]) = (&segments[..], &arguments[..]) else {
-        return None;
-    };
-    let span = call.span();
-    if root != "std" && root != "core" {
-        None
-    } else if module == "cmp" && (name == "min" || name == "max") {
-        Some(parse_quote_spanned!(span=> ::wavelaunch::__private::#name(#a, #b)))
-    } else if module == "mem" && name == "swap" {
-        Some(parse_quote_spanned!(span=> ::wavelaunch::__private::swap(#a, #b)))
-    } else {
-        None
+impl Translator<'_> {
+    /// `option?`.
+    pub(super) fn question_mark(&mut self, question: &ExprTry) -> Expr {
+        let span = question.question_token.span;
+        self.or_else(
+            &question.expr,
+            &parse_quote_spanned!(span=> return ::core::option::Option::None),
+        )
     }
-}
 
-/// `(a..b).contains(&x)`. `values` is a fresh name.
-pub fn contains(call: &ExprMethodCall, values: &Ident) -> Option<Expr> {
-    let (Expr::Range(range), Expr::Reference(value)) =
-        (bare(&call.receiver), bare(call.args.first()?))
-    else {
-        return None;
-    };
-    if call.method != "contains" || call.args.len() != 1 {
-        return None;
+    /// `expect`, `unwrap_or_default`, and an `unwrap` whose payload may be a reference. The twin of
+    /// that would need a zero to go on with after a fault.
+    pub(super) fn unwrapping(&mut self, call: &ExprMethodCall) -> Option<Expr> {
+        let (span, receiver) = (call.method.span(), &call.receiver);
+        let text = match (
+            call.method.to_string().as_str(),
+            call.args.first().map(bare),
+        ) {
+            (
+                "expect",
+                Some(Expr::Lit(syn::ExprLit {
+                    lit: Lit::Str(text),
+                    ..
+                })),
+            ) => text.value(),
+            ("unwrap", None) if self.borrows(receiver) != Borrows::Nothing => {
+                "called `unwrap` on a `None`".to_owned()
+            }
+            ("unwrap_or_default", None) => {
+                return Some(
+                    parse_quote_spanned!(span=> (#receiver).unwrap_or(::core::default::Default::default())),
+                );
+            }
+            _ => return None,
+        };
+        Some(self.or_else(receiver, &parse_quote_spanned!(span=> panic!("{}", #text))))
     }
-    let (start, end, value, span) = (
-        range.start.as_ref()?,
-        range.end.as_ref()?,
-        &value.expr,
-        call.method.span(),
-    );
-    let below = match range.limits {
-        RangeLimits::Closed(_) => quote::quote_spanned!(span=> <=),
-        RangeLimits::HalfOpen(_) => quote::quote_spanned!(span=> <),
-    };
-    Some(parse_quote_spanned!(span=> {
-        let #values = [#start, #end, #value];
-        (#values[0] <= #values[2]) & (#values[2] #below #values[1])
-    }))
+
+    fn or_else(&mut self, option: &Expr, otherwise: &Expr) -> Expr {
+        let (name, ty) = (
+            self.temporary(otherwise.span()),
+            quote!(::core::option::Option),
+        );
+        parse_quote_spanned!(otherwise.span()=> match (#option) { #ty::Some(#name) => #name, #ty::None => #otherwise })
+    }
 }

@@ -4,7 +4,7 @@ use wavelaunch_lower::Type;
 
 use super::ArrayRef;
 use crate::Element;
-use crate::lang::value::{Value, Words};
+use crate::lang::value::{Enums, Value, Words};
 
 /// A `T` whose floats a kernel sees as integers of their size.
 #[derive(Clone, Copy)]
@@ -18,12 +18,18 @@ fn replace_floats(ty: &mut Type) {
         Type::Struct { fields, .. } => {
             (fields.iter_mut()).for_each(|field| replace_floats(&mut field.ty));
         }
-        Type::Array { element: inner, .. } | Type::Option(inner) => replace_floats(inner),
+        Type::Array { element, .. } => replace_floats(element),
+        Type::Enum { variants, .. } => {
+            (variants.iter_mut().flat_map(|variant| &mut variant.fields))
+                .for_each(|field| replace_floats(&mut field.ty))
+        }
     }
 }
 
 // SAFETY: it has the layout and the scalars of `T`, and any bits are a float.
 unsafe impl<T: Element> Value for Bits<T> {
+    const ENUMS: Enums = T::ENUMS;
+
     fn describe() -> Type {
         let mut ty = T::describe();
         replace_floats(&mut ty);

@@ -19,6 +19,7 @@ pub use view::{View, ViewMut};
 
 use crate::cpu::header::Header;
 use crate::host::range::{dense_strides, leading, padded};
+use crate::lang::value::Enums;
 use crate::{Device, Element, Error, ErrorKind, IntoShape, Result};
 
 /// What every device's buffers are aligned to.
@@ -65,7 +66,7 @@ fn describe<T>(shape: &[usize]) -> String {
 }
 
 /// The strides and the bytes of a dense array.
-pub(crate) fn measure<T, const N: usize>(shape: [usize; N]) -> Result<([usize; N], u64)> {
+pub(crate) fn measure<T: Element, const N: usize>(shape: [usize; N]) -> Result<([usize; N], u64)> {
     const {
         assert!(
             align_of::<T>() <= ALIGN,
@@ -73,6 +74,10 @@ pub(crate) fn measure<T, const N: usize>(shape: [usize; N]) -> Result<([usize; N
         );
         // The IR counts an element's bytes in 32 bits.
         assert!(size_of::<T>() < 1 << 32, "an element is smaller than 4 GiB");
+        assert!(
+            !matches!(T::ENUMS, Enums::Opaque),
+            "an enum with fields needs a `#[repr(u8)]` or the like to be in an array"
+        );
     };
     let sized = dense_strides(shape).and_then(|strides| {
         let bytes = shape
@@ -106,6 +111,9 @@ pub(crate) fn measure<T, const N: usize>(shape: [usize; N]) -> Result<([usize; N
 /// | Use | Gives |
 /// | --- | --- |
 /// | `x[i]`, `image[[i, j]]` | An element. Each axis is checked |
+/// | `iter()`, `image.row(i)`, `x[a..b]` | Its elements, or some of them, as values: an iterator that can be indexed too |
+/// | `get(index)` | The element, or `None` past an edge |
+/// | `wrapped(index, offset)`, `clamped(index, offset)` | The element at a signed offset, around the edges or stopping at them |
 /// | `shape()`, `len()`, `is_empty()` | As on the host |
 /// | `atomic_add(index, value)`, and `atomic_` `sub`, `min`, `max`, `and`, `or`, `xor`, `swap` | The old value. Relaxed, on a `&mut Array` of numbers |
 /// | `atomic_compare_exchange(index, expected, new)` | The old value, which was replaced if it has the bits of `expected` |

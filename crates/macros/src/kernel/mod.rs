@@ -1,5 +1,7 @@
 //! `#[kernel]`.
 
+mod closures;
+
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
@@ -8,6 +10,8 @@ use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Expr, FnArg, Ident, ItemFn, PatType, PathArguments, ReturnType, Signature, Token, Type};
 
+use crate::check::check;
+use crate::closure_params::{callee_arguments, takes_closures};
 use crate::names::is_primitive;
 use crate::passing::{Borrow, Passing};
 use crate::signature::{self, add_bound, generic_names, last_segment, param_name};
@@ -64,6 +68,12 @@ struct Param {
 impl Param {
     /// Also takes the `#[tune]` attribute off.
     fn take(param: &mut PatType, index: usize) -> syn::Result<Self> {
+        if let ty @ Type::Slice(_) = Passing::of(&param.ty).target {
+            return refuse(
+                ty,
+                "a device cannot see the host's slice; use an `Array<T>` or a fixed `[T; N]`",
+            );
+        }
         let mut tuned = None;
         if let Some(at) = param
             .attrs
@@ -103,8 +113,14 @@ struct Kernel {
 }
 
 pub fn expand(options: TokenStream, function: ItemFn) -> syn::Result<TokenStream> {
-    let (attrs, vis, block) = (function.attrs, function.vis, function.block);
-    let kernel = Kernel::parse(function.sig, Options::parse(options)?)?;
+    let (attrs, vis, block, mut signature) =
+        (function.attrs, function.vis, function.block, function.sig);
+    check(&signature)?;
+    let bodies = match takes_closures(&signature) {
+        true => closures::take_from_the_host(&mut signature)?,
+        false => Vec::new(),
+    };
+    let kernel = Kernel::parse(signature, Options::parse(options)?)?;
     let support = support(Span::call_site());
     let (signature, rank) = (&kernel.signature, &kernel.rank);
 
@@ -132,9 +148,15 @@ pub fn expand(options: TokenStream, function: ItemFn) -> syn::Result<TokenStream
             add_bound(&mut generics, quote!(#ty: 'launch));
         }
     }
+    for (body, _) in &bodies {
+        add_bound(&mut generics, quote!(#body: 'launch));
+    }
     let (turbofish, bounds) = (kernel.turbofish(), &generics.where_clause);
     let names: Vec<_> = passed.iter().map(|param| &param.name).collect();
-    let types = passed.iter().map(|param| kernel.host_type(&param.ty));
+    let types: Vec<_> = passed
+        .iter()
+        .map(|param| kernel.host_type(&param.ty))
+        .collect();
     let targets = (passed.iter()).map(|p| Passing::of(&p.ty).lend(p.name.to_token_stream()));
     let same_types = passed.iter().filter_map(|param| {
         let passing = Passing::of(&param.ty);
@@ -150,11 +172,9 @@ pub fn expand(options: TokenStream, function: ItemFn) -> syn::Result<TokenStream
         })
     });
     let launch = Ident::new("launch", Span::mixed_site());
-    Ok(quote! {
-        #(#attrs)*
-        #[allow(clippy::too_many_arguments, clippy::multiple_bound_locations)]
-        #[allow(clippy::undocumented_unsafe_blocks)]
-        #vis fn #name #generics(#(#names: #types),*) -> ::wavelaunch::Launch<'launch, #rank> #bounds {
+    let result = quote!(::wavelaunch::Launch<'launch, #rank>);
+    let mut function = quote! {
+        fn #name #generics(#(#names: #types),*) -> #result #bounds {
             #inherited #twin
             #lints #define
             #lints #options
@@ -170,6 +190,16 @@ pub fn expand(options: TokenStream, function: ItemFn) -> syn::Result<TokenStream
                 #launch
             }
         }
+    };
+    if !bodies.is_empty() {
+        let head = syn::parse2(quote!(fn #name #generics(#(#names: #types),*) -> #result #bounds))?;
+        function = closures::with_unnamed_bodies(head, &bodies, &function);
+    }
+    Ok(quote! {
+        #(#attrs)*
+        #[allow(clippy::too_many_arguments, clippy::multiple_bound_locations)]
+        #[allow(clippy::undocumented_unsafe_blocks)]
+        #vis #function
     })
 }
 
@@ -188,7 +218,6 @@ fn is_spelled_as_number(ty: &Type) -> bool {
 
 impl Kernel {
     fn parse(mut signature: Signature, options: Options) -> syn::Result<Self> {
-        signature::check(&signature)?;
         if let ReturnType::Type(_, ty) = &signature.output {
             return refuse(
                 ty,
@@ -272,6 +301,9 @@ impl Kernel {
         let host = spelled_array(&passing).unwrap_or_else(|| match passing.borrow {
             _ if is_spelled_as_number(target) || self.is_generic(target) => {
                 target.to_token_stream()
+            }
+            Borrow::None if let Some(arguments) = callee_arguments(target) => {
+                quote!(#support::DeviceFn #arguments)
             }
             Borrow::None => {
                 quote_spanned!(target.span()=> <#target as #support::ByValue>::Lent<'launch>)

@@ -1,0 +1,470 @@
+//! Iterators that have a count and an n-th item.
+//!
+//! Items are *pulled* in turn from one end. As in Rust, one that is passed over is still computed if a
+//! closure makes it: `(0..4).map(f).skip(1)` calls `f(0)`.
+
+use wavelaunch_ir::BinaryOp::{Add, Div, Max, Min, Mul, Sub};
+use wavelaunch_ir::{CompareOp, Scalar, Value};
+
+use super::range::Sequence;
+use crate::list::Span;
+use crate::tree::{Place, Tree};
+use crate::{Flow, Lowering};
+
+const ZERO: Value = Value::usize(0);
+const ONE: Value = Value::usize(1);
+
+#[derive(Clone)]
+pub(crate) enum Counted {
+    Range {
+        start: Value,
+        end: Value,
+    },
+    Sequence(Sequence),
+    /// What lies in `list` at each of `indices`.
+    Elements {
+        indices: Box<Counted>,
+        list: Place,
+        item: Item,
+    },
+    Map(Box<Counted>, Tree),
+    Enumerate(Box<Counted>),
+    Zip(Box<[Counted; 2]>),
+    Chain(Box<[Counted; 2]>),
+    Rev(Box<Counted>),
+    Part(Box<Counted>, Part),
+}
+
+/// What an iterator over a list gives.
+#[derive(Clone, Copy)]
+pub(crate) enum Item {
+    Value,
+    Mutable,
+    /// The slice of this length that starts there.
+    Window(Value),
+}
+
+/// The items `first + n * step` of another iterator, for `n` in `0..count`.
+#[derive(Clone, Copy)]
+pub(crate) struct Part {
+    first: Value,
+    step: Value,
+    count: Value,
+    /// Whether asking for one more would run the other to its end.
+    exhausts: Value,
+}
+
+/// Which item is pulled.
+#[derive(Clone, Copy)]
+pub(super) struct Turn {
+    /// How many came before it, as a `usize`.
+    pub nth: Value,
+    /// The loop's start, end and counter, if that counts these turns.
+    pub counter: Option<[Value; 3]>,
+}
+
+impl Turn {
+    fn at(nth: Value) -> Self {
+        Self { nth, counter: None }
+    }
+}
+
+impl Counted {
+    pub fn elements(Span { whole, start, end }: Span, mutable: bool) -> Self {
+        Self::Elements {
+            indices: Box::new(Self::Range { start, end }),
+            list: whole,
+            item: if mutable { Item::Mutable } else { Item::Value },
+        }
+    }
+
+    fn inner(&self) -> &[Self] {
+        match self {
+            Self::Range { .. } | Self::Sequence(_) | Self::Elements { .. } => &[],
+            Self::Zip(both) | Self::Chain(both) => &both[..],
+            Self::Map(inner, _)
+            | Self::Enumerate(inner)
+            | Self::Rev(inner)
+            | Self::Part(inner, _) => std::slice::from_ref(inner),
+        }
+    }
+
+    fn has_closure(&self) -> bool {
+        matches!(self, Self::Map(..)) || self.inner().iter().any(Self::has_closure)
+    }
+
+    /// The lists that it goes through.
+    pub(super) fn lists(&self) -> Vec<&Place> {
+        match self {
+            Self::Elements { list, .. } => vec![list],
+            _ => self.inner().iter().flat_map(Self::lists).collect(),
+        }
+    }
+
+    /// Whether closures may be called after its last item, on the way to finding that there is no more.
+    pub(super) fn has_leftovers(&self) -> bool {
+        match self {
+            Self::Part(inner, _) => inner.has_closure(),
+            Self::Map(inner, _) | Self::Enumerate(inner) => inner.has_leftovers(),
+            _ => false,
+        }
+    }
+}
+
+impl Lowering<'_> {
+    /// `list.windows(size)`, or else `list.chunks_exact(size)`.
+    pub(crate) fn windows(&mut self, list: Span, size: Value, overlap: bool) -> Counted {
+        let (len, spare) = (
+            self.code.binary(Sub, list.end, list.start),
+            self.code.binary(Sub, size, ONE),
+        );
+        let spare = self.code.binary(Min, spare, len);
+        let (start, end) = (list.start, self.code.binary(Sub, list.end, spare));
+        let mut indices = Counted::Range { start, end };
+        if !overlap {
+            indices = self.step_by(indices, size);
+        }
+        Counted::Elements {
+            indices: Box::new(indices),
+            list: list.whole,
+            item: Item::Window(size),
+        }
+    }
+
+    pub(super) fn count_of(&mut self, of: &Counted) -> Value {
+        match of {
+            Counted::Range { start, end } => self.range_len(*start, *end),
+            Counted::Sequence(sequence) => {
+                let count = self.terms(sequence);
+                self.code.cast(count, Scalar::Usize)
+            }
+            Counted::Elements { indices: inner, .. }
+            | Counted::Map(inner, _)
+            | Counted::Enumerate(inner)
+            | Counted::Rev(inner) => self.count_of(inner),
+            Counted::Zip(both) => {
+                let (a, b) = (self.count_of(&both[0]), self.count_of(&both[1]));
+                self.least(a, b)
+            }
+            Counted::Chain(both) => {
+                let (a, b) = (self.count_of(&both[0]), self.count_of(&both[1]));
+                // It saturates, for the sake of `a..`.
+                let room = self.code.binary(Sub, Value::usize(usize::MAX), a);
+                let b = self.least(b, room);
+                self.code.binary(Add, a, b)
+            }
+            Counted::Part(_, part) => part.count,
+        }
+    }
+
+    fn least(&mut self, a: Value, b: Value) -> Value {
+        if a == b {
+            a
+        } else {
+            self.code.binary(Min, a, b)
+        }
+    }
+
+    /// What a loop over it counts through: a range's own values if it can, as a `for` does.
+    pub(super) fn bounds(&mut self, of: &Counted) -> [Value; 2] {
+        match of {
+            Counted::Range { start, end } => [*start, *end],
+            Counted::Sequence(sequence) => {
+                let count = self.terms(sequence);
+                [Value::zero(count.ty()), count]
+            }
+            Counted::Elements { indices: inner, .. }
+            | Counted::Map(inner, _)
+            | Counted::Enumerate(inner) => self.bounds(inner),
+            Counted::Zip(both) => match (self.bounds(&both[0]), self.bounds(&both[1])) {
+                ([start, a], [same, b]) if start == same => [start, self.least(a, b)],
+                _ => [ZERO, self.count_of(of)],
+            },
+            _ => [ZERO, self.count_of(of)],
+        }
+    }
+
+    pub(super) fn rev(&mut self, of: Counted) -> Counted {
+        match of {
+            Counted::Range { start, end } => {
+                let sequence = self.sequence(start, end, false);
+                Counted::Sequence(self.turned(sequence))
+            }
+            Counted::Sequence(sequence) => Counted::Sequence(self.turned(sequence)),
+            Counted::Map(inner, function) => Counted::Map(Box::new(self.rev(*inner)), function),
+            Counted::Rev(inner) => *inner,
+            other => self.on_indices(other, Self::rev, |_, other| Counted::Rev(Box::new(other))),
+        }
+    }
+
+    pub(super) fn step_by(&mut self, of: Counted, step: Value) -> Counted {
+        let sequence = match of {
+            Counted::Range { start, end } => self.sequence(start, end, false),
+            Counted::Sequence(sequence) => sequence,
+            other => {
+                return self.on_indices(
+                    other,
+                    |this, indices| this.step_by(indices, step),
+                    |this, other| {
+                        let len = this.count_of(&other);
+                        let (any, last) = (
+                            this.code.compare(CompareOp::Ne, len, ZERO),
+                            this.last_below(len),
+                        );
+                        let last = this.code.binary(Div, last, step);
+                        let count = this.code.binary(Add, last, ONE);
+                        let count = this.code.select(any, count, ZERO);
+                        let exhausts = Value::bool(true);
+                        Counted::Part(
+                            Box::new(other),
+                            Part {
+                                first: ZERO,
+                                step,
+                                count,
+                                exhausts,
+                            },
+                        )
+                    },
+                );
+            }
+        };
+        Counted::Sequence(self.stepped(sequence, step))
+    }
+
+    pub(super) fn skip(&mut self, of: Counted, skipped: Value) -> Counted {
+        self.on_indices(
+            of,
+            |this, indices| this.skip(indices, skipped),
+            |this, other| {
+                let len = this.count_of(&other);
+                let first = this.least(skipped, len);
+                if let Counted::Range { start, end } = other {
+                    let start = this.after(start, first);
+                    return Counted::Range { start, end };
+                }
+                let (count, exhausts) = (this.code.binary(Sub, len, first), Value::bool(true));
+                Counted::Part(
+                    Box::new(other),
+                    Part {
+                        first,
+                        step: ONE,
+                        count,
+                        exhausts,
+                    },
+                )
+            },
+        )
+    }
+
+    pub(super) fn take(&mut self, of: Counted, most: Value) -> Counted {
+        self.on_indices(
+            of,
+            |this, indices| this.take(indices, most),
+            |this, other| {
+                let len = this.count_of(&other);
+                let count = this.least(most, len);
+                if let Counted::Range { start, .. } = other {
+                    let end = this.after(start, count);
+                    return Counted::Range { start, end };
+                }
+                let exhausts = this.code.compare(CompareOp::Lt, len, most);
+                Counted::Part(
+                    Box::new(other),
+                    Part {
+                        first: ZERO,
+                        step: ONE,
+                        count,
+                        exhausts,
+                    },
+                )
+            },
+        )
+    }
+
+    /// Adapts a list's indices, which keeps them as simple as they can be, or else the iterator.
+    fn on_indices(
+        &mut self,
+        of: Counted,
+        adapt: impl FnOnce(&mut Self, Counted) -> Counted,
+        otherwise: impl FnOnce(&mut Self, Counted) -> Counted,
+    ) -> Counted {
+        match of {
+            Counted::Elements {
+                indices,
+                list,
+                item,
+            } => {
+                let indices = Box::new(adapt(self, *indices));
+                Counted::Elements {
+                    indices,
+                    list,
+                    item,
+                }
+            }
+            other => otherwise(self, other),
+        }
+    }
+
+    /// The position from the front of the item that is pulled in that turn.
+    fn position(&mut self, of: &Counted, nth: Value, from_back: bool) -> Value {
+        if !from_back {
+            return nth;
+        }
+        let len = self.count_of(of);
+        let last = self.code.binary(Sub, len, ONE);
+        self.code.binary(Sub, last, nth)
+    }
+
+    /// The next item from the front or the back. There must be one.
+    pub(super) fn pull(&mut self, of: &Counted, turn: Turn, from_back: bool) -> Flow<Tree> {
+        Ok(match of {
+            Counted::Range { start, end } => {
+                let value = match turn.counter {
+                    Some([first, last, counter]) if !from_back && first == *start => {
+                        if last == *end {
+                            return Ok(counter.into());
+                        }
+                        counter
+                    }
+                    _ => {
+                        let position = self.position(of, turn.nth, from_back);
+                        self.after(*start, position)
+                    }
+                };
+                let greatest = self.last_below(*end);
+                self.code.within(value, *start, greatest).into()
+            }
+            Counted::Sequence(sequence) => {
+                let position = match turn.counter {
+                    Some([first, _, counter]) if !from_back && first.as_int() == Some(0) => counter,
+                    _ => self.position(of, turn.nth, from_back),
+                };
+                self.term(sequence, position).into()
+            }
+            Counted::Elements {
+                indices,
+                list,
+                item,
+            } => {
+                let index = self.pull(indices, turn, from_back)?;
+                if let Item::Window(size) = item {
+                    let start = self.scalar(&index)?;
+                    let (whole, end) = (list.clone(), self.code.binary(Add, start, *size));
+                    return Ok(Tree::reference(
+                        Span { whole, start, end }.into_place(),
+                        false,
+                    ));
+                }
+                let element = self.index(list.clone(), &index, "")?;
+                match item {
+                    Item::Mutable => Tree::reference(element, true),
+                    _ => self.load(&element)?,
+                }
+            }
+            Counted::Map(inner, function) => {
+                let item = self.pull(inner, turn, from_back)?;
+                self.invoke(function, vec![item])?
+            }
+            Counted::Enumerate(inner) => {
+                let position = self.position(of, turn.nth, from_back);
+                Tree::tuple([position.into(), self.pull(inner, turn, from_back)?])
+            }
+            Counted::Rev(inner) => self.pull(inner, turn, !from_back)?,
+            Counted::Zip(both) if from_back => {
+                let count = self.count_of(of);
+                let [a, b] = both.clone().map(|one| self.take(one, count));
+                // Both are cut to one length before either gives an item.
+                let turns = [self.catch_up(&a, turn.nth)?, self.catch_up(&b, turn.nth)?];
+                let [a, b] = turns.map(|(one, nth)| self.pull(one, Turn::at(nth), true));
+                Tree::tuple([a?, b?])
+            }
+            Counted::Zip(both) => Tree::tuple([
+                self.pull(&both[0], turn, false)?,
+                self.pull(&both[1], turn, false)?,
+            ]),
+            Counted::Chain(both) => {
+                let (first, second) = (
+                    &both[usize::from(from_back)],
+                    &both[usize::from(!from_back)],
+                );
+                let len = self.count_of(first);
+                let is_first = self.code.compare(CompareOp::Lt, turn.nth, len);
+                let later = Turn::at(self.code.binary(Sub, turn.nth, len));
+                self.branch(
+                    is_first,
+                    |this| this.pull(first, Turn::at(turn.nth), from_back),
+                    |this| this.pull(second, later, from_back),
+                )?
+            }
+            Counted::Part(inner, part) => {
+                let nth = self.pass_over(inner, *part, turn.nth, from_back)?;
+                self.pull(inner, Turn::at(nth), from_back)?
+            }
+        })
+    }
+
+    /// Passes over what comes before the `nth` item from the back. Gives where to pull that from.
+    fn catch_up<'c>(&mut self, of: &'c Counted, nth: Value) -> Flow<(&'c Counted, Value)> {
+        match of {
+            Counted::Part(inner, part) => Ok((inner, self.pass_over(inner, *part, nth, true)?)),
+            _ => Ok((of, nth)),
+        }
+    }
+
+    /// Pulls the items of `inner` that come just before the `nth` of its part. Gives that one's turn.
+    fn pass_over(
+        &mut self,
+        inner: &Counted,
+        part: Part,
+        nth: Value,
+        from_back: bool,
+    ) -> Flow<Value> {
+        let mut lead = part.first;
+        if from_back {
+            let last = self.code.binary(Sub, part.count, ONE);
+            let last = self.code.binary(Mul, last, part.step);
+            let last = self.code.binary(Add, part.first, last);
+            lead = self.position(inner, last, true);
+        }
+        let distance = self.code.binary(Mul, nth, part.step);
+        let turn = self.code.binary(Add, lead, distance);
+        if inner.has_closure() && (lead, part.step) != (ZERO, ONE) {
+            let (is_first, gap) = (
+                self.code.compare(CompareOp::Eq, nth, ZERO),
+                self.code.binary(Sub, part.step, ONE),
+            );
+            let from = self.code.binary(Sub, turn, gap);
+            let from = self.code.select(is_first, ZERO, from);
+            self.discard(inner, from, turn, from_back)?;
+        }
+        Ok(turn)
+    }
+
+    fn discard(&mut self, of: &Counted, from: Value, to: Value, from_back: bool) -> Flow<()> {
+        let label = self.code.label();
+        self.counted_loop(label, from, to, |this, nth| {
+            this.pull(of, Turn::at(nth), from_back).map(drop)
+        })
+    }
+
+    /// Does what asking for an item past the last does.
+    pub(super) fn exhaust(&mut self, of: &Counted) -> Flow<()> {
+        match of {
+            Counted::Part(inner, part) if inner.has_closure() => self.when(part.exhausts, |this| {
+                let last = this.code.binary(Max, part.count, ONE);
+                let last = this.code.binary(Sub, last, ONE);
+                let last = this.code.binary(Mul, last, part.step);
+                let last = this.code.binary(Add, part.first, last);
+                let (any, next) = (
+                    this.code.compare(CompareOp::Ne, part.count, ZERO),
+                    this.code.binary(Add, last, ONE),
+                );
+                let (from, to) = (this.code.select(any, next, ZERO), this.count_of(inner));
+                this.discard(inner, from, to, false)?;
+                this.exhaust(inner)
+            }),
+            Counted::Map(inner, _) | Counted::Enumerate(inner) => self.exhaust(inner),
+            _ => Ok(()),
+        }
+    }
+}
