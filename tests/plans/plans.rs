@@ -11,7 +11,7 @@ use wavelaunch_benches::cases::{self, Case};
 use wavelaunch_benches::groups::{
     collective_sum, histogram, tiled_matmul, tiled_transpose, tree_sum,
 };
-use wavelaunch_benches::study::{CASES, Sizes};
+use wavelaunch_benches::study::{CASES, Sizes, fluent};
 use wavelaunch_benches::workload::How;
 use wavelaunch_benches::{Result, held_out, notation};
 
@@ -34,6 +34,21 @@ fn study_plans(device: &Device) -> Result<Vec<String>> {
         texts.push(format!("# {} {words}\n{}", case.name, plan.text));
     }
     Ok(texts)
+}
+
+fn iterators_get_the_schedules_of_loops() -> Result<()> {
+    let (device, mut unlike) = (Device::open("cuda")?, String::new());
+    for (loops, fluent) in CASES.iter().zip(&fluent::CASES) {
+        for sizes in [Sizes::Round, Sizes::Odd] {
+            let [a, b] = [loops, fluent].map(|case| case.open(&device, sizes)?.plan(How::Automatic));
+            let (a, b) = (a?.remove(0), b?.remove(0));
+            if a.schedule != b.schedule {
+                unlike += &format!("With loops:\n{}\nWith iterators:\n{}\n\n", a.text, b.text);
+            }
+        }
+    }
+    assert!(unlike.is_empty(), "{unlike}");
+    Ok(())
 }
 
 fn group_plans(device: &Device) -> Result<Vec<String>> {
@@ -74,6 +89,7 @@ fn main() {
         snapshot("held_out", |device| plans_of(held_out::all(), device)),
         snapshot("study", study_plans),
         snapshot("group_kernels", group_plans),
+        Trial::test("iterators_get_the_schedules_of_loops", || Ok(iterators_get_the_schedules_of_loops()?)),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }

@@ -9,8 +9,9 @@ pub struct Shape {
     write: fn(usize) -> (String, String),
 }
 
-pub const SHAPES: [Shape; 10] = [
+pub const SHAPES: [Shape; 11] = [
     Shape::new("statements", 50, statements),
+    Shape::new("closures", 50, closures),
     Shape::new("expression", 50, expression),
     Shape::new("else-if", 50, else_if),
     Shape::new("match", 50, arms),
@@ -65,6 +66,26 @@ sum = 0.5 * sum + c{n};"
         )
     });
     let helper = "#[device] fn blend(a: f32, b: f32, t: f32) -> f32 { a + t * (b - a) }";
+    (body, helper.to_owned())
+}
+
+/// Much the same work as [`statements`], with a closure in half of the statements.
+fn closures(count: usize) -> (String, String) {
+    let body = lines(count / 10, |n| {
+        format!(
+            "let j{n} = (i + {n}).checked_rem(x.len()).map_or(0, |j| j);
+let a{n} = x[j{n}] * {n}.5 + sum;
+let k{n} = keys[j{n}].wrapping_mul({n}1) ^ (key >> 3);
+let mut b{n} = blend(|k| [a{n}, x[i]][k], 0.{n}5);
+b{n} += (k{n} & 1 == 0).then(|| a{n}.abs().sqrt()).unwrap_or(-1.0);
+b{n} = (0..k{n} % 4).map(|step| x[step as usize]).fold(b{n}, |b, v| b * 0.5 + v);
+let [low{n}, high{n}] = [a{n}.min(b{n}), a{n}.max(b{n})].map(|v| v.abs());
+let c{n} = if high{n} - low{n} > {n}.25 {{ low{n} }} else {{ high{n} / 3.0 }};
+y[i] += c{n} * (k{n} % 7) as f32;
+sum = 0.5 * sum + c{n};"
+        )
+    });
+    let helper = "#[device] fn blend(end: impl Fn(usize) -> f32, t: f32) -> f32 { end(0) + t * (end(1) - end(0)) }";
     (body, helper.to_owned())
 }
 

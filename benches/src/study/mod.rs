@@ -1,6 +1,7 @@
 //! Twenty cases that are written the obvious way, to be set beside an expert's.
 
 mod cases;
+pub mod fluent;
 mod inputs;
 // They are kept just as a scientist would write them.
 #[allow(clippy::needless_range_loop)]
@@ -37,9 +38,10 @@ pub struct Case {
 }
 
 impl Case {
-    /// The case with that name.
+    /// The case with that name. After `fluent-`, its kernel is written with iterators.
     pub fn named(name: &str) -> Result<&'static Self> {
-        CASES.iter().find(|case| case.name == name).ok_or_else(|| {
+        let (all, name) = name.strip_prefix("fluent-").map_or((&CASES, name), |name| (&fluent::CASES, name));
+        all.iter().find(|case| case.name == name).ok_or_else(|| {
             let names: Vec<_> = CASES.iter().map(|case| case.name).collect();
             format!("there is no case `{name}`; there are {}", names.join(", ")).into()
         })
