@@ -32,6 +32,27 @@ fn over(items: usize, len: usize) -> Launch {
     Launch::over(&[items], [zeros(F32, &[len])])
 }
 
+/// The counter is not an index until it has been added.
+#[test]
+fn signed_steps() {
+    let stepping = |first| {
+        reader(|s, x, i| {
+            let centre = s.add(i, 2);
+            s.for_range(
+                Value::int(Isize, first),
+                Value::int(Isize, 2),
+                |s, step, _| {
+                    let step = s.cast(step, Usize);
+                    let index = s.add(centre, step);
+                    s.load(x, &[index]);
+                },
+            );
+        })
+    };
+    assert_tight(&stepping(-2), over(10, 13));
+    assert!(over(10, 13).prove(&stepping(-3)).is_empty());
+}
+
 #[test]
 fn guarded_stencil_with_signed_offsets() {
     let kernel = item_kernel(2, |s| {
