@@ -7,7 +7,7 @@ use super::arguments::Arguments;
 use super::instance::{Define, Definition, Instance, Pins};
 use super::prepared::Prepared;
 use super::span::{Extent, span};
-use crate::{Error, Result};
+use crate::{Device, Error, Result};
 #[cfg(feature = "tune")]
 use crate::{
     ErrorKind, host::range::Bounds, launch::bound::BoundLaunch, launch::winners::ReadyWinner, tuner,
@@ -19,6 +19,8 @@ pub(crate) struct Call {
     pub arguments: Arguments,
     pub fixed: Fixed,
     pub pins: Pins,
+    /// The device that the caller named.
+    named_device: Option<Device>,
     /// What a builder method could not report.
     mistake: Option<Error>,
     instance: Option<&'static Instance>,
@@ -29,6 +31,20 @@ pub(super) fn about(define: Define) -> impl Fn(Error) -> Error {
     move |error| error.about(format_args!("kernel `{}`", Definition::of(define).name()))
 }
 
+/// An error unless the device that was given to `on` is that of the arrays.
+pub(crate) fn check_named(named: &Device, of_arrays: &Device) -> Result<()> {
+    if named == of_arrays {
+        return Ok(());
+    }
+    let other = match named.info().id == of_arrays.info().id {
+        true => "a separate opening of it; open it once and clone that `Device`".to_owned(),
+        false => format!("{of_arrays}; leave out `.on(..)`, or move them with `copy_from`"),
+    };
+    Err(Error::invalid(format!(
+        "it is to run on {named}, but its arrays are on {other}"
+    )))
+}
+
 impl Call {
     #[inline]
     pub fn new(define: Define) -> Self {
@@ -37,8 +53,23 @@ impl Call {
             arguments: Arguments::default(),
             fixed: Fixed::Nothing,
             pins: Pins::new(),
+            named_device: None,
             mistake: None,
             instance: None,
+        }
+    }
+
+    pub fn on(&mut self, device: &Device) {
+        (self.named_device, self.instance) = (Some(device.clone()), None);
+    }
+
+    /// The one device that the arrays are on, and that the caller named.
+    #[inline]
+    fn device(&self) -> Result<&Device> {
+        match &self.named_device {
+            None => self.arguments.device(),
+            Some(named) if self.arguments.arrays().is_empty() => Ok(named),
+            Some(named) => check_named(named, self.arguments.device()?).map(|()| named),
         }
     }
 
@@ -59,7 +90,7 @@ impl Call {
         let mut attempt = || {
             let default = self.default()?;
             #[cfg(feature = "tune")]
-            if (default.is_searched || self.arguments.device()?.winners().any())
+            if (default.is_searched || self.device()?.winners().any())
                 && let Some(result) = self.launch_tuned(default, extent)
             {
                 return result;
@@ -90,7 +121,7 @@ impl Call {
         if let Some(mistake) = &self.mistake {
             return Err(mistake.clone());
         }
-        let device = self.arguments.device()?;
+        let device = self.device()?;
         if device.stream().is_inherited() {
             return Err(device.failed(Process::inherited_driver()));
         }
@@ -106,7 +137,7 @@ impl Call {
     fn untuned(&self, instance: &'static Instance, extent: Extent<'_>) -> Result<Prepared<'_>> {
         Ok(Prepared {
             instance,
-            device: self.arguments.device()?,
+            device: self.device()?,
             request: Request {
                 span: span(instance, &self.arguments, extent)?,
                 fixed: instance.fixed(&self.fixed)?,
@@ -131,7 +162,7 @@ impl Call {
     pub fn bind(&self, axes: &[Bounds]) -> Result<BoundLaunch<'_>> {
         let bound = || {
             self.mistake.clone().map_or(Ok(()), Err)?;
-            let hardware = self.arguments.device()?.hardware();
+            let hardware = self.device()?.hardware();
             self.bind_to(Instance::of(self.define, hardware, &self.pins)?, axes)
         };
         bound().map_err(about(self.define))
@@ -187,7 +218,7 @@ impl Call {
             default,
             pins: &self.pins,
             group: self.fixed.group(),
-            device: self.arguments.device()?,
+            device: self.device()?,
             arrays: self.arguments.arrays(),
             words: self.arguments.words(),
             start,

@@ -23,7 +23,7 @@ use crate::launch::arguments::Arguments;
 use crate::launch::instance::{Define, Definition};
 #[cfg(feature = "tune")]
 use crate::tuner::source::launch::SourceLaunch;
-use crate::{Error, IntoRange, IntoShape, Plan, Result};
+use crate::{Device, Error, IntoRange, IntoShape, Plan, Result};
 
 use call::Call;
 pub(crate) use span::Extent;
@@ -103,6 +103,30 @@ impl<const N: usize> Launch<'_, N> {
     /// Runs that many whole groups of a `GroupItem` kernel, whose size is still chosen for you.
     pub fn launch_groups(&mut self, count: impl IntoShape<N>) -> Result<()> {
         self.body.run(Extent::Groups(padded(count.extents())))
+    }
+
+    /// Runs on this device, which a kernel with no array needs to be told. If the kernel has arrays
+    /// on another device, the launch is an error.
+    ///
+    /// ```
+    /// # use wavelaunch::prelude::*;
+    /// #[kernel]
+    /// fn hello(item: Item<1>) {
+    ///     println!("hello from item {}", item.linear());
+    /// }
+    ///
+    /// let device = Device::best()?;
+    /// hello().on(&device).launch(4)?;
+    /// device.sync()?;
+    /// # Ok::<(), wavelaunch::Error>(())
+    /// ```
+    pub fn on(mut self, device: &Device) -> Self {
+        match &mut self.body {
+            Body::Kernel(call) => call.on(device),
+            #[cfg(feature = "tune")]
+            Body::Source(kernel) => kernel.call.on(device),
+        }
+        self
     }
 
     /// Uses this group size, with one item a thread. A size that the device or the kernel cannot
