@@ -3,7 +3,7 @@
 use std::any::{Any, TypeId, type_name};
 
 use wavelaunch_core::__private::{invalid, with_type};
-use wavelaunch_core::{Array, ArrayRef, Element, Error, Item, Number, Result, f16};
+use wavelaunch_core::{Array, ArrayRef, Element, Error, Item, Number, Result, bf16, f16};
 use wavelaunch_macros::kernel;
 
 use crate::{Combine, Sum, reduce_in_any_order};
@@ -15,7 +15,7 @@ pub(crate) const BYTES: usize = 2;
 macro_rules! if_narrow_sum {
     ($ty:ty, $op:ty, |$narrow:ident| $body:expr) => {
         if const { size_of::<$ty>() <= BYTES } && TypeId::of::<$op>() == TypeId::of::<Sum>() {
-            if_narrow_sum!(@each $ty, $narrow, $body, u8 i8 u16 i16 f16);
+            if_narrow_sum!(@each $ty, $narrow, $body, u8 i8 u16 i16 f16 bf16);
         }
     };
     (@each $ty:ty, $narrow:ident, $body:expr, $($each:ty)*) => {$(

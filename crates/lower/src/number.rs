@@ -6,15 +6,15 @@ use crate::Lowering;
 use crate::tree::Tree;
 
 impl Lowering<'_> {
-    /// An `F16` as the `F32` that its arithmetic is done in; anything else as it is.
+    /// A half as the `F32` that its arithmetic is done in; anything else as it is.
     pub(crate) fn widen(&mut self, value: Value) -> Value {
         match value.ty() {
-            Scalar::F16 => self.code.cast(value, Scalar::F32),
+            ty if ty.is_half() => self.code.cast(value, Scalar::F32),
             _ => value,
         }
     }
 
-    /// An operation whose result has the type of its operands. For `F16`, it is done in `F32`.
+    /// An operation whose result has the type of its operands. For a half, it is done in `F32`.
     pub(crate) fn widened<const N: usize>(
         &mut self,
         operands: [Value; N],

@@ -132,7 +132,7 @@ impl Writer<'_> {
         let Some(op) = op.combines_by() else {
             return "x".into();
         };
-        if ty != Scalar::F16 {
+        if !ty.is_half() {
             return self.binary(op, ty, "old", "x");
         }
         let [old, x] = ["old", "x"].map(|half| self.cast(half, ty, Scalar::F32));

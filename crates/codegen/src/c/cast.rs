@@ -12,6 +12,11 @@ impl Writer<'_> {
             _ if from == to => return a.into(),
             (Scalar::F16, _) => widen_half(self.dialect).into(),
             (_, Scalar::F16) => round_to_half(self.dialect).into(),
+            (Scalar::BF16, _) => {
+                let float = self.dialect.bitcast("((u32)x << 16)", Scalar::U32, to);
+                format!("return {float};")
+            }
+            (_, Scalar::BF16) => round_to_bfloat(self.dialect),
             _ if from.is_float() && to.is_int() && self.dialect.has_ptx() => {
                 saturate_in_ptx(from, to)
             }
@@ -89,4 +94,14 @@ fn round_to_half(dialect: Dialect) -> &'static str {
         Dialect::Hip => "return __half_as_ushort(__float2half_rn(x));",
         Dialect::OpenCl { .. } => "u16 y;\nvstore_half_rte(x, 0, (__private half*)&y);\nreturn y;",
     }
+}
+
+/// Adding just under half of the last place rounds to the nearest, and adding that place's own bit
+/// sends a tie to even. A NaN is not rounded, which could make it infinite.
+fn round_to_bfloat(dialect: Dialect) -> String {
+    let bits = dialect.bitcast("x", Scalar::F32, Scalar::U32);
+    format!(
+        "u32 bits = {bits}, high = bits >> 16;\n\
+         return (u16)(x != x ? high | 0x40u : (bits + 0x7fffu + (high & 1u)) >> 16);"
+    )
 }

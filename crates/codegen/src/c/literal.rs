@@ -11,7 +11,7 @@ pub(super) fn literal(constant: Constant, dialect: Dialect) -> String {
     let long = dialect.either("ll", "l");
     match ty {
         Scalar::Bool => (bits != 0).to_string(),
-        Scalar::F16 => format!("(u16){bits:#06x}"),
+        Scalar::F16 | Scalar::BF16 => format!("(u16){bits:#06x}"),
         Scalar::F32 | Scalar::F64 => decimal(constant).unwrap_or_else(|| {
             let long = if ty == Scalar::F64 { long } else { "" };
             dialect.bitcast(&format!("{bits:#x}u{long}"), ty.unsigned(), ty)

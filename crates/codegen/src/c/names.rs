@@ -28,12 +28,12 @@ fn ascii(text: &str) -> String {
     word
 }
 
-/// The type of a value. An `F16` is held as its bits.
+/// The type of a value. A half is held as its bits.
 pub(super) fn type_name(ty: Scalar) -> &'static str {
     match ty {
         Scalar::Bool => "bool",
         Scalar::U8 => "u8",
-        Scalar::U16 | Scalar::F16 => "u16",
+        Scalar::U16 | Scalar::F16 | Scalar::BF16 => "u16",
         Scalar::U32 => "u32",
         Scalar::U64 | Scalar::Usize => "u64",
         Scalar::I8 => "i8",

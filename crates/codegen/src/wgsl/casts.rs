@@ -10,6 +10,8 @@ impl Writer<'_> {
         match (from, to) {
             (Scalar::F16, _) => self.cast(Scalar::F32, to, &format!("f32_of_f16({text})")),
             (_, Scalar::F16) => format!("f16_of_f32({})", self.cast(from, Scalar::F32, text)),
+            (Scalar::BF16, _) => self.cast(Scalar::F32, to, &format!("f32_of_bf16({text})")),
+            (_, Scalar::BF16) => format!("bf16_of_f32({})", self.cast(from, Scalar::F32, text)),
             _ if from == to => text.to_owned(),
             // Drivers take a trip through a narrower float to be no change.
             (Scalar::F64, Scalar::F32) => format!("hide_f32(f32({text}))"),

@@ -303,7 +303,7 @@ impl Writer<'_> {
         let current = self.extract(&place, &old);
         let new = match op.combines_by() {
             None => value,
-            Some(op) if ty == Scalar::F16 => {
+            Some(op) if ty.is_half() => {
                 let [a, b] = [&current, &value].map(|half| self.cast(ty, Scalar::F32, half));
                 self.cast(Scalar::F32, ty, &self.binary(op, Scalar::F32, &a, &b)?)
             }

@@ -2,7 +2,7 @@
 //!
 //! WGSL has few types and promises little about them, so much is spelled out:
 //!
-//! - 8- and 16-bit values live in 32 bits, and `F16` as its bits. Where the device has no 64-bit
+//! - 8- and 16-bit values live in 32 bits, and halves as their bits. Where the device has no 64-bit
 //!   integers, or gets them wrong, they are pairs of words, with their full meaning (`values`).
 //! - Each buffer or shared block is an array of one type of *word*, chosen from how the program
 //!   accesses it (`layout`). Scalars are cut from words, or joined from two (`memory`). Where

@@ -6,7 +6,7 @@
 
 use std::collections::HashSet;
 
-use wavelaunch_ir::{BinaryOp, Op, Scalar, Temp, UnaryOp, Value};
+use wavelaunch_ir::{BinaryOp, Op, Temp, UnaryOp, Value};
 
 use super::Writer;
 
@@ -44,7 +44,7 @@ impl Writer<'_> {
     /// where the zero comes by way of a variable.
     pub(super) fn unless_zero(&self, value: Value) -> String {
         match float_constant(value) {
-            Some(0.0) if value.ty() != Scalar::F16 => self.hidden(value),
+            Some(0.0) if !value.ty().is_half() => self.hidden(value),
             _ => self.value(value),
         }
     }

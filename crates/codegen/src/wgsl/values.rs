@@ -17,7 +17,7 @@ impl Writer<'_> {
     pub(super) fn native_ty(&self, ty: Scalar) -> &'static str {
         match ty {
             Scalar::Bool => "bool",
-            Scalar::U8 | Scalar::U16 | Scalar::U32 | Scalar::F16 => "u32",
+            Scalar::U8 | Scalar::U16 | Scalar::U32 | Scalar::F16 | Scalar::BF16 => "u32",
             Scalar::I8 | Scalar::I16 | Scalar::I32 => "i32",
             Scalar::U64 | Scalar::Usize => "u64",
             Scalar::I64 | Scalar::Isize => "i64",
@@ -63,7 +63,7 @@ impl Writer<'_> {
         let literal = match ty {
             _ if self.is_pair(ty) => format!("vec2({}u, {}u)", bits as u32, bits >> 32),
             Scalar::Bool => (bits != 0).to_string(),
-            Scalar::F16 => format!("{bits:#x}u"),
+            Scalar::F16 | Scalar::BF16 => format!("{bits:#x}u"),
             Scalar::F32 if bits == 0 || f32::from_bits(bits as u32).is_normal() => {
                 format!("{:?}f", f32::from_bits(bits as u32))
             }
@@ -129,7 +129,7 @@ impl Writer<'_> {
     pub(super) fn wrap(&self, ty: Scalar, text: &str) -> String {
         match ty {
             Scalar::U8 => format!("(({text}) & 0xffu)"),
-            Scalar::U16 | Scalar::F16 => format!("(({text}) & 0xffffu)"),
+            Scalar::U16 | Scalar::F16 | Scalar::BF16 => format!("(({text}) & 0xffffu)"),
             Scalar::I8 | Scalar::I16 => format!("wrap_{ty}({text})"),
             _ => text.to_owned(),
         }

@@ -6,7 +6,7 @@ use std::ops::{BitAnd, BitOr, BitXor, Not};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
-use half::f16;
+use half::{bf16, f16};
 use wavelaunch_ir::Scalar;
 use wavelaunch_lower::Type;
 use wavelaunch_macros::derived;
@@ -97,11 +97,12 @@ primitives! {
     i64: I64, AtomicU64, u64, |value| value as u64, |word| word as i64;
     isize: Isize, AtomicU64, u64, |value| value as u64, |word| word as isize;
     f16: F16, AtomicU16, u16, |value| value.to_bits(), |word| f16::from_bits(word);
+    bf16: BF16, AtomicU16, u16, |value| value.to_bits(), |word| bf16::from_bits(word);
     f32: F32, AtomicU32, u32, |value| value.to_bits(), |word| f32::from_bits(word);
     f64: F64, AtomicU64, u64, |value| value.to_bits(), |word| f64::from_bits(word);
 }
 
-/// Any integer up to 64 bits, `f16`, `f32` or `f64`. It cannot be implemented for other types.
+/// Any integer up to 64 bits, `f16`, `bf16`, `f32` or `f64`. It cannot be implemented for other types.
 ///
 /// In a kernel, a `Number` also has `min`, `max`, `clamp` and `abs`.
 ///
@@ -147,7 +148,7 @@ pub trait Number:
         Self::cast_f64(value)
     }
 
-    /// `self as U`. To and from `f16` it goes through `f32`.
+    /// `self as U`. To and from `f16` and `bf16` it goes through `f32`.
     #[inline(always)]
     fn cast<U: Number>(self) -> U {
         self.cast_to()

@@ -14,7 +14,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use crate::visit::{count, each_use};
-use crate::{BinaryOp, Body, Op, Scalar, Stmt, Value, Var};
+use crate::{BinaryOp, Body, Op, Stmt, Value, Var};
 
 pub(crate) struct Carried {
     pub assigned: HashSet<Var>,
@@ -97,7 +97,7 @@ pub(crate) fn exact_fold(round: &[Stmt], var: Var) -> Option<BinaryOp> {
     round.iter().for_each(|stmt| stmt.walk(&mut visit));
     let op = ops.iter().next().filter(|_| is_fold && ops.len() == 1)?;
     let is_exact = match op {
-        Min | Max => var.ty != Scalar::F16,
+        Min | Max => !var.ty.is_half(),
         Add | Mul | And | Or | Xor => !var.ty.is_float(),
         _ => false,
     };

@@ -113,7 +113,7 @@ fn cast(a: Constant, to: Scalar) -> Constant {
             Constant::int(to, (a.as_float() as i128).clamp(least, greatest))
         }
         (false, Scalar::F64) => Constant::float(to, a.as_int() as f64),
-        (false, Scalar::F32 | Scalar::F16) => Constant::float(to, (a.as_int() as f32).into()),
+        (false, _) if to.is_float() => Constant::float(to, (a.as_int() as f32).into()),
         (false, _) => Constant::int(to, a.as_int()),
     }
 }

@@ -171,9 +171,9 @@ impl Builder {
         self.op(a.ty(), Op::Select(condition, a, b))
     }
 
-    /// Rust's `as`. To and from `F16` it goes through `F32`.
+    /// Rust's `as`. To and from a half it goes through `F32`.
     pub fn cast(&mut self, mut a: Value, to: Scalar) -> Value {
-        if a.ty() != to && (a.ty() == Scalar::F16 || to == Scalar::F16) {
+        if a.ty() != to && (a.ty().is_half() || to.is_half()) {
             a = self.op(Scalar::F32, Op::Cast(a));
         }
         self.op(to, Op::Cast(a))

@@ -105,7 +105,7 @@ impl Update {
     fn working_type(self) -> Scalar {
         match self.ty {
             ty if ty.size() >= 4 => ty,
-            Scalar::F16 => Scalar::F32,
+            ty if ty.is_half() => Scalar::F32,
             ty if ty.is_signed() => Scalar::I32,
             _ => Scalar::U32,
         }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use half::f16;
+use half::{bf16, f16};
 
 /// The type of every value in the IR. `Usize` and `Isize` are 64 bits wide on every device: one with
 /// no 64-bit integers emulates them.
@@ -23,6 +23,8 @@ pub enum Scalar {
     F16,
     F32,
     F64,
+    /// The upper half of an `F32`.
+    BF16,
 }
 
 impl Scalar {
@@ -30,7 +32,7 @@ impl Scalar {
     pub const fn size(self) -> u32 {
         match self {
             Self::Bool | Self::U8 | Self::I8 => 1,
-            Self::U16 | Self::I16 | Self::F16 => 2,
+            Self::U16 | Self::I16 | Self::F16 | Self::BF16 => 2,
             Self::U32 | Self::I32 | Self::F32 => 4,
             Self::U64 | Self::I64 | Self::Usize | Self::Isize | Self::F64 => 8,
         }
@@ -41,9 +43,14 @@ impl Scalar {
         self.size() * 8
     }
 
-    /// Whether this is `F16`, `F32` or `F64`.
+    /// Whether this is a half, `F32` or `F64`.
     pub const fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::F32 | Self::F64)
+        self.is_half() || matches!(self, Self::F32 | Self::F64)
+    }
+
+    /// Whether this is `F16` or `BF16`, whose arithmetic is done in `F32`.
+    pub const fn is_half(self) -> bool {
+        matches!(self, Self::F16 | Self::BF16)
     }
 
     /// Whether this is an integer, which `Bool` is not.
@@ -63,7 +70,7 @@ impl Scalar {
     pub const fn unsigned(self) -> Self {
         match self {
             Self::Bool | Self::U8 | Self::I8 => Self::U8,
-            Self::U16 | Self::I16 | Self::F16 => Self::U16,
+            Self::U16 | Self::I16 | Self::F16 | Self::BF16 => Self::U16,
             Self::U32 | Self::I32 | Self::F32 => Self::U32,
             Self::U64 | Self::I64 | Self::F64 => Self::U64,
             Self::Usize | Self::Isize => Self::Usize,
@@ -117,10 +124,11 @@ impl Constant {
         Self::from_bits(ty, value as u64)
     }
 
-    /// A float, rounded to `ty`. `F16` is reached through `F32`, as in every cast.
+    /// A float, rounded to `ty`. A half is reached through `F32`, as in every cast.
     pub fn float(ty: Scalar, value: f64) -> Self {
         let bits = match ty {
             Scalar::F16 => f16::from_f32(value as f32).to_bits().into(),
+            Scalar::BF16 => bf16::from_f32(value as f32).to_bits().into(),
             Scalar::F32 => (value as f32).to_bits().into(),
             _ => value.to_bits(),
         };
@@ -141,6 +149,7 @@ impl Constant {
     pub fn as_float(self) -> f64 {
         match self.ty {
             Scalar::F16 => f16::from_bits(self.bits as u16).to_f64(),
+            Scalar::BF16 => bf16::from_bits(self.bits as u16).to_f64(),
             Scalar::F32 => f32::from_bits(self.bits as u32).into(),
             _ => f64::from_bits(self.bits),
         }

@@ -172,6 +172,6 @@ pub fn cases() -> Vec<Case> {
     let numbers = TYPES.into_iter().filter(|&ty| ty != Scalar::Bool);
     numbers
         .flat_map(|ty| [updates(ty, OUTPUT), updates(ty, SHARED)])
-        .chain([Scalar::F16, Scalar::F32, Scalar::F64].map(zeros))
+        .chain([Scalar::F16, Scalar::BF16, Scalar::F32, Scalar::F64].map(zeros))
         .collect()
 }

@@ -1,7 +1,7 @@
 //! The methods of floats that are written in the kernel language. Those of several steps compute an
-//! `f16` in `f32`, so that it is rounded once.
+//! `f16` or `bf16` in `f32`, so that it is rounded once.
 
-use half::f16;
+use half::{bf16, f16};
 use wavelaunch_macros::derived;
 
 use super::Float;
@@ -43,7 +43,7 @@ macro_rules! derived_number {
     )*};
 }
 
-derived_number!(f16 in f32, f32 in f32, f64 in f64);
+derived_number!(f16 in f32, bf16 in f32, f32 in f32, f64 in f64);
 
 #[derived(where Self: Float)]
 pub trait DerivedFloat: Sized {

@@ -1,10 +1,10 @@
-//! Floats. An `f16` is computed in `f32` and rounded after each step, as on a GPU.
+//! Floats. An `f16` or `bf16` is computed in `f32` and rounded after each step, as on a GPU.
 
 pub mod derived;
 
 use std::ops::Neg;
 
-use half::f16;
+use half::{bf16, f16};
 
 use super::builtin::is::{self, binary, unary};
 use super::builtin::{Twin, declared, twins};
@@ -65,7 +65,7 @@ macro_rules! public_methods {
     )*};
 }
 
-/// `f16`, `f32` or `f64`. It cannot be implemented for other types.
+/// `f16`, `bf16`, `f32` or `f64`. It cannot be implemented for other types.
 ///
 /// A kernel has these methods on any float, and also `to_bits` and `from_bits`.
 ///
@@ -265,6 +265,7 @@ macro_rules! floats {
 
 floats! {
     f16: f32, cast_f32, u16, f16::ONE, f16::PI, |value| f16::from_f32(value);
+    bf16: f32, cast_f32, u16, bf16::ONE, bf16::PI, |value| bf16::from_f32(value);
     f32: f32, cast_f32, u32, 1.0, std::f32::consts::PI, |value| value;
     f64: f64, cast_f64, u64, 1.0, std::f64::consts::PI, |value| value;
 }

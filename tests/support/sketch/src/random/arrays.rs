@@ -8,8 +8,8 @@ use super::{Theme, Writer};
 use crate::Element;
 use crate::sketch::Sketch;
 
-pub(super) const NUMBERS: [Scalar; 13] = [
-    U8, U16, U32, U64, Usize, I8, I16, I32, I64, Isize, F16, F32, F64,
+pub(super) const NUMBERS: [Scalar; 14] = [
+    U8, U16, U32, U64, Usize, I8, I16, I32, I64, Isize, F16, BF16, F32, F64,
 ];
 
 const STRUCTS: [&[Scalar]; 9] = [

@@ -11,6 +11,8 @@ use crate::sketch::Sketch;
 
 /// An `F16` counts exactly up to here.
 const MOST_HALF: usize = 2048;
+/// And a `BF16` up to here.
+const MOST_BFLOAT: usize = 256;
 
 impl Writer {
     pub(super) fn atomic(&mut self, s: &mut Sketch) {
@@ -78,7 +80,8 @@ impl Writer {
             true => self.pick(&[U32, F32]),
             false => self.pick(&NUMBERS),
         };
-        let ty = if ty == F16 && 4 * updates > MOST_HALF {
+        let most = if ty == BF16 { MOST_BFLOAT } else { MOST_HALF };
+        let ty = if ty.is_half() && 4 * updates > most {
             F32
         } else {
             ty
@@ -122,7 +125,7 @@ impl Writer {
         if !ty.is_float() {
             return s.cast(whole, ty);
         }
-        let mask = if ty == F16 && op == AtomicOp::Add {
+        let mask = if ty.is_half() && op == AtomicOp::Add {
             1
         } else {
             15
