@@ -17,7 +17,7 @@ use std::fmt::{self, Debug, Display, Formatter};
 
 use crate::{
     Access, Body, Collective, Constant, Counter, Input, Kernel, Label, Layout, Loop, Memory, Op,
-    ParamSource, Program, Scalar, SiteId, SiteKind, Stmt, Temp, UnaryOp, Unroll, Value, Var,
+    ParamSource, Program, Scalar, Scope, SiteId, SiteKind, Stmt, Temp, UnaryOp, Unroll, Value, Var,
 };
 
 /// Implements `Display` with one expression for each type.
@@ -44,7 +44,7 @@ display! {
     Constant: |constant, f| match constant.ty {
         Scalar::Bool => write!(f, "{}", constant.bits != 0),
         Scalar::F64 => write!(f, "{:?}", constant.as_float()),
-        Scalar::F16 | Scalar::F32 => write!(f, "{:?}", constant.as_float() as f32),
+        Scalar::F16 | Scalar::BF16 | Scalar::F32 => write!(f, "{:?}", constant.as_float() as f32),
         _ => write!(f, "{}", constant.as_int()),
     };
     Memory: |memory, f| match memory {
@@ -267,11 +267,20 @@ fn write_op(f: &mut Formatter<'_>, op: &Op) -> fmt::Result {
             least,
             greatest,
         } => write!(f, "within({value}, {least}..={greatest})"),
-        Op::Collective { kind, value, .. } => match kind {
-            Collective::Reduce(op) => write!(f, "group_{}({value})", name(op)),
-            Collective::PrefixSum => write!(f, "group_prefix_sum({value})"),
-            Collective::Broadcast(from) => write!(f, "group_broadcast({value}, {from})"),
-        },
+        Op::Collective {
+            kind, scope, value, ..
+        } => {
+            match scope {
+                Scope::Group => write!(f, "group_")?,
+                Scope::Subgroup(size) => write!(f, "subgroup{size}_")?,
+            }
+            match kind {
+                Collective::Reduce(op) => write!(f, "{}({value})", name(op)),
+                Collective::PrefixSum => write!(f, "prefix_sum({value})"),
+                Collective::Broadcast(from) => write!(f, "broadcast({value}, {from})"),
+                Collective::Ballot => write!(f, "ballot({value})"),
+            }
+        }
         Op::Param(id) => write!(f, "param({id})"),
         Op::Thread(input) => write!(f, "thread.{}", name(input)),
         Op::Shuffle { kind, value, lane } => write!(f, "shuffle_{}({value}, {lane})", name(kind)),

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use crate::visit::{access_of, each_use, is_atomic};
 use crate::{
     Access, BinaryOp, Body, BufferSource, Collective, CompareOp, Input, Kernel, Label, Memory, Op,
-    Program, Scalar, SiteId, Stmt, Temp, UnaryOp, Unroll, Value, Var, WIDEST_ACCESS,
+    Program, Scalar, Scope, SiteId, Stmt, Temp, UnaryOp, Unroll, Value, Var, WIDEST_ACCESS,
 };
 
 /// The rule that is broken, and where.
@@ -248,22 +248,22 @@ fn is_wide(stmt: &Stmt, access: &Access) -> bool {
 /// Whether `op` suits its operands, and can give a `ty`.
 fn gives(op: &Op, ty: Scalar) -> bool {
     use BinaryOp::{And, Or, Xor};
-    use Scalar::{Bool, F16, F32, U32};
+    use Scalar::{BF16, Bool, F16, F32, U32};
     let all = |values: &[&Value]| values.iter().all(|value| value.ty() == ty);
     match op {
-        Op::Unary(op, a) => all(&[a]) && ty != F16 && (ty != Bool || *op == UnaryOp::Not),
+        Op::Unary(op, a) => all(&[a]) && !ty.is_half() && (ty != Bool || *op == UnaryOp::Not),
         Op::Binary(op, a, b) => {
-            all(&[a, b]) && ty != F16 && (ty != Bool || matches!(op, And | Or | Xor))
+            all(&[a, b]) && !ty.is_half() && (ty != Bool || matches!(op, And | Or | Xor))
         }
         Op::Compare(op, a, b) => {
             ty == Bool
                 && a.ty() == b.ty()
                 && (a.ty() != Bool || matches!(op, CompareOp::Eq | CompareOp::Ne))
         }
-        Op::Fma(a, b, c) => all(&[a, b, c]) && ty.is_float() && ty != F16,
+        Op::Fma(a, b, c) => all(&[a, b, c]) && ty.is_float() && !ty.is_half(),
         Op::Select(condition, a, b) => all(&[a, b]) && condition.ty() == Bool,
         Op::Cast(a) => match (a.ty(), ty) {
-            (F16, other) | (other, F16) => other == F32,
+            (F16 | BF16, other) | (other, F16 | BF16) => other == F32,
             (from, to) => to != Bool && (from != Bool || to.is_int()),
         },
         Op::Bitcast(a) => a.ty().size() == ty.size() && a.ty() != Bool && ty != Bool,
@@ -286,7 +286,17 @@ fn gives(op: &Op, ty: Scalar) -> bool {
             kind: Collective::Broadcast(from),
             ..
         } if from.ty() != Scalar::Usize => false,
-        Op::Collective { value, .. } => ty != F16 && all(&[value]),
+        Op::Collective {
+            scope: Scope::Subgroup(size),
+            ..
+        } if !size.is_power_of_two() || *size > Scope::WIDEST_SUBGROUP => false,
+        Op::Collective {
+            kind: Collective::Ballot,
+            scope,
+            value,
+            ..
+        } => *scope != Scope::Group && value.ty() == Bool && ty == Scalar::U64,
+        Op::Collective { value, .. } => !ty.is_half() && all(&[value]),
         Op::Param(_) => ty.size() >= 4,
         Op::Thread(_) => ty == U32,
         Op::Shuffle { value, lane, .. } => ty == U32 && all(&[value, lane]),

@@ -207,6 +207,7 @@ pub fn is_atomic(stmt: &Stmt) -> bool {
     )
 }
 
+/// Whether the whole group must reach it, and may wait there.
 pub(crate) fn is_barrier(stmt: &Stmt) -> bool {
     matches!(stmt, Stmt::Barrier(_) | Stmt::Let(_, Op::Collective { .. }))
 }

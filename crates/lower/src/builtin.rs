@@ -66,6 +66,9 @@ pub enum Builtin {
     Atomic(AtomicOp),
     AtomicSub,
     CompareExchange,
+    Get,
+    Wrapped,
+    Clamped,
 
     Index,
     Linear,
@@ -80,4 +83,21 @@ pub enum Builtin {
     Reduce(BinaryOp),
     PrefixSum,
     Broadcast,
+    /// A collective of each so many items, as the user gave that number.
+    Subgroup(SubgroupOp, usize),
 }
+
+/// The methods `subgroup_sum` and so on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum SubgroupOp {
+    Sum,
+    Min,
+    Max,
+    PrefixSum,
+    Shuffle,
+    Ballot,
+}
+
+/// What an index fault calls the target of `subgroup_shuffle`.
+pub const SUBGROUP: &str = "the subgroup";

@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use wavelaunch_ir::BinaryOp::{Add, Mul, Sub};
-use wavelaunch_ir::{Collective, Input, Location, Memory, SharedArray, Stmt, Value};
+use wavelaunch_ir::BinaryOp::{Add, Max, Min, Mul, Sub};
+use wavelaunch_ir::{Collective, Input, Location, Memory, Scope, SharedArray, Stmt, Value};
 
 use crate::tree::{ArrayHandle, Tree};
-use crate::{Flow, Lowering, Type, faults};
+use crate::{Flow, Lowering, SUBGROUP, SubgroupOp, Type, faults};
 
 impl Lowering<'_> {
     pub(crate) fn linear(&mut self) -> Value {
@@ -101,11 +101,41 @@ impl Lowering<'_> {
 
     /// One collective for each scalar of `value`.
     pub(crate) fn collective(&mut self, kind: Collective, value: &Tree) -> Flow<Tree> {
+        self.collective_in(Scope::Group, kind, value)
+    }
+
+    fn collective_in(&mut self, scope: Scope, kind: Collective, value: &Tree) -> Flow<Tree> {
         let location = self.wait()?;
         Ok(value.map(&mut |scalar| {
             let value = self.widen(scalar);
-            let result = self.code.collective(kind, value, location);
-            self.code.cast(result, scalar.ty())
+            let result = self.code.collective_in(scope, kind, value, location);
+            match scalar.ty().is_half() {
+                true => self.code.cast(result, scalar.ty()),
+                false => result,
+            }
         }))
+    }
+
+    /// `given` is the value, and for a shuffle the item of the subgroup to read it from.
+    pub(crate) fn subgroup(&mut self, op: SubgroupOp, size: usize, given: &[Tree]) -> Flow<Tree> {
+        if !size.is_power_of_two() || size > Scope::WIDEST_SUBGROUP as usize {
+            return self.refuse(format!(
+                "a subgroup has 1, 2, 4, 8, 16, 32 or 64 items, not {size}; for any other number, \
+                 make it the group's size and use `group_sum` and its kin"
+            ));
+        }
+        let kind = match op {
+            SubgroupOp::Sum => Collective::Reduce(Add),
+            SubgroupOp::Min => Collective::Reduce(Min),
+            SubgroupOp::Max => Collective::Reduce(Max),
+            SubgroupOp::PrefixSum => Collective::PrefixSum,
+            SubgroupOp::Ballot => Collective::Ballot,
+            SubgroupOp::Shuffle => {
+                let from = self.scalar(&given[1])?;
+                let inside = self.check_index(SUBGROUP, &[from], &[Value::usize(size)]);
+                Collective::Broadcast(self.code.select(inside, from, Value::usize(0)))
+            }
+        };
+        self.collective_in(Scope::Subgroup(size as u32), kind, &given[0])
     }
 }

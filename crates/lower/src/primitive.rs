@@ -111,6 +111,19 @@ impl Lowering<'_> {
                 })?
             }
 
+            Builtin::Get => {
+                let array = self.array(&given[0])?;
+                self.get_element(array, &given[1])?
+            }
+            Builtin::Wrapped => {
+                let array = self.array(&given[0])?;
+                self.neighbour(array, [&given[1], &given[2]], Self::wrap_index)?
+            }
+            Builtin::Clamped => {
+                let array = self.array(&given[0])?;
+                self.neighbour(array, [&given[1], &given[2]], Self::clamp_index)?
+            }
+
             Builtin::Index => Tree::list(self.axes(Input::Index)),
             Builtin::Linear => self.linear().into(),
             Builtin::Range => Tree::list(self.past_start(Input::End)),
@@ -125,6 +138,7 @@ impl Lowering<'_> {
             Builtin::Reduce(op) => self.collective(Collective::Reduce(op), &given[1])?,
             Builtin::PrefixSum => self.collective(Collective::PrefixSum, &given[1])?,
             Builtin::Broadcast => self.broadcast(&given[1], &given[2].scalars())?,
+            Builtin::Subgroup(op, size) => self.subgroup(op, size, &given[1..])?,
         })
     }
 

@@ -1,12 +1,13 @@
 //! The names that the macros know, as lists with spaces between.
 
-const PRIMITIVES: &str = "bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize f16 f32 f64";
+const PRIMITIVES: &str = "bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize bf16 f16 f32 f64";
 
 pub const HEAP_TYPES: &str = "Vec Box String Rc Arc HashMap BTreeMap VecDeque";
 
 /// The methods of `GroupItem` that wait for the group.
-pub const WAITING: &str =
-    "barrier group_sum group_min group_max group_prefix_sum group_any group_all group_broadcast";
+pub const WAITING: &str = "\
+    barrier group_sum group_min group_max group_prefix_sum group_any group_all group_broadcast \
+    subgroup_sum subgroup_min subgroup_max subgroup_prefix_sum subgroup_shuffle subgroup_ballot";
 
 /// The standard traits that have a twin trait of the same name.
 pub const STANDARD_TRAITS: &str = "\

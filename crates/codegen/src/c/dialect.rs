@@ -135,14 +135,19 @@ impl Dialect {
     }
 
     pub(super) fn shuffle(self, kind: Shuffle, value: &str, lane: &str) -> String {
-        let kind = match kind {
-            Shuffle::Xor => "xor",
-            Shuffle::Up => "up",
+        let name = match kind {
+            Shuffle::Xor => "__shfl_xor",
+            Shuffle::Up => "__shfl_up",
+            Shuffle::Index => "__shfl",
+            Shuffle::Ballot => "__ballot",
         };
-        match self {
-            Self::Cuda => format!("__shfl_{kind}_sync(0xffffffffu, {value}, {lane})"),
-            Self::Hip => format!("__shfl_{kind}({value}, {lane})"),
-            Self::OpenCl { .. } => unreachable!("OpenCL devices do not offer shuffles"),
+        match (self, kind) {
+            // With 32 lanes, a ballot has only one word.
+            (Self::Cuda, Shuffle::Ballot) => format!("{name}_sync(0xffffffffu, {value})"),
+            (Self::Cuda, _) => format!("{name}_sync(0xffffffffu, {value}, {lane})"),
+            (Self::Hip, Shuffle::Ballot) => format!("(u32)({name}({value}) >> (32u * {lane}))"),
+            (Self::Hip, _) => format!("{name}({value}, {lane})"),
+            (Self::OpenCl { .. }, _) => unreachable!("OpenCL devices do not offer shuffles"),
         }
     }
 

@@ -10,8 +10,6 @@ use std::future::Future;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use wavelaunch_ir::Scalar;
-
 use crate::Axes;
 use crate::lang::number::{Number, Primitive};
 use crate::lang::value::{Value, Words};
@@ -86,7 +84,8 @@ impl Group {
     fn wait<T>(&self, own: Option<T>) -> Wait<T> {
         Wait {
             group: self,
-            parity: self.sweep.get() % 2,
+            parity: (self.sweep.get() % 2) as u8,
+            skip: 0,
             own,
             waited: false,
         }
@@ -108,6 +107,20 @@ impl Group {
         self.wait(add(&mut words))
     }
 
+    /// Joins a collective to which each item adds as many words, and gets back those of `source`.
+    #[inline(always)]
+    pub fn post<T>(&self, item: usize, source: usize, add: impl FnOnce(&mut Vec<u64>)) -> Wait<T> {
+        let mut each = 0;
+        let wait = self.gather(item, |words| {
+            let before = words.len();
+            add(words);
+            each = words.len() - before;
+            None
+        });
+        let skip = (source * each) as u32;
+        Wait { skip, ..wait }
+    }
+
     /// Folds a value over the group. A prefix gives each item the fold before its own.
     #[inline(always)]
     pub fn fold<T: Primitive>(
@@ -125,10 +138,10 @@ impl Group {
         })
     }
 
-    /// As `fold` with addition, but `f16` is summed in `f32`, which the second word holds.
+    /// As `fold` with addition, but a 16-bit float is summed in `f32`, which the second word holds.
     #[inline(always)]
     pub fn sum<T: Number>(&self, item: usize, value: T, prefix: bool) -> Wait<T> {
-        if T::SCALAR != Scalar::F16 {
+        if !T::SCALAR.is_half() {
             return self.fold(item, value, prefix, T::plus);
         }
         self.gather(item, |words| {
@@ -144,7 +157,9 @@ impl Group {
 /// Yields once, and then gives a collective's result.
 pub struct Wait<T> {
     group: *const Group,
-    parity: usize,
+    parity: u8,
+    /// How many of the gathered words come before the result.
+    skip: u32,
     /// The result, if it was known on arrival.
     own: Option<T>,
     waited: bool,
@@ -163,7 +178,10 @@ impl<T: Value> Future for Wait<T> {
         Poll::Ready(self.own.unwrap_or_else(|| {
             // SAFETY: the group outlives its items, and only its cells change while they run.
             let group = unsafe { &*self.group };
-            T::read(&mut Words::new(&group.gathered[self.parity].borrow()))
+            let words = group.gathered[usize::from(self.parity)].borrow();
+            T::read(&mut Words::new(
+                words.get(self.skip as usize..).unwrap_or_default(),
+            ))
         }))
     }
 }

@@ -20,7 +20,7 @@ macro_rules! markers {
             $(markers!(one $op wavelaunch_lower::Builtin::$variant(wavelaunch_ir::$ops::$op));)*
         })*
         const _: fn(Builtin) = |builtin| match builtin {
-            $(Builtin::$plain)|* $(| Builtin::$variant(_))* => {}
+            $(Builtin::$plain)|* $(| Builtin::$variant(_))* | Builtin::Subgroup(..) => {}
         };
     };
     (one $name:ident $builtin:expr) => {
@@ -47,7 +47,7 @@ pub mod is {
         MulAdd Powi IsNan IsFinite IsInfinite IsSignPositive IsSignNegative
         IsSome IsNone Unwrap UnwrapOr Shape Len IsEmpty AtomicSub CompareExchange
         Index Linear Range InRange Local Group GroupSize GroupCount
-        Shared Barrier PrefixSum Broadcast;
+        Shared Barrier PrefixSum Broadcast Get Wrapped Clamped;
         unary = Unary(UnaryOp):
             Neg Not Abs Floor Ceil Trunc Round RoundTiesEven Sqrt Rsqrt Cbrt Exp Exp2 ExpM1
             Ln Ln1p Log2 Log10 Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh;
@@ -57,7 +57,31 @@ pub mod is {
         atomic = Atomic(AtomicOp): Add Min Max And Or Xor Swap;
         reduce = Reduce(BinaryOp): Add Min Max And Or;
     }
+
+    /// These are markers only with a size, as an [`InSubgroup`](super::InSubgroup).
+    pub mod subgroup {
+        use wavelaunch_lower::{Builtin, SubgroupOp};
+
+        use crate::lang::builtin::{InSubgroup, Marker};
+
+        macro_rules! sized {
+            ($($op:ident)*) => {$(
+                #[derive(Clone, Copy)]
+                pub struct $op;
+
+                impl<const SIZE: usize> Marker for InSubgroup<$op, SIZE> {
+                    const BUILTIN: Builtin = Builtin::Subgroup(SubgroupOp::$op, SIZE);
+                }
+            )*};
+        }
+
+        sized!(Sum Min Max PrefixSum Shuffle Ballot);
+    }
 }
+
+/// The marker of the collective `Op` of each `SIZE` items.
+#[derive(Clone, Copy)]
+pub struct InSubgroup<Op, const SIZE: usize>(PhantomData<Op>);
 
 /// Describes the primitive built-in `M`, which gives an `R`.
 #[derive(Clone, Copy)]

@@ -51,6 +51,11 @@ use crate::{Array, Element, IntoShape, Number};
 /// | `group_prefix_sum(x)` | The sum over the items before this one, in row-major order |
 /// | `group_any(b)`, `group_all(b)` | Combines a `bool` over the group |
 /// | `group_broadcast(x, from)` | The `x` of the item whose local index is `from` |
+/// | `subgroup_sum::<N>(x)`, `subgroup_min`, `subgroup_max`, `subgroup_prefix_sum` | Likewise over each `N` consecutive items, in row-major order. `N` is a power of two up to 64, and divides the group's size |
+/// | `subgroup_shuffle::<N>(x, from)` | The `x` of the subgroup's item number `from`, which each item picks for itself |
+/// | `subgroup_ballot::<N>(b)` | A `u64` whose bit `k` is the `b` of the subgroup's item number `k` |
+///
+/// The whole group must reach a subgroup's collective too, but that is not a barrier.
 #[derive(Clone, Copy, Debug)]
 pub struct GroupItem<const N: usize> {
     pub(crate) item: Item<N>,
@@ -116,7 +121,7 @@ impl<const N: usize> GroupItem<N> {
     }
 
     #[inline(always)]
-    fn state(&self) -> &Group {
+    pub(super) fn state(&self) -> &Group {
         // SAFETY: the runner keeps the group alive, and unchanged but for its cells, while any of
         // its items runs; and a kernel cannot keep an item.
         unsafe { &*self.group }

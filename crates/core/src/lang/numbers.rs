@@ -1,5 +1,6 @@
-//! The traits whose twin methods numbers have in every body.
+//! The traits whose twin methods numbers, arrays and items have in every body.
 
+pub use super::edges::EdgeTwins as _;
 pub use super::float::FloatTwins as _;
 pub use super::float::derived::DerivedFloat as _;
 pub use super::int::IntTwins as _;
@@ -10,3 +11,4 @@ pub use super::number::{DerivedNumber as _, NumberTwins as _};
 pub use super::ordering::{
     DerivedOrdering as _, OrdTwins as _, PartialOrdTwins as _, TotalOrdTwins as _,
 };
+pub use super::subgroup::{SubgroupElements as _, SubgroupNumbers as _};

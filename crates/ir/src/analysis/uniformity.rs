@@ -15,7 +15,8 @@ use super::shared::check_places;
 use crate::simplify::simplify;
 use crate::visit::each_use;
 use crate::{
-    Body, Collective, Error, Input, Kernel, Label, Location, Memory, Op, Stmt, ThreadInput, Value,
+    Body, Collective, Error, Input, Kernel, Label, Location, Memory, Op, Scope, Stmt, ThreadInput,
+    Value,
 };
 
 /// Checks that the whole group reaches each barrier and collective, whatever its size, and that
@@ -146,8 +147,14 @@ impl Walk<'_> {
         match stmt {
             Stmt::Let(temp, op) => {
                 self.temps[temp.id as usize] = self.op_varies(op, varies);
-                if let Op::Collective { kind, location, .. } = op {
-                    self.collective(*kind, *location, split);
+                if let Op::Collective {
+                    kind,
+                    scope,
+                    location,
+                    ..
+                } = op
+                {
+                    self.collective(*kind, *scope, *location, split);
                 }
             }
             Stmt::Assign(var, _) => self.state[var.id as usize] = varies || split.is_some(),
@@ -234,7 +241,9 @@ impl Walk<'_> {
                     }
             }
             Op::Check { holds, .. } => self.varies(*holds),
-            Op::Collective { kind, .. } => *kind == Collective::PrefixSum,
+            Op::Collective { kind, scope, .. } => {
+                *kind == Collective::PrefixSum || *scope != Scope::Group
+            }
             Op::Atomic { .. }
             | Op::CompareExchange { .. }
             | Op::Shuffle { .. }
@@ -244,7 +253,17 @@ impl Walk<'_> {
         }
     }
 
-    fn collective(&mut self, kind: Collective, location: Location, split: Option<Split>) {
+    fn collective(
+        &mut self,
+        kind: Collective,
+        scope: Scope,
+        location: Location,
+        split: Option<Split>,
+    ) {
+        if scope != Scope::Group {
+            let what = "collective, even though it combines only a subgroup";
+            return self.report(split.map(|split| split.error(location, what)));
+        }
         self.report(
             split.map(|split| split.error(location, "collective, which is also a barrier")),
         );

@@ -1,8 +1,8 @@
 //! Shorthands for the code that lowering and the passes write themselves.
 
 use crate::{
-    Access, BinaryOp, Block, Builder, Collective, CompareOp, Location, Memory, Op, Scalar, SiteId,
-    Stmt, ThreadInput, UnaryOp, Value,
+    Access, BinaryOp, Block, Builder, Collective, CompareOp, Location, Memory, Op, Scalar, Scope,
+    SiteId, Stmt, ThreadInput, UnaryOp, Value,
 };
 
 /// The scalar at `offset` from the start of `memory`.
@@ -96,14 +96,29 @@ impl Builder {
         self.op(value.ty(), op)
     }
 
-    /// See [`Op::Collective`].
+    /// An [`Op::Collective`] of the whole group.
     pub fn collective(&mut self, kind: Collective, value: Value, location: Location) -> Value {
+        self.collective_in(Scope::Group, kind, value, location)
+    }
+
+    /// See [`Op::Collective`].
+    pub fn collective_in(
+        &mut self,
+        scope: Scope,
+        kind: Collective,
+        value: Value,
+        location: Location,
+    ) -> Value {
         let op = Op::Collective {
             kind,
+            scope,
             value,
             location,
         };
-        self.op(value.ty(), op)
+        match kind {
+            Collective::Ballot => self.op(Scalar::U64, op),
+            _ => self.op(value.ty(), op),
+        }
     }
 
     /// The bits of any scalar, extended with zeros: the low `U32` and the high one.

@@ -13,12 +13,16 @@
 //! shuffles, and in a broadcast, nothing is read after the second barrier. The others write the
 //! array's front, then read that and write its back, and last read the back. The next one starts by
 //! writing the front, which no thread is still reading.
+//!
+//! Those of subgroups are in `subgroups.rs`, and have scratch arrays of their own.
 
+use super::subgroups::subgroups;
 use crate::builder::{flat, intern};
 use crate::rewrite::{Pass, Rewriter};
+use crate::visit::contains;
 use crate::{
-    BinaryOp, Body, Builder, Collective, CompareOp, Location, Memory, Op, Scalar, Shuffle, Stmt,
-    ThreadInput, Value,
+    BinaryOp, Body, Builder, Collective, CompareOp, Location, Memory, Op, Scalar, Scope, Shuffle,
+    Stmt, ThreadInput, Value,
 };
 
 /// The most values that are combined without a loop.
@@ -33,13 +37,27 @@ pub(super) fn collectives(
 ) -> Body {
     let lanes = subgroup
         .filter(|lanes| lanes.is_power_of_two() && *lanes > 1 && threads.is_multiple_of(*lanes));
+    let in_subgroups = |stmt: &Stmt| {
+        matches!(
+            stmt,
+            Stmt::Let(
+                _,
+                Op::Collective {
+                    scope: Scope::Subgroup(_),
+                    ..
+                }
+            )
+        )
+    };
+    let spelled =
+        contains(&body.block, &in_subgroups).then(|| subgroups(body, threads, lanes, shared));
     let mut pass = Collectives {
         first: shared.len() as u32,
         threads,
         lanes,
         types: Vec::new(),
     };
-    let body = Rewriter::run(body, &mut pass);
+    let body = Rewriter::run(spelled.as_ref().unwrap_or(body), &mut pass);
     let len = lanes.map_or(
         back(threads) + threads.div_ceil(run_length(threads)),
         |lanes| threads / lanes,
@@ -59,6 +77,15 @@ fn back(threads: u32) -> u32 {
     threads.next_multiple_of(4)
 }
 
+/// Small values are widened, which changes no low bit of a result.
+pub(super) fn working_type(ty: Scalar) -> Scalar {
+    match ty {
+        ty if ty.size() >= 4 => ty,
+        ty if ty.is_signed() => Scalar::I32,
+        _ => Scalar::U32,
+    }
+}
+
 struct Collectives {
     first: u32,
     threads: u32,
@@ -74,6 +101,7 @@ impl Pass for Collectives {
             temp,
             Op::Collective {
                 kind,
+                scope: Scope::Group,
                 value,
                 location,
             },
@@ -81,12 +109,7 @@ impl Pass for Collectives {
         else {
             return r.copy(self, stmt);
         };
-        // Small values are widened, which changes no low bit of a result.
-        let ty = match temp.ty {
-            ty if ty.size() >= 4 => ty,
-            ty if ty.is_signed() => Scalar::I32,
-            _ => Scalar::U32,
-        };
+        let ty = working_type(temp.ty);
         let id = intern(&mut self.types, ty);
         let value = r.out.cast(r.value(value), ty);
         let thread = r.out.thread(ThreadInput::Local(0));
@@ -110,6 +133,7 @@ impl Pass for Collectives {
                 let from = r.out.cast(r.value(from), Scalar::U32);
                 group.broadcast(&mut r.out, value, from)
             }
+            (Collective::Ballot, _) => unreachable!("only a subgroup has a ballot"),
         };
         let result = match temp.ty {
             Scalar::Bool => r.out.compare(CompareOp::Ne, result, Value::u32(0)),
@@ -147,7 +171,7 @@ impl Group {
         lanes: u32,
     ) -> Value {
         for step in (0..lanes.ilog2()).rev() {
-            let other = shuffle(out, Shuffle::Xor, value, 1 << step);
+            let other = shuffle(out, Shuffle::Xor, value, Value::u32(1 << step));
             value = out.binary(op, value, other);
         }
         let (subgroup, lane) = self.divide(out, lanes);
@@ -190,7 +214,7 @@ impl Group {
         let (subgroup, lane) = self.divide(out, lanes);
         let up = |out: &mut Builder, value, by| {
             let (other, is_missing) = (
-                shuffle(out, Shuffle::Up, value, by),
+                shuffle(out, Shuffle::Up, value, Value::u32(by)),
                 out.less(lane, Value::u32(by)),
             );
             out.select(is_missing, Value::zero(self.ty), other)
@@ -294,10 +318,11 @@ fn accumulate(
     out.read(total)
 }
 
-fn shuffle(out: &mut Builder, kind: Shuffle, value: Value, lane: u32) -> Value {
+/// One shuffle for each word of `value`.
+pub(super) fn shuffle(out: &mut Builder, kind: Shuffle, value: Value, lane: Value) -> Value {
     let mut words = out.split(value);
     for word in &mut words[..value.ty().size() as usize / 4] {
-        let (value, lane) = (*word, Value::u32(lane));
+        let value = *word;
         *word = out.op(Scalar::U32, Op::Shuffle { kind, value, lane });
     }
     out.unsplit(words, value.ty())

@@ -15,6 +15,7 @@ mod narrow;
 mod params;
 mod races;
 mod report;
+mod subgroups;
 mod variant;
 
 pub use compile::{compile, compile_observed};

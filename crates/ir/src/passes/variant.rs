@@ -1,6 +1,6 @@
 //! What a kernel is compiled for, and whether it can be.
 
-use crate::analysis::can_coarsen;
+use crate::analysis::{WidestSubgroup, can_coarsen};
 use crate::{Error, Kernel, Known, Schedule, SiteSet};
 
 /// Far beyond every device, and small enough that sums of them cannot overflow.
@@ -56,6 +56,13 @@ pub(super) fn check_variant(kernel: &Kernel, variant: &Variant) -> Result<Option
     {
         "a group kernel needs a constant group size, and its last axis fastest".to_owned()
     } else {
+        if let Some(subgroup) = kernel
+            .sees_group
+            .then(|| WidestSubgroup::of(kernel))
+            .flatten()
+        {
+            subgroup.check(schedule.threads())?;
+        }
         return Ok(threads.map(|threads| threads as u32));
     };
     Err(Error::new(message))

@@ -67,6 +67,12 @@ impl Algebra {
                 let changed = self.op(out, ty, Op::Binary(Add, a, change));
                 Some(self.op(out, ty, Op::Select(condition, changed, a)))
             }
+            Op::Binary(BinaryOp::Rem, a, b @ Value::Temp(_))
+                if ty == Scalar::Usize
+                    && let Some(dividend @ 0..=8) = a.as_int() =>
+            {
+                Some(small_remainder(out, dividend as u32, b))
+            }
             // `i.wrapping_add_signed(-1)` is `i - 1`.
             Op::Binary(op @ (Add | Sub), a, b)
                 if ty == Scalar::Usize
@@ -116,6 +122,20 @@ impl Algebra {
         };
         Some(self.op(out, Scalar::Bool, Op::Binary(op, condition, other)))
     }
+}
+
+/// `dividend % divisor`, for a dividend up to 8, from a constant with four bits for each divisor.
+/// `x.wrapped(i, 4)` needs one in case `x` is shorter than its offset.
+fn small_remainder(out: &mut Builder, dividend: u32, divisor: Value) -> Value {
+    let table = (1..=8).fold(0, |table, by| table | (dividend % by) << (4 * (by % 8)));
+    let low = out.cast(divisor, Scalar::U32);
+    let entry = out.with(BinaryOp::And, low, 7);
+    let shift = out.with(BinaryOp::Shl, entry, 2);
+    let shifted = out.binary(BinaryOp::Shr, Value::u32(table), shift);
+    let rest = out.with(BinaryOp::And, shifted, 15);
+    let is_whole = out.less(Value::usize(dividend as usize), divisor);
+    let rest = out.select(is_whole, Value::u32(dividend), rest);
+    out.cast(rest, Scalar::Usize)
 }
 
 /// `op` as a value plus a constant.

@@ -15,7 +15,7 @@
 
 use crate::rewrite::{Names, Pass, Rewriter};
 use crate::visit::{access_of, breaks_out, contains, count, is_loop};
-use crate::{Access, Block, Collective, Counter, Label, Loop, Op, Stmt, Value};
+use crate::{Access, Block, Collective, Counter, Label, Loop, Op, Scope, Stmt, Value};
 
 /// How many nested branches may be written twice: for items that agree, and for those that do not.
 const MAX_SPLITS: u32 = 2;
@@ -98,6 +98,7 @@ impl<Item: Pass> Coarsen<'_, Item> {
                 temp,
                 Op::Collective {
                     kind: kind @ Collective::Reduce(op),
+                    scope: Scope::Group,
                     value,
                     location,
                 },

@@ -53,8 +53,8 @@ mod value;
 pub use body::{Block, Body, Counter, Loop, Private, Stmt, Table, Unroll};
 pub use kernel::{ArrayParam, Kernel, Layout, SharedArray};
 pub use op::{
-    Access, AtomicOp, BinaryOp, Collective, CompareOp, Input, Memory, Op, Shuffle, ThreadInput,
-    UnaryOp,
+    Access, AtomicOp, BinaryOp, Collective, CompareOp, Input, Memory, Op, Scope, Shuffle,
+    ThreadInput, UnaryOp,
 };
 pub use program::{BufferParam, BufferSource, Param, ParamSource, Program, SharedBlock};
 pub use scalar::{Constant, Scalar};

@@ -1,7 +1,7 @@
 //! Operations, and what each one means.
 //!
-//! Integers wrap. `F16` is only ever moved, selected, bit-cast, updated atomically, or cast to and
-//! from `F32`: its arithmetic is spelled out in `F32`.
+//! Integers wrap. A [half](Scalar::is_half) is only ever moved, selected, bit-cast, updated
+//! atomically, or cast to and from `F32`: its arithmetic is spelled out in `F32`.
 
 use crate::{Location, Scalar, SiteId, Value, Var};
 
@@ -58,9 +58,11 @@ pub enum Op {
         least: Value,
         greatest: Value,
     },
-    /// Kernels only: combines a value over the whole group, and is also a barrier. Never on `F16`.
+    /// Kernels only: combines a value over the items of its scope. The whole group must reach it.
+    /// Never on a half.
     Collective {
         kind: Collective,
+        scope: Scope,
         value: Value,
         location: Location,
     },
@@ -259,16 +261,34 @@ impl AtomicOp {
     }
 }
 
-/// How a group combines its items' values. Items are ordered row-major by their local index.
+/// Which items a collective combines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Scope {
+    /// The whole group. It is then also a barrier.
+    Group,
+    /// Each so many consecutive items: a power of two that divides the group's size, whatever the
+    /// device's own subgroups are. It need not be a barrier. A sum adds neighbours, then neighbouring
+    /// pairs, and so on; a prefix sum adds such blocks to 0, from the smallest to the largest.
+    Subgroup(u32),
+}
+
+impl Scope {
+    /// The most items in a subgroup, so that a ballot fits in a `U64`.
+    pub const WIDEST_SUBGROUP: u32 = 64;
+}
+
+/// How a scope combines its items' values. Items are ordered row-major by their local index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Collective {
     /// All get the values combined by `Add`, `Min` or `Max`; or, for `Bool`, by `And` or `Or`.
     Reduce(BinaryOp),
     /// Each gets the sum of the values before its own.
     PrefixSum,
-    /// All get the value of the item at this `Usize` index in the order. It is in range, and must
-    /// be the same for the whole group.
+    /// All get the value of the item at this `Usize` index in the order. It is in range. In a
+    /// group it must be the same for all, and in a subgroup each item has its own.
     Broadcast(Value),
+    /// Subgroups only: all get a `U64` with each item's `Bool` as a bit, the first item's lowest.
+    Ballot,
 }
 
 /// Which lane a shuffle reads.
@@ -278,6 +298,11 @@ pub enum Shuffle {
     Xor,
     /// The own lane less `lane`. Where there is none, the result is unspecified.
     Up,
+    /// `lane`, which exists. It may differ from thread to thread.
+    Index,
+    /// The 32 lanes from `32 * lane` on, of which the first exists. Each gives a bit, which is set if
+    /// the lane exists and its value is not 0.
+    Ballot,
 }
 
 /// What a launch gives an item. Axes are in the user's order, and all but `Argument` are `Usize`.

@@ -54,6 +54,56 @@ fn collectives_at_any_size() {
     }
 }
 
+/// The floats round, so this also shows that the order of a sum is the same on every path.
+#[test]
+fn subgroups_of_any_size_on_any_device() {
+    use BinaryOp::*;
+    let apply = |size: u32, ty, kind: Option<Collective>| {
+        group_kernel(1, |s| {
+            let (x, [i]) = (s.array(ty, 1, true), s.inputs(Input::Index));
+            let value = s.load(x, &[i]);
+            let scattered = s.mul(i, 5);
+            let from = s.binary(And, scattered, Value::usize(size as usize - 1));
+            let kind = kind.unwrap_or(Collective::Broadcast(from));
+            let given = match kind {
+                Collective::Ballot => s.compare(CompareOp::Lt, value, Value::zero(ty)),
+                _ => value,
+            };
+            // Each reuses the scratch of those before it.
+            s.subgroup(size, kind, given);
+            s.collective(Collective::Reduce(Max), value);
+            let result = s.subgroup(size, kind, given);
+            let result = s.cast(result, ty);
+            s.store(x, &[i], result);
+        })
+    };
+    let kinds = [
+        (F32, Some(Collective::Reduce(Add))),
+        (I8, Some(Collective::Reduce(Min))),
+        (F64, Some(Collective::PrefixSum)),
+        (I64, Some(Collective::Ballot)),
+        (I64, None),
+    ];
+    for size in [1, 2, 4, 8, 16, 32, 64] {
+        for (threads, (ty, kind)) in [3 * size as usize, 128]
+            .into_iter()
+            .flat_map(|n| kinds.map(|it| (n, it)))
+        {
+            let values = Array::new(ty, &[threads], |place| (-3_i128).pow(place as u32 * 7 % 37));
+            let launch = Launch::over(&[threads], [values]).in_groups(&[threads]);
+            let kernel = apply(size, ty, kind);
+            let expected = launch.run_kernel(&kernel, 1).unwrap();
+            for subgroup in [None, Some(4), Some(32), Some(64), Some(128)] {
+                let variant = Variant {
+                    subgroup,
+                    ..launch.plain()
+                };
+                launch.compare(&kernel, &variant, &expected);
+            }
+        }
+    }
+}
+
 #[test]
 fn all_items_get_the_same_bits_from_a_sum_that_rounds() {
     let launch = Launch::over(

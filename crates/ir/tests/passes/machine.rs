@@ -199,7 +199,17 @@ impl<'a, W: World> Group<'a, W> {
                     .zip(results)
                     .for_each(|(thread, result)| thread.set(*temp, result));
             }
-            if !matches!(stmt, Stmt::Let(_, Op::Shuffle { .. })) {
+            if !matches!(
+                stmt,
+                Stmt::Let(
+                    _,
+                    Op::Shuffle { .. }
+                        | Op::Collective {
+                            scope: Scope::Subgroup(_),
+                            ..
+                        }
+                )
+            ) {
                 state.users.clear();
             }
             threads.iter_mut().for_each(|thread| thread.next += 1);
@@ -263,42 +273,55 @@ impl<'a, W: World> Group<'a, W> {
     fn exchange(&self, op: &Op, me: &Thread, all: &[Thread]) -> Constant {
         match *op {
             Op::Collective {
-                kind: Collective::Reduce(op),
-                value,
-                ..
-            } => all
-                .iter()
-                .map(|thread| thread.get(value))
-                .reduce(|a, b| binary(op, a, b))
-                .unwrap(),
-            Op::Collective {
-                kind: Collective::PrefixSum,
-                value,
-                ..
-            } => all[..me.id]
-                .iter()
-                .fold(Constant::int(value.ty(), 0), |sum, thread| {
-                    binary(BinaryOp::Add, sum, thread.get(value))
-                }),
-            Op::Collective {
-                kind: Collective::Broadcast(from),
-                value,
-                ..
+                kind, scope, value, ..
             } => {
-                assert_eq!(me.get(from), all[0].get(from));
-                all[me.get(from).bits as usize].get(value)
+                let size = match scope {
+                    Scope::Group => all.len(),
+                    Scope::Subgroup(size) => size as usize,
+                };
+                let (own, ty) = (me.id % size, value.ty());
+                let values = all[me.id - own..][..size]
+                    .iter()
+                    .map(|thread| thread.get(value));
+                let values: Vec<_> = values.collect();
+                let add = |a, b| binary(BinaryOp::Add, a, b);
+                match (kind, scope) {
+                    (Collective::Reduce(op), Scope::Group) => {
+                        values.into_iter().reduce(|a, b| binary(op, a, b)).unwrap()
+                    }
+                    (Collective::Reduce(op), _) => in_pairs(op, &values),
+                    (Collective::PrefixSum, Scope::Group) => values[..own]
+                        .iter()
+                        .copied()
+                        .fold(Constant::int(ty, 0), add),
+                    (Collective::PrefixSum, _) => (0..size.ilog2())
+                        .map(|bit| 1 << bit)
+                        .filter(|width| own & width != 0)
+                        .map(|width| {
+                            in_pairs(BinaryOp::Add, &values[own - own % (2 * width)..][..width])
+                        })
+                        .fold(Constant::int(ty, 0), add),
+                    (Collective::Broadcast(from), _) => {
+                        assert!(scope != Scope::Group || me.get(from) == all[0].get(from));
+                        values[me.get(from).bits as usize]
+                    }
+                    (Collective::Ballot, _) => ballot(Scalar::U64, values),
+                }
             }
             Op::Shuffle { kind, value, lane } => {
                 assert_eq!(all.len() % self.lanes, 0);
                 let (own, lane) = (me.id % self.lanes, me.get(lane).bits as usize);
-                let other = if kind == Shuffle::Xor {
-                    Some(own ^ lane)
-                } else {
-                    own.checked_sub(lane)
-                };
-                other.map_or(Constant::int(Scalar::U32, 0xdead), |other| {
-                    all[me.id - own..][..self.lanes][other].get(value)
-                })
+                let lanes = &all[me.id - own..][..self.lanes];
+                match kind {
+                    Shuffle::Xor => lanes[own ^ lane].get(value),
+                    Shuffle::Up if lane > own => Constant::int(Scalar::U32, 0xdead),
+                    Shuffle::Up => lanes[own - lane].get(value),
+                    Shuffle::Index => lanes[lane].get(value),
+                    Shuffle::Ballot => {
+                        let voters = lanes.chunks(32).nth(lane).unwrap();
+                        ballot(Scalar::U32, voters.iter().map(|thread| thread.get(value)))
+                    }
+                }
             }
             _ => unreachable!(),
         }
@@ -528,4 +551,19 @@ fn fold(ty: Scalar, op: Op) -> Constant {
         Value::Constant(constant) => constant,
         Value::Temp(_) => panic!("{op:?} has no value"),
     }
+}
+
+/// Combines neighbours, then neighbouring pairs, and so on.
+fn in_pairs(op: BinaryOp, values: &[Constant]) -> Constant {
+    match values.split_at(values.len() / 2) {
+        ([], [only]) => *only,
+        (left, right) => binary(op, in_pairs(op, left), in_pairs(op, right)),
+    }
+}
+
+fn ballot(ty: Scalar, votes: impl IntoIterator<Item = Constant>) -> Constant {
+    let bits = (0..)
+        .zip(votes)
+        .map(|(place, vote)| u64::from(vote.bits != 0) << place);
+    Constant::from_bits(ty, bits.sum())
 }

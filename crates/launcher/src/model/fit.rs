@@ -85,17 +85,23 @@ impl Model {
     }
 
     /// The group sizes for a kernel that can see its group, from the best to the smallest. Each is a
-    /// power of two on every axis.
+    /// power of two on every axis, and a multiple of the kernel's subgroups.
     pub fn group_sizes(&self, class: &SizeClass) -> impl Iterator<Item = Axes> {
         let least = match self.facts.has_long_loop {
             true => 64,
             false => 128,
         };
-        let threads = self.threads(THREADS, class.items, least);
+        let threads = self
+            .threads(THREADS, class.items, least)
+            .max(self.fewest_threads());
         std::iter::successors(Some(threads), |&threads| {
-            (threads > 1).then_some(threads / 2)
+            (threads > self.fewest_threads()).then_some(threads / 2)
         })
         .map(|threads| self.group_sides(class, threads))
+    }
+
+    fn fewest_threads(&self) -> usize {
+        self.widest_subgroup.map_or(1, |subgroup| subgroup.size)
     }
 
     fn group_sides(&self, class: &SizeClass, threads: usize) -> Axes {
@@ -122,7 +128,9 @@ impl Model {
                 budget /= 2;
             }
         }
-        sides[self.rank - 1] *= subgroup.div_ceil(threads / budget);
+        sides[self.rank - 1] *= subgroup
+            .max(self.fewest_threads())
+            .div_ceil(threads / budget);
         sides
     }
 }

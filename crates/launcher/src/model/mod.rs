@@ -3,7 +3,7 @@
 mod fit;
 
 use wavelaunch_backend::{DeviceKind, Info, Limits};
-use wavelaunch_ir::analysis::{AccessPattern, Facts, Step};
+use wavelaunch_ir::analysis::{AccessPattern, Facts, Step, WidestSubgroup};
 use wavelaunch_ir::{ArrayParam, Kernel, MAX_RANK, Schedule};
 
 use crate::Axes;
@@ -21,6 +21,8 @@ pub(crate) struct Model {
     pub rank: usize,
     pub arrays: Vec<ArrayParam>,
     pub facts: Facts,
+    /// What a group must be a multiple of, if the kernel has subgroups of its own.
+    pub widest_subgroup: Option<WidestSubgroup>,
     pub limits: Limits,
     /// Whether the device is the host's processor. Its shared memory is then no quicker than any other,
     /// and its compiler can take many seconds over barriers in loops.
@@ -71,6 +73,7 @@ impl Model {
             arrays: kernel.arrays.clone(),
             element: element.unwrap_or(4).max(1),
             facts,
+            widest_subgroup: WidestSubgroup::of(kernel),
             limits: info.limits,
             is_emulated: info.kind == DeviceKind::Emulated,
             ranking,

@@ -157,6 +157,9 @@ impl Planner {
         if sides.into_iter().fold(1, usize::saturating_mul) > limits.max_threads as usize {
             return Err(self.too_large(&sides, limits.max_threads));
         }
+        if let Some(subgroup) = self.model.widest_subgroup {
+            subgroup.check(sides.iter().product())?;
+        }
         if !self.target.kernel.shared.is_empty() && !self.fitting.read().contains_key(&sides) {
             let bytes = analysis::shared_bytes(&self.target.kernel, &sides[..rank])?;
             if bytes > limits.max_shared.into() {

@@ -8,6 +8,7 @@
 mod devices;
 mod loops;
 mod machine_code;
+mod neighbours;
 mod samples;
 mod shaders;
 mod snapshots;
@@ -28,7 +29,13 @@ use wavelaunch_cuda::Nvrtc;
 use wavelaunch_ir::{Op, Program, Stmt};
 
 /// The cases to try on the stand-ins.
-const GPU_ONLY: [&str; 4] = ["collectives::", "workloads::", "plans::", "huge::"];
+const GPU_ONLY: [&str; 5] = [
+    "collectives::",
+    "subgroups::",
+    "workloads::",
+    "plans::",
+    "huge::",
+];
 
 /// The programs that the cases make on a device, whether or not they pass there.
 fn programs_on(device: &str, picked: impl Fn(&str) -> bool) -> Vec<Program> {
@@ -165,6 +172,11 @@ fn main() {
             machine_code::orders_constant_zeros,
         ),
         reading_machine_code("wide::nvrtc_keeps_them_wide", wide::stay_wide),
+        reading_machine_code(
+            "nvrtc::edges_cost_no_more_than_by_hand",
+            neighbours::cost_no_more_than_by_hand,
+        ),
+        reading_machine_code("nvrtc::subgroups_shuffle", neighbours::subgroups_shuffle),
     ]);
     trials.push(trial("wide::naga_translates_them", wide::translate));
     trials.extend(sources::trials());

@@ -317,14 +317,12 @@ impl Sketch {
 
     pub fn collective(&mut self, kind: Collective, value: Value) -> Value {
         let location = self.location();
-        self.op(
-            value.ty(),
-            Op::Collective {
-                kind,
-                value,
-                location,
-            },
-        )
+        self.collective_in(Scope::Group, kind, value, location)
+    }
+
+    pub fn subgroup(&mut self, size: u32, kind: Collective, value: Value) -> Value {
+        let location = self.location();
+        self.collective_in(Scope::Subgroup(size), kind, value, location)
     }
 
     pub fn local(&mut self, value: Value) -> Var {
