@@ -123,6 +123,9 @@ impl Instance {
             Hole::Function(helper) => helper.text(),
             // Its type is the element of a shared array.
             Hole::Builtin(Builtin::Shared, of) => format!("shared<{}>", ty(of, true)),
+            Hole::Builtin(Builtin::Subgroup(_, size), of) => {
+                format!("{}<{size}>->{}", callee.name, ty(of, false))
+            }
             _ => format!("{}->{}", callee.name, self.hole(callee.hole)),
         }
     }

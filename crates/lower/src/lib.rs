@@ -10,6 +10,7 @@ mod builtin;
 mod canonical;
 mod choice;
 mod control;
+mod edges;
 mod expr;
 mod holes;
 mod int;
@@ -34,7 +35,7 @@ use wavelaunch_ir::{
     Site, SiteId, SiteKind, Value,
 };
 
-pub use builtin::Builtin;
+pub use builtin::{Builtin, SUBGROUP, SubgroupOp};
 pub use holes::{Field, Hole, Instance, Param, Type};
 pub use limits::MAX_CONSTANT_BYTES;
 

@@ -279,7 +279,7 @@ impl Lowering<'_> {
     /// Compares scalars of any type, `F16` and `Bool` too.
     pub(crate) fn compare(&mut self, op: CompareOp, a: Value, b: Value) -> Value {
         let ty = match a.ty() {
-            Scalar::F16 => Scalar::F32,
+            Scalar::F16 | Scalar::BF16 => Scalar::F32,
             Scalar::Bool if !matches!(op, CompareOp::Eq | CompareOp::Ne) => Scalar::U32,
             ty => ty,
         };

@@ -7,7 +7,7 @@
 use std::collections::HashSet;
 
 use wavelaunch_ir::visit::{access_of, breaks_out};
-use wavelaunch_ir::{Memory, Op, Scalar, Stmt, Var};
+use wavelaunch_ir::{Memory, Op, Stmt, Var};
 
 use crate::syntax::{Callee, Expr};
 use crate::tree::Tree;
@@ -66,7 +66,7 @@ impl Lowering<'_> {
         let place = Tree::Reference(Box::new(self.place(place, true)?));
 
         let is_primitive = matches!(self.hole(callee.hole), Hole::Builtin(..))
-            && !matches!(value, Tree::Scalar(value) if value.ty() == Scalar::F16)
+            && !matches!(value, Tree::Scalar(value) if value.ty().is_half())
             && !self.frame().instance.function.generic;
         if !is_primitive {
             let (first, second) =

@@ -191,7 +191,7 @@ pub(crate) fn number(scalar: Constant) -> f64 {
     match scalar.ty {
         Scalar::F32 => f32::from_bits(scalar.bits as u32).into(),
         Scalar::F64 => f64::from_bits(scalar.bits),
-        Scalar::F16 => scalar.as_float(),
+        Scalar::F16 | Scalar::BF16 => scalar.as_float(),
         _ => scalar.as_int() as f64,
     }
 }

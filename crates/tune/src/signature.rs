@@ -99,7 +99,10 @@ impl Type {
             return taken.is_float() || !given.is_float();
         }
         // Code that has no type for a half keeps it in a 16-bit integer.
-        let is_alike = given.is_float() == taken.is_float() || given.size() == 2;
+        let is_alike = match given.size() {
+            2 => given == taken || !(given.is_float() && taken.is_float()),
+            _ => given.is_float() == taken.is_float(),
+        };
         (is_alike && given.size() == taken.size()) || (self.is_pointer && taken.size() == 1)
     }
 }

@@ -50,6 +50,7 @@ mod maybe;
 mod names;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+mod no_array;
 mod options;
 mod ordering;
 mod plans;
@@ -123,7 +124,9 @@ pub fn cases() -> Vec<Case> {
         threads::CASES,
         workloads::CASES,
         algorithms::CASES,
+        no_array::CASES,
         child::CASES,
+        no_array::child::CASES,
         racy::CASES,
         large::CASES,
         algorithms::large::CASES,

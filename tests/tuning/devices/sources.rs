@@ -128,6 +128,14 @@ fn refusals(device: &Device) -> Result<()> {
             "{error}"
         );
     };
+    let mut on = |device| {
+        unsafe { scale.bind((&mut x, 1.0f32, 16u32)) }
+            .on(device)
+            .launch(16)
+    };
+    let cpu = Device::open("cpu")?;
+    on(device)?;
+    refused(on(&cpu), "its arrays are on");
     let mut launch = |source: Source| unsafe { source.bind((&mut x, 1.0f32, 16u32)) }.launch(16);
     refused(
         launch(scale.clone().group_size([1 << 20])),

@@ -12,7 +12,8 @@ use crate::sources::source;
 
 cases!("verification": the_default_is_the_reference, a_faulting_default, a_partly_stale_output,
     an_output_with_no_answer, turning_it_off, blank_data, zeros_do_for_a_schedule, an_outvoted_default,
-    a_result_of_zero_is_written, a_source_writes_its_zeros[Source, NativeDriver], rows_with_gaps, the_first_to_pass_skips_elements, strays_and_spoiled_inputs[Source]);
+    a_result_of_zero_is_written, a_source_writes_its_zeros[Source, NativeDriver], rows_with_gaps, bfloats_may_round_otherwise,
+    the_first_to_pass_skips_elements, strays_and_spoiled_inputs[Source]);
 
 const WRONG: Option<FailureKind> = Some(FailureKind::WrongResult);
 
@@ -317,5 +318,17 @@ fn strays_and_spoiled_inputs(device: &Device) -> Result<()> {
         }
         assert_eq!(x.to_vec()?, vec![1.5; len]);
     }
+    Ok(())
+}
+
+/// One place off is within the tolerance, and a half is not.
+fn bfloats_may_round_otherwise(device: &Device) -> Result<()> {
+    #[kernel(group_size = [8])]
+    fn nearly(item: Item<1>, out: &mut Array<bf16>, #[tune(0, 1, 64)] places: u16) {
+        out[item.index()] = bf16::from_bits(bf16::ONE.to_bits() + places);
+    }
+
+    let report = nearly(&mut Array::zeros(device, 8)?).tune(..)?;
+    assert_eq!(failures(&report), [None, None, WRONG]);
     Ok(())
 }

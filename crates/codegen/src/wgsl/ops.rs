@@ -41,11 +41,13 @@ impl Writer<'_> {
             Op::Param(index) => self.param(index),
             Op::Thread(input) => thread(input),
             Op::Shuffle { kind, value, lane } => {
-                let name = match kind {
-                    Shuffle::Xor => "subgroupShuffleXor",
-                    Shuffle::Up => "subgroupShuffleUp",
-                };
-                format!("{name}({}, {})", self.value(value), self.low_word(lane))
+                let (value, lane) = (self.value(value), self.low_word(lane));
+                match kind {
+                    Shuffle::Xor => format!("subgroupShuffleXor({value}, {lane})"),
+                    Shuffle::Up => format!("subgroupShuffleUp({value}, {lane})"),
+                    Shuffle::Index => format!("subgroupShuffle({value}, {lane})"),
+                    Shuffle::Ballot => format!("subgroupBallot({value} != 0u)[{lane}]"),
+                }
             }
             Op::Input(_) | Op::Check { .. } | Op::Within { .. } | Op::Collective { .. } => {
                 unreachable!("a program has no {op:?}")

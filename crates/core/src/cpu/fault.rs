@@ -23,7 +23,7 @@ macro_rules! each_axis {
     )*}};
 }
 
-pub(super) use each_axis;
+pub(crate) use each_axis;
 
 /// What a fault calls an array.
 #[derive(Clone, Copy)]

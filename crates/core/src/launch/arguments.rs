@@ -65,7 +65,7 @@ impl Arguments {
             [Some(device), None] => Ok(device),
             [Some(first), Some(second)] => Err(two_devices(first, second)),
             _ => Err(Error::invalid(
-                "it has no array, so nothing says which device to run it on",
+                "it has no array, so nothing says which device to run it on; add `.on(&device)`",
             )),
         }
     }

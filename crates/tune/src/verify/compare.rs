@@ -126,6 +126,7 @@ fn show(scalar: Constant) -> String {
 fn usual(expected: &Data, k: usize) -> [f64; 2] {
     const SAMPLE: usize = 1021;
     let relative = match expected.element.scalars[k].1 {
+        Scalar::BF16 => 8e-2,
         Scalar::F16 => 1e-2,
         Scalar::F32 => 1e-4,
         Scalar::F64 => 1e-9,

@@ -17,3 +17,15 @@ fn f16_of_f32(x: f32) -> u32 {
   let number = select(normal, subnormal, size < 0x38800000u);
   return select(number, 0x7e00u, is_nan_f32(x)) | ((bitcast<u32>(x) >> 16u) & 0x8000u);
 }
+
+// A bf16 is the upper half of an f32.
+fn f32_of_bf16(bits: u32) -> f32 {
+  return bitcast<f32>(bits << 16u);
+}
+
+// Rounds to the nearest, and ties to even. A NaN is not rounded, which could make it infinite.
+fn bf16_of_f32(x: f32) -> u32 {
+  let bits = bitcast<u32>(x);
+  let high = bits >> 16u;
+  return select((bits + 0x7fffu + (high & 1u)) >> 16u, high | 0x40u, is_nan_f32(x));
+}

@@ -89,7 +89,7 @@ impl Bound {
         match &self.devices[..] {
             [device] => Ok(device),
             [] => Err(Error::invalid(
-                "it has no array, so nothing says which device to run it on",
+                "it has no array, so nothing says which device to run it on; add `.on(&device)`",
             )),
             [first, second, ..] => Err(Error::invalid(format!(
                 "its arrays are on two devices, {first} and {second}; move one with `copy_from`"

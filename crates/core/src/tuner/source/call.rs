@@ -119,6 +119,16 @@ impl Call {
         &self.spec.entry
     }
 
+    pub fn on(&mut self, device: &crate::Device) {
+        match self.bound.devices.first() {
+            Some(own) if !self.bound.arrays.is_empty() => {
+                let mistake = crate::launch::call::check_named(device, own).err();
+                self.mistake = self.mistake.take().or(mistake);
+            }
+            _ => self.bound.devices = [device.clone()].into(),
+        }
+    }
+
     pub fn set(&mut self, name: &str, value: Option<i64>) {
         let params = &self.spec.params;
         let mistake = match params.iter().find(|(own, _)| own == name) {
