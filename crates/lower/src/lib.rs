@@ -13,6 +13,7 @@ mod choice;
 mod closure;
 mod control;
 mod enums;
+mod edges;
 mod expr;
 mod holes;
 mod int;
@@ -42,8 +43,8 @@ use wavelaunch_ir::{
     Site, SiteId, SiteKind, Value,
 };
 
-pub use builtin::Builtin;
 pub use holes::{Field, Hole, Instance, Param, Repr, Type, Variant};
+pub use builtin::{Builtin, SUBGROUP, SubgroupOp};
 pub use limits::MAX_CONSTANT_BYTES;
 pub use method::{Adapter, Consumer, ListMethod, Method, OptionMethod};
 

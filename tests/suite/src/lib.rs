@@ -53,6 +53,7 @@ mod names;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod optional;
+mod no_array;
 mod options;
 mod ordering;
 mod plans;
@@ -128,7 +129,9 @@ pub fn cases() -> Vec<Case> {
         threads::CASES,
         workloads::CASES,
         algorithms::CASES,
+        no_array::CASES,
         child::CASES,
+        no_array::child::CASES,
         racy::CASES,
         large::CASES,
         algorithms::large::CASES,
