@@ -40,7 +40,8 @@ fn iterators_get_the_schedules_of_loops() -> Result<()> {
     let (device, mut unlike) = (Device::open("cuda")?, String::new());
     for (loops, fluent) in CASES.iter().zip(&fluent::CASES) {
         for sizes in [Sizes::Round, Sizes::Odd] {
-            let [a, b] = [loops, fluent].map(|case| case.open(&device, sizes)?.plan(How::Automatic));
+            let [a, b] =
+                [loops, fluent].map(|case| case.open(&device, sizes)?.plan(How::Automatic));
             let (a, b) = (a?.remove(0), b?.remove(0));
             if a.schedule != b.schedule {
                 unlike += &format!("With loops:\n{}\nWith iterators:\n{}\n\n", a.text, b.text);
@@ -89,7 +90,9 @@ fn main() {
         snapshot("held_out", |device| plans_of(held_out::all(), device)),
         snapshot("study", study_plans),
         snapshot("group_kernels", group_plans),
-        Trial::test("iterators_get_the_schedules_of_loops", || Ok(iterators_get_the_schedules_of_loops()?)),
+        Trial::test("iterators_get_the_schedules_of_loops", || {
+            Ok(iterators_get_the_schedules_of_loops()?)
+        }),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }

@@ -40,7 +40,9 @@ pub struct Case {
 impl Case {
     /// The case with that name. After `fluent-`, its kernel is written with iterators.
     pub fn named(name: &str) -> Result<&'static Self> {
-        let (all, name) = name.strip_prefix("fluent-").map_or((&CASES, name), |name| (&fluent::CASES, name));
+        let (all, name) = name
+            .strip_prefix("fluent-")
+            .map_or((&CASES, name), |name| (&fluent::CASES, name));
         all.iter().find(|case| case.name == name).ok_or_else(|| {
             let names: Vec<_> = CASES.iter().map(|case| case.name).collect();
             format!("there is no case `{name}`; there are {}", names.join(", ")).into()

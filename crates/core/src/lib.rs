@@ -54,8 +54,8 @@ pub mod __private {
     pub use crate::lang::borrow::{Loan, operand};
     pub use crate::lang::builtin::derived;
     pub use crate::lang::describe::{
-        Describe, Holes, Slot, Stub, Which, call, call_borrowing, call_waiting, constant,
-        describer, describer_of, holes, instance, message, never, typed, value,
+        Describe, Holes, Slot, Stub, Which, borrowed_constant, call, call_borrowing, call_waiting,
+        constant, describer, describer_of, holes, instance, message, never, typed, value,
     };
     pub use crate::lang::free::{Method, NoTwin, Plain, named, tie_result, twin_slot, unmarked};
     pub use crate::lang::group::shared;

@@ -121,6 +121,7 @@ impl Lowering<'_> {
 
     /// An element that is in range if `guard` holds, and otherwise zeros.
     fn load_if(&mut self, guard: Value, array: &ArrayHandle, index: Vec<Value>) -> Flow<Tree> {
+        self.check_enum_access(array, &index)?;
         let storage = Storage::Element(Element {
             memory: array.memory,
             index,

@@ -12,8 +12,8 @@ mod canonical;
 mod choice;
 mod closure;
 mod control;
-mod enums;
 mod edges;
+mod enums;
 mod expr;
 mod holes;
 mod int;
@@ -43,8 +43,8 @@ use wavelaunch_ir::{
     Site, SiteId, SiteKind, Value,
 };
 
-pub use holes::{Field, Hole, Instance, Param, Repr, Type, Variant};
 pub use builtin::{Builtin, SUBGROUP, SubgroupOp};
+pub use holes::{Field, Hole, Instance, Param, Repr, Type, Variant};
 pub use limits::MAX_CONSTANT_BYTES;
 pub use method::{Adapter, Consumer, ListMethod, Method, OptionMethod};
 

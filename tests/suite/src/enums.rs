@@ -250,7 +250,7 @@ fn no_race_can_make_an_invalid_one(device: &Device) -> Result<()> {
 
     #[kernel]
     fn peeks(item: Item<1>, cells: &mut Array<Cell>) {
-        cells[item.index()] = cells[0];
+        cells[item.index()] = cells.wrapped(item.index(), 1);
     }
 
     #[kernel]

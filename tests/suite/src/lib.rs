@@ -52,8 +52,8 @@ mod long;
 mod names;
 #[cfg(feature = "ndarray")]
 mod ndarray;
-mod optional;
 mod no_array;
+mod optional;
 mod options;
 mod ordering;
 mod plans;

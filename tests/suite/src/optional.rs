@@ -97,6 +97,13 @@ fn an_array_that_may_be_absent(device: &Device) -> Result<()> {
     assert_eq!(x.to_vec()?, [4, 105]);
     insists(&mut x, Some(&weights.slice(1..))).launch(..)?;
     assert_eq!(x.to_vec()?, [3, 3]);
+    #[kernel]
+    fn has_none(_item: Item<1>, weights: Option<&Array<u32>>) {
+        assert!(weights.is_none());
+    }
+
+    has_none(None).on(device).launch(1)?;
+    device.sync()?;
     insists(&mut x, None).launch(..)?;
     assert_error(device.sync(), ErrorKind::Fault, &["`unwrap` on a `None`"]);
     Ok(())

@@ -24,13 +24,23 @@ pub fn gemv_t(item: Item<1>, a: &Array<f32, 2>, x: &Array<f32>, y: &mut Array<f3
 #[kernel]
 pub fn matmul(item: Item<2>, a: &Array<f32, 2>, b: &Array<f32, 2>, c: &mut Array<f32, 2>) {
     let [i, j] = item.index();
-    c[[i, j]] = a.row(i).iter().enumerate().map(|(k, a)| a * b[[k, j]]).sum();
+    c[[i, j]] = a
+        .row(i)
+        .iter()
+        .enumerate()
+        .map(|(k, a)| a * b[[k, j]])
+        .sum();
 }
 
 #[kernel]
 pub fn gram(item: Item<2>, a: &Array<f32, 2>, c: &mut Array<f32, 2>) {
     let [i, j] = item.index();
-    c[[i, j]] = a.row(i).iter().zip(a.row(j).iter()).map(|(u, v)| u * v).sum();
+    c[[i, j]] = a
+        .row(i)
+        .iter()
+        .zip(a.row(j).iter())
+        .map(|(u, v)| u * v)
+        .sum();
 }
 
 #[kernel]
@@ -68,7 +78,9 @@ pub fn standardise(item: Item<1>, x: &Array<f32, 2>, y: &mut Array<f32, 2>) {
     let mean = row.iter().sum::<f32>() / row.len() as f32;
     let spread: f32 = row.iter().map(|v| (v - mean) * (v - mean)).sum();
     let scale = (spread / row.len() as f32 + 1e-5).rsqrt();
-    row.iter().enumerate().for_each(|(j, v)| y[[i, j]] = (v - mean) * scale);
+    row.iter()
+        .enumerate()
+        .for_each(|(j, v)| y[[i, j]] = (v - mean) * scale);
 }
 
 #[kernel]
@@ -111,7 +123,12 @@ pub fn wave(item: Item<3>, u: &Array<f32, 3>, old: &mut Array<f32, 3>) {
     const C: [f32; 5] = [-8.541, 1.6, -0.2, 0.0254, -0.0018];
     let [i, j, k] = item.index();
     let shell = |r: usize| {
-        u[[i - r, j, k]] + u[[i + r, j, k]] + u[[i, j - r, k]] + u[[i, j + r, k]] + u[[i, j, k - r]] + u[[i, j, k + r]]
+        u[[i - r, j, k]]
+            + u[[i + r, j, k]]
+            + u[[i, j - r, k]]
+            + u[[i, j + r, k]]
+            + u[[i, j, k - r]]
+            + u[[i, j, k + r]]
     };
     let outer = C.iter().enumerate().skip(1);
     let sum = outer.fold(C[0] * u[[i, j, k]], |sum, (r, c)| sum + c * shell(r));
@@ -120,13 +137,33 @@ pub fn wave(item: Item<3>, u: &Array<f32, 3>, old: &mut Array<f32, 3>) {
 
 #[kernel]
 pub fn lattice(item: Item<2>, f: &Array<f32, 3>, next: &mut Array<f32, 3>) {
-    const E: [[isize; 2]; 9] = [[0, 0], [0, 1], [1, 0], [0, -1], [-1, 0], [1, 1], [1, -1], [-1, -1], [-1, 1]];
-    const W: [f32; 9] = [0.4444, 0.1111, 0.1111, 0.1111, 0.1111, 0.0278, 0.0278, 0.0278, 0.0278];
+    const E: [[isize; 2]; 9] = [
+        [0, 0],
+        [0, 1],
+        [1, 0],
+        [0, -1],
+        [-1, 0],
+        [1, 1],
+        [1, -1],
+        [-1, -1],
+        [-1, 1],
+    ];
+    const W: [f32; 9] = [
+        0.4444, 0.1111, 0.1111, 0.1111, 0.1111, 0.0278, 0.0278, 0.0278, 0.0278,
+    ];
     let ([i, j], [h, w]) = (item.index(), item.range());
-    let behind = |at: usize, step: isize, side: usize| (at as isize - step).rem_euclid(side as isize) as usize;
+    let behind = |at: usize, step: isize, side: usize| {
+        (at as isize - step).rem_euclid(side as isize) as usize
+    };
     let here: [f32; 9] = from_fn(|q| f[[behind(i, E[q][0], h), behind(j, E[q][1], w), q]]);
     let rho: f32 = here.iter().sum();
-    let [uy, ux] = from_fn(|axis| here.iter().zip(E).map(|(f, e)| f * e[axis] as f32).sum::<f32>() / rho);
+    let [uy, ux] = from_fn(|axis| {
+        here.iter()
+            .zip(E)
+            .map(|(f, e)| f * e[axis] as f32)
+            .sum::<f32>()
+            / rho
+    });
     for (q, [ey, ex]) in E.into_iter().enumerate() {
         let e = 3.0 * (ey as f32 * uy + ex as f32 * ux);
         let rest = W[q] * rho * (1.0 + e + 0.5 * e * e - 1.5 * (ux * ux + uy * uy));
@@ -137,7 +174,10 @@ pub fn lattice(item: Item<2>, f: &Array<f32, 3>, next: &mut Array<f32, 3>) {
 #[kernel]
 pub fn grey(item: Item<2>, rgb: &Array<u8, 3>, out: &mut Array<u8, 2>) {
     let [i, j] = item.index();
-    let weighed = [77, 150, 29].into_iter().enumerate().map(|(c, weight)| weight * u32::from(rgb[[i, j, c]]));
+    let weighed = [77, 150, 29]
+        .into_iter()
+        .enumerate()
+        .map(|(c, weight)| weight * u32::from(rgb[[i, j, c]]));
     out[[i, j]] = (weighed.sum::<u32>() >> 8) as u8;
 }
 

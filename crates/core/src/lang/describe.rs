@@ -162,6 +162,12 @@ pub fn constant<T, F: Fn() -> T>(_: Slot<(T, F)>, value: F) -> T {
     value()
 }
 
+/// As [`constant`], given `&CONSTANT` too. That lasts for ever, where a borrow of its copy would not.
+#[inline(always)]
+pub fn borrowed_constant<T, F: Fn() -> T>(_: Slot<(T, F)>, _: F, borrowed: &T) -> &T {
+    borrowed
+}
+
 #[inline(always)]
 pub fn call<R: Value, D: Describe>(_: Slot<D>, twin: (R, D)) -> R {
     twin.0

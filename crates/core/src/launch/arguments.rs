@@ -62,6 +62,20 @@ impl Arguments {
         }
     }
 
+    /// Where every array is a `None`, takes the empty ones from this device.
+    pub(super) fn lend_empties_of(&mut self, device: &Device) {
+        if self.devices[0].is_none() && self.absent + self.arrays.len() > 0 {
+            (self.absent, self.empty) = (self.absent + self.arrays.drain(..).len(), None);
+            self.fill_absent(device);
+        }
+    }
+
+    /// Whether it can run on any device.
+    #[inline]
+    pub(super) fn has_no_device(&self) -> bool {
+        self.devices[0].is_none() && self.absent == 0
+    }
+
     fn fill_absent(&mut self, device: &Device) {
         if let Ok(empty) = self.empty.get_or_insert_with(|| device.empty_array()) {
             let empties =

@@ -61,6 +61,7 @@ impl Call {
 
     pub fn on(&mut self, device: &Device) {
         (self.named_device, self.instance) = (Some(device.clone()), None);
+        self.arguments.lend_empties_of(device);
     }
 
     /// The one device that the arrays are on, and that the caller named.
@@ -68,7 +69,7 @@ impl Call {
     fn device(&self) -> Result<&Device> {
         match &self.named_device {
             None => self.arguments.device(),
-            Some(named) if self.arguments.arrays().is_empty() => Ok(named),
+            Some(named) if self.arguments.has_no_device() => Ok(named),
             Some(named) => check_named(named, self.arguments.device()?).map(|()| named),
         }
     }

@@ -131,7 +131,7 @@ impl Translator<'_> {
         }
         let (span, is_indexed) = (place.span(), is_indexed(place));
         if !mutable {
-            let Code { native, tree } = self.place(place)?;
+            let Code { native, tree } = self.read_place(place)?;
             return Ok(match is_indexed {
                 true => Code::new(
                     quote_spanned!(span=> &{ #native }),

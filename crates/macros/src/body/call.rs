@@ -218,7 +218,7 @@ impl Translator<'_> {
     }
 
     /// An expression for the twin of the function at `path`, if that is a type's or a trait's.
-    fn owned_twin(&self, path: &ExprPath) -> syn::Result<Option<TokenStream>> {
+    pub(super) fn owned_twin(&mut self, path: &ExprPath) -> syn::Result<Option<TokenStream>> {
         let (mut twin, owner) = (path.clone(), owner_of(path));
         let Some(last) = twin.path.segments.last_mut() else {
             return refuse(path, "expected a function");
@@ -230,6 +230,7 @@ impl Translator<'_> {
             || owner.is_some_and(|owner| is_capitalised(owner) || is_primitive(owner))
         {
             last.ident = method_name(&last.ident);
+            self.stand_ins.in_paths.insert(last.ident.to_string());
             return Ok(Some(twin.into_token_stream()));
         }
         if owner.is_none() && self.free_name == Some(&last.ident) {

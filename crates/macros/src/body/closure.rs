@@ -8,11 +8,11 @@ use syn::{
 };
 
 use super::borrow::Borrows;
-use super::call::{is_capitalised, owner_of};
+use super::call::{is_capitalised, lends_an_element, owner_and_twin, owner_of};
 use super::{Code, Translator, bare, each, exit, line};
 use crate::closure_params::callee_arguments;
 use crate::names::{is_built_in, is_primitive, lists};
-use crate::signature::{generic_names, method_name};
+use crate::signature::generic_names;
 use crate::{refuse, support};
 
 /// The built-ins of numbers that take two. Those that take more are seldom passed on.
@@ -143,34 +143,24 @@ impl Translator<'_> {
     }
 
     /// A function or a constant, whichever rustc finds that `path` is.
-    pub(super) fn named(&mut self, path: &ExprPath) -> Code {
+    pub(super) fn named(&mut self, path: &ExprPath) -> syn::Result<Code> {
         let ((slot, hole), span, support) = (
             self.slot("named", path.span()),
             path.span(),
             support(path.span()),
         );
-        let (owner, twin) = if path.qself.is_some()
-            || owner_of(path).is_some_and(|owner| is_capitalised(owner) || is_primitive(owner))
-        {
-            let mut twin = path.clone();
-            twin.path
-                .segments
-                .iter_mut()
-                .rev()
-                .take(1)
-                .for_each(|last| last.ident = method_name(&last.ident));
-            (
+        let (owner, twin) = match self.owned_twin(path)? {
+            Some(twin) => (
                 quote_spanned!(span=> ::core::marker::PhantomData::<#support::Method>),
-                quote!(#twin),
-            )
-        } else {
-            super::call::owner_and_twin(path, &quote_spanned!(span=> #support::NoTwin))
+                twin,
+            ),
+            None => owner_and_twin(path, &quote_spanned!(span=> #support::NoTwin)),
         };
         let value = quote_spanned!(span=> #support::kernels_cannot_read_a_static_so_make_it_a_const!(#path));
-        Code::new(
+        Ok(Code::new(
             quote_spanned!(span=> #support::named(#slot, || #value, #owner, #twin)),
             quote!(Expr::Named(#hole)),
-        )
+        ))
     }
 
     /// A call of the closure in a variable.
@@ -189,7 +179,7 @@ impl Translator<'_> {
             line(span),
             support(span),
         );
-        if call.args.iter().any(super::call::lends_an_element) {
+        if call.args.iter().any(lends_an_element) {
             native = quote_spanned!(span=> #support::value(#native));
         }
         Ok(Code {

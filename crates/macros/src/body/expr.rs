@@ -176,7 +176,7 @@ impl Translator<'_> {
                 Ok(Code::new(quote!({ #native }), tree))
             }
             Expr::Path(path) if self.may_be_function(path) && !self.is_captured(expr) => {
-                Ok(self.named(path))
+                self.named(path)
             }
             _ => self.expr(expr),
         }
@@ -195,6 +195,27 @@ impl Translator<'_> {
         let support = support(path.span());
         let value = quote_spanned!(path.span()=> #support::kernels_cannot_read_a_static_so_make_it_a_const!(#path));
         self.constant_code(&value, path)
+    }
+
+    /// `place`, which is about to be borrowed for reading. A constant is then not copied first.
+    pub(super) fn read_place(&mut self, place: &Expr) -> syn::Result<Code> {
+        let path = match bare(place) {
+            Expr::Path(path)
+                if self.variables(path).next().is_none() && !self.is_captured(place) =>
+            {
+                path
+            }
+            _ => return self.place(place),
+        };
+        let ((slot, hole), span, support) = (
+            self.slot("constant", path.span()),
+            path.span(),
+            support(path.span()),
+        );
+        let value = quote_spanned!(span=> #support::kernels_cannot_read_a_static_so_make_it_a_const!(#path));
+        let native =
+            quote_spanned!(span=> (*#support::borrowed_constant(#slot, || #value, &#path)));
+        Ok(Code::new(native, quote!(Expr::Constant(#hole))))
     }
 
     pub(super) fn construct(&mut self, literal: &ExprStruct) -> syn::Result<Code> {

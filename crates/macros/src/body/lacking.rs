@@ -40,6 +40,8 @@ struct StandIn {
 #[derive(Default)]
 pub struct StandIns {
     methods: BTreeMap<String, StandIn>,
+    /// The twins that are named by a path, as in `f32::max`, which a stand-in would make ambiguous.
+    pub in_paths: BTreeSet<String>,
     /// A function in the body would see them too, beside its own.
     pub is_barred: bool,
 }
@@ -110,6 +112,8 @@ impl StandIns {
             .filter(|_| !self.is_barred)
             .map(|reach| {
                 let methods = self.methods.values().filter(|method| method.reach == reach);
+                let methods =
+                    methods.filter(|method| !self.in_paths.contains(&method.twin.to_string()));
                 let methods = methods.map(StandIn::declaration);
                 let name = format_ident!("__Lacking{}", reach as u8);
                 let bound = match reach {

@@ -118,6 +118,9 @@ impl Translator<'_> {
             {
                 return self.written_place(receiver);
             }
+            _ if lists(ITERATES, method) || lists("get first last", method) => {
+                return self.read_place(receiver);
+            }
             _ => return self.place(receiver),
         };
         Ok(Code::new(quote!((#native)), tree))

@@ -61,7 +61,7 @@ impl Translator<'_> {
         let (base, base_tree) = match &*indexing.expr {
             base if is_indexed(base) || is_slice(base) => self.reference(base, mutable)?,
             base if mutable => self.written_place(base)?,
-            base => self.place(base)?,
+            base => self.read_place(base)?,
         }
         .split();
         let ([start, end], inclusive, range_tree) = self.range_parts(range)?;
