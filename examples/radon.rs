@@ -26,6 +26,9 @@ struct Options {
     #[arg(long, value_name = "SIDE", conflicts_with_all = ["image", "size"])]
     #[arg(value_parser = value_parser!(u32).range(1..=512))]
     volume: Option<u32>,
+    /// The grey level, from 0 to 1, up to which a pixel absorbs nothing
+    #[arg(long, default_value_t = 0.0)]
+    air: f32,
     /// The folder for sinogram.png and reconstruction.png
     #[arg(long, default_value = ".")]
     out: PathBuf,
@@ -48,6 +51,7 @@ fn run(options: &Options) -> Result<(), Box<dyn Error>> {
     );
 
     let mut scanner = Scanner::new(&device, options.angles as usize)?;
+    scanner.air = options.air;
     let sinogram = scanner.project(&original)?;
     let reconstruction = scanner.reconstruct(&sinogram, [height, width])?;
     for step in scanner.steps() {

@@ -1,6 +1,7 @@
 //! Kernels that are written the obvious way, beside cuBLAS, cuSPARSE and hand-tuned CUDA.
 
 mod expert;
+mod fluent;
 mod history;
 mod options;
 mod sweep;
@@ -28,10 +29,11 @@ fn run(options: &Options) -> Result<()> {
     let words: Vec<&str> = options.words.iter().map(String::as_str).collect();
     match &words[..] {
         ["after-spmv"] => history::print(options),
+        ["fluent"] => fluent::print(options),
         [history::ALONE] => history::print_alone(options),
         ["sweep", file] => sweep::print(file, options),
         ["once", case, words @ ..] => sweep::launch_once(case, words, options),
-        ["after-spmv" | "sweep" | "once", ..] => Err(USAGE.into()),
+        ["after-spmv" | "fluent" | "sweep" | "once", ..] => Err(USAGE.into()),
         ["table", names @ ..] | names => table::print(names, options),
     }
 }

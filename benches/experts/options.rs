@@ -10,6 +10,7 @@ use wavelaunch_benches::study::Sizes;
 pub const USAGE: &str = "\
 usage: experts [table] [CASE..]      the cases beside the expert's
        experts after-spmv            `spmv_skewed` after `spmv`, and in a process of its own
+       experts fluent                the cases written with iterators, beside the loops
        experts sweep FILE            times the schedules in a file, or with `-` in the standard input
        experts once CASE [WORD..]    launches one schedule once, for a profiler
 

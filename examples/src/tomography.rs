@@ -21,63 +21,53 @@ fn middle(count: usize) -> f32 {
     0.5 * (count as f32 - 1.0)
 }
 
-/// A pixel, or 0 outside the slice.
-#[device]
-fn pixel(volume: &Array<f32, 3>, slice: usize, row: i32, column: i32) -> f32 {
-    let [_, height, width] = volume.shape();
-    // A negative number becomes too large, so one comparison an axis is enough.
-    let (row, column) = (row as u32 as usize, column as u32 as usize);
-    if row < height && column < width {
-        volume[[slice, row, column]]
-    } else {
-        0.0
-    }
-}
-
 #[device]
 fn blend(from: f32, to: f32, share: f32) -> f32 {
     from + (to - from) * share
 }
 
-/// Sums along one ray: a step a row if it is steep, and else a step a column.
+/// Sums `pixel(along, across)` over the line `across = start + slope * along`, between whole pixels.
+#[device]
+fn march(steps: usize, start: f32, slope: f32, pixel: impl Fn(i32, i32) -> f32) -> f32 {
+    let sample = |along: i32| {
+        let across = start + slope * along as f32;
+        let near = across.floor();
+        blend(
+            pixel(along, near as i32),
+            pixel(along, near as i32 + 1),
+            across - near,
+        )
+    };
+    (0..steps as i32).map(sample).sum()
+}
+
+/// Sums along one ray: a step a row if it is steep, and else a step a column. `attenuation` says how
+/// much a pixel of some grey level absorbs.
 #[kernel]
 fn project(
     item: Item<3>,
     volume: &Array<f32, 3>,
     directions: &Array<Direction>,
+    attenuation: impl Fn(f32) -> f32,
     sinogram: &mut Array<f32, 3>,
 ) {
     let [slice, angle, bin] = item.index();
     let [_, height, width] = volume.shape();
     let Direction { cos, sin } = directions[angle];
+    // A negative number becomes too large, so it is outside the slice too.
+    let pixel = |row: i32, column: i32| {
+        let index = [slice, row as u32 as usize, column as u32 as usize];
+        volume.get(index).map_or(0.0, &attenuation)
+    };
     // In pixels from the top left, the ray is `column * cos - row * sin = offset`.
     let offset = bin as f32 - middle(item.range()[2]) + middle(width) * cos - middle(height) * sin;
-    let mut sum = 0.0;
-    if cos.abs() >= sin.abs() {
-        let (start, slope) = (offset / cos, sin / cos);
-        for row in 0..height as i32 {
-            let column = start + slope * row as f32;
-            let left = column.floor();
-            let from = pixel(volume, slice, row, left as i32);
-            sum += blend(
-                from,
-                pixel(volume, slice, row, left as i32 + 1),
-                column - left,
-            );
-        }
+    let sum = if cos.abs() >= sin.abs() {
+        march(height, offset / cos, sin / cos, pixel)
     } else {
-        let (start, slope) = (-offset / sin, cos / sin);
-        for column in 0..width as i32 {
-            let row = start + slope * column as f32;
-            let above = row.floor();
-            let from = pixel(volume, slice, above as i32, column);
-            sum += blend(
-                from,
-                pixel(volume, slice, above as i32 + 1, column),
-                row - above,
-            );
-        }
-    }
+        march(width, -offset / sin, cos / sin, |column, row| {
+            pixel(row, column)
+        })
+    };
     sinogram[item.index()] = sum / cos.abs().max(sin.abs());
 }
 
@@ -138,6 +128,8 @@ impl Step {
 
 /// Scans from evenly spaced angles over half a turn.
 pub struct Scanner {
+    /// Pixels that are no brighter than this absorb nothing. It starts as 0.
+    pub air: f32,
     device: Device,
     directions: Array<Direction>,
     steps: Vec<Step>,
@@ -152,6 +144,7 @@ impl Scanner {
         };
         let directions: Vec<_> = (0..angles).map(direction).collect();
         Ok(Self {
+            air: 0.0,
             device: device.clone(),
             directions: Array::from_slice(device, angles, &directions)?,
             steps: Vec::new(),
@@ -164,7 +157,8 @@ impl Scanner {
         // Enough for the diagonal, with some to spare at each end for interpolation.
         let bins = (height as f32).hypot(width as f32) as usize + 4;
         let mut sinogram = Array::zeros(&self.device, [depth, self.directions.len(), bins])?;
-        let kernel = project(volume, &self.directions, &mut sinogram);
+        let attenuation = device_fn!(|grey: f32| if grey > self.air { grey } else { 0.0 });
+        let kernel = project(volume, &self.directions, attenuation, &mut sinogram);
         self.steps
             .push(Step::run("projection", &self.device, kernel)?);
         Ok(sinogram)

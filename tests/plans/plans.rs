@@ -38,10 +38,9 @@ fn study_plans(device: &Device) -> Result<Vec<String>> {
 
 fn iterators_get_the_schedules_of_loops() -> Result<()> {
     let (device, mut unlike) = (Device::open("cuda")?, String::new());
-    for (loops, fluent) in CASES.iter().zip(&fluent::CASES) {
+    for pair in fluent::pairs() {
         for sizes in [Sizes::Round, Sizes::Odd] {
-            let [a, b] =
-                [loops, fluent].map(|case| case.open(&device, sizes)?.plan(How::Automatic));
+            let [a, b] = pair.map(|case| case.open(&device, sizes)?.plan(How::Automatic));
             let (a, b) = (a?.remove(0), b?.remove(0));
             if a.schedule != b.schedule {
                 unlike += &format!("With loops:\n{}\nWith iterators:\n{}\n\n", a.text, b.text);

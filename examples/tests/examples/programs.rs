@@ -4,7 +4,7 @@ use clap::Parser;
 use wavelaunch::{Device, Result};
 use wavelaunch_tests_harness::{cases, in_child};
 
-cases!("programs": vector_add, smooth, matmul, histogram, nbody);
+cases!("programs": vector_add, smooth, matmul, histogram, nbody, shield);
 
 macro_rules! program {
     ($name:ident, $path:literal) => {
@@ -24,6 +24,7 @@ program!(vector_add, "../../vector_add.rs");
 program!(smooth, "../../smooth.rs");
 program!(histogram, "../../histogram.rs");
 program!(nbody, "../../nbody.rs");
+program!(shield, "../../shield.rs");
 
 #[path = "../../matmul.rs"]
 #[expect(dead_code, reason = "its `main` reads the real command line")]

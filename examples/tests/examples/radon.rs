@@ -12,6 +12,7 @@ use wavelaunch_tests_harness::cases;
 
 cases!("radon":
     sinogram_matches_the_line_integrals,
+    air_absorbs_nothing,
     reconstruction_matches_the_phantom,
     same_picture_as_the_cpu,
     slices_of_a_volume_are_independent,
@@ -54,6 +55,14 @@ fn sinogram_matches_the_line_integrals(device: &Device) -> Result<()> {
     }
     let relative = (error / norm).sqrt();
     assert!(relative < 0.02, "{relative}");
+    Ok(())
+}
+
+fn air_absorbs_nothing(device: &Device) -> Result<()> {
+    let volume = Array::from_slice(device, [1, 2, 2], &[0.25, 0.5, 1.0, 0.125])?;
+    let mut scanner = Scanner::new(device, 1)?;
+    scanner.air = 0.25;
+    assert_eq!(scanner.project(&volume)?.to_vec()?.iter().sum::<f32>(), 1.5);
     Ok(())
 }
 

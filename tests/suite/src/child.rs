@@ -11,6 +11,7 @@ cases!("child":
     formatting_wide_numbers[F64],
     printing_from_many_items,
     uncollected_fault,
+    dbg_gives_its_value,
 );
 
 fn first_program(device: &Device) -> Result<()> {
@@ -133,5 +134,27 @@ fn uncollected_fault(device: &Device) -> Result<()> {
             printed.err
         );
         assert!(printed.err.contains("index [3]"), "{}", printed.err);
+    })
+}
+
+fn dbg_gives_its_value(device: &Device) -> Result<()> {
+    #[kernel]
+    fn subject(item: Item<1>, x: &mut Array<u32>) {
+        x[item.index()] = dbg!(x[item.index()] + 1) * 2; // shows
+    }
+
+    let run = || {
+        let mut x = upload(device, &[20])?;
+        subject(&mut x).launch(..)?;
+        assert_eq!(x.to_vec()?, [42]);
+        Ok(())
+    };
+    in_child(device, "child::dbg_gives_its_value", run, |printed| {
+        let place = marked!("child.rs", "shows");
+        assert!(
+            printed.err.contains(&place) && printed.err.contains("+ 1 = 21"),
+            "{}",
+            printed.err
+        );
     })
 }

@@ -97,6 +97,8 @@ pub fn cases() -> Vec<Case> {
         language::CASES,
         names::CASES,
         idioms::CASES,
+        #[cfg(all(feature = "glam", feature = "num-complex"))]
+        idioms::foreign::CASES,
         lists::CASES,
         bfloat::CASES,
         closures::CASES,

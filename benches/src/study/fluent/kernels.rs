@@ -56,8 +56,8 @@ pub fn nearest(
         gaps.map(|(p, c)| (p - c).powi(2)).sum::<f32>()
     };
     let scored = (0..centres.shape()[0]).map(|c| (distance(c), c as u32));
-    let nearest = scored.min_by(|a, b| a.0.total_cmp(&b.0));
-    label[i] = nearest.map_or(0, |(_, c)| c);
+    let nearer = |best: (f32, u32), next: (f32, u32)| if next.0 < best.0 { next } else { best };
+    label[i] = scored.fold((f32::INFINITY, 0), nearer).1;
 }
 
 #[kernel]

@@ -5,7 +5,9 @@
 #[path = "../cases.rs"]
 mod cases;
 mod kernels;
+mod others;
 
 use super::{Case, inputs};
 
 pub use cases::CASES;
+pub use others::pairs;
