@@ -18,6 +18,7 @@ cases!("complex":
     fourier_transform,
     generic_kernels,
     parts_of_elements,
+    atomic_sums,
 );
 
 const INFINITY: f64 = f64::INFINITY;
@@ -209,4 +210,30 @@ fn parts_of_elements(device: &Device) -> Result<()> {
     fill(&mut modes).launch(4)?;
     assert_eq!(modes.to_vec()?, [mode(0.0, 8.0), mode(2.0, 6.0)]);
     Ok(())
+}
+
+/// The terms are whole numbers, so any order gives the same sum.
+fn atomic_sums(device: &Device) -> Result<()> {
+    #[kernel]
+    fn grid<T: Number>(item: Item<1>, cells: &mut Array<Complex<T>>) {
+        let [i] = item.index();
+        let term = Complex::new((i % 5).cast(), T::ONE);
+        cells.atomic_add(i % 3, term + term);
+        cells.atomic_sub(i % 3, term);
+    }
+
+    fn check<T: Number>(device: &Device) -> Result<()> {
+        let mut cells = Array::zeros(device, 4)?;
+        grid::<T>(&mut cells).launch(300)?;
+        let (full, empty) = (
+            Complex::new(T::of(200.0), T::of(100.0)),
+            Complex::new(T::ZERO, T::ZERO),
+        );
+        assert_eq!(cells.to_vec()?, [full, full, full, empty]);
+        Ok(())
+    }
+
+    check::<f32>(device)?;
+    check::<f16>(device)?;
+    check::<i16>(device)
 }

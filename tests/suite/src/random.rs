@@ -1,6 +1,7 @@
 //! `Philox`: its known answers, its agreement with the host, and its distributions.
 
 use wavelaunch::random::Philox;
+use wavelaunch_core::testing::compiler_input;
 
 use crate::check::*;
 
@@ -11,6 +12,7 @@ cases!("random":
     uniform_f16, uniform_f32, uniform_f64[F64],
     normal_f16, normal_f32, normal_f64[F64, Optional],
     the_extreme_words,
+    singles_need_no_memory_and_no_f64[Source],
 );
 
 /// The seed, the stream, the block and its words, from `kat_vectors` in D. E. Shaw Research's
@@ -253,5 +255,17 @@ fn the_extreme_words(device: &Device) -> Result<()> {
     for x in [widened(&singles)?, widened(&halves)?] {
         assert!(x[0] != 0.0 && x[0].abs() < 6.8 && x[1] == 0.0, "{x:?}");
     }
+    Ok(())
+}
+
+/// The state stays in registers, and a device without `f64` can draw.
+fn singles_need_no_memory_and_no_f64(device: &Device) -> Result<()> {
+    let starts = upload(device, &streams())?;
+    let mut out = Array::<f32, 2>::zeros(device, [STREAMS, DRAWS])?;
+    let (kernel, variant) = compiler_input(normals(&starts, &mut out), STREAMS)?;
+    let program = wavelaunch_ir::passes::compile(&kernel, &variant).expect("it was planned");
+    let text = program.to_string();
+    assert!(text.contains("f32") && !text.contains("f64"), "{text}");
+    assert!(program.body.privates.is_empty(), "{text}");
     Ok(())
 }

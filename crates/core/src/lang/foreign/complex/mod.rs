@@ -9,9 +9,10 @@ use num_complex::Complex;
 use wavelaunch_lower::Type;
 use wavelaunch_macros::derived;
 
+use crate::lang::atomic::Addend;
 use crate::lang::builtin::Select as _;
 use crate::lang::number::{Number, Signed};
-use crate::lang::value::{Element, Equal, Value, Words, field, struct_type};
+use crate::lang::value::{Element, Value, Words, field, struct_type};
 
 // SAFETY: field by field, in order.
 unsafe impl<T: Element> Value for Complex<T> {
@@ -54,7 +55,12 @@ unsafe impl<T: Element> Value for Complex<T> {
 }
 
 impl<T: Element> Element for Complex<T> {}
-impl<T: Number> Equal for Complex<T> {}
+
+// SAFETY: it is `repr(C)`, with two fields of that type.
+unsafe impl<T: Number> Addend for Complex<T> {
+    type Part = T;
+    const PARTS: usize = 2;
+}
 
 /// The methods that need only arithmetic. `zero`, `one` and `is_zero` are those of `num_traits`.
 #[derived]

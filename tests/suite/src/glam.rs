@@ -1,3 +1,0 @@
-//! To come.
-
-pub(crate) const CASES: &[crate::Case] = &[];
