@@ -19,6 +19,8 @@ pub mod methods {
     pub use super::complex::{ComplexTwins as _, SignedComplexTwins as _};
     #[cfg(feature = "glam")]
     pub use super::glam::methods::*;
+    // With neither feature, rustc would warn at the import of an empty module.
+    pub use crate::lang::ops::From as _;
 }
 
 /// Calls a macro once for each of those types that is an element and has arithmetic. It is given the
