@@ -26,6 +26,7 @@ mod method;
 mod number;
 mod option;
 mod packed;
+mod parts;
 mod pattern;
 mod place;
 mod primitive;

@@ -92,6 +92,9 @@ impl Lowering<'_> {
             let index = self.scalar(index)?;
             return self.index_slice(Place { storage, guard }, index, name);
         }
+        if let Some(lanes) = storage.lanes() {
+            return self.lane((lanes, guard), index, name);
+        }
         let Some(len) = storage.len() else {
             return self.unsupported(&format!("index `{name}` through `Index`"));
         };

@@ -143,12 +143,12 @@ impl Lowering<'_> {
     fn atomic(
         &mut self,
         given: &[Tree],
-        update: impl FnOnce(&mut Self, Access, &[Value]) -> Op,
+        update: impl Fn(&mut Self, Access, &[Value]) -> Op,
     ) -> Flow<Tree> {
         let array = self.array(&given[0])?;
         let (element, guard) = self.element(array, &given[1]);
         let Some(access) = self.access(&element) else {
-            return self.unsupported("update anything but a number atomically");
+            return self.atomic_parts(element, guard, &given[2], update);
         };
         self.effects += 1;
         let operands: Vec<_> = given[2..].iter().flat_map(Tree::scalars).collect();

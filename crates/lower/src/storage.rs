@@ -144,6 +144,9 @@ impl Lowering<'_> {
             });
             return elements.collect::<Flow<_>>().map(Tree::List);
         }
+        if let Storage::Chosen { index, lanes } = storage {
+            return self.read_lane(*index, lanes);
+        }
         if let Storage::Var(var) = storage {
             return Ok(self.code.read(*var).into());
         }
@@ -176,6 +179,7 @@ impl Lowering<'_> {
                      array in its own branch",
                 );
             }
+            (Storage::Chosen { index, lanes }, _) => self.write_lane(*index, lanes, value)?,
             (Storage::Var(var), Tree::Scalar(value)) => self.code.assign(*var, *value),
             (_, Tree::Scalar(value)) => match self.leaf(storage) {
                 Some(access) => self.code.push(Stmt::Store(access, *value)),

@@ -166,6 +166,11 @@ pub(crate) enum Storage {
         len: usize,
         element: Box<Storage>,
     },
+    /// The lane of a vector, outside any array, that an index picks at run time.
+    Chosen {
+        index: Value,
+        lanes: Vec<Storage>,
+    },
     Cell(Access),
     Element(Element),
     /// A part of an enum with fields that is in an array, found by taking these parts in turn.

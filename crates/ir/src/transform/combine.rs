@@ -13,6 +13,8 @@
 //!
 //! For all other updates, the array's first elements get *bins* in shared memory, where atomics are
 //! quick. An update past those goes to the array as before.
+//!
+//! Each *part* of a complex number or a vector has totals and bins of its own.
 
 use std::collections::HashMap;
 
@@ -46,15 +48,21 @@ pub(crate) fn combine(
     };
     for (array, op) in updated_arrays(body) {
         let param = &kernel.arrays[array as usize];
-        let (Ok(op), Some(ty)) = (op, param.element.scalar) else {
+        let (Ok(op), Some(ty)) = (op, part_type(body, array)) else {
             continue;
         };
-        let update = Update { array, op, ty };
+        let parts = param.element.size / ty.size();
+        let update = Update {
+            array,
+            op,
+            ty,
+            parts,
+        };
         if !pass.keep_totals(&mut r, &formulas, update) && schedule.bins > 0 {
             let shelf = scratch.take(
                 Purpose::Lasting,
                 update.working_type(),
-                schedule.bins.into(),
+                u64::from(schedule.bins) * u64::from(parts),
             );
             pass.bins.extend(shelf.map(|shelf| (update, shelf)));
         }
@@ -78,15 +86,32 @@ pub(crate) fn combine(
         let extents: Vec<_> = (0..rank as u8).map(extent).collect();
         let len = (extents.iter()).fold(Value::usize(1), |len, extent| out.mul(len, *extent));
         let bin = out.cast(bin, Scalar::Usize);
+        let (bin, part) = match update.parts {
+            1 => (bin, Value::usize(0)),
+            parts => [BinaryOp::Div, BinaryOp::Rem]
+                .map(|op| out.binary(op, bin, Value::usize(parts as usize)))
+                .into(),
+        };
         let (exists, changes) = (out.less(bin, len), update.changes(out, total));
         let is_due = out.and(exists, changes);
         out.when(is_due, |out| {
             let index = out.unravel(bin, &Vec::from_iter((0..rank).rev()), &extents);
-            update.apply(out, index, total);
+            update.apply(out, (index, part), total);
         });
     });
     r.out.finish()
 }
+
+/// The type of the numbers that an array's updates change, if each is a fixed part of its element.
+fn part_type(body: &Body, array: u32) -> Option<Scalar> {
+    let mut accesses = Vec::new();
+    body.walk(|stmt| accesses.extend(array_access(stmt).filter(|it| it.0 == array)));
+    let is_fixed = accesses.iter().all(|it| it.1.offset.as_int().is_some());
+    accesses.first().filter(|_| is_fixed).map(|it| it.1.ty)
+}
+
+/// The index of an element, and the number of a part of it.
+type Target = (Vec<Value>, Value);
 
 /// How one array is updated.
 #[derive(Clone, Copy)]
@@ -94,6 +119,8 @@ struct Update {
     array: u32,
     op: AtomicOp,
     ty: Scalar,
+    /// The numbers that an element has room for.
+    parts: u32,
 }
 
 impl Update {
@@ -130,19 +157,19 @@ impl Update {
         out.compare(CompareOp::Ne, bits[0], bits[1])
     }
 
-    fn element(self, index: Vec<Value>) -> Access {
+    fn element(self, (index, offset): Target) -> Access {
         Access {
             memory: Memory::Global(self.array),
             index,
-            offset: Value::usize(0),
+            offset,
             ty: self.ty,
             once: false,
         }
     }
 
     /// Updates the array itself.
-    fn apply(self, out: &mut Builder, index: Vec<Value>, value: Value) {
-        let (op, access, value) = (self.op, self.element(index), out.cast(value, self.ty));
+    fn apply(self, out: &mut Builder, target: Target, value: Value) {
+        let (op, access, value) = (self.op, self.element(target), out.cast(value, self.ty));
         out.op(self.ty, Op::Atomic { op, access, value });
     }
 }
@@ -151,7 +178,7 @@ impl Update {
 struct Total {
     update: Update,
     /// As the new body names it.
-    index: Vec<Value>,
+    target: Target,
     var: Var,
     /// Whether the whole group has a total for that element, and a collective can combine them.
     is_common: bool,
@@ -192,7 +219,8 @@ impl Combine {
                 .iter()
                 .map(|it| formulas.write(r, *it))
                 .collect();
-            let is_same = |it: &Total| it.update.array == update.array && it.index == index;
+            let target = (index, access.offset);
+            let is_same = |it: &Total| it.update.array == update.array && it.target == target;
             let number = self
                 .totals
                 .iter()
@@ -208,7 +236,7 @@ impl Combine {
                 r.out.assign(var, update.identity());
                 self.totals.push(Total {
                     update,
-                    index,
+                    target,
                     var,
                     is_common,
                 });
@@ -220,7 +248,7 @@ impl Combine {
     /// The element may be one that no item updated, and so out of range.
     fn hand_in(&self, out: &mut Builder, total: &Total) {
         let (update, mut value) = (total.update, out.read(total.var));
-        let mut is_due = out.is_inside(&update.element(total.index.clone()));
+        let mut is_due = out.is_inside(&update.element(total.target.clone()));
         if total.is_common {
             let kind = Collective::Reduce(update.binary());
             value = out.collective(kind, value, Location::GENERATED);
@@ -231,7 +259,7 @@ impl Combine {
         let changes = update.changes(out, value);
         let is_due = out.and(is_due, changes);
         out.when(is_due, |out| {
-            self.pass_on(out, update, total.index.clone(), value)
+            self.pass_on(out, update, total.target.clone(), value)
         });
     }
 
@@ -243,11 +271,12 @@ impl Combine {
         write: impl Fn(&mut Builder, Update, Shelf, Value),
     ) {
         for &(update, shelf) in &self.bins {
-            let turns = [0, self.count.div_ceil(threads)].map(Value::u32);
+            let count = self.count * update.parts;
+            let turns = [0, count.div_ceil(threads)].map(Value::u32);
             repeat(r, turns, Unroll::Auto, |r, _, turn| {
                 let thread = r.out.thread(ThreadInput::Local(0));
                 let bin = r.out.add_scaled(thread, threads, turn);
-                let exists = r.out.less(bin, Value::u32(self.count));
+                let exists = r.out.less(bin, Value::u32(count));
                 r.out.when(exists, |out| write(out, update, shelf, bin));
             });
         }
@@ -257,25 +286,27 @@ impl Combine {
     }
 
     /// Updates an element's bin if it has one, and otherwise the element.
-    fn pass_on(&self, out: &mut Builder, update: Update, index: Vec<Value>, value: Value) {
+    fn pass_on(&self, out: &mut Builder, update: Update, target: Target, value: Value) {
         let (op, array) = (update.op, update.array);
         let Some(&(_, shelf)) = self.bins.iter().find(|it| it.0.array == array) else {
-            return update.apply(out, index, value);
+            return update.apply(out, target, value);
         };
         let mut bin = Value::zero(self.index_type);
-        for (axis, index) in (0..).zip(&index) {
+        for (axis, index) in (0..).zip(&target.0) {
             let extent = out.size(Input::Shape { array, axis });
             let extent = out.cast(extent, self.index_type);
             bin = out.mul(bin, extent);
             bin = out.add_scaled(bin, 1, *index);
         }
         let has_bin = out.less(bin, Value::int(bin.ty(), self.count.into()));
+        let part = out.cast(target.1, Scalar::U32);
         let to_bin = |out: &mut Builder| {
-            let access = shelf.at(out.cast(bin, Scalar::U32));
+            let bin = out.cast(bin, Scalar::U32);
+            let access = shelf.at(out.add_scaled(part, update.parts, bin));
             let value = out.cast(value, shelf.ty);
             out.op(shelf.ty, Op::Atomic { op, access, value });
         };
-        out.either(has_bin, to_bin, |out| update.apply(out, index, value));
+        out.either(has_bin, to_bin, |out| update.apply(out, target, value));
     }
 }
 
@@ -292,7 +323,7 @@ impl Pass for Combine {
             r.out.assign(var, new);
         } else if let Some(&(update, _)) = self.bins.iter().find(is_of) {
             let (index, value) = (r.values(&access.index), r.value(*value));
-            self.pass_on(&mut r.out, update, index, value);
+            self.pass_on(&mut r.out, update, (index, access.offset), value);
         } else {
             r.copy(self, stmt);
         }

@@ -5,5 +5,11 @@ pub mod cuda;
 #[cfg(feature = "wgpu")]
 pub mod wgpu_31;
 
+// The versions of these crates whose types kernels can hold.
+#[cfg(feature = "glam")]
+pub use glam;
+#[cfg(feature = "num-complex")]
+pub use num_complex;
+
 #[cfg(any(feature = "cuda", feature = "wgpu"))]
 mod sharing;
