@@ -90,30 +90,31 @@ impl<Function, Owner, D: Describe> Describe for Free<Function, Owner, D> {
     }
 }
 
-/// The start of the type name of each function that has a stand-in, and the end of that one's.
-const STAND_INS: [(&str, &str); 5] = [
-    ("core::mem::swap<", "::standard::swap"),
-    ("core::mem::replace<", "::standard::replace"),
-    ("core::cmp::min<", "::standard::min"),
-    ("core::cmp::max<", "::standard::max"),
-    ("core::array::from_fn<", "::standard::from_fn"),
-];
+/// The module of the stand-ins for other crates' functions.
+const STAND_INS: &str = concat!(env!("CARGO_CRATE_NAME"), "::lang::standard::");
 
-/// Whether the two have one path, or one stands in for the other. The optimiser folds this away.
-#[inline(always)]
+/// Whether the two have one path, or the owner stands in for that function of `core` or glam.
 fn belong_together<Function, Owner>() -> bool {
     let (function, owner) = (type_name::<Function>(), type_name::<Owner>());
-    let stands_in =
-        |(theirs, ours): (&str, &str)| function.starts_with(theirs) && owner.ends_with(ours);
+    let path = function.split('<').next().unwrap_or(function);
+    match owner.strip_prefix(STAND_INS) {
+        Some(name) => could_belong::<Function, Owner>() && path.rsplit("::").next() == Some(name),
+        None => could_belong::<Function, Owner>() || owner == type_name::<Method>(),
+    }
+}
+
+/// As much of that as the optimiser folds away.
+#[inline(always)]
+fn could_belong<Function, Owner>() -> bool {
+    let (function, owner) = (type_name::<Function>(), type_name::<Owner>());
     function.starts_with(owner)
-        || owner == type_name::<Method>()
-        || STAND_INS.into_iter().any(stands_in)
+        || owner.starts_with(STAND_INS) && (function.starts_with("core::") || function.starts_with("glam::"))
 }
 
 /// For a marked function that is called on the host, where nothing is described.
 #[inline(always)]
 fn assert_not_hidden<Function, Owner>() {
-    assert!(belong_together::<Function, Owner>(), "{HIDDEN_FUNCTION}");
+    assert!(could_belong::<Function, Owner>(), "{HIDDEN_FUNCTION}");
 }
 
 #[inline(always)]

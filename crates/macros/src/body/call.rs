@@ -20,7 +20,8 @@ pub const NO_HEAP: &str =
 const MOST_ARGUMENTS: usize = 12;
 
 /// The free functions that `core` has a stand-in for.
-const STANDARD: &str = "swap replace min max from_fn";
+const STANDARD: &str = "\
+    swap replace min max from_fn vec2 vec3 vec3a vec4 dvec2 dvec3 dvec4 ivec2 ivec3 ivec4 uvec2 uvec3 uvec4";
 
 /// Types, constants and variants start with a capital; modules, functions and variables do not.
 pub fn is_capitalised(name: &Ident) -> bool {

@@ -53,10 +53,17 @@ macro_rules! with_foreign_types {
 }
 
 #[cfg(any(feature = "glam", feature = "num-complex"))]
-macro_rules! equal {
+macro_rules! equal_and_total {
     ([$($generics:tt)*] $ty:ty, $zero:expr, $one:expr) => {
         impl<$($generics)*> super::value::Equal for $ty {}
+
+        impl<$($generics)*> super::iter::Total for $ty {
+            #[inline(always)]
+            fn starts() -> [Self; 2] {
+                [$zero, $one]
+            }
+        }
     };
 }
 
-with_foreign_types!(equal);
+with_foreign_types!(equal_and_total);
