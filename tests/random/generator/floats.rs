@@ -12,7 +12,6 @@ use super::types::{Type, float_literal};
 
 const ROUNDINGS: [&str; 5] = ["floor", "ceil", "trunc", "round", "round_ties_even"];
 
-/// Of these, wgpu has only the first few for `f64`.
 const ROUGH: [&str; 29] = [
     "sqrt",
     "rsqrt",
@@ -44,7 +43,6 @@ const ROUGH: [&str; 29] = [
     "sin",
     "cos",
 ];
-const ROUGH_FOR_F64: usize = 5;
 
 impl Generator {
     /// One operation, on operands of this depth.
@@ -186,8 +184,7 @@ impl Generator {
         let value = match self.rng.below(12) {
             0 => format!("{a} / {b}"),
             1 => format!("{a}.hypot({b})"),
-            2 if bits < 64 => format!("{a}.{}({b})", self.rng.pick(&["powf", "atan2", "log"])),
-            _ if bits == 64 => format!("{a}.{}()", self.rng.pick(&ROUGH[..ROUGH_FOR_F64])),
+            2 => format!("{a}.{}({b})", self.rng.pick(&["powf", "atan2", "log"])),
             _ => format!("{a}.{}()", self.rng.pick(&ROUGH)),
         };
         self.line(format!("rough[{}] = {value};", self.own_index()));

@@ -8,7 +8,8 @@ use crate::table::table;
 
 cases!("floats":
     f32_exact, f32_rounded, f32_functions, f32_far_out, f32_to_64_bits,
-    f64_exact[F64], f64_rounded[F64], f64_functions[F64, Optional], f64_casts[F64],
+    f64_exact[F64], f64_rounded[F64], f64_functions[F64], f64_far_out[F64],
+    f64_whole_results[F64, Backend("wgpu")], f64_casts[F64],
     f16_arithmetic, f16_derived, f16_conversions, f16_functions,
     subnormals[Subnormals],
     literals,
@@ -166,6 +167,77 @@ fn f32_far_out(device: &Device) -> Result<()> {
         a.asinh() => f64::from(a).asinh(),
         a.acosh() => f64::from(a).acosh(),
         a.atanh() => f64::from(a).atanh(),
+    });
+    Ok(())
+}
+
+/// Likewise, with subnormal operands and results. Zeros must have Rust's signs.
+fn f64_far_out(device: &Device) -> Result<()> {
+    let sizes = [
+        0.0,
+        5e-324,
+        1e-310,
+        f64::MIN_POSITIVE,
+        1e-20,
+        0.5,
+        1.0 - f64::EPSILON / 2.0,
+        1.0,
+        1.0 + f64::EPSILON,
+        3.0,
+        // These two are very near multiples of π/2, and no `f64` is nearer than the second.
+        45.553_093_477_052,
+        6_381_956_970_095_103.0 * 2f64.powi(797),
+        709.7,
+        710.4,
+        740.0,
+        1073.0,
+        9_007_199_254_740_991.0,
+        1e22,
+        f64::MAX,
+        f64::INFINITY,
+    ];
+    let values = [&sizes[..], &sizes.map(|size| -size), &[f64::NAN]].concat();
+    let is_near = near(16.0 * f64::EPSILON, 5e-324);
+    let agree = |got: f64, want: f64| {
+        is_near(got, want) && (want != 0.0 || got.is_sign_negative() == want.is_sign_negative())
+    };
+    table!(device, &values, agree, |a, b: f64| -> f64 {
+        a.cbrt(),
+        a.exp(),
+        a.exp2(),
+        a.exp_m1(),
+        a.ln(),
+        a.ln_1p(),
+        a.log2(),
+        a.log10(),
+        a.sin(),
+        a.cos(),
+        a.tan(),
+        a.asin(),
+        a.acos(),
+        a.atan(),
+        a.sinh(),
+        a.cosh(),
+        a.tanh(),
+        // The standard library's own are wrong out here.
+        a.asinh() => Float::asinh(a),
+        a.acosh() => Float::acosh(a),
+        a.atanh() => Float::atanh(a),
+        a.powf(b),
+        a.atan2(b),
+    });
+    Ok(())
+}
+
+/// Wavelaunch's own functions give a result that is a whole number exactly.
+fn f64_whole_results(device: &Device) -> Result<()> {
+    let values: Vec<f64> = (1..=15).map(f64::from).collect();
+    table!(device, &values, near(0.0, 0.0), |a, b: f64| -> f64 {
+        a.powf(b.min(13.0)) => (a as u64).pow(b.min(13.0) as u32),
+        (a * a * a).cbrt() => a,
+        (a * b).exp2() => 2f64.powi((a * b) as i32),
+        2f64.powi((a * b) as i32).log2() => a * b,
+        10f64.powi(a as i32).log10() => a,
     });
     Ok(())
 }

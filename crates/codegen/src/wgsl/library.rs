@@ -6,13 +6,17 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
-const FILES: [&str; 6] = [
+const FILES: &[&str] = &[
+    include_str!("library/exponentials_f64.wgsl"),
     include_str!("library/floats.wgsl"),
     include_str!("library/halves.wgsl"),
     include_str!("library/integers.wgsl"),
+    include_str!("library/logarithms_f64.wgsl"),
+    include_str!("library/longs_f64.wgsl"),
     include_str!("library/pairs.wgsl"),
     include_str!("library/powers.wgsl"),
     include_str!("library/trigonometry.wgsl"),
+    include_str!("library/trigonometry_f64.wgsl"),
 ];
 
 /// The text of each item by its name, without comments.

@@ -84,7 +84,7 @@ impl Target {
     }
 }
 
-/// What a program needs and the device lacks, as a phrase: `f64`, or `` `exp` on f64``.
+/// What a program needs and the device lacks, as a phrase: `f64`, or `64-bit atomics`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Lacks(pub String);
 

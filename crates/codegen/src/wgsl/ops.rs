@@ -3,14 +3,14 @@
 use wavelaunch_ir::{BinaryOp, CompareOp, Op, Scalar, Shuffle, Temp, UnaryOp, Value};
 
 use super::casts::pair_name;
-use super::{Lacks, Result, Writer, thread};
+use super::{Result, Writer, thread};
 
 impl Writer<'_> {
     /// Writes the statements that define `temp`.
     pub(super) fn define(&mut self, temp: Temp, op: &Op) -> Result<()> {
         let ty = temp.ty;
         let mut text = match *op {
-            Op::Unary(op, a) => self.unary(op, ty, &self.lone(a))?,
+            Op::Unary(op, a) => self.unary(op, ty, &self.lone(a)),
             Op::Binary(op, a, b) => {
                 let [a_text, b_text] = self.operands(op, a, b);
                 self.binary(op, ty, &a_text, &b_text)?
@@ -61,7 +61,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn unary(&self, op: UnaryOp, ty: Scalar, a: &str) -> Result<String> {
+    fn unary(&self, op: UnaryOp, ty: Scalar, a: &str) -> String {
         let count = |builtin: &str, on_pair: &str| {
             if ty.size() == 8 {
                 self.of_pair(ty, &format!("{on_pair}({})", self.pair(ty, a)))
@@ -73,7 +73,7 @@ impl Writer<'_> {
             Scalar::F64 if self.target.misrounds_f64 => format!("{ours}_f64({a})"),
             _ => format!("{builtin}({a})"),
         };
-        Ok(match op {
+        match op {
             UnaryOp::Neg if ty.is_float() => format!("-{a}"),
             UnaryOp::Neg if self.is_pair(ty) => format!("pair_neg({a})"),
             UnaryOp::Neg if self.ty(ty) == "i64" => format!("i64(0lu - u64({a}))"),
@@ -95,9 +95,8 @@ impl Writer<'_> {
             UnaryOp::Rsqrt if ty == Scalar::F32 => format!("inverseSqrt({a})"),
             UnaryOp::Rsqrt => format!("1.0 / hide_f64(sqrt({a}))"),
             // The library has `exp`, `ln`, `sin` and the rest under their names in Rust.
-            _ if ty == Scalar::F32 => format!("{op}_f32({a})"),
-            _ => return Err(Lacks(format!("`{op}` on {ty}"))),
-        })
+            _ => format!("{op}_{ty}({a})"),
+        }
     }
 
     /// Whether the device's quotients and roots of `ty` need a step of refinement.
@@ -132,10 +131,8 @@ impl Writer<'_> {
             Max if is_float => call(&format!("max_{ty}")),
             Hypot => call(&format!("hypot_{ty}")),
             CopySign => call(&format!("copysign_{ty}")),
-            Pow if ty == Scalar::F32 => call("powf_f32"),
-            Pow => return Err(Lacks(format!("`powf` on {ty}"))),
-            Atan2 if ty == Scalar::F32 => call("atan2_f32"),
-            Atan2 => return Err(Lacks(format!("`atan2` on {ty}"))),
+            Pow => call(&format!("powf_{ty}")),
+            Atan2 => call(&format!("atan2_{ty}")),
 
             // In HLSL a signed overflow is undefined, and naga guards against that only for `i32`.
             Shl if self.ty(ty) == "i64" => format!("i64(u64({a}) << {b})"),

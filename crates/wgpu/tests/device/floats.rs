@@ -1,5 +1,7 @@
 //! Float operations, against the host's in `f64`.
 
+use std::f64::consts::LN_2;
+
 use wavelaunch_backend::Error;
 use wavelaunch_ir::Scalar::{Bool, F16, F32, F64};
 use wavelaunch_ir::{BinaryOp, Constant, Memory, Op, Scalar, UnaryOp, Value};
@@ -168,8 +170,9 @@ pub fn exact_f64(rig: &Rig) {
     exact(rig, F64);
 }
 
-pub fn functions(rig: &Rig) {
+fn functions(rig: &Rig, ty: Scalar) {
     use UnaryOp::*;
+    // For `f64`, the limit covers the reference's own error too.
     let unary: &[Unary] = &[
         (Cbrt, f64::cbrt, 4.0),
         (Exp, f64::exp, 4.0),
@@ -188,15 +191,69 @@ pub fn functions(rig: &Rig) {
         (Sinh, f64::sinh, 4.0),
         (Cosh, f64::cosh, 4.0),
         (Tanh, f64::tanh, 4.0),
-        (Asinh, f64::asinh, 4.0),
-        (Acosh, f64::acosh, 4.0),
-        (Atanh, f64::atanh, 4.0),
+        (Asinh, asinh, 4.0),
+        (Acosh, acosh, 4.0),
+        (Atanh, |x| x.abs().atanh().copysign(x), 4.0),
     ];
     let binary: &[Binary] = &[
         (BinaryOp::Pow, f64::powf, 4.0),
         (BinaryOp::Atan2, f64::atan2, 4.0),
     ];
-    compare(rig, F32, unary, binary);
+    compare(rig, ty, unary, binary);
+}
+
+/// The standard library's overflows for the largest numbers.
+fn asinh(x: f64) -> f64 {
+    match x.abs() > 1e9 {
+        true => (x.abs().ln() + LN_2).copysign(x),
+        false => x.asinh(),
+    }
+}
+
+/// So does this one, which also loses its digits near 1.
+fn acosh(x: f64) -> f64 {
+    match x {
+        1e9.. => x.ln() + LN_2,
+        1.0.. => (x - 1.0 + ((x - 1.0) * (x + 1.0)).sqrt()).ln_1p(),
+        _ => f64::NAN,
+    }
+}
+
+pub fn functions_f32(rig: &Rig) {
+    functions(rig, F32);
+}
+
+pub fn functions_f64(rig: &Rig) {
+    functions(rig, F64);
+}
+
+/// Each exponent picks other bits of 2 / π, and each subnormal one is read or made by its bits.
+pub fn every_exponent_f64(rig: &Rig) {
+    use UnaryOp::*;
+    let mut random = Random(3);
+    let powers = std::iter::successors(Some(5e-324), |x| Some(x * 2.0)).take(2098);
+    let sizes = powers.flat_map(|x: f64| [(); 4].map(|()| x * (1.5 + random.within(0.49))));
+    let rows = sizes.map(|x| [x, x.ln()].map(|x| Constant::float(F64, x)));
+    let (rows, logarithms): (Vec<_>, Vec<_>) = rows.map(|[x, ln]| (vec![x], vec![ln])).unzip();
+    let cases: [(Unary, &[Vec<Constant>]); 6] = [
+        ((Sin, f64::sin, 1.0), &rows),
+        ((Cos, f64::cos, 1.0), &rows),
+        ((Tan, f64::tan, 2.0), &rows),
+        ((Ln, f64::ln, 1.0), &rows),
+        ((Cbrt, f64::cbrt, 1.0), &rows),
+        ((Exp, f64::exp, 1.0), &logarithms),
+    ];
+    for ((op, reference, limit), rows) in cases {
+        let formula: Formula<'_> = Box::new(move |b, x| b.unary(op, x[0]));
+        for (row, got) in rows.iter().zip(&rig.map(rows, F64, &[formula], false)[0]) {
+            let (x, got) = (row[0].as_float(), got.as_float());
+            let steps = got.to_bits().abs_diff(reference(x).to_bits());
+            assert!(
+                steps as f64 <= limit,
+                "{op}({x:e}) is {got:e}: off by {steps}"
+            );
+        }
+    }
 }
 
 /// Every half widens exactly, and the numbers at and around each tie round as on the host.
@@ -244,16 +301,14 @@ pub fn not_regrouped(rig: &Rig) {
     assert_eq!(got[1][0].as_float(), 0.5f64.powi(11) + 0.5f64.powi(24));
 }
 
-pub fn f64_functions_are_refused(rig: &Rig) {
+pub fn f64_is_refused(rig: &Rig) {
     let program = program(&[true], |b| {
         let x = load(b, Memory::Global(0), F64, Value::u32(0));
         let y = b.unary(UnaryOp::Exp, x);
         store(b, Memory::Global(0), Value::u32(0), y);
     });
     let Err(Error::Unsupported(message)) = rig.load(&program) else {
-        panic!("`exp` on f64 was not refused");
+        panic!("`f64` was not refused");
     };
-    let info = rig.hardware.info();
-    let what = if info.f64 { "`exp` on f64" } else { "f64" };
-    assert!(message.contains(what) && message.contains(&info.name));
+    assert!(message.contains("f64") && message.contains(&rig.hardware.info().name));
 }

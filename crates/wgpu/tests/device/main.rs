@@ -21,13 +21,9 @@ const ANY: &[Test] = &[
     ("casts_without_f64", integers::casts),
     ("constants_at_the_edges", integers::constants),
     ("f32_exact_operations", floats::exact_f32),
-    ("f32_functions", floats::functions),
+    ("f32_functions", floats::functions_f32),
     ("f16_conversions", floats::halves),
     ("floats_are_not_regrouped", floats::not_regrouped),
-    (
-        "f64_functions_are_refused",
-        floats::f64_functions_are_refused,
-    ),
     ("breaks_reach_their_labels", flow::breaks),
     ("unrolled_loops_run_each_round", flow::unrolled),
     ("barriers_in_loops_of_any_length", flow::barriers_in_loops),
@@ -48,7 +44,13 @@ const ANY: &[Test] = &[
 const WITH_F64: &[Test] = &[
     ("casts_with_f64", integers::casts_with_f64),
     ("f64_exact_operations", floats::exact_f64),
+    ("f64_functions", floats::functions_f64),
+    (
+        "f64_functions_at_every_exponent",
+        floats::every_exponent_f64,
+    ),
 ];
+const WITHOUT_F64: &[Test] = &[("f64_is_refused", floats::f64_is_refused)];
 const WITH_ATOMICS64: &[Test] = &[("atomics64", memory::atomics64)];
 
 fn main() {
@@ -66,6 +68,7 @@ fn main() {
             for (tests, can_run, lack) in [
                 (ANY, true, ""),
                 (WITH_F64, f64, " (no f64)"),
+                (WITHOUT_F64, !f64, " (it has f64)"),
                 (WITH_ATOMICS64, atomics64, " (no 64-bit atomics)"),
             ] {
                 for &(name, test) in tests {
