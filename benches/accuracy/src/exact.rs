@@ -6,7 +6,7 @@ use wavelaunch::prelude::*;
 
 use crate::functions::{Basic, Function, Transcendental};
 
-type Big = FBig<HalfEven>;
+pub type Big = FBig<HalfEven>;
 
 const BITS: usize = 96;
 
@@ -28,6 +28,11 @@ pub trait Reference: Function {
         rust
     }
 
+    /// Whether it is so near a root that only its absolute error is small.
+    fn is_near_root(self, _: [f64; 3], _value: f64) -> bool {
+        false
+    }
+
     fn exact<T: Float>(self, operands: [T; 3]) -> Exact {
         let Some(precisely) = self.precisely() else {
             return [self.on_host(operands).cast(), 0.0];
@@ -41,13 +46,16 @@ pub trait Reference: Function {
         {
             return [rust, 0.0];
         }
-        let value = precisely(big(wide[0]), big(wide[1]));
-        let nearest = value.to_f64().value();
-        [nearest, (value - big(nearest)).to_f64().value()]
+        rounded(precisely(big(wide[0]), big(wide[1])))
     }
 }
 
-fn big(x: f64) -> Big {
+pub fn rounded(value: Big) -> Exact {
+    let nearest = value.to_f64().value();
+    [nearest, (value - big(nearest)).to_f64().value()]
+}
+
+pub fn big(x: f64) -> Big {
     let exact = Big::try_from(if x.is_finite() { x } else { 0.0 });
     exact.expect("it is finite").with_precision(BITS).value()
 }
@@ -127,9 +135,13 @@ pub fn error<T: Float>(got: T, [nearest, rest]: Exact) -> f64 {
     if got == rounded && got.is_infinite() {
         return 0.0;
     }
-    let (least, greatest) = (T::MIN_POSITIVE.cast::<f64>(), T::MAX.cast::<f64>());
-    let size = nearest.abs().clamp(least, greatest);
-    let unit = f64::from_bits(size.to_bits() & f64::INFINITY.to_bits()) * T::EPSILON.cast::<f64>();
+    let (unit, greatest) = (last_place::<T>(nearest), T::MAX.cast::<f64>());
     let beyond = f64::from(u8::from(got.is_infinite()));
     ((got.clamp(-greatest, greatest) - nearest - rest) / unit).abs() + beyond
+}
+
+/// The gap between the `T`s around `x`.
+pub fn last_place<T: Float>(x: f64) -> f64 {
+    let size = x.abs().clamp(T::MIN_POSITIVE.cast(), T::MAX.cast());
+    f64::from_bits(size.to_bits() & f64::INFINITY.to_bits()) * T::EPSILON.cast::<f64>()
 }

@@ -1,8 +1,9 @@
-//! Every operator and method that kernels have on floats, as two kernels.
+//! Every operator and method that kernels have on floats, and the special functions, as three kernels.
 
+use wavelaunch::math;
 use wavelaunch::prelude::*;
 
-/// What the two lists of functions have in common.
+/// What the lists of functions have in common.
 pub trait Function: Element + std::fmt::Debug {
     const ALL: &[Self];
 
@@ -55,7 +56,7 @@ macro_rules! functions {
 }
 
 functions! {
-    /// What every backend has on every type.
+    /// Arithmetic, rounding and tests.
     Basic, basic, basic_kernel, |a, b, c|
     add 2 a + b;
     sub 2 a - b;
@@ -90,7 +91,7 @@ functions! {
 }
 
 functions! {
-    /// What wgpu lacks on `f64`.
+    /// What comes from each backend's maths library.
     Transcendental, transcendental, transcendental_kernel, |a, b, _c|
     cbrt 1 a.cbrt();
     exp 1 a.exp();
@@ -115,6 +116,15 @@ functions! {
     asinh 1 a.asinh();
     acosh 1 a.acosh();
     atanh 1 a.atanh();
+}
+
+functions! {
+    /// What is written in the kernel language.
+    Special, special, special_kernel, |a, _b, _c|
+    erf 1 math::erf(a);
+    erfc 1 math::erfc(a);
+    gamma 1 math::gamma(a);
+    ln_gamma 1 math::ln_gamma(a);
 }
 
 /// The number with these bits.

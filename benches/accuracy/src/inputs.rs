@@ -1,7 +1,8 @@
 //! Seeded operands from the whole of each type, and those at its edges.
 
-use std::f64::consts::FRAC_PI_2;
+use std::f64::consts::{FRAC_PI_2, PI};
 
+use num_complex::Complex;
 use wavelaunch::prelude::*;
 
 /// SplitMix64.
@@ -66,6 +67,27 @@ pub fn samples<T: Float>(count: usize) -> Vec<[T; 3]> {
         [a, b, c].map(Number::cast)
     };
     (0..count).map(draw).collect()
+}
+
+/// Spread evenly over the ranges in which the special functions use each of their formulas.
+pub fn special_samples<T: Float>(count: usize) -> Vec<[T; 3]> {
+    let mut random = Random(2);
+    let draw = |place: usize| {
+        let size = [4.0, 12.0, 40.0, 180.0][place % 4];
+        // A product has all its digits, even near zero.
+        [(random.between(-1.0, 1.0) * size * random.between(0.99, 1.0)).cast(); 3]
+    };
+    (0..count).map(draw).collect()
+}
+
+/// At any angle, with norms from 1/32 to 32.
+pub fn complex_samples<T: Float>(count: usize) -> Vec<[Complex<T>; 2]> {
+    let mut random = Random(3);
+    let mut draw = |()| {
+        let z = Complex::from_polar(random.size(-5.0, 5.0), random.between(-PI, PI));
+        Complex::new(z.re.cast(), z.im.cast())
+    };
+    (0..count).map(|_| [(); 2].map(&mut draw)).collect()
 }
 
 /// Every pair of edge values if `pairs`, or else each once.

@@ -1,21 +1,26 @@
 //! Measures the error of each maths function on each device. The method is in `docs/accuracy.md`.
 //!
 //! ```text
-//! cargo run --release -p wavelaunch-accuracy -- [DEVICE..]
+//! cargo run --release -p wavelaunch-accuracy -- [--only=WORD,..] [DEVICE..]
 //! ```
+//!
+//! `--only` keeps the rows whose type or function is one of the words, as in `--only=f64,erf`.
 
+mod complex;
 mod exact;
 mod functions;
 mod inputs;
+mod special;
 
 use std::collections::BTreeMap;
+use std::fmt::Debug;
 
 use rayon::prelude::*;
 use wavelaunch::prelude::*;
 use wavelaunch::{ErrorKind, Result};
 
 use exact::{Exact, Reference, error};
-use functions::{Basic, Transcendental};
+use functions::{Basic, Special, Transcendental};
 
 /// The reference for an `f64` takes far longer, so that has fewer.
 const SAMPLES: usize = 100_000;
@@ -23,6 +28,30 @@ const F64_SAMPLES: usize = 4000;
 
 /// A result that is further off than this is wrong, and not just imprecise.
 const WRONG: f64 = 16.0;
+
+/// The most that a well-conditioned function magnifies a small relative change of its operands.
+const WELL_CONDITIONED: f64 = 4.0;
+
+/// What the command line asks for.
+struct Table {
+    devices: Vec<Device>,
+    /// The types and functions to measure, or none for all.
+    only: Vec<String>,
+}
+
+impl Table {
+    fn has_row(&self, ty: &str, function: impl Debug) -> bool {
+        let function = format!("{function:?}");
+        self.only.is_empty() || self.only.iter().any(|word| word == ty || *word == function)
+    }
+}
+
+fn print_cell(error: f64) {
+    match error {
+        ..1e4 => print!(" {} |", (error * 10.0).round() / 10.0),
+        _ => print!(" {error:.0e} |"),
+    }
+}
 
 /// What one device makes of one function.
 #[derive(Default)]
@@ -44,6 +73,9 @@ impl Findings {
     ) {
         let wide = Number::cast::<f64>;
         let (error, x, got, rust) = (error(got, exact), x.map(wide), wide(got), wide(rust));
+        if function.is_near_root(x, exact[0]) && got.is_finite() {
+            return;
+        }
         let operands = &x[..function.arity()];
         let (least, greatest) = (wide(T::MIN_POSITIVE), wide(T::MAX));
         let computed = [exact[0], function.intermediate(x, rust)];
@@ -93,16 +125,16 @@ fn results<T: Float>(
 /// Prints a row for each function, and adds the differences from Rust to `notes`.
 fn measure<T: Float, F: Reference>(
     ty: &str,
-    devices: &[Device],
+    table: &Table,
     samples: &[[T; 3]],
     notes: &mut Vec<String>,
 ) -> Result<()> {
-    for &function in F::ALL {
+    for &function in F::ALL.iter().filter(|function| table.has_row(ty, function)) {
         let inputs = [&inputs::edges(function.arity() > 1), samples].concat();
         let references = |x: &[T; 3]| (function.on_host(*x), function.exact(*x));
         let references: Vec<_> = inputs.par_iter().map(references).collect();
         print!("| {ty} | {function:?} |");
-        for device in devices {
+        for device in &table.devices {
             let Some(results) = results(device, function, &inputs)? else {
                 print!(" - |");
                 continue;
@@ -111,10 +143,7 @@ fn measure<T: Float, F: Reference>(
             for ((x, got), (rust, exact)) in inputs.iter().zip(results).zip(&references) {
                 findings.note(function, *x, got, *rust, *exact);
             }
-            match findings.worst {
-                ..1e4 => print!(" {} |", (findings.worst * 10.0).round() / 10.0),
-                _ => print!(" {:.0e} |", findings.worst),
-            }
+            print_cell(findings.worst);
             notes.extend(findings.differences.iter().map(|(kind, (count, example))| {
                 format!(
                     "{} {ty} {function:?}: {kind} ({count}): {example}",
@@ -129,18 +158,25 @@ fn measure<T: Float, F: Reference>(
 
 fn measure_all<T: Float>(
     ty: &str,
-    devices: &[Device],
+    table: &Table,
     count: usize,
     notes: &mut Vec<String>,
 ) -> Result<()> {
     let samples = inputs::samples::<T>(count);
-    measure::<T, Basic>(ty, devices, &samples, notes)?;
-    measure::<T, Transcendental>(ty, devices, &samples, notes)
+    measure::<T, Basic>(ty, table, &samples, notes)?;
+    measure::<T, Transcendental>(ty, table, &samples, notes)?;
+    let samples = [samples, inputs::special_samples(count)].concat();
+    measure::<T, Special>(ty, table, &samples, notes)
 }
 
 fn main() -> Result<()> {
-    let named = std::env::args().skip(1).map(|name| Device::open(&name));
-    let mut devices = named.collect::<Result<Vec<_>>>()?;
+    let (mut devices, mut only) = (Vec::new(), Vec::new());
+    for argument in std::env::args().skip(1) {
+        match argument.strip_prefix("--only=") {
+            Some(words) => only.extend(words.split(',').map(str::to_owned)),
+            None => devices.push(Device::open(&argument)?),
+        }
+    }
     if devices.is_empty() {
         devices = Device::all();
     }
@@ -149,10 +185,12 @@ fn main() -> Result<()> {
         .map(|device| format!(" {} ({}) |", device.info().id, device.info().name));
     println!("| Type | Function |{}", names.collect::<String>());
     println!("| --- | --- |{}", " --- |".repeat(devices.len()));
-    let mut notes = Vec::new();
-    measure_all::<f32>("f32", &devices, SAMPLES, &mut notes)?;
-    measure_all::<f64>("f64", &devices, F64_SAMPLES, &mut notes)?;
-    measure_all::<f16>("f16", &devices, SAMPLES / 5, &mut notes)?;
+    let (table, mut notes) = (Table { devices, only }, Vec::new());
+    measure_all::<f32>("f32", &table, SAMPLES, &mut notes)?;
+    measure_all::<f64>("f64", &table, F64_SAMPLES, &mut notes)?;
+    measure_all::<f16>("f16", &table, SAMPLES / 5, &mut notes)?;
+    complex::measure::<f32>("Complex32", &table, SAMPLES)?;
+    complex::measure::<f64>("Complex64", &table, F64_SAMPLES)?;
     notes.sort();
     println!("\n{}", notes.join("\n"));
     Ok(())
