@@ -60,12 +60,12 @@ pub mod __private {
     pub use crate::lang::free::{Method, NoTwin, Plain, named, tie_result, twin_slot, unmarked};
     pub use crate::lang::group::shared;
     pub use crate::lang::index::{At, Scratch};
-    pub use crate::lang::iter::{open_range, sequence};
+    pub use crate::lang::iter::{IntoSequence, Sequence, open_range, sequence};
     pub use crate::lang::list::Bounds;
     pub use crate::lang::ops::{binary, op, unary, update};
     pub use crate::lang::value::{
         AnArgCannotImplementDrop, Enums, Equal, KernelsCannotFollowDerefSoRemoveItFromThisType,
-        Value, Words, field, struct_type, zero,
+        Value, Owned, Words, field, struct_type, zero,
     };
     pub use crate::lang::{enums, hidden, lacking, ops, standard, variants};
     pub use crate::launch::arguments::{
@@ -79,7 +79,7 @@ pub mod __private {
     };
     pub use crate::launch::{arguments, launch};
     pub use crate::{
-        kernels_cannot_read_a_static_so_make_it_a_const, leave_after_fault, leave_if_faulted,
+        leave_after_fault, leave_if_faulted,
         refuse_hidden_methods,
     };
 
@@ -96,14 +96,14 @@ pub mod __private {
     pub mod methods {
         pub use crate::lang::clone::CloneTwin as _;
         pub use crate::lang::foreign::methods::*;
-        pub use crate::lang::iter::{IntoSequence as _, RangeTwins as _, Sequence as _};
-        pub use crate::lang::list::{
-            ArrayTwins as _, DerivedContains as _, DerivedSlice as _, DerivedSort as _,
-            SliceTwins as _, Slicing as _, SortTwins as _,
-        };
+        pub use crate::lang::iter::{IntoSequence as _, RangeLenTwins as _, RangeTwins as _, Sequence as _};
+        pub use crate::lang::list::derived::{DerivedContains as _, DerivedSlice as _, DerivedSort as _, PartitionTwin as _, SortTwins as _};
+        pub use crate::lang::list::{ArrayTwins as _, SliceTwins as _, Slicing as _};
+        pub use crate::lang::ranked::DerivedOrd as _;
+        pub use crate::lang::result::DerivedResult as _;
         pub use crate::lang::numbers::*;
         pub use crate::lang::ops::{From as _, Into as _};
-        pub use crate::lang::option::{BoolTwins as _, OptionTwins as _, ThenWithTwin as _};
+        pub use crate::lang::option::{BoolTwins as _, DerivedOption as _, InsertTwins as _, OptionTwins as _, ThenWithTwin as _};
         pub use crate::lang::row::RowTwins as _;
     }
 

@@ -6,7 +6,7 @@
 
 use wavelaunch_ir::{Scalar, Value, Var};
 
-use crate::control::Join;
+use crate::join::Join;
 use crate::pattern::may_match_twice;
 use crate::syntax::{Arm, Expr};
 use crate::tree::Tree;

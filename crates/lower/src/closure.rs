@@ -72,6 +72,20 @@ impl<'a> Lowering<'a> {
         Ok(self.callable(callable))
     }
 
+    /// Whether it is a `move` closure with variables of its own that can change.
+    pub(crate) fn has_state(&self, value: &Tree) -> bool {
+        let Tree::Callable(id) = value else {
+            return value.parts().into_iter().any(|part| self.has_state(part));
+        };
+        let Callable::Closure { syntax, locals, .. } = &self.callables[*id] else {
+            return false;
+        };
+        syntax.moved.iter().filter_map(|id| locals.get(id)).any(|place| match &place.storage {
+            Storage::Fixed(value) => self.has_state(value),
+            _ => true,
+        })
+    }
+
     /// Calls a closure or function, or one that `function` refers to.
     pub(crate) fn invoke(&mut self, function: &Tree, arguments: Vec<Tree>) -> Flow<Tree> {
         let Tree::Callable(id) = self.target(function.clone())? else {

@@ -1,20 +1,16 @@
 //! Blocks, branches, loops and inlined calls.
 
 use std::collections::HashMap;
-use std::rc::Rc;
 
 use wavelaunch_ir::{Block, Label, Location, Loop, Site, SiteKind, Stmt, UnaryOp, Value};
 
+use crate::join::Join;
 use crate::syntax::{Expr, Pattern, Statement};
-use crate::tree::{Storage, Tree};
+use crate::tree::Tree;
 use crate::{Flow, Frame, Instance, Lowering, Stop};
 
 /// The label that `return` breaks to.
 pub(crate) const FUNCTION: u32 = u32::MAX;
-
-/// Where several paths leave their value. It is reserved by the first that has one.
-#[derive(Default)]
-pub(crate) struct Join(Option<Storage>);
 
 /// A loop, labelled block or function body that is being written.
 pub(crate) struct Exit {
@@ -88,33 +84,6 @@ impl<'a> Lowering<'a> {
             }
         }
         tail.map_or(Ok(Tree::UNIT), |tail| self.eval(tail))
-    }
-
-    /// Leaves the value of one path in `join`, unless that path diverged.
-    fn arrive(&mut self, join: &mut Join, outcome: Flow<Tree>) -> Flow<()> {
-        let value = match outcome {
-            Err(Stop::Diverged) => return Ok(()),
-            outcome => outcome?,
-        };
-        let value = match (self.settled(value)?, &join.0) {
-            // An array is the same wherever it is named, so it can come out of one path.
-            (Tree::Array(array), None) => {
-                join.0 = Some(Storage::Fixed(Tree::Array(array)));
-                return Ok(());
-            }
-            (Tree::Array(array), Some(Storage::Fixed(Tree::Array(earlier))))
-                if Rc::ptr_eq(&array, earlier) =>
-            {
-                return Ok(());
-            }
-            (value, _) => self.data(value)?,
-        };
-        let storage = join.0.get_or_insert_with(|| self.reserve(&value));
-        self.write(storage, &value, false)
-    }
-
-    pub(crate) fn joined(&mut self, join: Join) -> Flow<Tree> {
-        self.read(&join.0.ok_or(Stop::Diverged)?)
     }
 
     /// A nested block that may not run, or may run many times.
@@ -281,7 +250,7 @@ impl<'a> Lowering<'a> {
     /// Whether some item could go on with the kernel without having passed here.
     pub(crate) fn may_be_skipped(&self) -> bool {
         let skips = |(depth, frame): (usize, &Frame<'_>)| {
-            let mut taken = frame.exits.iter().filter(|exit| exit.join.0.is_some());
+            let mut taken = frame.exits.iter().filter(|exit| exit.join.is_reached());
             taken.any(|exit| depth > 0 || exit.source != FUNCTION)
         };
         self.branches > 0 || self.frames.iter().enumerate().any(skips)

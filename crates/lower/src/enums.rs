@@ -52,6 +52,10 @@ impl Tree {
         Self::of_enum(Value::int(position_type(all.len()), position as i128), all)
     }
 
+    pub fn is_enum(&self) -> bool {
+        matches!(self, Self::Record(parts) if matches!(parts[..], [(POSITION, _), ..]))
+    }
+
     pub fn some(payload: Self) -> Self {
         Self::option(Value::bool(true), payload)
     }

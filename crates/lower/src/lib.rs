@@ -19,6 +19,7 @@ mod holes;
 mod int;
 mod item;
 mod iter;
+mod join;
 mod limits;
 mod list;
 mod message;

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use wavelaunch_ir::BinaryOp::{Add, Div, Max, Mul, Rem, Sub};
+use wavelaunch_ir::BinaryOp::{Add, Div, Max, Min, Mul, Rem, Sub};
 use wavelaunch_ir::{CompareOp, Value};
 
 use crate::iter::{Counted, Iter};
@@ -126,7 +126,10 @@ impl<'a> Lowering<'a> {
                     this.invoke(&given[0], vec![index.into()])
                 });
             }
-            (M::SortBy, [Hole::Function(sort)]) => return self.inline(sort, given, true),
+            (M::Reading | M::Changing, [Hole::Function(body)]) => return self.inline(body, given, true),
+            (M::Len | M::IsEmpty, _) if let Some(len) = self.len_of_range(&given[0])? => {
+                return Ok(self.len_or_is_empty(method, len));
+            }
             (M::Map, _) => {
                 let len = given[0].parts().len();
                 let list = self.hold(given[0].clone(), false)?.storage;
@@ -145,7 +148,6 @@ impl<'a> Lowering<'a> {
                     false,
                 ));
             }
-            (M::RangeClone, _) => return self.target(given[0].clone()),
             (M::RangeContains, _) => return self.range_contains(&given[0], &given[1]),
             _ => {}
         }
@@ -153,8 +155,25 @@ impl<'a> Lowering<'a> {
         let span = self.span(receiver)?;
         let len = self.code.binary(Sub, span.end, span.start);
         let source = match method {
-            M::Len => return Ok(len.into()),
-            M::IsEmpty => return Ok(self.compare(CompareOp::Eq, len, Value::usize(0)).into()),
+            M::Len | M::IsEmpty => return Ok(self.len_or_is_empty(method, len)),
+            M::GetMut => {
+                let index = self.scalar(&given[1])?;
+                let is_inside = self.code.compare(CompareOp::Lt, index, len);
+                let index = self.code.binary(Add, span.start, index);
+                let index = self.code.select(is_inside, index, Value::usize(0));
+                let storage = self.nth(&span.whole.storage, index)?;
+                let guard = self.all([span.whole.guard, is_inside]);
+                return Ok(Tree::option(is_inside, Tree::reference(Place { storage, guard }, true)));
+            }
+            M::SplitAt | M::SplitAtMut => {
+                let middle = self.scalar(&given[1])?;
+                let is_inside = self.code.compare(CompareOp::Le, middle, len);
+                self.require(is_inside, faults::SLICE);
+                let middle = self.code.binary(Min, middle, len);
+                let middle = self.code.binary(Add, span.start, middle);
+                let halves = [Span { end: middle, ..span.clone() }, Span { start: middle, ..span }];
+                return Ok(Tree::tuple(halves.map(|half| Tree::reference(half.into_place(), method == M::SplitAtMut))));
+            }
             M::Get | M::First | M::Last => {
                 let index = match method {
                     M::Get => self.scalar(&given[1])?,
@@ -170,16 +189,23 @@ impl<'a> Lowering<'a> {
                     })
                 });
             }
-            M::Windows | M::ChunksExact => {
+            M::Windows | M::Chunks | M::ChunksMut | M::ChunksExact | M::ChunksExactMut => {
                 let size = self.scalar(&given[1])?;
                 let size = self.nonzero(size, faults::SIZE_ZERO);
-                self.windows(span, size, method == M::Windows)
+                self.slices(span, size, method)
             }
             M::IterMut => Counted::elements(span, true),
             // A slice is iterated over as it is.
             _ => return Ok(Tree::reference(span.into_place(), false)),
         };
         Ok(Tree::Iter(Rc::new(Iter::from(source))))
+    }
+
+    fn len_or_is_empty(&mut self, method: ListMethod, len: Value) -> Tree {
+        match method {
+            ListMethod::Len => len.into(),
+            _ => self.compare(CompareOp::Eq, len, Value::usize(0)).into(),
+        }
     }
 
     /// The fixed array of what `element` gives for each index, in order.

@@ -25,11 +25,16 @@ pub enum Adapter {
     Filter,
     FilterMap,
     FlatMap,
+    Flatten,
+    Scan,
+    MapWhile,
     TakeWhile,
     SkipWhile,
     Enumerate,
     Zip,
     Chain,
+    Cycle,
+    Clone,
     Rev,
     Skip,
     Take,
@@ -46,6 +51,8 @@ pub enum Consumer {
     Count,
     Any,
     All,
+    /// `next`, and with an argument, `nth`.
+    Nth,
     Find,
     FindMap,
     Position,
@@ -68,17 +75,24 @@ pub enum ListMethod {
     Len,
     IsEmpty,
     Get,
+    GetMut,
     First,
     Last,
     Iter,
     IterMut,
     Windows,
+    Chunks,
+    ChunksMut,
     ChunksExact,
-    /// The hole is the function that sorts.
-    SortBy,
+    ChunksExactMut,
+    SplitAt,
+    SplitAtMut,
+    /// One that takes a closure, and is written in the kernel language. The hole is that function.
+    Reading,
+    /// The same, where it changes the list.
+    Changing,
     Row,
     RangeContains,
-    RangeClone,
 }
 
 /// Of options, and of the `bool`s that make them.
@@ -101,14 +115,19 @@ pub enum OptionMethod {
     Or,
     OrElse,
     Zip,
+    /// `copied`, and the option that a macro takes apart.
     Copied,
+    GetOrInsert,
+    GetOrInsertWith,
 }
 
 impl Method {
     pub(crate) fn receiver(self) -> Receiver {
+        use ListMethod as L;
         match self {
-            Self::List(ListMethod::IterMut | ListMethod::SortBy) => Receiver::Mutable,
-            Self::List(ListMethod::Map) => Receiver::Value,
+            Self::List(L::IterMut | L::GetMut | L::ChunksMut | L::ChunksExactMut | L::SplitAtMut | L::Changing)
+            | Self::Option(OptionMethod::GetOrInsert | OptionMethod::GetOrInsertWith) => Receiver::Mutable,
+            Self::List(L::Map) => Receiver::Value,
             Self::List(_) => Receiver::Shared,
             _ => Receiver::Value,
         }

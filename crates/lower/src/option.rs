@@ -2,8 +2,8 @@
 
 use wavelaunch_ir::{UnaryOp, Value};
 
-use crate::control::Join;
-use crate::tree::{Storage, Tree};
+use crate::join::Join;
+use crate::tree::{Place, Storage, Tree};
 use crate::{Flow, Lowering, OptionMethod, faults};
 
 /// Room for an `Option` whose type shows only once some nested code has a value for it.
@@ -29,6 +29,17 @@ impl Lowering<'_> {
                 self.branch(is_some, mapped, |_| Ok(otherwise.into()))
             }
             M::Copied => self.settled(given[0].clone()),
+
+            M::GetOrInsert | M::GetOrInsertWith => {
+                let place = Place::from(Storage::Fixed(given[0].clone())).followed();
+                let is_none = self.code.unary(UnaryOp::Not, is_some);
+                self.when(is_none, |this| {
+                    let value = if method == M::GetOrInsert { last.clone() } else { computed(this)? };
+                    this.store(&place, &Tree::some(value))
+                })?;
+                let some = self.field(place, "Some")?;
+                Ok(Tree::reference(self.field(some, "0")?, true))
+            }
 
             M::Unwrap => {
                 self.require(is_some, faults::UNWRAP);
@@ -70,7 +81,7 @@ impl Lowering<'_> {
         Ok(self.select(condition, &a, &b))
     }
 
-    fn some_if(&mut self, is_some: Value, payload: Tree) -> Flow<Tree> {
+    pub(crate) fn some_if(&mut self, is_some: Value, payload: Tree) -> Flow<Tree> {
         let payload = self.settled(payload)?;
         Ok(Tree::option(
             is_some,

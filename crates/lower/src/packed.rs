@@ -54,14 +54,6 @@ impl Storage {
     }
 }
 
-fn part_mut<'t>(tree: &'t mut Tree, path: &[usize]) -> &'t mut Tree {
-    path.iter().fold(tree, |tree, index| match tree {
-        Tree::Record(fields) => &mut fields[*index].1,
-        Tree::List(elements) => &mut elements[*index],
-        other => other,
-    })
-}
-
 /// The type of an enum's discriminant in memory.
 fn tag(repr: Option<Repr>) -> Scalar {
     repr.map_or(Scalar::U8, |repr| repr.tag)
@@ -91,7 +83,7 @@ impl Lowering<'_> {
         let accesses = self.words(whole).into_iter();
         let load = |access: Access| self.code.op(access.ty, Op::Load(access));
         let words: Vec<_> = accesses.map(load).collect();
-        part_mut(&mut self.unpack(&whole.ty, 0, &words), path).clone()
+        self.unpack(&whole.ty, 0, &words).part_mut(path).clone()
     }
 
     pub(crate) fn write_packed(&mut self, whole: &Element, path: &[usize], part: &Tree) {
@@ -99,7 +91,7 @@ impl Lowering<'_> {
             [] => Tree::UNIT,
             _ => self.read_packed(whole, &[]),
         };
-        *part_mut(&mut value, path) = part.clone();
+        *value.part_mut(path) = part.clone();
         let accesses = self.words(whole);
         let mut words: Vec<_> = accesses.iter().map(|word| Value::zero(word.ty)).collect();
         self.pack(&whole.ty, 0, &value, &mut words);

@@ -29,7 +29,7 @@ impl Lowering<'_> {
                 let value = self.binary(op, a, b).into();
                 self.store(&places[0], &value).map(|()| Tree::UNIT)?
             }
-            Builtin::Compare(op) => self.compare(op, a, b).into(),
+            Builtin::Compare(op) => self.compare_in_order(op, &given[0], &given[1]).into(),
             Builtin::Cmp => self.ordering(a, b).into(),
             Builtin::PartialCmp => self.partial_ordering(a, b),
             Builtin::TotalCmp => self.total_ordering(a, b).into(),

@@ -10,6 +10,10 @@ use crate::{Field, Flow, Lowering, Type};
 /// The names of a tuple's fields.
 const POSITIONS: [&str; 12] = ["0", "1", "2", "3", "4", "5", "6", "7", "8", "9", "10", "11"];
 
+pub(crate) const CHOICE: &str = "\
+    a kernel cannot choose at run time between arrays, slices, `&mut` references to elements, closures \
+    or iterators; choose an index or a value instead, or use each in its own branch";
+
 /// What an expression evaluates to.
 #[derive(Clone)]
 pub(crate) enum Tree {
@@ -105,6 +109,15 @@ impl Tree {
         }
     }
 
+    /// What taking these parts in turn leads to.
+    pub fn part_mut(&mut self, path: &[usize]) -> &mut Self {
+        path.iter().fold(self, |tree, index| match tree {
+            Self::Record(fields) => &mut fields[*index].1,
+            Self::List(elements) => &mut elements[*index],
+            other => other,
+        })
+    }
+
     /// Every scalar, in order.
     pub fn scalars(&self) -> Vec<Value> {
         match self {
@@ -166,7 +179,7 @@ pub(crate) enum Storage {
         len: usize,
         element: Box<Storage>,
     },
-    /// The lane of a vector, outside any array, that an index picks at run time.
+    /// The lane of a vector, or the variable, that an index picks at run time.
     Chosen {
         index: Value,
         lanes: Vec<Storage>,
@@ -258,6 +271,7 @@ impl Storage {
                     .map(|field| (field.name, Self::Element(part(field))))
                     .collect()
             }
+            Self::Chosen { index, lanes } => Self::chosen_fields(*index, lanes),
             _ => self.packed_fields(),
         }
     }
@@ -306,10 +320,7 @@ impl Lowering<'_> {
         if value.is_data() {
             return Ok(value);
         }
-        self.refuse(
-            "a kernel cannot choose at run time between arrays, slices, `&mut` references, \
-             closures or iterators; choose an index or a value instead, or use each in its own branch",
-        )
+        self.refuse(CHOICE)
     }
 
     /// `if condition { a } else { b }` for data of one type.
@@ -333,6 +344,19 @@ impl Lowering<'_> {
             .map(|(a, b)| self.compare(CompareOp::Eq, a, b))
             .collect();
         self.all(equal)
+    }
+
+    /// `a < b` and its kin, on numbers, or on tuples and arrays by their first scalars that differ.
+    pub(crate) fn compare_in_order(&mut self, op: CompareOp, a: &Tree, b: &Tree) -> Value {
+        let pairs = a.scalars().into_iter().zip(b.scalars()).rev();
+        let decided = pairs.fold(None, |if_equal, (a, b)| {
+            let holds = self.compare(op, a, b);
+            Some(if_equal.map_or(holds, |if_equal| {
+                let is_equal = self.compare(CompareOp::Eq, a, b);
+                self.code.select(is_equal, if_equal, holds)
+            }))
+        });
+        decided.unwrap_or(Value::bool(matches!(op, CompareOp::Le | CompareOp::Ge)))
     }
 
     /// Compares scalars of any type, `F16` and `Bool` too.

@@ -27,8 +27,7 @@ pub fn check(signature: &Signature) -> syn::Result<()> {
             Type::ImplTrait(_) | Type::TraitObject(_) => {
                 return refuse(
                     ty,
-                    "name this type with a generic parameter, as in `fn f<M: Model>(m: M)`; in place \
-                     of an iterator, take a slice, or a length and an `impl Fn(usize) -> T`",
+                    "name this type with a generic parameter, as in `fn f<M: Model>(m: M)`",
                 );
             }
             Type::Reference(inner) if inner.mutability.is_some() => {

@@ -1,5 +1,5 @@
 //! Parameters that take a closure: `impl Fn(f32) -> f32`, a generic type with such a bound, or a
-//! reference to either.
+//! reference to either. One that takes an iterator is treated as they are.
 //!
 //! A closure's type may borrow from its caller's variables, so no describer may name it. The twin of
 //! `fn twice(f: impl Fn(f32) -> f32)` therefore returns a *marker*, which has only the other generics.
@@ -11,25 +11,28 @@ use quote::{format_ident, quote};
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    FnArg, GenericParam, Generics, Ident, ParenthesizedGenericArguments, PathArguments, Signature,
+    FnArg, GenericParam, Generics, Ident, AssocType, GenericArgument, PathArguments, Signature,
     Token, Type, TypeParamBound, WherePredicate, parse_quote,
 };
 
-/// The `(A, B) -> R` of the `Fn`, `FnMut` or `FnOnce` among some bounds.
-pub fn call_bound(
-    bounds: &Punctuated<TypeParamBound, Token![+]>,
-) -> Option<&ParenthesizedGenericArguments> {
-    bounds.iter().find_map(|bound| match bound {
-        TypeParamBound::Trait(bound) => match &bound.path.segments.last()?.arguments {
-            PathArguments::Parenthesized(call) => Some(call),
+/// A function pointer that meets some bounds, or an empty iterator, if they are a closure's or an iterator's.
+fn stand_in(bounds: &Punctuated<TypeParamBound, Token![+]>) -> Option<Type> {
+    bounds.iter().find_map(|bound| {
+        let TypeParamBound::Trait(bound) = bound else { return None };
+        let last = bound.path.segments.last()?;
+        match &last.arguments {
+            PathArguments::Parenthesized(call) => Some(parse_quote!(fn #call)),
+            PathArguments::AngleBracketed(given) if last.ident.to_string().ends_with("Iterator") => match given.args.first()? {
+                GenericArgument::AssocType(AssocType { ty, .. }) => Some(parse_quote!(::core::array::IntoIter<#ty, 0>)),
+                _ => None,
+            },
             _ => None,
-        },
-        _ => None,
+        }
     })
 }
 
-/// The generic parameters that are closures, each with what it takes and gives.
-pub fn closure_generics(generics: &Generics) -> Vec<(Ident, ParenthesizedGenericArguments)> {
+/// The generic parameters that are closures or iterators, each with a type that can stand for it.
+pub fn closure_generics(generics: &Generics) -> Vec<(Ident, Type)> {
     let in_clause = |name: &Ident| {
         let mut predicates = generics
             .where_clause
@@ -37,14 +40,14 @@ pub fn closure_generics(generics: &Generics) -> Vec<(Ident, ParenthesizedGeneric
             .flat_map(|clause| &clause.predicates);
         predicates.find_map(|predicate| match predicate {
             WherePredicate::Type(bound) if is_named(&bound.bounded_ty, name) => {
-                call_bound(&bound.bounds)
+                stand_in(&bound.bounds)
             }
             _ => None,
         })
     };
     let found = generics.type_params().filter_map(|param| {
-        let call = call_bound(&param.bounds).or_else(|| in_clause(&param.ident))?;
-        Some((param.ident.clone(), call.clone()))
+        let ty = stand_in(&param.bounds).or_else(|| in_clause(&param.ident))?;
+        Some((param.ident.clone(), ty))
     });
     found.collect()
 }
@@ -64,7 +67,7 @@ fn target(ty: &Type) -> &Type {
 pub fn is_closure(ty: &Type, generics: &Generics) -> bool {
     match target(ty) {
         Type::ImplTrait(syn::TypeImplTrait { bounds, .. })
-        | Type::TraitObject(syn::TypeTraitObject { bounds, .. }) => call_bound(bounds).is_some(),
+        | Type::TraitObject(syn::TypeTraitObject { bounds, .. }) => stand_in(bounds).is_some(),
         ty => closure_generics(generics)
             .iter()
             .any(|(name, _)| is_named(ty, name)),
@@ -134,8 +137,8 @@ pub struct Outside<'a> {
 impl VisitMut for Outside<'_> {
     fn visit_type_mut(&mut self, ty: &mut Type) {
         let closures = closure_generics(self.generics);
-        if let Some((_, call)) = closures.iter().find(|(name, _)| is_named(ty, name)) {
-            *ty = parse_quote!(fn #call);
+        if let Some((_, stand_in)) = closures.iter().find(|(name, _)| is_named(ty, name)) {
+            ty.clone_from(stand_in);
         } else if let Type::Path(path) = ty
             && path.qself.is_none()
             && path

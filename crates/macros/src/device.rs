@@ -9,6 +9,7 @@ use syn::{
     Signature, TraitItem, Visibility,
 };
 
+use crate::bounds::{complete, returns_self};
 use crate::check::check;
 use crate::closure_params::{takes_closures, with_names};
 use crate::marker::{Owner, inner_name, outer_twin};
@@ -22,7 +23,10 @@ pub fn expand(options: TokenStream, item: Item) -> syn::Result<TokenStream> {
         return refuse(options, "`#[device]` takes no options");
     }
     match item {
-        Item::Fn(function) => free_function(&function),
+        Item::Fn(mut function) => {
+            complete(&mut function.sig);
+            free_function(&function)
+        }
         Item::Impl(block) => impl_block(block),
         Item::Trait(definition) => trait_definition(definition),
         _ => Err(syn::Error::new(
@@ -218,6 +222,7 @@ fn impl_block(mut block: ItemImpl) -> syn::Result<TokenStream> {
     for item in &mut block.items {
         match item {
             ImplItem::Fn(function) => {
+                complete(&mut function.sig);
                 let (attrs, vis, sig) = (&function.attrs, &function.vis, &function.sig);
                 check(sig)?;
                 let name = method_name(&sig.ident);
@@ -287,11 +292,14 @@ fn trait_definition(mut definition: ItemTrait) -> syn::Result<TokenStream> {
         is_free: false,
     };
     let outer = captures(&definition.generics, Some(quote!(Self)));
+    let mut gives_self = false;
     let mut all = vec![quote!(#[doc(hidden)] #[allow(dead_code)] fn #marker();)];
     for item in &mut definition.items {
-        let TraitItem::Fn(method) = &*item else {
+        let TraitItem::Fn(method) = item else {
             continue;
         };
+        complete(&mut method.sig);
+        gives_self |= returns_self(&method.sig);
         let (attrs, sig, default) = (&method.attrs, &method.sig, method.default.as_ref());
         check(sig)?;
         let name = method_name(&sig.ident);
@@ -316,5 +324,10 @@ fn trait_definition(mut definition: ItemTrait) -> syn::Result<TokenStream> {
     definition
         .supertraits
         .push(syn::parse_quote!(::core::marker::Sized));
+    let is_copy = |bound: &syn::TypeParamBound| bound.to_token_stream().to_string() == "Copy";
+    if gives_self && definition.supertraits.iter().any(is_copy) {
+        let support = support(Span::call_site());
+        definition.supertraits.push(syn::parse_quote!(#support::Value));
+    }
     Ok(quote!(#definition #beside #provided))
 }

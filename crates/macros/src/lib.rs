@@ -12,6 +12,7 @@
 mod accesses;
 mod arg;
 mod body;
+mod bounds;
 mod check;
 mod closure_params;
 mod derives;

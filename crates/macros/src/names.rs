@@ -44,7 +44,7 @@ const BUILT_IN: &str = "\
 
 /// Those that kernels lack, apart from the families below and any that takes `&mut self`.
 const LACKING: &str = "\
-    and classify flatten ok_or to_be to_be_bytes to_le to_le_bytes to_ne_bytes to_string xor";
+    and as_ref classify map_err ok_or_else to_be to_le to_ne_bytes to_string transpose unzip xor";
 
 const FAMILIES: &str = "checked overflowing saturating strict unbounded wrapping";
 

@@ -197,7 +197,7 @@ pub fn print(text: String, to_error: bool) {
 macro_rules! leave_if_faulted {
     ($body:lifetime) => {
         if $crate::__private::faulted() {
-            break $body $crate::__private::zero();
+            break $body $crate::__private::Owned::blank();
         }
     };
 }
@@ -215,7 +215,7 @@ macro_rules! leave_if_faulted {
 #[cfg(panic = "abort")]
 macro_rules! leave_after_fault {
     ($body:lifetime) => {
-        break $body $crate::__private::zero()
+        break $body $crate::__private::Owned::blank()
     };
 }
 

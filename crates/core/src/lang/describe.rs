@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 use wavelaunch_lower::syntax::{Function, HoleId};
 use wavelaunch_lower::{Hole, Instance, MAX_CONSTANT_BYTES};
 
-use super::value::Value;
+use super::value::{Owned, Value};
 
 /// Holds nothing but a type, which rustc infers from where the slot is used.
 pub struct Slot<T>(PhantomData<fn() -> T>);
@@ -134,26 +134,13 @@ pub fn never<T>() -> T {
 #[derive(Clone, Copy)]
 pub struct Which<const ID: u32>;
 
-/// Only the borrow of a constant compiles, so this refuses a `static`.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! kernels_cannot_read_a_static_so_make_it_a_const {
-    ($path:expr) => {
-        const {
-            #[allow(const_item_mutation)]
-            let value = *&mut $path;
-            value
-        }
-    };
-}
-
 #[inline(always)]
 pub fn typed<T>(_: Slot<T>, value: T) -> T {
     value
 }
 
 #[inline(always)]
-pub fn value<T: Value>(value: T) -> T {
+pub fn value<T: Owned>(value: T) -> T {
     value
 }
 
@@ -169,7 +156,7 @@ pub fn borrowed_constant<T, F: Fn() -> T>(_: Slot<(T, F)>, _: F, borrowed: &T) -
 }
 
 #[inline(always)]
-pub fn call<R: Value, D: Describe>(_: Slot<D>, twin: (R, D)) -> R {
+pub fn call<R: Owned, D: Describe>(_: Slot<D>, twin: (R, D)) -> R {
     twin.0
 }
 
@@ -180,7 +167,7 @@ pub fn call_borrowing<R, D: Describe>(_: Slot<D>, twin: (R, D)) -> R {
 }
 
 #[inline(always)]
-pub fn call_waiting<F: Future<Output: Value>, D: Describe>(_: Slot<D>, twin: (F, D)) -> F {
+pub fn call_waiting<F: Future<Output: Owned>, D: Describe>(_: Slot<D>, twin: (F, D)) -> F {
     twin.0
 }
 

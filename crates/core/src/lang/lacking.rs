@@ -8,6 +8,7 @@ pub trait NumberOrOption {}
 
 impl<T: Primitive> NumberOrOption for T {}
 impl<T> NumberOrOption for Option<T> {}
+impl<T, E> NumberOrOption for Result<T, E> {}
 
 /// Whatever a kernel calls methods on, but for an `Arg`.
 pub trait Receiver {}

@@ -30,16 +30,18 @@ macro_rules! describers {
 
 describers! {
     adapter = Adapter(Adapter):
-        Same Map Filter FilterMap FlatMap TakeWhile SkipWhile Enumerate Zip Chain Rev Skip Take StepBy [];
+        Same Map Filter FilterMap FlatMap Flatten Scan MapWhile Cycle Clone
+        TakeWhile SkipWhile Enumerate Zip Chain Rev Skip Take StepBy [];
     consumer = Consumer(Consumer):
-        ForEach Fold Count Any All Find FindMap Position Last Reduce Min Max MinBy MaxBy MinByKey
+        ForEach Fold Count Any All Nth Find FindMap Position Last Reduce Min Max MinBy MaxBy MinByKey
         MaxByKey [Total];
     list = List(ListMethod):
-        Map Len IsEmpty Get First Last Iter IterMut Windows ChunksExact Row RangeContains RangeClone
-        [FromFn SortBy];
+        Map Len IsEmpty Get GetMut First Last Iter IterMut Windows Chunks ChunksMut ChunksExact
+        ChunksExactMut SplitAt SplitAtMut Row RangeContains
+        [FromFn Reading Changing];
     option = Option(OptionMethod):
         Then ThenSome IsSome IsNone IsSomeAnd IsNoneOr Unwrap UnwrapOr UnwrapOrElse Map MapOr
-        MapOrElse AndThen Filter Or OrElse Zip Copied [];
+        MapOrElse AndThen Filter Or OrElse Zip Copied GetOrInsert GetOrInsertWith [];
 }
 
 /// Defines the twins of methods from one line each.

@@ -32,3 +32,5 @@ pub mod standard;
 pub mod subgroup;
 pub mod value;
 pub mod variants;
+pub mod ranked;
+pub mod result;

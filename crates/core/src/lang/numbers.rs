@@ -12,3 +12,5 @@ pub use super::ordering::{
     DerivedOrdering as _, OrdTwins as _, PartialOrdTwins as _, TotalOrdTwins as _,
 };
 pub use super::subgroup::{SubgroupElements as _, SubgroupNumbers as _};
+pub use super::int::bytes::{DerivedAscii as _, DerivedBytes as _};
+pub use super::result::TryConvert as _;

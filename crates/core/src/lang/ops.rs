@@ -277,7 +277,7 @@ impl<L: PartialEq<R>, R> Describe for Applied<op::Eq, L, R> {
 
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot compare the order of a `{Self}` and a `{R}`",
-    note = "both must be numbers of one type"
+    note = "both must be numbers, or tuples of numbers, of one type"
 )]
 pub trait Ordered<R>: PartialOrd<R> {}
 

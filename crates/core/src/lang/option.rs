@@ -3,10 +3,10 @@
 use std::cmp::Ordering;
 
 use wavelaunch_lower::{Hole, faults};
-use wavelaunch_macros::device;
+use wavelaunch_macros::{derived, device};
 
 use super::borrow::Operand;
-use super::builtin::{Derived, derived};
+use super::builtin::{self, Derived};
 use super::describe::{Describe, describer_of, never};
 use super::method::{methods, option as is};
 use super::number::Primitive;
@@ -17,6 +17,8 @@ pub trait OptionTwins<T>: Sized {
     fn option(self) -> Option<T>;
 
     methods! {
+        // What the macros take apart for `?` and `expect`.
+        fn device_into_option[](self) -> Option<T> as is::Copied = self.option();
         fn device_is_some[](self) -> bool as is::IsSome = self.option().is_some();
         fn device_is_none[](self) -> bool as is::IsNone = self.option().is_none();
         fn device_is_some_and[](self, test: impl FnOnce(T) -> bool) -> bool as is::IsSomeAnd = self.option().is_some_and(test);
@@ -50,6 +52,41 @@ impl<T> OptionTwins<T> for Option<T> {
     #[inline(always)]
     fn option(self) -> Self {
         self
+    }
+}
+
+pub trait InsertTwins<T> {
+    fn device_get_or_insert(&mut self, value: T) -> (&mut T, is::GetOrInsert);
+    fn device_get_or_insert_with(&mut self, value: impl FnOnce() -> T) -> (&mut T, is::GetOrInsertWith);
+}
+
+impl<T: Value> InsertTwins<T> for Option<T> {
+    methods! {
+        fn device_get_or_insert[](&mut self, value: T) -> &mut T as is::GetOrInsert = self.get_or_insert(value);
+        fn device_get_or_insert_with[](&mut self, value: impl FnOnce() -> T) -> &mut T as is::GetOrInsertWith =
+            self.get_or_insert_with(value);
+    }
+}
+
+#[derived]
+pub trait DerivedOption<T: Value> {
+    fn take(&mut self) -> Option<T>;
+    fn replace(&mut self, value: T) -> Option<T>;
+    fn ok_or<E: Value>(self, error: E) -> Result<T, E>;
+}
+
+#[derived]
+impl<T: Value> DerivedOption<T> for Option<T> {
+    fn take(&mut self) -> Option<T> {
+        std::mem::replace(self, None)
+    }
+
+    fn replace(&mut self, value: T) -> Option<T> {
+        std::mem::replace(self, Some(value))
+    }
+
+    fn ok_or<E: Value>(self, error: E) -> Result<T, E> {
+        self.map_or(Err(error), |value| Ok(value))
     }
 }
 
@@ -98,6 +135,6 @@ impl ThenWithTwin for Ordering {
         self,
         next: impl FnOnce() -> Ordering,
     ) -> (Ordering, Derived<Ordering, ThenWith>) {
-        derived((then_with(self, next), ThenWith))
+        builtin::derived((then_with(self, next), ThenWith))
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Index;
 use super::index::{At, KernelIndex, ListIndex, Scratch, lend};
 use super::list::Bounds;
 use super::method::{list, methods};
+use super::number::inlined;
 use super::value::zero;
 use crate::cpu::fault::{self, Name};
 use crate::host::range::unflatten;
@@ -76,7 +77,7 @@ impl<'a, T: Element, const N: usize> Row<'a, T, N> {
     }
 
     methods! {
-        pub fn device_iter[](&self) -> Self as list::Iter = *self;
+        pub fn device_iter[](&self) -> Elements<'a, T, N> as list::Iter = Elements(*self);
         pub fn device_len[](&self) -> usize as list::Len = self.end - self.start;
         pub fn device_is_empty[](&self) -> bool as list::IsEmpty = self.end == self.start;
         pub fn device_get[](&self, index: usize) -> Option<T> as list::Get = { *self }.nth(index);
@@ -148,6 +149,32 @@ impl<T: Element, I: ListIndex, const N: usize> Index<At<'_, I, T>> for Row<'_, T
     }
 }
 
+/// What `iter` gives. Unlike a row it is not `Copy`, so that using it again after `next` or `find` is
+/// an error, and does not silently start again.
+pub struct Elements<'a, T, const N: usize>(Row<'a, T, N>);
+
+impl<T, const N: usize> Clone for Elements<'_, T, N> {
+    fn clone(&self) -> Self {
+        Self(self.0)
+    }
+}
+
+impl<T: Element, const N: usize> Iterator for Elements<'_, T, N> {
+    type Item = T;
+
+    inlined! {
+        fn next(&mut self) -> Option<T> = self.0.next();
+        fn nth(&mut self, skipped: usize) -> Option<T> = self.0.nth(skipped);
+        fn size_hint(&self) -> (usize, Option<usize>) = self.0.size_hint();
+    }
+}
+
+impl<T: Element, const N: usize> DoubleEndedIterator for Elements<'_, T, N> {
+    inlined! { fn next_back(&mut self) -> Option<T> = self.0.next_back(); }
+}
+
+impl<T: Element, const N: usize> ExactSizeIterator for Elements<'_, T, N> {}
+
 /// The index of a row in an array of rank `N`.
 #[diagnostic::on_unimplemented(
     message = "a row of an array of rank {N} cannot be picked by a `{Self}`",
@@ -181,14 +208,14 @@ row_indices! {
 
 /// These are not `Array`'s own, which would silently hide a user's trait method of the same name.
 pub trait RowTwins<T, const N: usize> {
-    fn device_iter(&self) -> (Row<'_, T, N>, list::Iter);
+    fn device_iter(&self) -> (Elements<'_, T, N>, list::Iter);
     #[track_caller]
     fn device_row(&self, index: impl RowIndex<N>) -> (Row<'_, T, N>, list::Row);
 }
 
 impl<T: Element, const N: usize> RowTwins<T, N> for Array<T, N> {
     methods! {
-        fn device_iter[](&self) -> Row<'_, T, N> as list::Iter = Row::all(self);
+        fn device_iter[](&self) -> Elements<'_, T, N> as list::Iter = Elements(Row::all(self));
         fn device_row[](&self, index: impl RowIndex<N>) -> Row<'_, T, N> as list::Row = index.row_of(self);
     }
 }

@@ -1,7 +1,7 @@
 //! The types that a kernel can hold.
 
 use std::mem::offset_of;
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 
 use wavelaunch_lower::{Field, Type};
 
@@ -71,6 +71,34 @@ pub unsafe trait Value: Copy + Send + Sync + 'static {
     /// As for `load`, and `to` is valid for writes.
     #[doc(hidden)]
     unsafe fn store(self, old: Option<&Self>, to: *mut Self);
+}
+
+/// What a kernel can assign or return, since it holds no reference: a [`Value`], or a range.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot hold a `{Self}`",
+    label = "not a plain value",
+    note = "kernels hold numbers up to 64 bits, `bool`, tuples, fixed arrays, `Option`, and types with `#[derive(Clone, Copy, Element)]`",
+    note = "a generic type needs the bound `Element`; a reference cannot be assigned or returned, so copy its value with `*`"
+)]
+pub trait Owned {
+    /// What an item goes on with after a fault.
+    fn blank() -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Value> Owned for T {
+    #[inline(always)]
+    fn blank() -> T {
+        zero()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Value> Owned for Range<T> {
+    #[inline(always)]
+    fn blank() -> Self {
+        zero()..zero()
+    }
 }
 
 /// What an [`Array`](crate::Array) can hold: numbers, `bool`, tuples and fixed arrays of elements,

@@ -1,10 +1,10 @@
 //! The methods that run an iterator to a result.
 
-use wavelaunch_ir::{BinaryOp, CompareOp, Scalar, Stmt, UnaryOp, Value};
+use wavelaunch_ir::{BinaryOp, CompareOp, Label, Scalar, Stmt, UnaryOp, Value};
 
 use super::Iter;
 use crate::tree::Tree;
-use crate::{Consumer, Flow, Hole, Lowering, Type};
+use crate::{Adapter, Consumer, Flow, Hole, Lowering, Type};
 
 impl<'a> Lowering<'a> {
     pub(crate) fn consume(
@@ -48,6 +48,14 @@ impl<'a> Lowering<'a> {
                     C::All => self.code.unary(UnaryOp::Not, found).into(),
                     _ => found.into(),
                 })
+            }
+            C::Nth => {
+                let mut rest = given[0].clone();
+                if given.len() > 1 {
+                    rest = self.adapt(Adapter::Skip, given)?;
+                }
+                let rest = self.iter(&rest)?;
+                self.search(&rest, |_, item| Ok((Value::bool(true), item)))
             }
             C::Find => self.search(&iter, |this, item| {
                 Ok((this.ask(function, &[&item])?, item))
@@ -104,24 +112,31 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// `a <= b` if `least`, and otherwise `a > b`, comparing scalars in order as tuples do.
-    fn comes_first(&mut self, a: &Tree, b: &Tree, least: bool) -> Value {
-        let op = if least { CompareOp::Lt } else { CompareOp::Gt };
-        let pairs = a.scalars().into_iter().zip(b.scalars()).rev();
-        pairs.fold(Value::bool(least), |if_equal, (a, b)| {
-            let (is_equal, decided) = (self.compare(CompareOp::Eq, a, b), self.compare(op, a, b));
-            self.code.select(is_equal, if_equal, decided)
-        })
+    /// Whether the earlier of two items is kept.
+    fn comes_first(&mut self, earlier: &Tree, later: &Tree, least: bool) -> Value {
+        self.compare_in_order(if least { CompareOp::Le } else { CompareOp::Gt }, earlier, later)
     }
 
     fn fold(
         &mut self,
         iter: &Iter,
         start: Tree,
+        step: impl FnMut(&mut Self, Tree, Tree) -> Flow<Tree>,
+    ) -> Flow<Tree> {
+        let stop = self.code.label();
+        self.fold_until(iter, start, stop, step)
+    }
+
+    /// The same, where `step` may break out to `stop`.
+    fn fold_until(
+        &mut self,
+        iter: &Iter,
+        start: Tree,
+        stop: Label,
         mut step: impl FnMut(&mut Self, Tree, Tree) -> Flow<Tree>,
     ) -> Flow<Tree> {
         let start = self.data(start)?;
-        let (result, stop) = (self.hold(start, true)?.storage, self.code.label());
+        let result = self.hold(start, true)?.storage;
         self.drive(iter, stop, &mut |this, item| {
             let so_far = this.read(&result)?;
             let next = step(this, so_far, item)?;
@@ -140,12 +155,26 @@ impl<'a> Lowering<'a> {
             (Tree::Scalar(value), Type::Scalar(to)) => this.code.cast(value, *to).into(),
             (value, _) => value,
         };
-        let total = self.fold(iter, Tree::constant(wide, start), |this, so_far, item| {
-            let item = this.target(item)?;
+        // The total of options is `None` from the first that is.
+        let (stop, is_whole) = (self.code.label(), self.code.var(Scalar::Bool));
+        self.code.assign(is_whole, Value::bool(true));
+        let (result, of_options) = match result {
+            Type::Enum { variants, .. } => (&variants[1].fields[0].ty, true),
+            _ => (result, false),
+        };
+        let total = self.fold_until(iter, Tree::constant(wide, start), stop, |this, so_far, item| {
+            let mut item = this.target(item)?;
+            if of_options {
+                let is_some;
+                (is_some, item) = this.as_option(&item)?;
+                this.code.assign(is_whole, is_some);
+                this.stop_unless(is_some, stop);
+            }
             let item = convert(this, item, wide);
             this.apply(operator, vec![so_far, item])
         })?;
-        Ok(convert(self, total, result))
+        let (total, is_whole) = (convert(self, total, result), self.code.read(is_whole));
+        if of_options { self.some_if(is_whole, total) } else { Ok(total) }
     }
 
     /// An option of the first value that `test` accepts.

@@ -3,13 +3,13 @@
 //! Items are *pulled* in turn from one end. As in Rust, one that is passed over is still computed if a
 //! closure makes it: `(0..4).map(f).skip(1)` calls `f(0)`.
 
-use wavelaunch_ir::BinaryOp::{Add, Div, Max, Min, Mul, Sub};
+use wavelaunch_ir::BinaryOp::{Add, Div, Max, Min, Mul, Rem, Sub};
 use wavelaunch_ir::{CompareOp, Scalar, Value};
 
 use super::range::Sequence;
 use crate::list::Span;
 use crate::tree::{Place, Tree};
-use crate::{Flow, Lowering};
+use crate::{Flow, ListMethod, Lowering};
 
 const ZERO: Value = Value::usize(0);
 const ONE: Value = Value::usize(1);
@@ -32,6 +32,7 @@ pub(crate) enum Counted {
     Zip(Box<[Counted; 2]>),
     Chain(Box<[Counted; 2]>),
     Rev(Box<Counted>),
+    Cycle(Box<Counted>),
     Part(Box<Counted>, Part),
 }
 
@@ -40,8 +41,8 @@ pub(crate) enum Counted {
 pub(crate) enum Item {
     Value,
     Mutable,
-    /// The slice of this length that starts there.
-    Window(Value),
+    /// The slice of this size that starts there, or less if that would pass `end`.
+    Slice { size: Value, end: Option<Value>, mutable: bool },
 }
 
 /// The items `first + n * step` of another iterator, for `n` in `0..count`.
@@ -85,12 +86,21 @@ impl Counted {
             Self::Map(inner, _)
             | Self::Enumerate(inner)
             | Self::Rev(inner)
+            | Self::Cycle(inner)
             | Self::Part(inner, _) => std::slice::from_ref(inner),
         }
     }
 
+    pub(super) fn closures(&self) -> Vec<&Tree> {
+        let own = match self {
+            Self::Map(_, function) => Some(function),
+            _ => None,
+        };
+        own.into_iter().chain(self.inner().iter().flat_map(Self::closures)).collect()
+    }
+
     fn has_closure(&self) -> bool {
-        matches!(self, Self::Map(..)) || self.inner().iter().any(Self::has_closure)
+        !self.closures().is_empty()
     }
 
     /// The lists that it goes through.
@@ -112,23 +122,21 @@ impl Counted {
 }
 
 impl Lowering<'_> {
-    /// `list.windows(size)`, or else `list.chunks_exact(size)`.
-    pub(crate) fn windows(&mut self, list: Span, size: Value, overlap: bool) -> Counted {
-        let (len, spare) = (
-            self.code.binary(Sub, list.end, list.start),
-            self.code.binary(Sub, size, ONE),
-        );
-        let spare = self.code.binary(Min, spare, len);
-        let (start, end) = (list.start, self.code.binary(Sub, list.end, spare));
+    /// `list.windows(size)`, or one of the kinds of `chunks`.
+    pub(crate) fn slices(&mut self, list: Span, size: Value, method: ListMethod) -> Counted {
+        use ListMethod::{Chunks, ChunksExactMut, ChunksMut, Windows};
+        let (start, mut end, may_be_short) = (list.start, list.end, matches!(method, Chunks | ChunksMut));
+        if !may_be_short {
+            let (len, spare) = (self.code.binary(Sub, end, start), self.code.binary(Sub, size, ONE));
+            let spare = self.code.binary(Min, spare, len);
+            end = self.code.binary(Sub, end, spare);
+        }
         let mut indices = Counted::Range { start, end };
-        if !overlap {
+        if method != Windows {
             indices = self.step_by(indices, size);
         }
-        Counted::Elements {
-            indices: Box::new(indices),
-            list: list.whole,
-            item: Item::Window(size),
-        }
+        let (end, mutable) = (may_be_short.then_some(list.end), matches!(method, ChunksMut | ChunksExactMut));
+        Counted::Elements { indices: Box::new(indices), list: list.whole, item: Item::Slice { size, end, mutable } }
     }
 
     pub(super) fn count_of(&mut self, of: &Counted) -> Value {
@@ -152,6 +160,11 @@ impl Lowering<'_> {
                 let room = self.code.binary(Sub, Value::usize(usize::MAX), a);
                 let b = self.least(b, room);
                 self.code.binary(Add, a, b)
+            }
+            Counted::Cycle(inner) => {
+                let len = self.count_of(inner);
+                let is_empty = self.code.compare(CompareOp::Eq, len, ZERO);
+                self.code.select(is_empty, ZERO, Value::usize(usize::MAX))
             }
             Counted::Part(_, part) => part.count,
         }
@@ -347,13 +360,14 @@ impl Lowering<'_> {
                 item,
             } => {
                 let index = self.pull(indices, turn, from_back)?;
-                if let Item::Window(size) = item {
+                if let Item::Slice { mut size, end, mutable } = *item {
                     let start = self.scalar(&index)?;
-                    let (whole, end) = (list.clone(), self.code.binary(Add, start, *size));
-                    return Ok(Tree::reference(
-                        Span { whole, start, end }.into_place(),
-                        false,
-                    ));
+                    if let Some(end) = end {
+                        let rest = self.code.binary(Sub, end, start);
+                        size = self.code.binary(Min, size, rest);
+                    }
+                    let (whole, end) = (list.clone(), self.code.binary(Add, start, size));
+                    return Ok(Tree::reference(Span { whole, start, end }.into_place(), mutable));
                 }
                 let element = self.index(list.clone(), &index, "")?;
                 match item {
@@ -370,6 +384,12 @@ impl Lowering<'_> {
                 Tree::tuple([position.into(), self.pull(inner, turn, from_back)?])
             }
             Counted::Rev(inner) => self.pull(inner, turn, !from_back)?,
+            Counted::Cycle(inner) => {
+                let len = self.count_of(inner);
+                let len = self.code.binary(Max, len, ONE);
+                let nth = self.code.binary(Rem, turn.nth, len);
+                self.pull(inner, Turn::at(nth), false)?
+            }
             Counted::Zip(both) if from_back => {
                 let count = self.count_of(of);
                 let [a, b] = both.clone().map(|one| self.take(one, count));

@@ -24,7 +24,8 @@ use std::rc::Rc;
 use wavelaunch_ir::BinaryOp::Max;
 use wavelaunch_ir::{CompareOp, Label, Loop, Stmt, Value};
 
-use crate::control::Join;
+use crate::join::Join;
+use crate::list::Span;
 use crate::syntax::{Expr, Pattern};
 use crate::tree::{Place, Storage, Tree};
 use crate::{Adapter, Flow, Lowering, faults};
@@ -82,6 +83,12 @@ impl Lowering<'_> {
         let place = Place::from(Storage::Fixed(value.clone())).followed();
         let source = match &place.storage {
             Storage::Fixed(Tree::Iter(iter)) => return Ok((**iter).clone()),
+            Storage::Fixed(option) if option.is_enum() => {
+                let (is_some, payload) = self.as_option(option)?;
+                let (whole, start) = (Storage::Fixed(Tree::List(vec![payload])).into(), Value::usize(0));
+                let end = self.code.select(is_some, Value::usize(1), start);
+                Counted::elements(Span { whole, start, end }, false)
+            }
             Storage::Fixed(range @ Tree::Record(_)) => self.count_through(range)?,
             // The items of an `Array` are values, however it is borrowed.
             Storage::Fixed(Tree::Array(_)) => Counted::elements(self.span(place)?, false),
@@ -91,13 +98,23 @@ impl Lowering<'_> {
     }
 
     pub(crate) fn adapt(&mut self, adapter: Adapter, given: Vec<Tree>) -> Flow<Tree> {
+        // A range or a row stays one.
+        if matches!(adapter, Adapter::Clone) && matches!(given[0], Tree::Record(_) | Tree::Reference { .. }) {
+            return Ok(given[0].clone());
+        }
         let (mut iter, last) = (self.iter(&given[0])?, given[given.len() - 1].clone());
         let stage = match adapter {
             Adapter::Same => return Ok(Tree::Iter(Rc::new(iter))),
             Adapter::Map => Stage::Map(last),
             Adapter::Filter => Stage::Filter(last),
             Adapter::FilterMap => Stage::FilterMap(last),
-            Adapter::FlatMap => Stage::FlatMap(last, false),
+            Adapter::FlatMap => {
+                iter.stages.push(Stage::Map(last));
+                Stage::Flatten(false)
+            }
+            Adapter::Flatten => Stage::Flatten(false),
+            Adapter::Scan => Stage::Scan(Some(self.data(given[1].clone())?), last),
+            Adapter::MapWhile => Stage::Scan(None, last),
             Adapter::TakeWhile => Stage::TakeWhile(last),
             Adapter::SkipWhile => Stage::SkipWhile(last),
             Adapter::Enumerate => Stage::Enumerate,
@@ -109,6 +126,18 @@ impl Lowering<'_> {
                 Stage::StepBy(self.nonzero(step, faults::STEP_ZERO))
             }
             Adapter::Rev => return Ok(Tree::Iter(Rc::new(self.reversed(iter)))),
+            Adapter::Clone | Adapter::Cycle => {
+                if !iter.stages.is_empty() || iter.source.closures().into_iter().any(|one| self.has_state(one)) {
+                    return self.refuse(
+                        "a kernel can `clone` or `cycle` only an iterator whose length is known, and \
+                         whose closures keep no state; make it anew",
+                    );
+                }
+                if adapter == Adapter::Cycle {
+                    iter.source = Counted::Cycle(Box::new(iter.source));
+                }
+                return Ok(Tree::Iter(Rc::new(iter)));
+            }
             Adapter::Chain => {
                 let other = self.iter(&last)?;
                 if !(iter.stages.is_empty() && other.stages.is_empty()) {
@@ -143,7 +172,7 @@ impl Lowering<'_> {
     fn reversed(&mut self, mut iter: Iter) -> Iter {
         iter.source = self.rev(iter.source);
         for stage in &mut iter.stages {
-            if let Stage::FlatMap(_, backwards) = stage {
+            if let Stage::Flatten(backwards) = stage {
                 *backwards = !*backwards;
             }
         }

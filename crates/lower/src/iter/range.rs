@@ -7,7 +7,7 @@ use wavelaunch_ir::{CompareOp, Scalar, Value};
 
 use super::Counted;
 use crate::syntax::Range;
-use crate::tree::Tree;
+use crate::tree::{Place, Storage, Tree};
 use crate::{Flow, Lowering};
 
 /// The name of the end of `a..=b`.
@@ -71,6 +71,16 @@ impl Lowering<'_> {
             self.compare(below, value, end),
         ];
         Ok(self.all(inside).into())
+    }
+
+    /// How many values a range has, if `range` is one.
+    pub(crate) fn len_of_range(&mut self, range: &Tree) -> Flow<Option<Value>> {
+        let place = Place::from(Storage::Fixed(range.clone())).followed();
+        if place.storage.fields().is_empty() {
+            return Ok(None);
+        }
+        let values = self.count_through(range)?;
+        Ok(Some(self.count_of(&values)))
     }
 
     pub(super) fn count_through(&mut self, range: &Tree) -> Flow<Counted> {

@@ -5,8 +5,8 @@ use wavelaunch_ir::{CompareOp, Label, Scalar, Stmt, UnaryOp, Value, Var};
 
 use super::Iter;
 use super::counted::Turn;
-use crate::control::Join;
-use crate::tree::Tree;
+use crate::join::Join;
+use crate::tree::{Storage, Tree};
 use crate::{Flow, Lowering};
 
 /// An adapter that takes items as they come. A `Tree` is its closure.
@@ -16,7 +16,9 @@ pub(super) enum Stage {
     Filter(Tree),
     FilterMap(Tree),
     /// With whether each inner iterator runs backwards.
-    FlatMap(Tree, bool),
+    Flatten(bool),
+    /// With its first state, which `map_while` lacks.
+    Scan(Option<Tree>, Tree),
     TakeWhile(Tree),
     SkipWhile(Tree),
     Enumerate,
@@ -36,6 +38,7 @@ enum State<'i> {
     None,
     /// How many items the stage has counted.
     Seen(Var),
+    Kept(Storage),
     /// The second of a `zip`, and how many items of its source have been pulled.
     Other(Running<'i>, Var),
 }
@@ -46,22 +49,23 @@ pub(super) type Sink<'s, 'a> = &'s mut dyn FnMut(&mut Lowering<'a>, Tree) -> Flo
 impl<'a> Lowering<'a> {
     /// Gives each item to `sink`, which may break out to `stop`.
     pub(super) fn drive(&mut self, iter: &Iter, stop: Label, sink: Sink<'_, 'a>) -> Flow<()> {
-        let running = self.start(iter);
+        let running = self.start(iter)?;
         self.resume(&running, None, stop, sink)
     }
 
-    fn start<'i>(&mut self, iter: &'i Iter) -> Running<'i> {
-        let states = iter.stages.iter().map(|stage| match stage {
-            Stage::Zip(other) => State::Other(self.start(other), self.tally()),
-            Stage::SkipWhile(_)
-            | Stage::Enumerate
-            | Stage::Skip(_)
-            | Stage::Take(_)
-            | Stage::StepBy(_) => State::Seen(self.tally()),
-            _ => State::None,
+    fn start<'i>(&mut self, iter: &'i Iter) -> Flow<Running<'i>> {
+        let states = iter.stages.iter().map(|stage| {
+            Ok(match stage {
+                Stage::Zip(other) => State::Other(self.start(other)?, self.tally()),
+                Stage::Scan(Some(first), _) => State::Kept(self.hold(first.clone(), true)?.storage),
+                Stage::SkipWhile(_) | Stage::Enumerate | Stage::Skip(_) | Stage::Take(_) | Stage::StepBy(_) => {
+                    State::Seen(self.tally())
+                }
+                _ => State::None,
+            })
         });
-        let states = states.collect();
-        Running { iter, states }
+        let states = states.collect::<Flow<_>>()?;
+        Ok(Running { iter, states })
     }
 
     /// A new count, of 0.
@@ -128,7 +132,7 @@ impl<'a> Lowering<'a> {
         Ok(())
     }
 
-    fn stop_unless(&mut self, goes_on: Value, stop: Label) {
+    pub(super) fn stop_unless(&mut self, goes_on: Value, stop: Label) {
         let stops = self.code.unary(UnaryOp::Not, goes_on);
         self.code.when(stops, |code| code.push(Stmt::Break(stop)));
     }
@@ -157,9 +161,18 @@ impl<'a> Lowering<'a> {
                 let maybe = self.invoke(function, vec![item])?;
                 self.as_option(&maybe)?
             }
-            (Stage::FlatMap(function, backwards), _) => {
-                let inner = self.invoke(function, vec![item])?;
-                let (mut inner, label) = (self.iter(&inner)?, self.code.label());
+            (Stage::Scan(_, function), state) => {
+                let kept = match state {
+                    State::Kept(storage) => Some(Tree::reference(storage.clone().into(), true)),
+                    _ => None,
+                };
+                let maybe = self.invoke(function, kept.into_iter().chain([item]).collect())?;
+                let (goes_on, item) = self.as_option(&maybe)?;
+                self.stop_unless(goes_on, stop);
+                return next(self, item);
+            }
+            (Stage::Flatten(backwards), _) => {
+                let (mut inner, label) = (self.iter(&item)?, self.code.label());
                 if *backwards {
                     inner = self.reversed(inner);
                 }
@@ -221,7 +234,7 @@ impl<'a> Lowering<'a> {
 
     /// Runs an iterator until it gives one more item. Gives whether it did, and the item.
     fn next_of(&mut self, running: &Running<'_>, pulled: Var) -> Flow<(Value, Tree)> {
-        let is_flat = |stage: &Stage| matches!(stage, Stage::FlatMap(..));
+        let is_flat = |stage: &Stage| matches!(stage, Stage::Flatten(_));
         if running.iter.stages.iter().any(is_flat) {
             return self.refuse("a `flat_map` can only be the first of a `zip`; swap the two");
         }

@@ -17,7 +17,7 @@ use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprReference, Stmt, UnOp};
 
-use super::method::PASSES_ON;
+use super::method::{ITERATES, LENDS, passes_on};
 use super::{Code, Translator, bare};
 use crate::names::lists;
 use crate::support;
@@ -85,14 +85,11 @@ impl Translator<'_> {
                 Borrows::Perhaps
             }
             Expr::MethodCall(call)
-                if lists(
-                    "iter iter_mut first last get windows chunks_exact",
-                    &call.method,
-                ) =>
+                if lists(ITERATES, &call.method) || lists(LENDS, &call.method) =>
             {
                 Borrows::Perhaps
             }
-            Expr::MethodCall(call) if lists(PASSES_ON, &call.method) => {
+            Expr::MethodCall(call) if passes_on(&call.method) => {
                 let given = call
                     .args
                     .iter()

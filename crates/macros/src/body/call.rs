@@ -44,8 +44,13 @@ pub fn lends_an_element(argument: &Expr) -> bool {
 }
 
 /// Expressions for the struct beside a free function, as a `PhantomData`, and for its twin. Where there
-/// is no such struct, they mean `fallback`.
-pub fn owner_and_twin(path: &ExprPath, fallback: &TokenStream) -> (TokenStream, TokenStream) {
+/// is no such struct, they mean `fallback`. Any `arguments` stand right after the twin's name: only
+/// there does rustc take a closure's signature from the twin's bounds.
+pub fn owner_and_twin(
+    path: &ExprPath,
+    fallback: &TokenStream,
+    arguments: Option<&TokenStream>,
+) -> (TokenStream, TokenStream) {
     let mut name = path.clone();
     let last = name.path.segments.last_mut();
     let (span, generics) = last.map_or((path.span(), Default::default()), |last| {
@@ -62,7 +67,7 @@ pub fn owner_and_twin(path: &ExprPath, fallback: &TokenStream) -> (TokenStream, 
     };
     (
         resolved(quote_spanned!(span=> ::core::marker::PhantomData::<#alias>)),
-        resolved(quote_spanned!(span=> <#alias>::device #generics)),
+        resolved(quote_spanned!(span=> <#alias>::device #generics #arguments)),
     )
 }
 
@@ -138,6 +143,11 @@ impl Translator<'_> {
             return self.constructor(path, call);
         }
         let (name, span) = (last.ident.unraw().to_string(), last.ident.span());
+        if let ("zip", Some(owner), [a, b]) = (&*name, owner_of(path), &Vec::from_iter(&call.args)[..])
+            && owner == "iter"
+        {
+            return self.expr(&syn::parse_quote_spanned!(span=> (#a).into_iter().zip(#b)));
+        }
         let owned_twin = self.owned_twin(path)?;
         if owned_twin.is_some() && name == "default" && call.args.is_empty() {
             return Ok(self.default(call));
@@ -181,10 +191,11 @@ impl Translator<'_> {
             unmarked.clone(),
             |name| quote_spanned!(span=> #support::standard::#name),
         );
-        let (owner, twin) = owner_and_twin(path, &fallback);
+        let has_closures = (call.args.iter()).any(|argument| self.is_closure(argument) || self.is_iterator(argument));
+        let (owner, twin) = owner_and_twin(path, &fallback, has_closures.then_some(arguments));
         let tie = Ident::new(if waits { "tie_waiting" } else { "tie" }, span);
-        let call = if call.args.iter().any(|argument| self.is_closure(argument)) {
-            quote_spanned!(span=> #support::tie_result(#slot, #path, #owner, #twin #arguments))
+        let call = if has_closures {
+            quote_spanned!(span=> #support::tie_result(#slot, #path, #owner, #twin))
         } else if count <= MOST_ARGUMENTS {
             quote_spanned!(span=> #unmarked::#tie(#slot, #path, #owner, #twin) #arguments)
         } else {
@@ -231,7 +242,7 @@ impl Translator<'_> {
             || owner.is_some_and(|owner| is_capitalised(owner) || is_primitive(owner))
         {
             last.ident = method_name(&last.ident);
-            self.stand_ins.in_paths.insert(last.ident.to_string());
+            self.stand_ins.without.insert(last.ident.to_string());
             return Ok(Some(twin.into_token_stream()));
         }
         if owner.is_none() && self.free_name == Some(&last.ident) {

@@ -137,8 +137,8 @@ impl Translator<'_> {
         if owner == "cmp" && lists("min max", &name) {
             return Some(2);
         }
-        let is_number = is_primitive(owner) || generic_names(&self.generics).contains(&owner);
-        (is_number && (is_built_in(&name) || name == "rsqrt" || name == "from"))
+        let is_generic = generic_names(&self.generics).contains(&owner);
+        (is_generic && (is_built_in(&name) || name == "rsqrt") || is_primitive(owner) && self.may_be_function(path))
             .then(|| 1 + usize::from(lists(BINARY, name)))
     }
 
@@ -154,9 +154,9 @@ impl Translator<'_> {
                 quote_spanned!(span=> ::core::marker::PhantomData::<#support::Method>),
                 twin,
             ),
-            None => owner_and_twin(path, &quote_spanned!(span=> #support::NoTwin)),
+            None => owner_and_twin(path, &quote_spanned!(span=> #support::NoTwin), None),
         };
-        let value = quote_spanned!(span=> #support::kernels_cannot_read_a_static_so_make_it_a_const!(#path));
+        let value = quote_spanned!(span=> const { #path });
         Ok(Code::new(
             quote_spanned!(span=> #support::named(#slot, || #value, #owner, #twin)),
             quote!(Expr::Named(#hole)),

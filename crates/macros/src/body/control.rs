@@ -3,7 +3,7 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Block, Expr, ExprBlock, ExprIf, ExprLet, ExprMatch, Item, Local, Pat, Stmt};
+use syn::{Block, Expr, ExprBlock, ExprIf, ExprLet, ExprMatch, Item, ItemConst, ItemStatic, Local, Pat, Stmt};
 
 use super::borrow::Borrows;
 use super::{Code, Translator, optional};
@@ -102,12 +102,8 @@ impl Translator<'_> {
 
     fn item(&mut self, item: &Item) -> syn::Result<TokenStream> {
         match item {
-            Item::Static(item) => refuse(
-                item.static_token,
-                "a kernel cannot have a `static`; make it a `const`",
-            ),
-            Item::Const(item) if !self.candidates(&item.ident).is_empty() => refuse(
-                &item.ident,
+            Item::Const(ItemConst { ident, .. }) | Item::Static(ItemStatic { ident, .. }) if !self.candidates(ident).is_empty() => refuse(
+                ident,
                 "a variable has this name too; rename one of them",
             ),
             // A function in a body can only be there to be called by it.
@@ -159,13 +155,14 @@ impl Translator<'_> {
         }
         let init = local.init.as_ref().map(|init| &*init.expr);
         let borrows = init.map_or(Borrows::Nothing, |init| self.borrows(init));
+        let is_iterator = init.is_some_and(|init| self.is_iterator(init));
         let (is_closure, depth) = (
             init.is_some_and(|init| self.is_closure(init)),
             self.visible.len(),
         );
         let (pattern, tree) = self.pattern(pattern, otherwise.is_some(), borrows)?.split();
         for id in &self.visible[depth..] {
-            self.bindings[*id].is_closure = is_closure;
+            (self.bindings[*id].is_closure, self.bindings[*id].is_iterator) = (is_closure, is_iterator);
         }
         let prelude = std::mem::replace(&mut self.prelude, outer);
         let [value_tree, otherwise_tree] =

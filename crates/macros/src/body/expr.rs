@@ -192,8 +192,7 @@ impl Translator<'_> {
         if let Some(tree) = name.and_then(|name| self.local(name, false)) {
             return Code::new(path.to_token_stream(), tree);
         }
-        let support = support(path.span());
-        let value = quote_spanned!(path.span()=> #support::kernels_cannot_read_a_static_so_make_it_a_const!(#path));
+        let value = quote_spanned!(path.span()=> const { #path });
         self.constant_code(&value, path)
     }
 
@@ -212,7 +211,7 @@ impl Translator<'_> {
             path.span(),
             support(path.span()),
         );
-        let value = quote_spanned!(span=> #support::kernels_cannot_read_a_static_so_make_it_a_const!(#path));
+        let value = quote_spanned!(span=> const { #path });
         let native =
             quote_spanned!(span=> (*#support::borrowed_constant(#slot, || #value, &#path)));
         Ok(Code::new(native, quote!(Expr::Constant(#hole))))

@@ -14,7 +14,7 @@ use syn::ext::IdentExt;
 use syn::{Expr, ExprMethodCall, GenericArgument, Ident};
 
 use super::borrow::Borrows;
-use super::method::{CHANGES_A_LIST, READS_A_LIST};
+use super::method::{CHANGES, READS_A_LIST};
 use super::scope::Holds;
 use super::{Translator, bare};
 use crate::names::{is_built_in, is_lacking, lists};
@@ -25,6 +25,7 @@ use crate::support;
 enum Reach {
     /// rustc tries a slice only after all else on a fixed array.
     FixedArrays,
+    Iterators,
     NumbersAndOptions,
     AllTypes,
 }
@@ -40,8 +41,8 @@ struct StandIn {
 #[derive(Default)]
 pub struct StandIns {
     methods: BTreeMap<String, StandIn>,
-    /// The twins that are named by a path, as in `f32::max`, which a stand-in would make ambiguous.
-    pub in_paths: BTreeSet<String>,
+    /// The twins that a stand-in would hide or make ambiguous, such as one that a path names.
+    pub without: BTreeSet<String>,
     /// A function in the body would see them too, beside its own.
     pub is_barred: bool,
 }
@@ -50,8 +51,12 @@ impl Translator<'_> {
     pub(super) fn note_method(&mut self, call: &ExprMethodCall) {
         let name = call.method.unraw().to_string();
         let reach = match self.holds(&call.receiver) {
+            _ if self.is_iterator(&call.receiver) && !lists("len is_empty", &name) => Reach::Iterators,
             // It would hide the real twin from a slice, or clash with it.
-            _ if lists(CHANGES_A_LIST, &name) || lists(READS_A_LIST, &name) => return,
+            _ if lists(CHANGES, &name) || lists(READS_A_LIST, &name) || name == "take" => {
+                self.stand_ins.without.insert(method_name(&call.method).to_string());
+                return;
+            }
             Holds::FixedValue | Holds::SharedReference => Reach::AllTypes,
             Holds::Value if is_built_in(&name) => Reach::NumbersAndOptions,
             _ if is_lacking(&name) => Reach::NumbersAndOptions,
@@ -113,11 +118,12 @@ impl StandIns {
             .map(|reach| {
                 let methods = self.methods.values().filter(|method| method.reach == reach);
                 let methods =
-                    methods.filter(|method| !self.in_paths.contains(&method.twin.to_string()));
+                    methods.filter(|method| !self.without.contains(&method.twin.to_string()));
                 let methods = methods.map(StandIn::declaration);
                 let name = format_ident!("__Lacking{}", reach as u8);
                 let bound = match reach {
                     Reach::FixedArrays => quote!('static),
+                    Reach::Iterators => quote!(#support::Sequence),
                     Reach::NumbersAndOptions => quote!(#support::lacking::NumberOrOption),
                     Reach::AllTypes => quote!(#support::lacking::Receiver),
                 };

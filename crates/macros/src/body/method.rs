@@ -5,37 +5,51 @@ use syn::ext::IdentExt;
 use syn::{Expr, ExprMethodCall, Ident};
 
 use super::borrow::{is_indexed, is_slice};
-use super::call::{NO_HEAP, lends_an_element};
+use super::call::{NO_HEAP, is_capitalised, lends_an_element};
 use super::{Code, Translator, bare, each};
 use crate::names::{WAITING, lists};
 use crate::signature::method_name;
 use crate::{refuse, support};
 
 /// The built-ins that borrow what they are called on, and give an iterator over it.
-const ITERATES: &str = "iter iter_mut windows chunks_exact";
+pub const ITERATES: &str = "iter iter_mut windows chunks chunks_mut chunks_exact chunks_exact_mut";
 
-/// Those of iterators and options whose result may hold what their receiver or arguments did.
-pub const PASSES_ON: &str = "\
-    into_iter map filter filter_map flat_map take_while skip_while enumerate zip chain rev skip take \
-    step_by fold find find_map last reduce min max min_by max_by min_by_key max_by_key unwrap expect \
-    unwrap_or unwrap_or_else map_or map_or_else and_then or or_else then then_some";
+/// Those that give a reference into it.
+pub const LENDS: &str = "get get_mut first last split_at split_at_mut get_or_insert get_or_insert_with";
 
-/// The others whose result may be no `Value`.
-const BORROWS: &str = "copied cloned clone row get first";
+/// Those that make an iterator of another.
+const ADAPTS: &str = "\
+    map filter filter_map flat_map flatten scan map_while take_while skip_while enumerate zip chain cycle \
+    rev skip take step_by copied cloned clone";
 
-/// Those that change a list.
-pub const CHANGES_A_LIST: &str =
-    "iter_mut swap fill reverse copy_from_slice sort sort_by sort_unstable sort_unstable_by";
+/// The others of iterators and options whose result may hold what their receiver or arguments did.
+const FINDS: &str = "\
+    into_iter fold next nth find find_map reduce min max min_by max_by min_by_key max_by_key into_option \
+    unwrap expect unwrap_or unwrap_or_else map_or map_or_else and_then or or_else then then_some";
+
+/// Those that change a list or an option.
+pub const CHANGES: &str = "\
+    iter_mut chunks_mut chunks_exact_mut get_mut split_at_mut swap fill reverse rotate_left rotate_right \
+    copy_from_slice sort sort_by sort_by_key sort_unstable sort_unstable_by replace get_or_insert \
+    get_or_insert_with";
 
 /// Those of lists that do not.
-pub const READS_A_LIST: &str = "iter windows chunks_exact len is_empty get first last contains";
+pub const READS_A_LIST: &str = "\
+    iter windows chunks chunks_exact len is_empty get first last split_at contains starts_with \
+    partition_point try_into";
+
+/// Whether the result of a built-in may hold what its receiver or arguments did.
+pub fn passes_on(method: &Ident) -> bool {
+    lists(ADAPTS, method) && !lists("copied cloned", method) || lists(FINDS, method)
+}
 
 /// Those that end with a closure, by how many parameters that has.
 const TAKES_A_CLOSURE: [&str; 3] = [
-    "then unwrap_or_else or_else then_with",
-    "map filter filter_map flat_map take_while skip_while for_each any all find find_map position \
+    "then unwrap_or_else or_else then_with get_or_insert_with",
+    "map filter filter_map flat_map take_while skip_while map_while partition_point sort_by_key \
+     for_each any all find find_map position \
      min_by_key max_by_key is_some_and is_none_or map_or map_or_else and_then",
-    "fold reduce min_by max_by sort_by sort_unstable_by",
+    "fold scan reduce min_by max_by sort_by sort_unstable_by",
 ];
 
 impl Translator<'_> {
@@ -55,6 +69,9 @@ impl Translator<'_> {
                     "give a shared array a name: `let mut tile = item.shared(..);`",
                 );
             }
+            "peekable" | "by_ref" => {
+                return refuse(&call.method, "a kernel runs an iterator once, from its start; keep an index in a variable instead");
+            }
             _ if let Some(spelled_out) = self.unwrapping(call) => return self.expr(&spelled_out),
             _ => {}
         }
@@ -67,7 +84,7 @@ impl Translator<'_> {
             let arity = TAKES_A_CLOSURE.iter().position(|names| lists(names, &name));
             match (bare(argument), arity) {
                 (Expr::Path(path), Some(arity))
-                    if index + 1 == call.args.len() && self.names_a_function(path, &name) =>
+                    if index + 1 == call.args.len() && self.names_a_function(path, call) =>
                 {
                     self.forwarding(path, arity)
                 }
@@ -84,7 +101,7 @@ impl Translator<'_> {
             && !lists(ITERATES, &name)
             && name != "into_iter"
             || !takes_iterator && call.args.iter().any(lends_an_element);
-        let may_borrow = [ITERATES, PASSES_ON, BORROWS]
+        let may_borrow = [ITERATES, LENDS, ADAPTS, FINDS, "row"]
             .iter()
             .any(|names| lists(names, &name));
         let native = if may_borrow && !lends && !waits {
@@ -97,22 +114,40 @@ impl Translator<'_> {
         Ok(Code { native, tree })
     }
 
-    /// Whether `path`, as the last argument of `method`, is a function.
-    fn names_a_function(&self, path: &syn::ExprPath, method: &str) -> bool {
+    /// Whether `path`, as the last argument of `call`, is a function.
+    fn names_a_function(&self, path: &syn::ExprPath, call: &ExprMethodCall) -> bool {
         // `Ordering::then` takes a value.
-        let may_be_value = method == "then" && self.captures.is_some();
-        self.may_be_function(path) && !may_be_value || path.path.is_ident("Some")
+        let may_be_value = call.method == "then" && self.captures.is_some();
+        // A user's own `map` could take a variant that has no fields, but seldom of a call's result.
+        let is_constructor = path.path.segments.last().is_some_and(|last| {
+            let is_camel_case = is_capitalised(&last.ident) && last.ident.to_string().contains(char::is_lowercase);
+            let is_ours = call.method != "map" || matches!(bare(&call.receiver), Expr::MethodCall(_) | Expr::Range(_));
+            last.ident == "Some" || is_camel_case && is_ours && lists("map map_or map_or_else", &call.method)
+        });
+        self.may_be_function(path) && !may_be_value || is_constructor
+    }
+
+    /// Whether `expr` is surely an iterator, other than a plain range.
+    pub(super) fn is_iterator(&self, expr: &Expr) -> bool {
+        match bare(expr) {
+            Expr::Path(path) => self.variables(path).last().is_some_and(|variable| variable.is_iterator),
+            Expr::MethodCall(call) if lists(ADAPTS, &call.method) => {
+                self.is_iterator(&call.receiver) || call.method != "clone" && matches!(bare(&call.receiver), Expr::Range(_))
+            }
+            Expr::MethodCall(call) => lists(ITERATES, &call.method) || call.method == "into_iter",
+            _ => false,
+        }
     }
 
     fn receiver(&mut self, receiver: &Expr, method: &str) -> syn::Result<Code> {
-        let changes = lists(CHANGES_A_LIST, method);
+        let changes = lists(CHANGES, method);
         let Code { native, tree } = match method {
             _ if is_slice(receiver) => self.reference(receiver, changes)?,
             _ if is_indexed(receiver) && lists(ITERATES, method) => {
                 self.reference(receiver, changes)?
             }
             "into_iter" if is_indexed(receiver) => self.kept(receiver)?,
-            _ if changes
+            _ if changes && !lists("rotate_left rotate_right reverse", method)
                 || method.starts_with("atomic_")
                 || lists("next_u32 next_u64 uniform normal", method) =>
             {

@@ -93,6 +93,7 @@ impl Translator<'_> {
         };
         let borrows = match ty {
             Type::Reference(reference) if is_number(&reference.elem) => Borrows::Perhaps,
+            Type::ImplTrait(_) | Type::Path(_) if is_closure => Borrows::Perhaps,
             Type::Infer(_) if self.closures > 0 => Borrows::Perhaps,
             _ if has_reference(ty) => Borrows::Parts,
             _ => Borrows::Nothing,

@@ -40,6 +40,7 @@ pub struct Binding {
     pub holds: Holds,
     pub borrows: Borrows,
     pub is_closure: bool,
+    pub is_iterator: bool,
     /// The name as text, which is far quicker to compare.
     spelling: String,
     /// Whether it shadows, or is shadowed by, one that is used.
@@ -66,6 +67,7 @@ impl Translator<'_> {
             holds,
             borrows: Borrows::Nothing,
             is_closure: false,
+            is_iterator: false,
             spelling: name.unraw().to_string(),
             contested: false,
             uses: Vec::new(),

@@ -50,6 +50,6 @@ impl Translator<'_> {
             self.temporary(otherwise.span()),
             quote!(::core::option::Option),
         );
-        parse_quote_spanned!(otherwise.span()=> match (#option) { #ty::Some(#name) => #name, #ty::None => #otherwise })
+        parse_quote_spanned!(otherwise.span()=> match (#option).into_option() { #ty::Some(#name) => #name, #ty::None => #otherwise })
     }
 }

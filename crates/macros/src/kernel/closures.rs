@@ -24,10 +24,10 @@ pub fn take_from_the_host(signature: &mut Signature) -> syn::Result<Vec<(Ident, 
         if !is_closure(&param.ty, &generics) {
             continue;
         }
-        let Some((_, call)) = closures.iter().find(|(name, _)| is_named(&param.ty, name)) else {
+        let Some((_, Type::FnPtr(call))) = closures.iter().find(|(name, _)| is_named(&param.ty, name)) else {
             return refuse(
                 &param.pat,
-                "a kernel takes a closure by value, as an `impl Fn`",
+                "a kernel takes a closure by value, as an `impl Fn`, and no iterator",
             );
         };
         let inputs: Vec<_> = call.inputs.iter().map(|input| &input.ty).collect();

@@ -1,5 +1,6 @@
 //! Integers.
 
+pub mod bytes;
 pub mod derived;
 pub mod mixed;
 pub mod powers;

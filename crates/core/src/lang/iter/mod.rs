@@ -8,27 +8,26 @@ mod zip;
 
 use std::cmp::Ordering;
 use std::iter::{
-    Chain, Enumerate, Filter, FilterMap, Map, Rev, Skip, SkipWhile, StepBy, Take, TakeWhile,
+    Chain, Cycle, FlatMap, MapWhile, Scan, Enumerate, Filter, FilterMap, Map, Rev, Skip, SkipWhile, StepBy, Take, TakeWhile,
 };
 
 use super::borrow::Operand;
-use super::int::Int;
 use super::method::{adapter, consumer, methods};
 use super::number::Primitive;
+use super::ranked::Ranked;
+use super::value::Value;
 use crate::cpu::fault::step;
-pub use sources::{IntoSequence, RangeTwins, open_range, sequence};
+pub use sources::{IntoSequence, RangeTwins, RangeLenTwins, open_range, sequence};
+#[cfg(any(feature = "glam", feature = "num-complex"))]
 pub use total::Total;
-use total::Totalled;
+use total::{Totalled, Totals};
 use zip::Zip;
 
 /// What `copied` gives. An `Array`'s items are values already, and stay so.
 type Copied<S, T> = Map<S, fn(<S as Iterator>::Item) -> T>;
 
-type FlatMap<S, U, F> = std::iter::FlatMap<
-    Map<S, F>,
-    <U as IntoSequence>::Sequence,
-    fn(U) -> <U as IntoSequence>::Sequence,
->;
+type Flatten<S> = FlatMap<S, Inner<S>, fn(<S as Iterator>::Item) -> Inner<S>>;
+type Inner<S> = <<S as Iterator>::Item as IntoSequence>::Sequence;
 
 /// An iterator that kernels can use.
 pub trait Sequence: Iterator + Sized {
@@ -40,8 +39,14 @@ pub trait Sequence: Iterator + Sized {
         fn device_filter[F: FnMut(&Self::Item) -> bool](self, test: F) -> Filter<Self, F> as adapter::Filter = self.filter(test);
         fn device_filter_map[U, F: FnMut(Self::Item) -> Option<U>](self, change: F) -> FilterMap<Self, F> as adapter::FilterMap =
             self.filter_map(change);
-        fn device_flat_map[U: IntoSequence, F: FnMut(Self::Item) -> U](self, change: F) -> FlatMap<Self, U, F> as adapter::FlatMap =
+        fn device_flat_map[U: IntoSequence, F: FnMut(Self::Item) -> U](self, change: F) -> Flatten<Map<Self, F>> as adapter::FlatMap =
             self.map(change).flat_map(sequence as _);
+        fn device_flatten[](self) -> Flatten<Self> as adapter::Flatten where [Self::Item: IntoSequence] = self.flat_map(sequence as _);
+        fn device_scan[S: Value, U, F: FnMut(&mut S, Self::Item) -> Option<U>](self, state: S, next: F) -> Scan<Self, S, F> as adapter::Scan =
+            self.scan(state, next);
+        fn device_map_while[U, F: FnMut(Self::Item) -> Option<U>](self, change: F) -> MapWhile<Self, F> as adapter::MapWhile = self.map_while(change);
+        fn device_cycle[](self) -> Cycle<Self> as adapter::Cycle where [Self: Clone] = self.cycle();
+        fn device_clone[](&self) -> Self as adapter::Clone where [Self: Clone] = self.clone();
         fn device_take_while[F: FnMut(&Self::Item) -> bool](self, test: F) -> TakeWhile<Self, F> as adapter::TakeWhile =
             self.take_while(test);
         fn device_skip_while[F: FnMut(&Self::Item) -> bool](self, test: F) -> SkipWhile<Self, F> as adapter::SkipWhile =
@@ -67,6 +72,8 @@ pub trait Sequence: Iterator + Sized {
         fn device_count[](self) -> usize as consumer::Count = self.count();
         fn device_any[](mut self, test: impl FnMut(Self::Item) -> bool) -> bool as consumer::Any = self.any(test);
         fn device_all[](mut self, test: impl FnMut(Self::Item) -> bool) -> bool as consumer::All = self.all(test);
+        fn device_next[](mut self) -> Option<Self::Item> as consumer::Nth = self.next();
+        fn device_nth[](mut self, skipped: usize) -> Option<Self::Item> as consumer::Nth = self.nth(skipped);
         fn device_find[](mut self, test: impl FnMut(&Self::Item) -> bool) -> Option<Self::Item> as consumer::Find = self.find(test);
         fn device_find_map[U](mut self, test: impl FnMut(Self::Item) -> Option<U>) -> Option<U> as consumer::FindMap = self.find_map(test);
         fn device_position[](mut self, test: impl FnMut(Self::Item) -> bool) -> Option<usize> as consumer::Position = self.position(test);
@@ -86,19 +93,19 @@ pub trait Sequence: Iterator + Sized {
     }
 
     #[inline(always)]
-    fn device_sum<T: Total>(self) -> (T, Totalled<T, false>)
+    fn device_sum<T: Totals>(self) -> (T, Totalled<T, false>)
     where
         Self::Item: Operand<T>,
     {
-        (T::total::<false>(self.map(Operand::value)), Totalled::NEW)
+        (T::of::<false>(self.map(Operand::value)), Totalled::NEW)
     }
 
     #[inline(always)]
-    fn device_product<T: Total>(self) -> (T, Totalled<T, true>)
+    fn device_product<T: Totals>(self) -> (T, Totalled<T, true>)
     where
         Self::Item: Operand<T>,
     {
-        (T::total::<true>(self.map(Operand::value)), Totalled::NEW)
+        (T::of::<true>(self.map(Operand::value)), Totalled::NEW)
     }
 }
 
@@ -123,26 +130,9 @@ sequences! {
     [F] FilterMap<S, F> = false;
     [F] TakeWhile<S, F> = false;
     [F] SkipWhile<S, F> = false;
-    [U: Sequence, F] std::iter::FlatMap<S, U, F> = false;
+    [U: Sequence, F] FlatMap<S, U, F> = false;
+    [U, F] Scan<S, U, F> = false;
+    [F] MapWhile<S, F> = false;
+    [] Cycle<S> = S::IS_COUNTED;
 }
 
-/// What is ordered as its scalars are, from the first on.
-#[diagnostic::on_unimplemented(
-    message = "a kernel cannot order `{Self}`s by themselves",
-    note = "floats have no total order: use `min_by(|a, b| a.total_cmp(b))`, or `fold(f32::INFINITY, f32::min)`",
-    note = "integers, `bool`s, and tuples and fixed arrays of those have one"
-)]
-pub trait Ranked: Ord {}
-
-#[diagnostic::do_not_recommend]
-impl<T: Int> Ranked for T {}
-impl Ranked for bool {}
-impl<T: Ranked, const N: usize> Ranked for [T; N] {}
-impl<A: Ranked, B: Ranked> Ranked for (A, B) {}
-impl<A: Ranked, B: Ranked, C: Ranked> Ranked for (A, B, C) {}
-
-macro_rules! ranked_references {
-    ($($ty:ty)*) => { $(impl Ranked for &$ty {} impl Ranked for &&$ty {})* };
-}
-
-ranked_references!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize);

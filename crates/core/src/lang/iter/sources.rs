@@ -1,14 +1,14 @@
 //! Where iterators start: ranges, fixed arrays, slices and arrays.
 
 use std::ops::{Range, RangeInclusive};
-use std::{array, slice};
+use std::{array, option, slice};
 
 use super::Sequence;
 use crate::cpu::fault::faulted;
 use crate::lang::int::Int;
 use crate::lang::method::{adapter, list, methods};
 use crate::lang::number::Number;
-use crate::lang::row::Row;
+use crate::lang::row::{Elements, Row};
 use crate::{Array, Element};
 
 macro_rules! sources {
@@ -28,7 +28,12 @@ sources! {
     [T] slice::IterMut<'_, T>;
     [T] slice::Windows<'_, T>;
     [T] slice::ChunksExact<'_, T>;
+    [T] slice::ChunksExactMut<'_, T>;
+    [T] slice::Chunks<'_, T>;
+    [T] slice::ChunksMut<'_, T>;
+    [T] option::IntoIter<T>;
     [T, const N: usize] Row<'_, T, N>;
+    [T, const N: usize] Elements<'_, T, N>;
 }
 
 /// What a kernel can loop over.
@@ -68,6 +73,7 @@ macro_rules! into_sequences {
 
 into_sequences! {
     [S: Sequence] S => S, |it| it;
+    [T] Option<T> => option::IntoIter<T>, |it| it.into_iter();
     [T, const N: usize] [T; N] => array::IntoIter<T, N>, |it| it.into_iter();
     ['a, T, const N: usize] &'a [T; N] => slice::Iter<'a, T>, |it| it.iter();
     ['a, T, const N: usize] &'a mut [T; N] => slice::IterMut<'a, T>, |it| it.iter_mut();
@@ -109,9 +115,8 @@ where
     }
 }
 
-pub trait RangeTwins<T>: Sized {
+pub trait RangeTwins<T> {
     fn device_contains(&self, value: &T) -> (bool, list::RangeContains);
-    fn device_clone(&self) -> (Self, list::RangeClone);
 }
 
 macro_rules! range_twins {
@@ -119,10 +124,18 @@ macro_rules! range_twins {
         impl<T: Number> RangeTwins<T> for $range<T> {
             methods! {
                 fn device_contains[](&self, value: &T) -> bool as list::RangeContains = self.contains(value);
-                fn device_clone[](&self) -> Self as list::RangeClone = self.clone();
             }
         }
     )*};
 }
 
 range_twins!(Range RangeInclusive);
+
+pub trait RangeLenTwins: ExactSizeIterator {
+    methods! {
+        fn device_len[](&self) -> usize as list::Len = self.len();
+        fn device_is_empty[](&self) -> bool as list::IsEmpty = self.len() == 0;
+    }
+}
+
+impl<T: Int> RangeLenTwins for Range<T> where Self: ExactSizeIterator {}

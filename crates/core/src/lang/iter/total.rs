@@ -10,10 +10,6 @@ use crate::lang::ops::{Add, Applied, Mul, op};
 use crate::lang::value::Value;
 
 /// What kernels can total, as its own `Sum` and `Product` do.
-#[diagnostic::on_unimplemented(
-    message = "a kernel cannot total `{Self}`s with `sum` or `product`",
-    note = "for your own types, use `fold` with a zero and a `#[device]` operator"
-)]
 pub trait Total: Value + Add<Output = Self> + Mul<Output = Self> {
     /// The totals of no items.
     fn starts() -> [Self; 2];
@@ -80,6 +76,38 @@ impl<T: Number> Total for T {
     }
 }
 
+/// A [`Total`], or an option of one.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot total `{Self}`s with `sum` or `product`",
+    note = "for your own types, use `fold` with a zero and a `#[device]` operator"
+)]
+pub trait Totals: Value {
+    type Term: Total;
+
+    fn of<const PRODUCT: bool>(items: impl Iterator<Item = Self>) -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Total> Totals for T {
+    type Term = T;
+
+    #[inline(always)]
+    fn of<const PRODUCT: bool>(items: impl Iterator<Item = T>) -> T {
+        T::total::<PRODUCT>(items)
+    }
+}
+
+impl<T: Total> Totals for Option<T> {
+    type Term = T;
+
+    #[inline(always)]
+    fn of<const PRODUCT: bool>(items: impl Iterator<Item = Self>) -> Self {
+        let mut is_whole = true;
+        let total = T::total::<PRODUCT>(items.inspect(|item| is_whole = item.is_some()).map_while(|item| item));
+        is_whole.then_some(total)
+    }
+}
+
 /// Describes a sum or a product of `T`s.
 #[derive(Clone, Copy)]
 pub struct Totalled<T, const PRODUCT: bool>(PhantomData<T>);
@@ -89,9 +117,9 @@ impl<T, const PRODUCT: bool> Totalled<T, PRODUCT> {
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Total, const PRODUCT: bool> Describe for Totalled<T, PRODUCT> {
+impl<T: Totals, const PRODUCT: bool> Describe for Totalled<T, PRODUCT> {
     fn describe() -> Hole {
-        let [start, operator] = T::holes(PRODUCT);
+        let [start, operator] = T::Term::holes(PRODUCT);
         let holes = vec![start, operator, Hole::Type(T::describe())];
         Hole::Method(Method::Consumer(Consumer::Total), holes)
     }
