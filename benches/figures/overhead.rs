@@ -24,6 +24,13 @@ extern "C" __global__ void saxpy(float a, const float* __restrict__ x, float* __
     if (i < n) y[i] += a * x[i];
 }"#;
 
+/// The same, with a parameter that changes its code.
+const TUNED_SAXPY: &str = r#"
+__global__ void saxpy(float a, const float* __restrict__ x, float* __restrict__ y, unsigned n) {
+    const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) y[i] = fused ? fmaf(a, x[i], y[i]) : __fadd_rn(y[i], a * x[i]);
+}"#;
+
 #[kernel]
 fn saxpy(item: Item<1>, a: f32, x: &Array<f32>, y: &mut Array<f32>) {
     let [i] = item.index();
@@ -47,17 +54,26 @@ fn tuned_saxpy(
     };
 }
 
-/// Arrays on a device of their own, whose winner for [`tuned_saxpy`] is verified for any `a`.
-fn with_a_winner() -> Result<(Array<f32>, Array<f32>)> {
+/// Gives `source`, which has the text [`TUNED_SAXPY`], its arguments.
+fn bound<'a>(source: &Source, a: f32, x: &'a Array<f32>, y: &'a mut Array<f32>) -> Launch<'a, 1> {
+    let n = x.len().min(y.len()) as u32;
+    // SAFETY: the kernel takes these arguments, and checks its index.
+    unsafe { source.bind((a, x, y, n)) }
+}
+
+/// Arrays on a device of their own, whose winner for `kernel` is verified for any `a`.
+fn with_a_winner(
+    kernel: impl for<'a> Fn(f32, &'a Array<f32>, &'a mut Array<f32>) -> Launch<'a, 1>,
+) -> Result<(Array<f32>, Array<f32>)> {
     let device = Device::open("cuda")?;
     let (x, mut y) = (
         Array::full(&device, ITEMS, 1.0)?,
         Array::zeros(&device, ITEMS)?,
     );
     let tuner = Tuner::new().require("fused").max_trials(8);
-    tuner.run(tuned_saxpy(1.0, &x, &mut y), ITEMS / 2)?;
+    tuner.run(kernel(1.0, &x, &mut y), ITEMS / 2)?;
     for a in 1..=BURST {
-        let plan = tuned_saxpy(a as f32, &x, &mut y).plan(ITEMS)?.to_string();
+        let plan = kernel(a as f32, &x, &mut y).plan(ITEMS)?.to_string();
         if !plan.contains("This is tuned") {
             return Err(format!("the winner is not used:\n{plan}").into());
         }
@@ -109,8 +125,12 @@ pub fn print() -> Result<()> {
         status.result().map_err(|error| format!("{error:?}").into())
     };
     let (x, mut y) = (Array::zeros(&device, ITEMS)?, Array::zeros(&device, ITEMS)?);
-    let (tuned_x, mut tuned_y) = with_a_winner()?;
-    let mut times = [(); 4].map(|()| Vec::new());
+    let (tuned_x, mut tuned_y) = with_a_winner(|a, x, y| tuned_saxpy(a, x, y))?;
+    let source = Source::cuda(TUNED_SAXPY, "saxpy")
+        .param("fused", [false, true])
+        .group_size([ITEMS]);
+    let (source_x, mut source_y) = with_a_winner(|a, x, y| bound(&source, a, x, y))?;
+    let mut times = [(); 5].map(|()| Vec::new());
     for _ in 0..ROUNDS {
         times[0].push(each(BURST, raw)?);
         program.queue.sync()?;
@@ -126,6 +146,10 @@ pub fn print() -> Result<()> {
             Ok(tuned_saxpy(call as f32, &tuned_x, &mut tuned_y).launch(ITEMS)?)
         })?);
         tuned_y.device().sync()?;
+        times[4].push(each(BURST, |call| {
+            Ok(bound(&source, call as f32, &source_x, &mut source_y).launch(ITEMS)?)
+        })?);
+        source_y.device().sync()?;
     }
     head(&["Launch", "Host, µs", "Over raw"]);
     let times = times.map(median);
@@ -134,6 +158,7 @@ pub fn print() -> Result<()> {
         "Ours on CUDA",
         "Ours on CUDA, with a new size each time",
         "Ours on CUDA, with a verified winner",
+        "A `Source` on CUDA, with a verified winner",
     ];
     for (name, seconds) in names.into_iter().zip(times) {
         println!(
