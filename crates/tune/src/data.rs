@@ -17,10 +17,11 @@ pub struct ElementType {
 
 impl ElementType {
     /// An element that is one scalar.
+    #[inline]
     pub fn scalar(ty: Scalar) -> Self {
         Self {
             size: ty.size() as usize,
-            scalars: [(0, ty)].into(),
+            scalars: SmallVec::from_buf([(0, ty)]),
         }
     }
 

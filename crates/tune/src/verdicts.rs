@@ -46,6 +46,8 @@ struct Kept {
     /// For each scalar, whether it has stopped counting.
     is_free: Vec<bool>,
     verifications: usize,
+    /// Whether any case is wrong. If none is, the first that covers an occasion settles it.
+    has_failed: bool,
 }
 
 struct Case {
@@ -98,6 +100,7 @@ impl Kept {
             let is_alike = others.all(|at| self.is_free.get(at) == Some(&true));
             match case.verdict {
                 Verdict::Right if is_same => return Some(true),
+                Verdict::Right if is_alike && !self.has_failed => return Some(true),
                 Verdict::Right => is_covered |= is_alike,
                 Verdict::Wrong if is_alike => return Some(false),
                 Verdict::Wrong => failures += 1,
@@ -134,6 +137,7 @@ impl Kept {
 
     fn end(&mut self, number: usize, verdict: Verdict) {
         (self.cases[number].verdict, self.cases[number].is_busy) = (verdict, false);
+        self.has_failed |= verdict == Verdict::Wrong;
         let with = |verdict| {
             self.cases
                 .iter()

@@ -10,14 +10,15 @@ use wavelaunch::{Report, Result};
 use wavelaunch_tests_harness::cases;
 
 use crate::kernels::{greatest, is_tuned};
-use crate::sources::source;
+use crate::sources::{scale, source};
 use crate::verification::row_sums;
 
 cases!("serving": shapes_and_integers, another_remainder, the_start, the_given_group,
     one_remainder_does_not_stand_for_all, flags_and_floats, zeros_give_no_verdict,
     verifications_are_bounded, a_saved_winner_keeps_its_tolerance, winners_of_0_1_are_verified,
     an_edited_header_retires_a_winner[Source, NativeDriver],
-    a_source_that_strays_at_another_size[Source, NativeDriver]);
+    a_source_that_strays_at_another_size[Source, NativeDriver],
+    a_repeated_source_launch_follows_its_winners[Source]);
 
 /// Sums each row and adds `more`, but drops what is left of either after whole steps.
 #[kernel(group_size = [side])]
@@ -310,5 +311,39 @@ fn a_source_that_strays_at_another_size(device: &Device) -> Result<()> {
                 .eq((1..=len as i32).chain([0; 32]).take(32))
         );
     }
+    Ok(())
+}
+
+/// What one launch chose must not serve the next after a search, on another opening or with a pin.
+fn a_repeated_source_launch_follows_its_winners(device: &Device) -> Result<()> {
+    let source = scale(device).unwrap().param("block_size_x", [8, 16, 32]);
+    let (one, other) = (
+        Device::open(&device.info().id)?,
+        Device::open(&device.info().id)?,
+    );
+    let group = |device: &Device, pin: Option<usize>| -> Result<usize> {
+        let mut x = Array::full(device, 64, 1.0f32)?;
+        let mut kernel = unsafe { source.bind((&mut x, 2.0f32, 64u32)) };
+        if let Some(side) = pin {
+            kernel = kernel.set("block_size_x", side);
+        }
+        kernel.launch(64)?;
+        let [side] = kernel.plan(64)?.group_size();
+        assert_eq!(x.to_vec()?, [2.0; 64]);
+        Ok(side)
+    };
+    let tune = |device: &Device, side: usize| {
+        let mut x = Array::full(device, 64, 1.0f32)?;
+        let tuner = Tuner::new().require(&format!("block_size_x == {side}"));
+        tuner.run(unsafe { source.bind((&mut x, 2.0f32, 64u32)) }, 64)
+    };
+    assert_eq!([group(&one, None)?, group(&other, None)?], [8, 8]);
+    tune(&one, 16)?;
+    assert_eq!([group(&one, None)?, group(&other, None)?], [16, 8]);
+    tune(&other, 32)?;
+    assert_eq!([group(&one, None)?, group(&other, None)?], [16, 32]);
+    assert_eq!([group(&one, Some(32))?, group(&one, None)?], [32, 16]);
+    tune(&one, 32)?;
+    assert_eq!(group(&one, None)?, 32);
     Ok(())
 }

@@ -66,7 +66,9 @@ impl<'a> BoundLaunch<'a> {
         for axis in 0..self.rank() {
             sizes.push(self.end[axis] as u64);
             sizes.push(self.start[axis] as u64);
-            sizes.extend(group.map(|sides| sides[axis] as u64));
+            if let Some(sides) = &group {
+                sizes.push(sides[axis] as u64);
+            }
         }
         for shape in self.shapes() {
             shape.iter().for_each(|&side| sizes.push(side as u64));

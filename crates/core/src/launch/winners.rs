@@ -1,6 +1,6 @@
 //! The winners that a device was given. The tuner decides which of them suits a launch.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
 
 use smallvec::SmallVec;
@@ -41,7 +41,7 @@ impl Held {
 #[derive(Default)]
 pub(crate) struct Winners {
     /// All that an untuned launch looks at.
-    any: AtomicBool,
+    edition: AtomicU64,
     /// The latest first.
     all: RwLock<Vec<Arc<Held>>>,
     /// A kernel's name and those that fit it, by the address of its default instance.
@@ -51,24 +51,34 @@ pub(crate) struct Winners {
 impl Winners {
     #[inline]
     pub fn any(&self) -> bool {
-        self.any.load(Ordering::Relaxed)
+        self.edition() != 0
+    }
+
+    /// A number that changes whenever a winner is added. It is 0 until then, and after that no other
+    /// device has the same.
+    #[inline]
+    pub fn edition(&self) -> u64 {
+        self.edition.load(Ordering::Acquire)
     }
 
     pub fn add(&self, winners: impl IntoIterator<Item = Winner>) {
+        static NEXT_EDITION: AtomicU64 = AtomicU64::new(1);
         let mut all = self.all.write().unwrap_or_else(PoisonError::into_inner);
         for winner in winners {
             all.retain(|old| !winner.replaces(&old.winner));
             // Other kernels keep their verdicts.
             (self.ready.write()).retain(|_, (name, _)| *name != winner.kernel);
             all.insert(0, Held::new(winner));
-            self.any.store(true, Ordering::Relaxed);
+            let edition = NEXT_EDITION.fetch_add(1, Ordering::Relaxed);
+            self.edition.store(edition, Ordering::Release);
         }
     }
 
-    pub fn named(&self, kernel: &str) -> SmallVec<[Arc<Held>; 4]> {
+    /// A kernel's winners, and the [`edition`](Self::edition) that they are of.
+    pub fn named(&self, kernel: &str) -> (SmallVec<[Arc<Held>; 4]>, u64) {
         let all = self.all.read().unwrap_or_else(PoisonError::into_inner);
         let named = all.iter().filter(|held| held.winner.kernel == kernel);
-        named.cloned().collect()
+        (named.cloned().collect(), self.edition())
     }
 
     /// The winners that suit a kernel. Only the first time does it allocate, as each winner goes

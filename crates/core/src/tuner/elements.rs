@@ -29,12 +29,30 @@ pub(super) fn flattened(ty: &Type) -> ElementType {
     }
 }
 
+/// The type of `T`, if that is one scalar. It folds to a constant then, which counts in each launch of a
+/// source kernel.
+#[inline(always)]
+pub(super) fn scalar_of<T: Element>() -> Option<Scalar> {
+    let ty = T::describe();
+    let Type::Scalar(scalar) = ty else {
+        return None;
+    };
+    // It owns nothing, and dropping a recursive type is a call that is not inlined.
+    std::mem::forget(ty);
+    Some(scalar)
+}
+
+#[inline(always)]
+pub(super) fn element_of<T: Element>() -> ElementType {
+    scalar_of::<T>().map_or_else(|| flattened(&T::describe()), ElementType::scalar)
+}
+
 pub(super) fn to_data<T: Element>(values: &[T]) -> Data {
     // SAFETY: any memory can be seen as bytes that may be uninitialised, and in values of the type
     // only the padding is.
     unsafe {
         let bytes = std::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values));
-        Data::from_raw(flattened(&T::describe()), bytes.to_vec())
+        Data::from_raw(element_of::<T>(), bytes.to_vec())
     }
 }
 

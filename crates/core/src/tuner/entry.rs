@@ -6,7 +6,7 @@ use wavelaunch_search::{Goal, Strategy, Value};
 use wavelaunch_tune::objective;
 use wavelaunch_tune::{Data, StrategyChoice, Tolerance};
 
-use super::elements::{flattened, from_data, to_data};
+use super::elements::{element_of, from_data, to_data};
 use super::kernel::KernelSubject;
 use super::search::{Demand, Options};
 use super::source::set_param;
@@ -72,10 +72,7 @@ impl Tuner {
         is_right: impl Fn(&[T]) -> bool + Send + 'static,
     ) -> Self {
         let check = move |data: &Data| is_right(&from_data(data));
-        self.demand(
-            position,
-            Demand::Check(flattened(&T::describe()), Box::new(check)),
-        )
+        self.demand(position, Demand::Check(element_of::<T>(), Box::new(check)))
     }
 
     /// Turns verification off for the array at this argument position, such as a workspace whose

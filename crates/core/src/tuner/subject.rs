@@ -38,11 +38,13 @@ pub(crate) struct ArrayFacts {
 }
 
 impl ArrayFacts {
+    #[inline]
     pub fn bytes(&self, array: &ArrayArg) -> usize {
         array.shape[..self.rank].iter().product::<usize>() * self.element.size
     }
 
     /// How many of its first axes have gaps. The rest make runs of elements that lie side by side.
+    #[inline]
     pub fn gapped_axes(&self, array: &ArrayArg) -> usize {
         let mut run = 1;
         for axis in (0..self.rank).rev() {
@@ -54,6 +56,7 @@ impl ArrayFacts {
         0
     }
 
+    #[inline]
     pub fn is_dense(&self, array: &ArrayArg) -> bool {
         self.bytes(array) == 0 || self.gapped_axes(array) == 0
     }

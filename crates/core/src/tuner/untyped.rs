@@ -37,10 +37,7 @@ pub unsafe fn with_runner<T>(
     energy: bool,
     serve: impl FnOnce(&mut dyn Runner<Error = Error>, ReportRecord) -> T,
 ) -> Result<T> {
-    let mut bound = Bound {
-        devices: [device.clone()].into(),
-        ..Bound::default()
-    };
+    let mut bound = Bound::on(device);
     let mut criteria = Vec::new();
     for (position, argument) in arguments.into_iter().enumerate() {
         match argument {

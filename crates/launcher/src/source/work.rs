@@ -17,6 +17,7 @@ pub struct Work {
 
 impl Work {
     /// The elements of a range with these extents.
+    #[inline]
     pub fn elements(range: &[usize]) -> Result<Self> {
         if !(1..=3).contains(&range.len()) {
             return Err(Error::Launch(format!(
@@ -47,6 +48,7 @@ impl Work {
 }
 
 /// Turns sizes in the user's order round.
+#[inline]
 pub fn x_first(sizes: &[usize]) -> [usize; 3] {
     std::array::from_fn(|dimension| sizes.iter().rev().nth(dimension).copied().unwrap_or(1))
 }

@@ -1,70 +1,112 @@
 //! What a source kernel can be given.
 
 use smallvec::SmallVec;
+use wavelaunch_ir::Constant;
 use wavelaunch_launcher::ArrayArg;
 use wavelaunch_tune::signature::Type;
 use wavelaunch_tune::winner::magnitudes;
 use wavelaunch_tune::{Data, ElementType, Leeway, Scalar};
 
-use crate::tuner::elements::{flattened, to_data};
+use crate::tuner::elements::{element_of, scalar_of, to_data};
 use crate::tuner::subject::{ArrayFacts, Arrays};
 use crate::{Array, ArrayRef, Device, Element, Error, Result, View, ViewMut};
 
-/// One argument, without its type.
-#[derive(Clone)]
-pub(crate) enum Operand {
-    /// The next array.
-    Array,
-    Value(SmallVec<[u8; 16]>),
+/// The bytes of the widest load. Scratch copies of arrays start at a multiple of it.
+const WIDEST_LOAD: usize = 16;
+
+/// One argument's type and size.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Operand {
+    pub ty: Type,
+    /// The bytes of the value, or of a pointer.
+    pub size: u32,
 }
 
+pub(crate) type Operands = SmallVec<[Operand; 12]>;
+
 /// A kernel's arguments, without their types. One is made for each launch, so usually it is all inline.
+/// More room would take a launch's box past 1 KiB, where glibc's `malloc` leaves its quick path.
 #[derive(Default)]
 pub struct Bound {
-    pub(crate) operands: SmallVec<[Operand; 8]>,
-    /// One for each operand.
-    pub(crate) types: SmallVec<[Type; 8]>,
-    pub(crate) arrays: SmallVec<[ArrayArg; 4]>,
-    pub(crate) facts: SmallVec<[ArrayFacts; 4]>,
-    pub(crate) devices: SmallVec<[Device; 1]>,
-    /// The magnitudes of the integers among the values.
-    pub(crate) integers: SmallVec<[u64; 4]>,
-    /// The bits of each scalar in the values.
-    pub(crate) scalars: SmallVec<[u64; 4]>,
+    pub(crate) operands: Operands,
+    /// The bytes of the values, one after another.
+    pub(crate) values: SmallVec<[u8; 48]>,
+    pub(crate) arrays: SmallVec<[ArrayArg; 3]>,
+    pub(crate) facts: SmallVec<[ArrayFacts; 3]>,
+    /// The first array's device, and any other that an array is on.
+    devices: [Option<Device>; 2],
+    /// Whether an array is a view with gaps.
+    has_gaps: bool,
+    /// Whether an array starts where the widest load could not read it.
+    pub(crate) is_misaligned: bool,
+    /// The bits of each scalar in the values, and their types.
+    pub(crate) scalars: SmallVec<[u64; 8]>,
+    scalar_types: SmallVec<[Scalar; 16]>,
 }
 
 impl Bound {
-    pub(crate) fn push_value(&mut self, value: &Data) {
-        self.integers.extend(magnitudes(value.scalars(0)));
-        self.scalars.extend(value.scalars(0).map(|it| it.bits));
-        self.push(Operand::Value(value.to_bytes().into()), &value.element);
+    /// With no arguments yet, for arrays on this device.
+    pub(crate) fn on(device: &Device) -> Self {
+        Self {
+            devices: [Some(device.clone()), None],
+            ..Self::default()
+        }
     }
 
+    pub(crate) fn push_value(&mut self, value: &Data) {
+        value.scalars(0).for_each(|scalar| self.push_scalar(scalar));
+        self.push_bytes(&value.to_bytes(), uniform(&value.element));
+    }
+
+    /// As [`push_value`](Self::push_value), with no allocation.
+    #[inline(always)]
+    fn push_number(&mut self, number: Constant) {
+        self.push_scalar(number);
+        let bytes = &number.bits.to_le_bytes()[..number.ty.size() as usize];
+        self.push_bytes(bytes, Some(number.ty));
+    }
+
+    #[inline(always)]
+    fn push_scalar(&mut self, scalar: Constant) {
+        self.scalars.push(scalar.bits);
+        self.scalar_types.push(scalar.ty);
+    }
+
+    #[inline(always)]
+    fn push_bytes(&mut self, bytes: &[u8], scalar: Option<Scalar>) {
+        self.values.extend_from_slice(bytes);
+        let (is_pointer, size) = (false, bytes.len() as u32);
+        let ty = Type { is_pointer, scalar };
+        self.operands.push(Operand { ty, size });
+    }
+
+    #[inline(always)]
     pub(crate) fn push_pointer(&mut self, array: ArrayArg, facts: ArrayFacts) {
-        self.push(Operand::Array, &facts.element);
+        self.has_gaps |= !facts.is_dense(&array);
+        self.is_misaligned |= !(array.offset * facts.element.size).is_multiple_of(WIDEST_LOAD);
+        let (is_pointer, scalar) = (true, uniform(&facts.element));
+        let ty = Type { is_pointer, scalar };
+        let size = size_of::<u64>() as u32;
+        self.operands.push(Operand { ty, size });
         self.arrays.push(array);
         self.facts.push(facts);
     }
 
-    fn push(&mut self, operand: Operand, element: &ElementType) {
-        self.types.push(Type {
-            is_pointer: matches!(operand, Operand::Array),
-            scalar: uniform(element),
-        });
-        self.operands.push(operand);
+    /// Each argument's type.
+    pub(crate) fn types(&self) -> Vec<Type> {
+        self.operands.iter().map(|operand| operand.ty).collect()
+    }
+
+    /// The magnitudes of the integers among the values.
+    pub(crate) fn integers(&self) -> impl Iterator<Item = u64> {
+        let scalars = self.scalar_types.iter().zip(&self.scalars);
+        magnitudes(scalars.map(|(&ty, &bits)| Constant { ty, bits }))
     }
 
     /// Each array's shape as a pointer has it, with one axis.
     pub(crate) fn shapes(&self) -> impl Iterator<Item = [usize; 1]> {
         let arrays = self.arrays.iter().zip(&self.facts);
         arrays.map(|(array, facts)| [array.shape[..facts.rank].iter().product()])
-    }
-
-    /// Whether each array starts where the widest load could read it, as scratch copies do.
-    pub(crate) fn is_aligned(&self) -> bool {
-        const WIDEST_LOAD: usize = 16;
-        let mut arrays = self.arrays.iter().zip(&self.facts);
-        arrays.all(|(array, facts)| (array.offset * facts.element.size).is_multiple_of(WIDEST_LOAD))
     }
 
     /// `device` is the one that they are on.
@@ -78,41 +120,52 @@ impl Bound {
     }
 
     /// The one device that the arrays are on, if they can be passed to it.
+    #[inline]
     pub(crate) fn device(&self) -> Result<&Device> {
-        let mut arrays = self.arrays.iter().zip(&self.facts);
-        if let Some((_, facts)) = arrays.find(|(array, facts)| !facts.is_dense(array)) {
-            return Err(Error::invalid(format!(
-                "argument {} is a view with gaps, which a pointer cannot describe; copy it to a new array",
-                facts.position
-            )));
-        }
-        match &self.devices[..] {
-            [device] => Ok(device),
-            [] => Err(Error::invalid(
-                "it has no array, so nothing says which device to run it on",
-            )),
-            [first, second, ..] => Err(Error::invalid(format!(
-                "its arrays are on two devices, {first} and {second}; move one with `copy_from`"
-            ))),
+        match (self.has_gaps, &self.devices) {
+            (false, [Some(device), None]) => Ok(device),
+            _ => Err(self.refusal()),
         }
     }
 
+    #[cold]
+    fn refusal(&self) -> Error {
+        let mut arrays = self.arrays.iter().zip(&self.facts);
+        let gapped = arrays.find(|(array, facts)| !facts.is_dense(array));
+        Error::invalid(
+            match (gapped.map(|(_, facts)| facts.position), &self.devices) {
+                (Some(position), _) => format!(
+                    "argument {position} is a view with gaps, which a pointer cannot describe; copy it to a new array"
+                ),
+                (None, [Some(first), Some(second)]) => format!(
+                    "its arrays are on two devices, {first} and {second}; move one with `copy_from`"
+                ),
+                (None, _) => {
+                    "it has no array, so nothing says which device to run it on".to_owned()
+                }
+            },
+        )
+    }
+
+    #[inline]
     fn push_array<T: Element, const N: usize>(&mut self, array: &ArrayRef<T, N>, writable: bool) {
         let facts = ArrayFacts {
             position: self.operands.len(),
-            element: flattened(&T::describe()),
+            element: element_of::<T>(),
             rank: N,
             writable,
         };
         self.push_pointer(array.storage().array.clone(), facts);
-        if !self.devices.contains(array.device()) {
-            self.devices.push(array.device().clone());
+        let ([first, other], own) = (&mut self.devices, || array.device().clone());
+        if first.get_or_insert_with(own) != array.device() {
+            other.get_or_insert_with(own);
         }
     }
 }
 
 /// The one type that all of an element's scalars have. Several integers or halves are often read as
 /// one wider integer, as a pixel's bytes are, so they count as a struct.
+#[inline]
 fn uniform(element: &ElementType) -> Option<Scalar> {
     let ((_, first), rest) = element.scalars.split_first()?;
     let is_like =
@@ -131,8 +184,12 @@ pub trait Argument<'a> {
 
 #[diagnostic::do_not_recommend]
 impl<T: Element> Argument<'_> for T {
+    #[inline]
     fn lend(self, to: &mut Bound) {
-        to.push_value(&to_data(&[self]));
+        match scalar_of::<T>() {
+            Some(ty) => self.write(&mut |bits| to.push_number(Constant { ty, bits })),
+            None => to.push_value(&to_data(&[self])),
+        }
     }
 }
 

@@ -27,6 +27,7 @@ pub(crate) struct Call {
 }
 
 impl Call {
+    #[inline]
     pub fn new(spec: Arc<Spec>, rank: usize, bound: Bound) -> Self {
         Self {
             spec,
@@ -42,19 +43,27 @@ impl Call {
         error.about(format_args!("kernel `{}`", self.name()))
     }
 
+    #[inline]
     pub fn work(&self, extent: Extent<'_>) -> Result<Work> {
-        self.mistake.clone().map_or(Ok(()), Err)?;
-        let counts: SmallVec<[usize; MAX_RANK]> = match extent {
-            Extent::Groups(counts) => counts[..self.rank].into(),
-            Extent::Items(axes) => (0..)
-                .zip(axes)
-                .map(|(axis, bounds)| self.extent(axis, bounds))
-                .collect::<Result<_>>()?,
-        };
+        if let Some(mistake) = &self.mistake {
+            return Err(mistake.clone());
+        }
+        let mut counts = [0; MAX_RANK];
+        match extent {
+            Extent::Groups(groups) => counts = groups,
+            Extent::Items(axes) => {
+                for (axis, bounds) in axes.iter().enumerate() {
+                    counts[axis] = match (bounds.start, bounds.end) {
+                        (0, Some(end)) => end,
+                        _ => self.extent(axis, bounds)?,
+                    };
+                }
+            }
+        }
         Ok(Work {
             counts_groups: matches!(extent, Extent::Groups(_)),
             threads: self.group.map(|sides| x_first(&sides[..self.rank])),
-            ..Work::elements(&counts).map_err(Error::launcher)?
+            ..Work::elements(&counts[..self.rank]).map_err(Error::launcher)?
         })
     }
 
@@ -80,14 +89,15 @@ impl Call {
     }
 
     /// Its [`Occasion::sizes`](wavelaunch_tune::Occasion::sizes). Saved winners hold them, so their
-    /// order must stay.
-    pub(super) fn sizes(&self, work: Work) -> SmallVec<[u64; 32]> {
-        let grid = work
-            .counts
-            .into_iter()
-            .chain(work.threads.unwrap_or_default());
-        let sizes = grid.chain(self.bound.shapes().flatten());
-        sizes.map(|size| size as u64).collect()
+    /// order must stay. It is on the path of each tuned launch, and fills the caller's list in place.
+    #[inline]
+    pub(super) fn write_sizes(&self, work: Work, sizes: &mut SmallVec<[u64; 32]>) {
+        let grid = [work.counts, work.threads.unwrap_or_default()];
+        sizes.extend_from_slice(
+            grid.map(|sides| sides.map(|side| side as u64))
+                .as_flattened(),
+        );
+        (self.bound.shapes()).for_each(|[length]| sizes.push(length as u64));
     }
 
     /// The marks that cannot keep it from ending, as far as its text shows.

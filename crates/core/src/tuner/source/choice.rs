@@ -1,39 +1,43 @@
 //! Which configuration a launch of a source kernel uses: a winner that is right for it, or the default.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Mutex, RwLock};
 
 use once_cell::sync::OnceCell;
 use smallvec::SmallVec;
 use wavelaunch_launcher::source::{Work, x_first};
 use wavelaunch_launcher::{Map, Tuning};
 use wavelaunch_search::{Expression, Space, Value};
-use wavelaunch_tune::signature::Type;
 use wavelaunch_tune::winner::{Winner, distance, size_class};
 use wavelaunch_tune::{FailureKind, Occasion, Params, Verdict, params_of};
 
-use super::arguments::Operand;
+use super::arguments::Operands;
 use super::call::Call;
 use super::ready::{Maker, Modules, Ready};
 use super::subject::{SourceCandidate, SourceSubject};
-use crate::Result;
 use crate::launch::span::Extent;
 use crate::launch::winners::Held;
 use crate::tuner::automatic::at_first_launch;
 use crate::tuner::trust::verdict;
 use crate::tuner::{lock, search_error};
+use crate::{Device, Result};
 
 /// The default is sought among this many configurations that do not compile. A mistake in the text
 /// would fail them all.
 const MOST_MISCOMPILES: usize = 8;
 /// Past this many, remembered launches are forgotten.
 const MOST_REMEMBERED: usize = 1024;
+/// Enough for the sizes that one kernel takes turns with in a loop, such as a multigrid's levels.
+const MOST_RECENT: usize = 8;
 
 /// What a [`Source`](super::Source) has worked out so far.
 #[derive(Default)]
 pub(super) struct Memo {
     pub modules: Modules,
     launches: Map<Key, Arc<Choices>>,
+    /// The last few of those, each with the [edition](crate::launch::winners::Winners::edition) of
+    /// its device's winners. A repeat finds its own here, without making or hashing a key.
+    recent: RwLock<VecDeque<(u64, Arc<Choices>)>>,
     /// By pins, where no restriction depends on the range.
     spaces: Mutex<HashMap<Params, Arc<Space>>>,
     /// What the search at a first launch found; `None` too while it runs.
@@ -48,15 +52,15 @@ struct Key {
     hardware: usize,
     work: Work,
     pins: Params,
-    /// Each argument's, with the size of a value.
-    types: SmallVec<[(Type, Option<usize>); 8]>,
+    operands: Operands,
     /// Their addresses, which the [`Choices`] keep from being used again.
     winners: SmallVec<[usize; 4]>,
 }
 
 /// What launches over one range choose from, by their arguments.
 struct Choices {
-    default: Arc<Chosen>,
+    key: Key,
+    default: Chosen,
     /// The nearest first.
     rivals: Vec<Rival>,
 }
@@ -64,7 +68,13 @@ struct Choices {
 struct Rival {
     held: Arc<Held>,
     /// Compiled when first needed. `None` if no launch over this range can use it.
-    ready: OnceCell<Option<Arc<Chosen>>>,
+    ready: OnceCell<Option<Contender>>,
+}
+
+struct Contender {
+    chosen: Chosen,
+    /// Whether it is the default configuration, which needs no verifying.
+    is_default: bool,
 }
 
 pub(super) struct Chosen {
@@ -74,23 +84,61 @@ pub(super) struct Chosen {
 }
 
 impl Call {
-    /// What a launch uses. With `may_search` that can mean tuning it now.
-    pub(super) fn choose(
+    /// Calls `then` with what a launch uses. With `may_search` that can mean tuning it now.
+    #[inline]
+    pub(super) fn choose<T>(
         &self,
         memo: &Memo,
         extent: Extent<'_>,
         may_search: bool,
-    ) -> Result<Arc<Chosen>> {
-        let work = self.work(extent)?;
+        then: impl Fn(&Chosen) -> Result<T>,
+    ) -> Result<T> {
+        let (work, device) = (self.work(extent)?, self.bound.device()?);
+        let choices = match self.repeat(memo, work, device) {
+            Some(choices) => choices,
+            None => self.given(memo, work, device)?,
+        };
+        let chosen = self.among(memo, &choices);
+        if chosen.tuned_at.is_some() || !Tuning::searches() || !takes_winners(work) {
+            return then(chosen);
+        }
+        then(self.among(memo, &*self.searched(memo, work, may_search)?))
+    }
+
+    /// The choices of a recent launch that this one repeats. A miss only costs time, so it does not
+    /// wait for the lock.
+    #[inline]
+    fn repeat(&self, memo: &Memo, work: Work, device: &Device) -> Option<Arc<Choices>> {
+        let edition = device.winners().edition();
+        let is_same = |key: &Key| {
+            key.work == work
+                && key.hardware == Arc::as_ptr(device.hardware()).addr()
+                && key.operands == self.bound.operands
+                && key.pins == self.pins
+        };
+        let recent = memo.recent.try_read().ok()?;
+        let found = (recent.iter()).find(|(own, choices)| *own == edition && is_same(&choices.key));
+        found.map(|(_, choices)| choices.clone())
+    }
+
+    /// The choices with the winners that the device was given.
+    fn given(&self, memo: &Memo, work: Work, device: &Device) -> Result<Arc<Choices>> {
         let maker = self.maker(work, &memo.modules)?;
-        if work.counts_groups || work.counts.contains(&0) {
-            return self.among(memo, &maker, &[]);
+        let (mut winners, edition) = device.winners().named(&self.spec.entry);
+        if !takes_winners(work) {
+            winners.clear();
         }
-        let winners = self.bound.device()?.winners().named(&self.spec.entry);
-        let chosen = self.among(memo, &maker, &winners)?;
-        if chosen.tuned_at.is_some() || !Tuning::searches() {
-            return Ok(chosen);
+        let choices = self.choices(memo, &maker, &winners)?;
+        if let Ok(mut recent) = memo.recent.try_write() {
+            recent.truncate(MOST_RECENT - 1);
+            recent.push_front((edition, choices.clone()));
         }
+        Ok(choices)
+    }
+
+    /// The choices with the winner of the automatic search for this size class.
+    fn searched(&self, memo: &Memo, work: Work, may_search: bool) -> Result<Arc<Choices>> {
+        let maker = self.maker(work, &memo.modules)?;
         let mut class = self.key(&maker, &[]);
         class.work.counts = x_first(&size_class(&work.range())[..self.rank]);
         let mut searched = lock(&memo.searched);
@@ -112,7 +160,7 @@ impl Call {
             searched.insert(class, found);
         }
         drop(searched);
-        self.among(memo, &maker, winner.flatten().as_slice())
+        self.choices(memo, &maker, winner.flatten().as_slice())
     }
 
     fn headers<'m>(&self, memo: &'m Memo) -> &'m Option<String> {
@@ -120,44 +168,33 @@ impl Call {
     }
 
     fn key(&self, maker: &Maker<'_>, winners: &[Arc<Held>]) -> Key {
-        let size = |operand: &Operand| match operand {
-            Operand::Array => None,
-            Operand::Value(bytes) => Some(bytes.len()),
-        };
         Key {
             hardware: Arc::as_ptr(maker.hardware).addr(),
             work: maker.work,
             pins: self.pins.clone(),
-            types: (self
-                .bound
-                .types
-                .iter()
-                .copied()
-                .zip(self.bound.operands.iter().map(size)))
-            .collect(),
+            operands: self.bound.operands.clone(),
             winners: winners.iter().map(|w| Arc::as_ptr(w).addr()).collect(),
         }
     }
 
     /// The winner of the nearest size that is right for this launch, or else the default.
-    fn among(&self, memo: &Memo, maker: &Maker<'_>, winners: &[Arc<Held>]) -> Result<Arc<Chosen>> {
-        let choices = self.choices(memo, maker, winners)?;
-        let default = &choices.default.ready;
+    #[inline]
+    fn among<'c>(&self, memo: &Memo, choices: &'c Choices) -> &'c Chosen {
+        let (work, default) = (choices.key.work, &choices.default.ready);
         let right = choices.rivals.iter().find_map(|Rival { held, ready }| {
-            let chosen = ready.get_or_init(|| self.prepare(memo, maker, &held.winner));
-            chosen
-                .as_ref()
-                .filter(|it| self.allows(maker.work, held, default, &it.ready))
+            let Contender { chosen, is_default } = ready
+                .get_or_init(|| self.prepare(memo, work, &held.winner, default))
+                .as_ref()?;
+            (*is_default || self.allows(work, held, default, &chosen.ready)).then_some(chosen)
         });
-        Ok(right.unwrap_or(&choices.default).clone())
+        right.unwrap_or(&choices.default)
     }
 
     /// Whether a winner is right for this launch. To know that, it may be verified now.
+    #[inline]
     fn allows(&self, work: Work, held: &Held, default: &Ready, winner: &Ready) -> bool {
-        if winner.params == default.params {
-            return true;
-        }
-        let (bound, sizes) = (&self.bound, self.sizes(work));
+        let (bound, mut sizes) = (&self.bound, SmallVec::new());
+        self.write_sizes(work, &mut sizes);
         let occasion = Occasion {
             sizes: &sizes[..],
             scalars: &bound.scalars[..],
@@ -174,7 +211,7 @@ impl Call {
             };
             bound.device().map_or(Verdict::Unknown, verdict)
         };
-        bound.is_aligned() && held.verdicts.allow(occasion, verify)
+        !bound.is_misaligned && held.verdicts.allow(occasion, verify)
     }
 
     fn choices(
@@ -194,11 +231,15 @@ impl Call {
         let mut rivals: Vec<Rival> = winners.iter().map(rival).collect();
         let away = |rival: &Rival| distance(&rival.held.winner.range, &maker.work.range());
         rivals.sort_by(|a, b| away(a).total_cmp(&away(b)));
-        let default = Arc::new(Chosen {
+        let default = Chosen {
             ready: self.default(memo, maker)?,
             tuned_at: None,
+        };
+        let choices = Arc::new(Choices {
+            key: key.clone(),
+            default,
+            rivals,
         });
-        let choices = Arc::new(Choices { default, rivals });
         let mut launches = launches.write();
         if launches.len() >= MOST_REMEMBERED {
             launches.clear();
@@ -239,8 +280,14 @@ impl Call {
     }
 
     /// Compiles a winner, if it is of this kernel and meets every restriction over this range.
-    fn prepare(&self, memo: &Memo, maker: &Maker<'_>, winner: &Winner) -> Option<Arc<Chosen>> {
-        let spec = &self.spec;
+    fn prepare(
+        &self,
+        memo: &Memo,
+        work: Work,
+        winner: &Winner,
+        default: &Ready,
+    ) -> Option<Contender> {
+        let (spec, maker) = (&self.spec, self.maker(work, &memo.modules).ok()?);
         if winner.range.len() != self.rank
             || winner.params.len() != spec.params.len()
             || winner.fingerprint != self.spec.fingerprint()
@@ -264,6 +311,14 @@ impl Call {
         }
         let ready = maker.ready(&params).ok()?;
         let tuned_at = Some(winner.range.clone());
-        Some(Arc::new(Chosen { ready, tuned_at }))
+        Some(Contender {
+            is_default: ready.params == default.params,
+            chosen: Chosen { ready, tuned_at },
+        })
     }
+}
+
+/// Whether a winner can apply: the range is of elements, and is not empty.
+fn takes_winners(work: Work) -> bool {
+    !work.counts_groups && !work.counts.contains(&0)
 }

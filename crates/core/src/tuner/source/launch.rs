@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use smallvec::SmallVec;
 use wavelaunch_launcher::Plan;
 use wavelaunch_tune::listed;
 
@@ -17,8 +16,7 @@ pub(crate) struct SourceLaunch {
 }
 
 impl SourceLaunch {
-    fn explain(&self, extent: Extent<'_>) -> Result<Plan> {
-        let Chosen { ready, tuned_at } = &*self.call.choose(&self.memo, extent, false)?;
+    fn explain(&self, extent: Extent<'_>, Chosen { ready, tuned_at }: &Chosen) -> Result<Plan> {
         let maker = self
             .call
             .maker(self.call.work(extent)?, &self.memo.modules)?;
@@ -30,30 +28,29 @@ impl SourceLaunch {
     }
 
     pub fn launch(&self, extent: Extent<'_>) -> Result<()> {
-        let launch = || {
-            let (chosen, arrays) = (
-                self.call.choose(&self.memo, extent, true)?,
-                self.call.bound.arrays.iter().collect::<SmallVec<[_; 8]>>(),
-            );
+        let bound = &self.call.bound;
+        self.with_choice(extent, true, |chosen| {
             // SAFETY: the promise made to `bind`; and the launch still borrows the arrays.
-            unsafe {
-                chosen
-                    .ready
-                    .launch(self.call.bound.device()?, &self.call.bound, &arrays)
-            }
-        };
-        launch().map_err(|error| self.call.about(error))
+            unsafe { (chosen.ready).launch(bound.device()?, bound, bound.arrays.iter()) }
+        })
     }
 
     pub fn plan(&self, extent: Extent<'_>) -> Result<Plan> {
-        self.explain(extent).map_err(|error| self.call.about(error))
+        self.with_choice(extent, false, |chosen| self.explain(extent, chosen))
     }
 
     pub fn source(&self, extent: Extent<'_>) -> Result<String> {
-        let chosen = self
-            .call
-            .choose(&self.memo, extent, false)
-            .map_err(|error| self.call.about(error))?;
-        Ok(chosen.ready.text.source.clone())
+        self.with_choice(extent, false, |chosen| Ok(chosen.ready.text.source.clone()))
+    }
+
+    #[inline]
+    fn with_choice<T>(
+        &self,
+        extent: Extent<'_>,
+        may_search: bool,
+        then: impl Fn(&Chosen) -> Result<T>,
+    ) -> Result<T> {
+        let result = self.call.choose(&self.memo, extent, may_search, then);
+        result.map_err(|error| self.call.about(error))
     }
 }

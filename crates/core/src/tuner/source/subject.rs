@@ -3,6 +3,7 @@
 use std::borrow::Borrow;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use smallvec::SmallVec;
 use wavelaunch_launcher::ArrayArg;
 use wavelaunch_launcher::source::Work;
 use wavelaunch_search::{Config, SpaceBuilder};
@@ -52,11 +53,13 @@ impl Subject for SourceSubject<'_> {
 
     fn report(&self) -> ReportRecord {
         let (call, device) = (self.call, &self.device.info().name);
+        let mut sizes = SmallVec::new();
+        call.write_sizes(self.work, &mut sizes);
         ReportRecord {
             arrays: call.bound.shapes().map(Vec::from).collect(),
-            integers: call.bound.integers.to_vec(),
+            integers: call.bound.integers().collect(),
             verified_on: Some(Occasion {
-                sizes: call.sizes(self.work).into_vec(),
+                sizes: sizes.into_vec(),
                 scalars: call.bound.scalars.to_vec(),
             }),
             headers: call.spec.headers_digest(),
@@ -106,7 +109,11 @@ pub(super) struct SourceCandidate<'a, R>(pub R, pub &'a Bound);
 impl<R: Borrow<Ready> + Send + Sync> Candidate for SourceCandidate<'_, R> {
     unsafe fn launch(&self, device: &Device, arrays: &[&ArrayArg]) -> Result<()> {
         // SAFETY: the promise made to `bind` holds for copies of its arrays too.
-        unsafe { self.0.borrow().launch(device, self.1, arrays) }
+        unsafe {
+            self.0
+                .borrow()
+                .launch(device, self.1, arrays.iter().copied())
+        }
     }
 
     fn reads(&self, _: usize) -> bool {

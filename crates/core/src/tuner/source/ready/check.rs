@@ -61,7 +61,7 @@ impl Maker<'_> {
     }
 
     fn attempt(&self, planner: &SourcePlanner<'_>, text: &Text, shared: u32) -> Attempt {
-        let types = &self.bound.types[..];
+        let types = &self.bound.types()[..];
         let is_cpp = matches!(self.spec.language, Language::Cuda | Language::Hip);
         let checking = (is_cpp && !self.types_fit)
             .then(|| text.and(&signature::assertions(&text.entry, types, Passing::Copied)));
@@ -97,7 +97,8 @@ impl Maker<'_> {
         shared: u32,
         spelt: &[String],
     ) -> Vec<Misfit> {
-        let source = signature::typedef_assertions(spelt, &self.bound.types);
+        let types = self.bound.types();
+        let source = signature::typedef_assertions(spelt, &types);
         if source.is_empty() {
             return Vec::new();
         }
@@ -108,11 +109,9 @@ impl Maker<'_> {
         let passed = self.modules.get_or_make(key, MOST_KEPT, Arc::default);
         match passed.get_or_try_init(|| self.module(planner, &checking, shared)) {
             Ok(_) => Vec::new(),
-            Err(refusal) => signature::asserted(
-                &refusal.error.to_string(),
-                &self.bound.types,
-                Passing::Copied,
-            ),
+            Err(refusal) => {
+                signature::asserted(&refusal.error.to_string(), &types, Passing::Copied)
+            }
         }
     }
 

@@ -12,7 +12,7 @@ use wavelaunch_launcher::{self as launcher, ArrayArg, Map};
 use wavelaunch_search::{Expression, Names};
 use wavelaunch_tune::{FailureKind, Params};
 
-use super::arguments::{Bound, Operand};
+use super::arguments::Bound;
 use super::spec::Spec;
 use super::text::{BLOCK_SIZE, Text};
 use crate::tuner::search_error;
@@ -39,23 +39,29 @@ impl AsRef<SourceCommand> for Ready {
 impl Ready {
     /// # Safety
     /// The kernel is sound to run with `bound`, for which `arrays` stand, on the queue of `device`.
-    pub unsafe fn launch(
+    #[inline]
+    pub unsafe fn launch<'a>(
         &self,
         device: &Device,
-        bound: &Bound,
-        arrays: &[&ArrayArg],
+        bound: &'a Bound,
+        arrays: impl Iterator<Item = &'a ArrayArg> + Clone,
     ) -> Result<()> {
-        let mut arrays = arrays.iter().zip(&bound.facts);
-        let uses = (arrays.clone()).map(|(array, facts)| (*array, facts.writable));
-        let operands = bound.operands.iter().filter_map(|operand| match operand {
-            Operand::Value(bytes) => Some(backend::Operand::Value(bytes)),
-            Operand::Array => arrays.next().map(|(array, facts)| backend::Operand::Array {
-                buffer: &*array.buffer,
-                offset: (array.offset * facts.element.size) as u64,
-                size: facts.bytes(array) as u64,
-            }),
-        });
-        let operands: SmallVec<[_; 8]> = operands.collect();
+        let (mut arrays, mut values) = (arrays.zip(&bound.facts), &bound.values[..]);
+        let uses = (arrays.clone()).map(|(array, facts)| (array, facts.writable));
+        let mut operands = SmallVec::<[_; 16]>::new();
+        for operand in &bound.operands {
+            if !operand.ty.is_pointer {
+                let own;
+                (own, values) = values.split_at(operand.size as usize);
+                operands.push(backend::Operand::Value(own));
+            } else if let Some((array, facts)) = arrays.next() {
+                operands.push(backend::Operand::Array {
+                    buffer: &*array.buffer,
+                    offset: (array.offset * facts.element.size) as u64,
+                    size: facts.bytes(array) as u64,
+                });
+            }
+        }
         // SAFETY: the caller's promise.
         unsafe { self.command.dispatch(device.stream(), &operands, uses) }.map_err(Error::launcher)
     }
@@ -147,11 +153,8 @@ impl Maker<'_> {
         let shared = (spec.shared.as_ref())
             .map_or(Ok(0), |bytes| whole("shared_bytes", bytes, 0, &names))?;
         let [threads, groups] = planner.check_grid(sides, counts, shared)?;
-        let sizes = self.bound.operands.iter().map(|operand| match operand {
-            Operand::Array => size_of::<u64>(),
-            Operand::Value(bytes) => bytes.len(),
-        });
-        let sizes: Vec<_> = sizes.collect();
+        let operands = self.bound.operands.iter();
+        let sizes: Vec<_> = operands.map(|operand| operand.size as usize).collect();
         let write = |params: &Params| spec.write(params, threads, groups.map(|n| n.max(1)), &sizes);
         let text = write(params)?;
         let module = self.checked(&planner, &text, shared as u32, write)?;
