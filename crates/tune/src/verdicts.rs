@@ -175,7 +175,7 @@ impl Case {
 
     #[inline]
     fn has_sizes(&self, occasion: Borrowed<'_>) -> bool {
-        self.sizes.iter().eq(occasion.sizes) && self.scalars.len() == occasion.scalars.len()
+        self.sizes == occasion.sizes && self.scalars.len() == occasion.scalars.len()
     }
 
     /// The numbers of the scalars that are not as it has them.

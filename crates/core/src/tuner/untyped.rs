@@ -7,7 +7,7 @@ use wavelaunch_tune::record::ReportRecord;
 use wavelaunch_tune::{Criterion, Data, ElementType, Expected, Method, Runner, Scalar};
 
 use super::runner::DeviceRunner;
-use super::source::arguments::Bound;
+use super::source::arguments::{Bound, Lent};
 use super::source::call::Call;
 use super::source::subject::SourceSubject;
 use super::subject::{ArrayFacts, Subject};
@@ -53,10 +53,10 @@ pub unsafe fn with_runner<T>(
                     )));
                 }
                 let uploaded = Array::from_slice(device, bytes.len(), &bytes)?;
-                let mut array = uploaded.storage().array.clone();
-                array.shape[0] /= element.size;
+                let mut storage = Box::new(uploaded.storage().clone());
+                storage.array.shape[0] /= element.size;
                 bound.push_pointer(
-                    array,
+                    Lent::Owned(storage),
                     ArrayFacts {
                         position,
                         element,

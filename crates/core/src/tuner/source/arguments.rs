@@ -1,5 +1,8 @@
 //! What a source kernel can be given.
 
+use std::ops::Deref;
+use std::ptr::NonNull;
+
 use smallvec::SmallVec;
 use wavelaunch_ir::Constant;
 use wavelaunch_launcher::ArrayArg;
@@ -7,6 +10,7 @@ use wavelaunch_tune::signature::Type;
 use wavelaunch_tune::winner::magnitudes;
 use wavelaunch_tune::{Data, ElementType, Leeway, Scalar};
 
+use crate::host::array::Storage;
 use crate::tuner::elements::{element_of, scalar_of, to_data};
 use crate::tuner::subject::{ArrayFacts, Arrays};
 use crate::{Array, ArrayRef, Device, Element, Error, Result, View, ViewMut};
@@ -24,6 +28,32 @@ pub(crate) struct Operand {
 
 pub(crate) type Operands = SmallVec<[Operand; 12]>;
 
+/// An array that a kernel was given. Counting references to each would be a good part of a launch's cost.
+pub(crate) enum Lent {
+    /// It stays borrowed for as long as the launch is used.
+    Borrowed(NonNull<Storage>),
+    /// A view that was passed by value.
+    Owned(Box<Storage>),
+}
+
+// SAFETY: the pointer stands for a shared reference to a `Sync` type.
+unsafe impl Send for Lent {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Lent {}
+
+impl Deref for Lent {
+    type Target = Storage;
+
+    #[inline]
+    fn deref(&self) -> &Storage {
+        match self {
+            // SAFETY: `bind` gives its launch the lifetime for which its arguments are borrowed.
+            Self::Borrowed(storage) => unsafe { storage.as_ref() },
+            Self::Owned(storage) => storage,
+        }
+    }
+}
+
 /// A kernel's arguments, without their types. One is made for each launch, so usually it is all inline.
 /// More room would take a launch's box past 1 KiB, where glibc's `malloc` leaves its quick path.
 #[derive(Default)]
@@ -31,10 +61,11 @@ pub struct Bound {
     pub(crate) operands: Operands,
     /// The bytes of the values, one after another.
     pub(crate) values: SmallVec<[u8; 48]>,
-    pub(crate) arrays: SmallVec<[ArrayArg; 3]>,
-    pub(crate) facts: SmallVec<[ArrayFacts; 3]>,
-    /// The first array's device, and any other that an array is on.
-    devices: [Option<Device>; 2],
+    arrays: SmallVec<[Lent; 6]>,
+    pub(crate) facts: SmallVec<[ArrayFacts; 6]>,
+    /// A job's, which may have no array. Otherwise it is the first array's.
+    device: Option<Device>,
+    has_two_devices: bool,
     /// Whether an array is a view with gaps.
     has_gaps: bool,
     /// Whether an array starts where the widest load could not read it.
@@ -48,7 +79,7 @@ impl Bound {
     /// With no arguments yet, for arrays on this device.
     pub(crate) fn on(device: &Device) -> Self {
         Self {
-            devices: [Some(device.clone()), None],
+            device: Some(device.clone()),
             ..Self::default()
         }
     }
@@ -81,15 +112,22 @@ impl Bound {
     }
 
     #[inline(always)]
-    pub(crate) fn push_pointer(&mut self, array: ArrayArg, facts: ArrayFacts) {
-        self.has_gaps |= !facts.is_dense(&array);
+    pub(crate) fn push_pointer(&mut self, lent: Lent, facts: ArrayFacts) {
+        let Storage { array, device } = &*lent;
+        self.has_two_devices |= (self.arrays.first()).is_some_and(|first| first.device != *device);
+        self.has_gaps |= !facts.is_dense(array);
         self.is_misaligned |= !(array.offset * facts.element.size).is_multiple_of(WIDEST_LOAD);
         let (is_pointer, scalar) = (true, uniform(&facts.element));
         let ty = Type { is_pointer, scalar };
         let size = size_of::<u64>() as u32;
         self.operands.push(Operand { ty, size });
-        self.arrays.push(array);
+        self.arrays.push(lent);
         self.facts.push(facts);
+    }
+
+    #[inline]
+    pub(crate) fn arrays(&self) -> impl Iterator<Item = &ArrayArg> + Clone {
+        self.arrays.iter().map(|lent| &lent.array)
     }
 
     /// Each argument's type.
@@ -105,7 +143,7 @@ impl Bound {
 
     /// Each array's shape as a pointer has it, with one axis.
     pub(crate) fn shapes(&self) -> impl Iterator<Item = [usize; 1]> {
-        let arrays = self.arrays.iter().zip(&self.facts);
+        let arrays = self.arrays().zip(&self.facts);
         arrays.map(|(array, facts)| [array.shape[..facts.rank].iter().product()])
     }
 
@@ -113,7 +151,7 @@ impl Bound {
     pub(crate) fn arrays_on<'a>(&'a self, device: &'a Device, leeway: Leeway) -> Arrays<'a> {
         Arrays {
             device,
-            all: (self.arrays.iter().cloned().zip(self.facts.clone())).collect(),
+            all: (self.arrays().cloned().zip(self.facts.clone())).collect(),
             is_source: true,
             leeway,
         }
@@ -122,44 +160,41 @@ impl Bound {
     /// The one device that the arrays are on, if they can be passed to it.
     #[inline]
     pub(crate) fn device(&self) -> Result<&Device> {
-        match (self.has_gaps, &self.devices) {
-            (false, [Some(device), None]) => Ok(device),
+        let first = self.arrays.first().map(|first| &first.device);
+        match first.or(self.device.as_ref()) {
+            Some(device) if !self.has_gaps && !self.has_two_devices => Ok(device),
             _ => Err(self.refusal()),
         }
     }
 
     #[cold]
     fn refusal(&self) -> Error {
-        let mut arrays = self.arrays.iter().zip(&self.facts);
-        let gapped = arrays.find(|(array, facts)| !facts.is_dense(array));
-        Error::invalid(
-            match (gapped.map(|(_, facts)| facts.position), &self.devices) {
-                (Some(position), _) => format!(
-                    "argument {position} is a view with gaps, which a pointer cannot describe; copy it to a new array"
-                ),
-                (None, [Some(first), Some(second)]) => format!(
-                    "its arrays are on two devices, {first} and {second}; move one with `copy_from`"
-                ),
-                (None, _) => {
-                    "it has no array, so nothing says which device to run it on".to_owned()
-                }
-            },
-        )
+        let mut arrays = self.arrays().zip(&self.facts);
+        if let Some((_, facts)) = arrays.find(|(array, facts)| !facts.is_dense(array)) {
+            return Error::invalid(format!(
+                "argument {} is a view with gaps, which a pointer cannot describe; copy it to a new array",
+                facts.position
+            ));
+        }
+        let mut devices = self.arrays.iter().map(|lent| &lent.device);
+        let first = devices.next();
+        match first.zip(devices.find(|&other| Some(other) != first)) {
+            Some((first, second)) => Error::invalid(format!(
+                "its arrays are on two devices, {first} and {second}; move one with `copy_from`"
+            )),
+            None => Error::invalid("it has no array, so nothing says which device to run it on"),
+        }
     }
 
     #[inline]
-    fn push_array<T: Element, const N: usize>(&mut self, array: &ArrayRef<T, N>, writable: bool) {
+    fn push_array<T: Element, const N: usize>(&mut self, lent: Lent, writable: bool) {
         let facts = ArrayFacts {
             position: self.operands.len(),
             element: element_of::<T>(),
             rank: N,
             writable,
         };
-        self.push_pointer(array.storage().array.clone(), facts);
-        let ([first, other], own) = (&mut self.devices, || array.device().clone());
-        if first.get_or_insert_with(own) != array.device() {
-            other.get_or_insert_with(own);
-        }
+        self.push_pointer(lent, facts);
     }
 }
 
@@ -193,26 +228,37 @@ impl<T: Element> Argument<'_> for T {
     }
 }
 
+/// `storage` must lie behind a reference that is the argument, not in the argument itself.
+#[inline]
+fn borrowed(storage: &Storage) -> Lent {
+    Lent::Borrowed(storage.into())
+}
+
+fn owned(storage: &Storage) -> Lent {
+    Lent::Owned(Box::new(storage.clone()))
+}
+
 macro_rules! arrays {
-    ($($writable:literal: $ty:ty;)*) => {$(
+    ($($lend:ident, $writable:literal: $ty:ty;)*) => {$(
         impl<'a, 'b: 'a, T: Element, const N: usize> Argument<'a> for $ty {
+            #[inline]
             fn lend(self, to: &mut Bound) {
-                to.push_array::<T, N>(&self, $writable);
+                to.push_array::<T, N>($lend(self.storage()), $writable);
             }
         }
     )*};
 }
 
 arrays! {
-    false: &'b ArrayRef<T, N>;
-    false: &'b Array<T, N>;
-    false: &'b View<'_, T, N>;
-    false: &'b ViewMut<'_, T, N>;
-    false: View<'b, T, N>;
-    true: ViewMut<'b, T, N>;
-    true: &'b mut ArrayRef<T, N>;
-    true: &'b mut Array<T, N>;
-    true: &'b mut ViewMut<'_, T, N>;
+    borrowed, false: &'b ArrayRef<T, N>;
+    borrowed, false: &'b Array<T, N>;
+    borrowed, false: &'b View<'_, T, N>;
+    borrowed, false: &'b ViewMut<'_, T, N>;
+    owned, false: View<'b, T, N>;
+    owned, true: ViewMut<'b, T, N>;
+    borrowed, true: &'b mut ArrayRef<T, N>;
+    borrowed, true: &'b mut Array<T, N>;
+    borrowed, true: &'b mut ViewMut<'_, T, N>;
 }
 
 /// The arguments of a [`Source`](super::Source) kernel, borrowed for `'a`: a tuple of up to 24

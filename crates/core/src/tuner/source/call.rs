@@ -68,7 +68,7 @@ impl Call {
     }
 
     fn extent(&self, axis: usize, bounds: &Bounds) -> Result<usize> {
-        let mut arrays = self.bound.arrays.iter().zip(&self.bound.facts);
+        let mut arrays = self.bound.arrays().zip(&self.bound.facts);
         let output = arrays
             .find(|(_, facts)| facts.writable)
             .filter(|(_, facts)| facts.rank == self.rank);
@@ -92,11 +92,9 @@ impl Call {
     /// order must stay. It is on the path of each tuned launch, and fills the caller's list in place.
     #[inline]
     pub(super) fn write_sizes(&self, work: Work, sizes: &mut SmallVec<[u64; 32]>) {
-        let grid = [work.counts, work.threads.unwrap_or_default()];
-        sizes.extend_from_slice(
-            grid.map(|sides| sides.map(|side| side as u64))
-                .as_flattened(),
-        );
+        for sides in [work.counts, work.threads.unwrap_or_default()] {
+            sides.iter().for_each(|&side| sizes.push(side as u64));
+        }
         (self.bound.shapes()).for_each(|[length]| sizes.push(length as u64));
     }
 

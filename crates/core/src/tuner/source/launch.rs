@@ -31,7 +31,7 @@ impl SourceLaunch {
         let bound = &self.call.bound;
         self.with_choice(extent, true, |chosen| {
             // SAFETY: the promise made to `bind`; and the launch still borrows the arrays.
-            unsafe { (chosen.ready).launch(bound.device()?, bound, bound.arrays.iter()) }
+            unsafe { (chosen.ready).launch(bound.device()?, bound, bound.arrays()) }
         })
     }
 
