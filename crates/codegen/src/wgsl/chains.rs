@@ -15,7 +15,11 @@ const LONGEST: usize = 64;
 /// The links at which a chain must be cut, each as whether it is a product, the chain so far, and the
 /// other operand.
 #[derive(Default)]
-pub(super) struct Chains(HashSet<(bool, Value, Value)>);
+pub(super) struct Chains {
+    links: HashSet<(bool, Value, Value)>,
+    /// The chains so far of those that are products.
+    products: HashSet<Value>,
+}
 
 impl Chains {
     pub fn of(body: &Body) -> Self {
@@ -32,7 +36,12 @@ impl Chains {
 
     /// Whether `chain` must be hidden where `op` combines it with `other`.
     pub fn is_cut(&self, op: BinaryOp, chain: Value, other: Value) -> bool {
-        is_product(op).is_some_and(|kind| self.0.contains(&(kind, chain, other)))
+        is_product(op).is_some_and(|kind| self.links.contains(&(kind, chain, other)))
+    }
+
+    /// Whether a chain of products is cut after this value.
+    pub fn ends_a_product(&self, chain: Value) -> bool {
+        self.products.contains(&chain)
     }
 }
 
@@ -137,7 +146,8 @@ impl Walk {
             let is_carried = depth > 0 && self.carried.contains(&(kind, chain));
             if (is_fixed && (is_chain || is_carried)) || (is_chain && self.has(kind, head, operand))
             {
-                self.chains.0.insert((kind, chain, other));
+                self.chains.links.insert((kind, chain, other));
+                self.chains.products.extend(kind.then_some(chain));
             }
         }
         if let Op::Binary(_, a, b) = renamed {

@@ -6,7 +6,7 @@
 
 use std::collections::HashSet;
 
-use wavelaunch_ir::{BinaryOp, Op, Scalar, Temp, UnaryOp, Value};
+use wavelaunch_ir::{BinaryOp, Constant, Op, Scalar, Temp, UnaryOp, Value};
 
 use super::Writer;
 
@@ -16,6 +16,8 @@ pub(super) struct Origins {
     /// Sums and differences.
     sums: HashSet<Value>,
     negations: HashSet<Value>,
+    /// Products that were written as fused ones, which end their chains.
+    closed: HashSet<Value>,
 }
 
 impl Origins {
@@ -68,12 +70,42 @@ impl Writer<'_> {
         [first, second]
     }
 
-    fn float_operands(&self, op: BinaryOp, a: Value, b: Value) -> [String; 2] {
+    /// `a - b` as `fma(b, -1.0, a)` with the factor hidden, if the only risk is that a driver finds
+    /// the two equal. It has the same bits, and takes one instruction where hiding `a` or `b` makes two.
+    pub(super) fn plain_difference(&self, a: Value, b: Value) -> Option<String> {
+        let applies = matches!((a, b), (Value::Temp(_), Value::Temp(_)))
+            && a.ty() == Scalar::F32
+            && !self.program.exact
+            && self.needed_hides(BinaryOp::Sub, a, b) == [0, 0];
+        applies.then(|| {
+            let factor = self.hidden(Value::Constant(Constant::float(Scalar::F32, -1.0)));
+            format!("fma({}, {factor}, {})", self.value(b), self.value(a))
+        })
+    }
+
+    /// `a * b` as `fma(a, b, -0.0)` with the zero hidden, if its chain is cut next. That has the same
+    /// bits, and cuts the chain with no more instructions.
+    pub(super) fn closed_product(&mut self, temp: Temp, a: Value, b: Value) -> Option<String> {
+        let product = Value::Temp(temp);
+        if temp.ty != Scalar::F32 || self.program.exact || !self.chains.ends_a_product(product) {
+            return None;
+        }
+        let [a, b] = self.operands(BinaryOp::Mul, a, b);
+        let zero = self.hidden(Value::Constant(Constant::float(Scalar::F32, -0.0)));
+        self.origins.closed.insert(product);
+        Some(format!("fma({a}, {b}, {zero})"))
+    }
+
+    fn subtracts(&self, op: BinaryOp, a: Value, b: Value) -> bool {
+        let is_negation = |value| self.origins.negations.contains(value);
+        op == BinaryOp::Sub || (op == BinaryOp::Add && (is_negation(&a) || is_negation(&b)))
+    }
+
+    /// How often each operand must be hidden for what it is by itself.
+    fn needed_hides(&self, op: BinaryOp, a: Value, b: Value) -> [usize; 2] {
         use BinaryOp::{Add, Div, Mul, Sub};
-        let Origins { sums, negations } = &self.origins;
+        let (sums, subtracts) = (&self.origins.sums, self.subtracts(op, a, b));
         let has_constant = float_constant(a).or(float_constant(b)).is_some();
-        let subtracts =
-            op == Sub || (op == Add && (negations.contains(&a) || negations.contains(&b)));
         // `(x + y) - x` is not `y`: compensated sums and rounding tricks rest on the difference.
         let may_cancel = !self.program.exact && (subtracts || (op == Add && has_constant));
         let mut hides = [a, b].map(|value| match (op, float_constant(value)) {
@@ -86,8 +118,15 @@ impl Writer<'_> {
         for (hides, (chain, other)) in hides.iter_mut().zip([(a, b), (b, a)]) {
             // Scaling by a power of two rounds nothing.
             let rounds = !(self.program.exact || (op == Mul && is_power_of_two(other)));
-            *hides |= usize::from(rounds && self.chains.is_cut(op, chain, other));
+            let is_closed = op == Mul && self.origins.closed.contains(&chain);
+            *hides |= usize::from(rounds && !is_closed && self.chains.is_cut(op, chain, other));
         }
+        hides
+    }
+
+    fn float_operands(&self, op: BinaryOp, a: Value, b: Value) -> [String; 2] {
+        use BinaryOp::Div;
+        let (mut hides, subtracts) = (self.needed_hides(op, a, b), self.subtracts(op, a, b));
         match (a, b) {
             // Drivers multiply by the reciprocal of a constant, which is exact only for 2^n.
             (_, Value::Constant(_)) if op == Div && !is_power_of_two(b) => hides[1] = 1,

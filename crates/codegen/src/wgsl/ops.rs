@@ -11,6 +11,10 @@ impl Writer<'_> {
         let ty = temp.ty;
         let mut text = match *op {
             Op::Unary(op, a) => self.unary(op, ty, &self.lone(a))?,
+            Op::Binary(BinaryOp::Sub, a, b) if let Some(text) = self.plain_difference(a, b) => text,
+            Op::Binary(BinaryOp::Mul, a, b) if let Some(text) = self.closed_product(temp, a, b) => {
+                text
+            }
             Op::Binary(op, a, b) => {
                 let [a_text, b_text] = self.operands(op, a, b);
                 self.binary(op, ty, &a_text, &b_text)?
