@@ -51,7 +51,7 @@ pub mod __private {
     pub use crate::cpu::groups::run_groups;
     pub use crate::cpu::items::{hide_index, run_items};
     pub use crate::host::array::{host_elements, wait_for, with_type};
-    pub use crate::lang::borrow::{Loan, operand};
+    pub use crate::lang::borrow::{Loan, Referent, operand};
     pub use crate::lang::builtin::derived;
     pub use crate::lang::describe::{
         Describe, Holes, Slot, Stub, Which, borrowed_constant, call, call_borrowing, call_waiting,
@@ -65,7 +65,7 @@ pub mod __private {
     pub use crate::lang::ops::{binary, op, unary, update};
     pub use crate::lang::value::{
         AnArgCannotImplementDrop, Enums, Equal, KernelsCannotFollowDerefSoRemoveItFromThisType,
-        Value, Owned, Words, field, struct_type, zero,
+        Owned, Value, Words, field, struct_type, zero,
     };
     pub use crate::lang::{enums, hidden, lacking, ops, standard, variants};
     pub use crate::launch::arguments::{
@@ -78,10 +78,7 @@ pub mod __private {
         Definition, Options, Tunable, Tune, option_shape, tuned_param,
     };
     pub use crate::launch::{arguments, launch};
-    pub use crate::{
-        leave_after_fault, leave_if_faulted,
-        refuse_hidden_methods,
-    };
+    pub use crate::{leave_after_fault, leave_if_faulted, refuse_hidden_methods};
 
     /// Whether `WAVELAUNCH_TUNING=search` applies to a kernel. Users' kernels get the facade's `true`,
     /// and the library's own get this.
@@ -96,14 +93,22 @@ pub mod __private {
     pub mod methods {
         pub use crate::lang::clone::CloneTwin as _;
         pub use crate::lang::foreign::methods::*;
-        pub use crate::lang::iter::{IntoSequence as _, RangeLenTwins as _, RangeTwins as _, Sequence as _};
-        pub use crate::lang::list::derived::{DerivedContains as _, DerivedSlice as _, DerivedSort as _, PartitionTwin as _, SortTwins as _};
+        pub use crate::lang::iter::{
+            IntoSequence as _, RangeLenTwins as _, RangeTwins as _, Sequence as _,
+        };
+        pub use crate::lang::list::derived::{
+            DerivedContains as _, DerivedSlice as _, DerivedSort as _, PartitionTwin as _,
+            SortTwins as _,
+        };
         pub use crate::lang::list::{ArrayTwins as _, SliceTwins as _, Slicing as _};
-        pub use crate::lang::ranked::DerivedOrd as _;
-        pub use crate::lang::result::DerivedResult as _;
         pub use crate::lang::numbers::*;
         pub use crate::lang::ops::{From as _, Into as _};
-        pub use crate::lang::option::{BoolTwins as _, DerivedOption as _, InsertTwins as _, OptionTwins as _, ThenWithTwin as _};
+        pub use crate::lang::option::{
+            BoolTwins as _, DerivedOption as _, InsertTwins as _, OptionTwins as _,
+            ThenWithTwin as _,
+        };
+        pub use crate::lang::ranked::DerivedOrd as _;
+        pub use crate::lang::result::DerivedResult as _;
         pub use crate::lang::row::RowTwins as _;
     }
 

@@ -80,10 +80,14 @@ impl<'a> Lowering<'a> {
         let Callable::Closure { syntax, locals, .. } = &self.callables[*id] else {
             return false;
         };
-        syntax.moved.iter().filter_map(|id| locals.get(id)).any(|place| match &place.storage {
-            Storage::Fixed(value) => self.has_state(value),
-            _ => true,
-        })
+        syntax
+            .moved
+            .iter()
+            .filter_map(|id| locals.get(id))
+            .any(|place| match &place.storage {
+                Storage::Fixed(value) => self.has_state(value),
+                _ => true,
+            })
     }
 
     /// Calls a closure or function, or one that `function` refers to.

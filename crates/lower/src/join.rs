@@ -27,10 +27,14 @@ impl Join {
     /// Puts a number in place of each `&mut` to a variable in `value`, which is at `way` in the whole.
     fn number_loans(&mut self, value: &mut Tree, way: &[usize]) {
         match value {
-            Tree::Reference { place, .. } if let target = place.clone().followed() && target.storage.is_variable() => {
+            Tree::Reference { place, .. }
+                if let target = place.clone().followed()
+                    && target.storage.is_variable() =>
+            {
                 let known = self.lent.iter().position(|(other, _)| other == way);
                 let index = known.unwrap_or(self.lent.len());
-                self.lent.extend(known.is_none().then(|| (way.to_vec(), Vec::new())));
+                self.lent
+                    .extend(known.is_none().then(|| (way.to_vec(), Vec::new())));
                 self.lent[index].1.push(target.storage);
                 *value = Value::usize(self.lent[index].1.len() - 1).into();
             }
@@ -60,7 +64,10 @@ impl Storage {
     pub fn chosen_fields(index: Value, all: &[Self]) -> Vec<(&'static str, Self)> {
         let all: Vec<_> = all.iter().map(Self::fields).collect();
         let field = |(position, (name, _)): (usize, &(&'static str, Self))| {
-            let lanes = all.iter().map(|fields| fields[position].1.clone()).collect();
+            let lanes = all
+                .iter()
+                .map(|fields| fields[position].1.clone())
+                .collect();
             (*name, Self::Chosen { index, lanes })
         };
         all[0].iter().enumerate().map(field).collect()
@@ -77,7 +84,11 @@ impl Lowering<'_> {
         join.number_loans(&mut value, &[]);
         join.paths += 1;
         // Rust may have made a shared reference of a `&mut` on just some of the paths.
-        if join.lent.iter().any(|(_, targets)| targets.len() != join.paths) {
+        if join
+            .lent
+            .iter()
+            .any(|(_, targets)| targets.len() != join.paths)
+        {
             return self.refuse(CHOICE);
         }
         let value = match (value, &join.room) {
@@ -86,7 +97,9 @@ impl Lowering<'_> {
                 join.room = Some(Storage::Fixed(Tree::Array(array)));
                 return Ok(());
             }
-            (Tree::Array(array), Some(Storage::Fixed(Tree::Array(earlier)))) if Rc::ptr_eq(&array, earlier) => {
+            (Tree::Array(array), Some(Storage::Fixed(Tree::Array(earlier))))
+                if Rc::ptr_eq(&array, earlier) =>
+            {
                 return Ok(());
             }
             (value, _) => self.data(value)?,

@@ -126,7 +126,9 @@ impl<'a> Lowering<'a> {
                     this.invoke(&given[0], vec![index.into()])
                 });
             }
-            (M::Reading | M::Changing, [Hole::Function(body)]) => return self.inline(body, given, true),
+            (M::Reading | M::Changing, [Hole::Function(body)]) => {
+                return self.inline(body, given, true);
+            }
             (M::Len | M::IsEmpty, _) if let Some(len) = self.len_of_range(&given[0])? => {
                 return Ok(self.len_or_is_empty(method, len));
             }
@@ -160,10 +162,29 @@ impl<'a> Lowering<'a> {
                 let index = self.scalar(&given[1])?;
                 let is_inside = self.code.compare(CompareOp::Lt, index, len);
                 let index = self.code.binary(Add, span.start, index);
-                let index = self.code.select(is_inside, index, Value::usize(0));
-                let storage = self.nth(&span.whole.storage, index)?;
-                let guard = self.all([span.whole.guard, is_inside]);
-                return Ok(Tree::option(is_inside, Tree::reference(Place { storage, guard }, true)));
+                let element = self.element_if(is_inside, &span, index)?;
+                return Ok(Tree::option(is_inside, Tree::reference(element, true)));
+            }
+            M::SplitFirst | M::SplitLast => {
+                let is_first = usize::from(method == M::SplitFirst);
+                let (has_one, ends) =
+                    self.outer_elements(span.clone().into_place(), is_first, Some(1 - is_first))?;
+                let taken = self.code.binary(Min, len, Value::usize(1));
+                let rest = match method {
+                    M::SplitFirst => Span {
+                        start: self.code.binary(Add, span.start, taken),
+                        ..span
+                    },
+                    _ => Span {
+                        end: self.code.binary(Sub, span.end, taken),
+                        ..span
+                    },
+                };
+                let both = [
+                    self.load(&ends[0])?,
+                    Tree::reference(rest.into_place(), false),
+                ];
+                return Ok(Tree::option(has_one, Tree::tuple(both)));
             }
             M::SplitAt | M::SplitAtMut => {
                 let middle = self.scalar(&given[1])?;
@@ -171,8 +192,19 @@ impl<'a> Lowering<'a> {
                 self.require(is_inside, faults::SLICE);
                 let middle = self.code.binary(Min, middle, len);
                 let middle = self.code.binary(Add, span.start, middle);
-                let halves = [Span { end: middle, ..span.clone() }, Span { start: middle, ..span }];
-                return Ok(Tree::tuple(halves.map(|half| Tree::reference(half.into_place(), method == M::SplitAtMut))));
+                let halves = [
+                    Span {
+                        end: middle,
+                        ..span.clone()
+                    },
+                    Span {
+                        start: middle,
+                        ..span
+                    },
+                ];
+                return Ok(Tree::tuple(halves.map(|half| {
+                    Tree::reference(half.into_place(), method == M::SplitAtMut)
+                })));
             }
             M::Get | M::First | M::Last => {
                 let index = match method {
@@ -199,6 +231,38 @@ impl<'a> Lowering<'a> {
             _ => return Ok(Tree::reference(span.into_place(), false)),
         };
         Ok(Tree::Iter(Rc::new(Iter::from(source))))
+    }
+
+    /// Whether a list has just `front` elements, or with a `back` at least both together; and if so, those.
+    pub(crate) fn outer_elements(
+        &mut self,
+        list: Place,
+        front: usize,
+        back: Option<usize>,
+    ) -> Flow<(Value, Vec<Place>)> {
+        let span = self.span(list)?;
+        let (len, count) = (
+            self.code.binary(Sub, span.end, span.start),
+            front + back.unwrap_or(0),
+        );
+        let test = back.map_or(CompareOp::Eq, |_| CompareOp::Ge);
+        let fits = self.code.compare(test, len, Value::usize(count));
+        let ends = (0..count).map(|k| {
+            let index = match k < front {
+                true => self.code.binary(Add, span.start, Value::usize(k)),
+                false => self.code.binary(Sub, span.end, Value::usize(count - k)),
+            };
+            self.element_if(fits, &span, index)
+        });
+        Ok((fits, ends.collect::<Flow<_>>()?))
+    }
+
+    /// The element at that index of a span's whole, which is touched only if it `exists`.
+    fn element_if(&mut self, exists: Value, span: &Span, index: Value) -> Flow<Place> {
+        let index = self.code.select(exists, index, Value::usize(0));
+        let storage = self.nth(&span.whole.storage, index)?;
+        let guard = self.all([span.whole.guard, exists]);
+        Ok(Place { storage, guard })
     }
 
     fn len_or_is_empty(&mut self, method: ListMethod, len: Value) -> Tree {

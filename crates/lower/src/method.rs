@@ -85,6 +85,8 @@ pub enum ListMethod {
     ChunksMut,
     ChunksExact,
     ChunksExactMut,
+    SplitFirst,
+    SplitLast,
     SplitAt,
     SplitAtMut,
     /// One that takes a closure, and is written in the kernel language. The hole is that function.
@@ -125,8 +127,17 @@ impl Method {
     pub(crate) fn receiver(self) -> Receiver {
         use ListMethod as L;
         match self {
-            Self::List(L::IterMut | L::GetMut | L::ChunksMut | L::ChunksExactMut | L::SplitAtMut | L::Changing)
-            | Self::Option(OptionMethod::GetOrInsert | OptionMethod::GetOrInsertWith) => Receiver::Mutable,
+            Self::List(
+                L::IterMut
+                | L::GetMut
+                | L::ChunksMut
+                | L::ChunksExactMut
+                | L::SplitAtMut
+                | L::Changing,
+            )
+            | Self::Option(OptionMethod::GetOrInsert | OptionMethod::GetOrInsertWith) => {
+                Receiver::Mutable
+            }
             Self::List(L::Map) => Receiver::Value,
             Self::List(_) => Receiver::Shared,
             _ => Receiver::Value,

@@ -34,7 +34,11 @@ impl Lowering<'_> {
                 let place = Place::from(Storage::Fixed(given[0].clone())).followed();
                 let is_none = self.code.unary(UnaryOp::Not, is_some);
                 self.when(is_none, |this| {
-                    let value = if method == M::GetOrInsert { last.clone() } else { computed(this)? };
+                    let value = if method == M::GetOrInsert {
+                        last.clone()
+                    } else {
+                        computed(this)?
+                    };
                     this.store(&place, &Tree::some(value))
                 })?;
                 let some = self.field(place, "Some")?;

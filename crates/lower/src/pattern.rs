@@ -6,8 +6,6 @@ use crate::syntax::{Bound, Expr, Pattern};
 use crate::tree::{Place, Storage, Tree};
 use crate::{Flow, Lowering};
 
-const SLICE_PATTERN: &str = "a kernel cannot match a slice's length; test `len()`, and index it";
-
 /// A variable that a pattern binds.
 struct Binding {
     id: u32,
@@ -121,17 +119,21 @@ impl Lowering<'_> {
             | Pattern::Deref(_)
             | Pattern::Named(..) => {}
             Pattern::Sequence(patterns) => {
-                let parts = self.parts_to_match(value)?;
                 let rest = patterns
                     .iter()
                     .position(|pattern| matches!(pattern, Pattern::Rest));
                 let (head, tail) = patterns.split_at(rest.unwrap_or(patterns.len()));
-                // Only a slice can have another length than its pattern.
-                if parts.len() < head.len() + tail.len().saturating_sub(1)
-                    || rest.is_none() && parts.len() != head.len()
-                {
-                    return self.refuse(SLICE_PATTERN);
-                }
+                let parts = match Place::from(Storage::Fixed(value.clone())).followed() {
+                    list if list.storage.len().is_some()
+                        || matches!(list.storage, Storage::Slice { .. }) =>
+                    {
+                        let (fits, ends) =
+                            self.outer_elements(list, head.len(), tail.len().checked_sub(1))?;
+                        conditions.push(fits);
+                        self.lend_or_load(ends.into_iter().map(|end| ("", end)), &value)?
+                    }
+                    _ => self.parts_to_match(value)?,
+                };
                 let tail = tail.iter().skip(1).rev().zip(parts.iter().rev());
                 for (pattern, (_, part)) in head.iter().zip(&parts).chain(tail) {
                     conditions.push(self.destructure(pattern, part.clone(), out)?);
@@ -175,18 +177,23 @@ impl Lowering<'_> {
 
     /// The fields or elements of `value`. Through a `&mut`, as in Rust, they are references too.
     fn parts_to_match(&mut self, value: Tree) -> Flow<Vec<(&'static str, Tree)>> {
-        let mutable = matches!(value, Tree::Reference { mutable: true, .. });
-        let Place { storage, guard } = Place::from(Storage::Fixed(value)).followed();
-        let parts = match storage.len() {
-            _ if matches!(storage, Storage::Slice { .. }) => return self.refuse(SLICE_PATTERN),
-            Some(len) => (0..len)
-                .map(|index| Ok(("", self.nth(&storage, Value::usize(index))?)))
-                .collect::<Flow<_>>()?,
-            None => storage.fields(),
-        };
-        let parts = parts.into_iter().map(|(name, storage)| {
-            let is_lent = mutable && !matches!(storage, Storage::Fixed(_));
-            let place = Place { storage, guard };
+        let Place { storage, guard } = Place::from(Storage::Fixed(value.clone())).followed();
+        let fields = storage.fields().into_iter();
+        self.lend_or_load(
+            fields.map(|(name, storage)| (name, Place { storage, guard })),
+            &value,
+        )
+    }
+
+    /// What a pattern binds for these parts of `whole`.
+    fn lend_or_load(
+        &mut self,
+        parts: impl Iterator<Item = (&'static str, Place)>,
+        whole: &Tree,
+    ) -> Flow<Vec<(&'static str, Tree)>> {
+        let mutable = matches!(whole, Tree::Reference { mutable: true, .. });
+        let parts = parts.map(|(name, place)| {
+            let is_lent = mutable && !matches!(place.storage, Storage::Fixed(_));
             match is_lent {
                 true => Ok((name, Tree::reference(place, true))),
                 false => Ok((name, self.load(&place)?)),

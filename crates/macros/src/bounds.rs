@@ -31,7 +31,10 @@ pub fn complete(signature: &mut Signature) {
     }
 
     Completer.visit_generics_mut(&mut signature.generics);
-    signature.inputs.iter_mut().for_each(|input| Completer.visit_fn_arg_mut(input));
+    signature
+        .inputs
+        .iter_mut()
+        .for_each(|input| Completer.visit_fn_arg_mut(input));
 }
 
 fn add_twins(bounds: &mut Bounds) {
@@ -42,17 +45,25 @@ fn add_twins(bounds: &mut Bounds) {
         })
         .collect();
     // Numbers have their twins already.
-    if traits.iter().any(|last| lists("Number Int Float", &last.ident)) {
+    if traits
+        .iter()
+        .any(|last| lists("Number Int Float", &last.ident))
+    {
         return;
     }
     for last in traits {
         let (name, arguments, support) = (&last.ident, &last.arguments, support(last.ident.span()));
         match name.to_string().as_str() {
             "IntoIterator" => bounds.push(parse_quote!(#support::IntoSequence #arguments)),
-            "Iterator" | "DoubleEndedIterator" | "ExactSizeIterator" => bounds.push(parse_quote!(#support::Sequence)),
+            "Iterator" | "DoubleEndedIterator" | "ExactSizeIterator" => {
+                bounds.push(parse_quote!(#support::Sequence))
+            }
             "Default" | "From" | "PartialEq" => {}
             _ if lists(STANDARD_TRAITS, name) => {
-                bounds.extend::<[TypeParamBound; 2]>([parse_quote!(#support::ops::#last), parse_quote!(#support::Value)]);
+                bounds.extend::<[TypeParamBound; 2]>([
+                    parse_quote!(#support::ops::#last),
+                    parse_quote!(#support::Value),
+                ]);
             }
             _ => {}
         }

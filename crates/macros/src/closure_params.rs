@@ -11,21 +11,29 @@ use quote::{format_ident, quote};
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    FnArg, GenericParam, Generics, Ident, AssocType, GenericArgument, PathArguments, Signature,
+    AssocType, FnArg, GenericArgument, GenericParam, Generics, Ident, PathArguments, Signature,
     Token, Type, TypeParamBound, WherePredicate, parse_quote,
 };
 
 /// A function pointer that meets some bounds, or an empty iterator, if they are a closure's or an iterator's.
 fn stand_in(bounds: &Punctuated<TypeParamBound, Token![+]>) -> Option<Type> {
     bounds.iter().find_map(|bound| {
-        let TypeParamBound::Trait(bound) = bound else { return None };
+        let TypeParamBound::Trait(bound) = bound else {
+            return None;
+        };
         let last = bound.path.segments.last()?;
         match &last.arguments {
             PathArguments::Parenthesized(call) => Some(parse_quote!(fn #call)),
-            PathArguments::AngleBracketed(given) if last.ident.to_string().ends_with("Iterator") => match given.args.first()? {
-                GenericArgument::AssocType(AssocType { ty, .. }) => Some(parse_quote!(::core::array::IntoIter<#ty, 0>)),
-                _ => None,
-            },
+            PathArguments::AngleBracketed(given)
+                if last.ident.to_string().ends_with("Iterator") =>
+            {
+                match given.args.first()? {
+                    GenericArgument::AssocType(AssocType { ty, .. }) => {
+                        Some(parse_quote!(::core::array::IntoIter<#ty, 0>))
+                    }
+                    _ => None,
+                }
+            }
             _ => None,
         }
     })

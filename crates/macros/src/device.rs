@@ -327,7 +327,9 @@ fn trait_definition(mut definition: ItemTrait) -> syn::Result<TokenStream> {
     let is_copy = |bound: &syn::TypeParamBound| bound.to_token_stream().to_string() == "Copy";
     if gives_self && definition.supertraits.iter().any(is_copy) {
         let support = support(Span::call_site());
-        definition.supertraits.push(syn::parse_quote!(#support::Value));
+        definition
+            .supertraits
+            .push(syn::parse_quote!(#support::Value));
     }
     Ok(quote!(#definition #beside #provided))
 }

@@ -180,6 +180,12 @@ fn enum_methods(input: &DeriveInput, data: &DataEnum) -> (Methods, TokenStream) 
                 #support::enums::compares_variants(&#listed)
             }
         }
+        #[automatically_derived]
+        impl #support::ops::Ordered<#name> for #name where for<'any> #name: ::core::cmp::PartialOrd {
+            fn is_structural() -> bool {
+                #support::enums::orders_variants(&#listed)
+            }
+        }
     };
     (methods, extra)
 }

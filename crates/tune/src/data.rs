@@ -13,6 +13,21 @@ pub struct ElementType {
     pub size: usize,
     /// Each scalar's offset and type, in the order that they are declared.
     pub scalars: SmallVec<[(usize, Scalar); 1]>,
+    /// The variants of its enums with fields. Those of an inner enum follow the one that holds it.
+    pub variants: Vec<Variant>,
+}
+
+/// Scalars that an element has only while a discriminant says so. They read as zeros otherwise.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Variant {
+    /// The number of the scalar that holds the discriminant.
+    pub tag: usize,
+    /// What that holds for this variant.
+    pub discriminant: u64,
+    /// The numbers of its own scalars.
+    pub scalars: Range<usize>,
+    /// The bytes of the whole enum.
+    pub size: usize,
 }
 
 impl ElementType {
@@ -22,6 +37,7 @@ impl ElementType {
         Self {
             size: ty.size() as usize,
             scalars: SmallVec::from_buf([(0, ty)]),
+            variants: Vec::new(),
         }
     }
 
@@ -36,7 +52,23 @@ impl ElementType {
 
     fn has_padding(&self) -> bool {
         let sizes = self.scalars.iter().map(|(_, ty)| ty.size() as usize);
-        sizes.sum::<usize>() != self.size
+        sizes.sum::<usize>() != self.size || !self.variants.is_empty()
+    }
+
+    /// The bytes of scalar number `k`, if this element has it.
+    ///
+    /// # Safety
+    /// Only the element's padding is uninitialised.
+    #[inline(always)]
+    unsafe fn bytes_of<'a>(&self, element: &'a [MaybeUninit<u8>], k: usize) -> Option<&'a [u8]> {
+        let bytes = |k: usize| {
+            let (offset, ty) = self.scalars[k];
+            // SAFETY: a scalar is not padding once the variants that hold it have been seen to be there.
+            unsafe { element[offset..][..ty.size() as usize].assume_init_ref() }
+        };
+        let mut holders = self.variants.iter().filter(|it| it.scalars.contains(&k));
+        let is_there = holders.all(|it| decode(Scalar::U64, bytes(it.tag)).bits == it.discriminant);
+        is_there.then(|| bytes(k))
     }
 }
 
@@ -81,14 +113,16 @@ impl Data {
 
     /// Scalar number `k` of each element.
     pub(crate) fn column(&self, k: usize) -> impl Iterator<Item = Constant> {
-        let (offset, ty) = self.element.scalars[k];
-        let (elements, width) = (self.bytes.chunks_exact(self.element.size), ty.size());
-        elements.map(move |bytes| {
-            // SAFETY: a scalar is not padding.
-            decode(ty, unsafe {
-                bytes[offset..][..width as usize].assume_init_ref()
+        let ty = self.element.scalars[k].1;
+        self.bytes
+            .chunks_exact(self.element.size)
+            .map(move |element| {
+                // SAFETY: only padding is uninitialised.
+                decode(
+                    ty,
+                    unsafe { self.element.bytes_of(element, k) }.unwrap_or(&[0]),
+                )
             })
-        })
     }
 
     /// Every scalar, a column at a time.
@@ -103,13 +137,23 @@ impl Data {
 
     /// An element's scalar number `k`.
     pub fn value(&self, index: usize, k: usize) -> Constant {
-        decode(self.element.scalars[k].1, self.scalar(index, k).1)
+        decode(
+            self.element.scalars[k].1,
+            self.scalar(index, k).unwrap_or(&[0]),
+        )
     }
 
-    /// Replaces an element's scalar number `k`.
+    /// Replaces an element's scalar number `k`, if it has one. A new variant's fields are zeros.
     pub(crate) fn set(&mut self, index: usize, k: usize, bits: u64) {
+        if self.scalar(index, k).is_none() {
+            return;
+        }
         let (offset, ty) = self.element.scalars[k];
-        let to = &mut self.bytes[index * self.element.size + offset..][..ty.size() as usize];
+        let to = &mut self.bytes[index * self.element.size + offset..];
+        if let Some(variant) = self.element.variants.iter().find(|it| it.tag == k) {
+            to[..variant.size].fill(MaybeUninit::new(0));
+        }
+        let to = &mut to[..ty.size() as usize];
         match to.len() {
             1 => to.write_copy_of_slice(&[bits as u8]),
             2 => to.write_copy_of_slice(&(bits as u16).to_ne_bytes()),
@@ -131,14 +175,11 @@ impl Data {
         total
     }
 
-    /// The offset and the bytes of an element's scalar number `k`.
-    fn scalar(&self, index: usize, k: usize) -> (usize, &[u8]) {
-        let (offset, ty) = self.element.scalars[k];
-        let start = index * self.element.size + offset;
-        // SAFETY: a scalar is not padding.
-        (start, unsafe {
-            self.bytes[start..][..ty.size() as usize].assume_init_ref()
-        })
+    /// The bytes of an element's scalar number `k`, if it has one.
+    fn scalar(&self, index: usize, k: usize) -> Option<&[u8]> {
+        let element = &self.bytes[index * self.element.size..];
+        // SAFETY: only padding is uninitialised.
+        unsafe { self.element.bytes_of(element, k) }
     }
 
     /// Its bytes, if none is padding.
@@ -167,8 +208,9 @@ impl Data {
         }
         let mut all = vec![0; self.bytes.len()];
         for index in 0..self.len() {
-            for (start, bytes) in self.columns().map(|k| self.scalar(index, k)) {
-                all[start..][..bytes.len()].copy_from_slice(bytes);
+            for (k, (offset, _)) in self.element.scalars.iter().enumerate() {
+                let bytes = self.scalar(index, k).unwrap_or_default();
+                all[index * self.element.size + offset..][..bytes.len()].copy_from_slice(bytes);
             }
         }
         all

@@ -27,7 +27,7 @@ mod verify;
 pub mod winner;
 
 pub use compiles::{Compiles, Readiness};
-pub use data::{Data, ElementType};
+pub use data::{Data, ElementType, Variant};
 pub use error::Error;
 pub use failure::{Failure, FailureKind, Stop, dissent, failure};
 pub use objective::{Objective, objective};

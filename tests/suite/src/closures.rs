@@ -292,14 +292,13 @@ fn a_fault_names_the_line_in_the_closure(device: &Device) -> Result<()> {
 
 fn what_cannot_be_chosen_at_run_time(device: &Device) -> Result<()> {
     #[kernel]
-    fn subject(item: Item<1>, x: &mut Array<u32>) {
-        let (mut a, mut b) = (1, 2);
-        let chosen = if x[item.index()] > 0 { &mut a } else { &mut b };
-        *chosen += 1;
-        x[item.index()] = a + b;
+    fn subject(item: Item<1>, x: &Array<u32>, y: &Array<u32>, out: &mut Array<u32>) {
+        let chosen = if out[item.index()] > 0 { x } else { y };
+        out[item.index()] = chosen[0];
     }
 
-    let launched = subject(&mut Array::zeros(device, 1)?).launch(..);
-    assert_refused(launched, &["cannot choose at run time", "`&mut`"]);
+    let x = Array::zeros(device, 1)?;
+    let launched = subject(&x, &x, &mut Array::zeros(device, 1)?).launch(..);
+    assert_refused(launched, &["cannot choose at run time"]);
     Ok(())
 }

@@ -62,6 +62,7 @@ mod racy;
 mod random;
 mod ranges;
 mod special;
+mod standard;
 mod structs;
 mod subgroups;
 mod table;
@@ -114,6 +115,7 @@ pub fn cases() -> Vec<Case> {
         ordering::CASES,
         random::CASES,
         special::CASES,
+        standard::CASES,
         subgroups::CASES,
         structs::CASES,
         bundles::CASES,

@@ -13,6 +13,7 @@ use crate::sources::source;
 cases!("verification": the_default_is_the_reference, a_faulting_default, a_partly_stale_output,
     an_output_with_no_answer, turning_it_off, blank_data, zeros_do_for_a_schedule, an_outvoted_default,
     a_result_of_zero_is_written, a_source_writes_its_zeros[Source, NativeDriver], rows_with_gaps, bfloats_may_round_otherwise,
+    the_fields_of_enums_count,
     the_first_to_pass_skips_elements, strays_and_spoiled_inputs[Source]);
 
 const WRONG: Option<FailureKind> = Some(FailureKind::WrongResult);
@@ -330,5 +331,39 @@ fn bfloats_may_round_otherwise(device: &Device) -> Result<()> {
 
     let report = nearly(&mut Array::zeros(device, 8)?).tune(..)?;
     assert_eq!(failures(&report), [None, None, WRONG]);
+    Ok(())
+}
+
+fn the_fields_of_enums_count(device: &Device) -> Result<()> {
+    #[derive(Clone, Copy, Debug, PartialEq, Element)]
+    #[repr(u8)]
+    enum Cell {
+        Empty,
+        Ill { days: u16, load: f32 } = 7,
+    }
+
+    // The first is right. The others have a wrong field, round otherwise, and skip the empty cells.
+    #[kernel(group_size = [8])]
+    fn infect(item: Item<1>, out: &mut Array<Cell>, #[tune(0, 1, 2, 3)] which: u16) {
+        let [i] = item.index();
+        let (days, load) = (
+            3 + u16::from(which == 1),
+            if which == 2 { 1.000001 } else { 1.0 },
+        );
+        if i % 2 == 1 {
+            out[i] = Cell::Ill { days, load };
+        } else if which != 3 {
+            out[i] = Cell::Empty;
+        }
+    }
+
+    let mut out = Array::zeros(device, 8)?;
+    assert_eq!(
+        failures(&infect(&mut out).tune(..)?),
+        [None, WRONG, None, WRONG]
+    );
+    let is_right = |cells: &[Cell]| cells[..2] == [Cell::Empty, Cell::Ill { days: 3, load: 1.0 }];
+    let report = Tuner::new().check(0, is_right).run(infect(&mut out), ..)?;
+    assert_eq!(failures(&report)[..3], [None, WRONG, WRONG]);
     Ok(())
 }

@@ -37,6 +37,16 @@ pub fn operand<T>(operand: impl Operand<T>) -> T {
     operand.value()
 }
 
+/// What the pattern `&v` binds. On a value, rustc takes a reference first, so that gives the value.
+pub trait Referent: Copy {
+    #[inline(always)]
+    fn referent(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: Copy> Referent for T {}
+
 /// Keeps an element borrowed for as long as its scratch cell has not been stored back.
 ///
 /// `&mut x[i]` may point into that cell. The reference that a kernel gets is borrowed from this, so it

@@ -5,7 +5,7 @@ use std::future::Future;
 use std::marker::PhantomData;
 
 use wavelaunch_lower::syntax::{Function, HoleId};
-use wavelaunch_lower::{Hole, Instance, MAX_CONSTANT_BYTES};
+use wavelaunch_lower::{Hole, Instance};
 
 use super::value::{Owned, Value};
 
@@ -110,21 +110,6 @@ pub fn describer_of<V, D: Describe>(_call: impl FnOnce() -> (V, D)) -> Hole {
     D::describe()
 }
 
-/// A constant that lowering would refuse is not evaluated, since it might overflow the stack.
-pub(crate) fn constant_hole<T: Value>(constant: impl Fn() -> T) -> Hole {
-    match size_of::<T>() as u64 <= MAX_CONSTANT_BYTES {
-        true => Hole::Constant(T::describe(), bits(constant)),
-        false => Hole::Type(T::describe()),
-    }
-}
-
-#[inline(never)]
-fn bits<T: Value>(constant: impl Fn() -> T) -> Vec<u64> {
-    let mut bits = Vec::new();
-    constant().write(&mut |word| bits.push(word));
-    bits
-}
-
 /// Stands for a value in code that is only there for its types.
 pub fn never<T>() -> T {
     unreachable!("this code only gives types")
@@ -180,20 +165,21 @@ pub fn message<A, F: Fn(A) -> String>(_: Slot<(A, F)>, values: A, format: F) -> 
 pub mod holes {
     use wavelaunch_ir::Format;
 
-    use super::{Describe, Hole, Slot, Value, Which, conjure, constant_hole};
+    use super::{Describe, Hole, Slot, Value, Which, conjure};
+    use crate::lang::constant::Constant;
     use crate::lang::value::Words;
 
     pub fn of_type<T: Value>(_: Slot<T>) -> Hole {
         Hole::Type(T::describe())
     }
 
-    pub fn constant<T: Value, F: Fn() -> T>(_: Slot<(T, F)>) -> Hole {
-        constant_hole(conjure::<F>())
+    pub fn constant<T: Constant, F: Fn() -> T>(_: Slot<(T, F)>) -> Hole {
+        T::hole(conjure::<F>())
     }
 
     /// `T::default()`, which is the host's own code, however it was written.
     pub fn default<T: Value, F: Fn() -> T>(_: Slot<(T, F)>) -> Hole {
-        let twice = std::panic::catch_unwind(|| [(); 2].map(|()| constant_hole(conjure::<F>())));
+        let twice = std::panic::catch_unwind(|| [(); 2].map(|()| T::hole(conjure::<F>())));
         match twice {
             Ok([Hole::Constant(_, first), Hole::Constant(_, second)]) if first != second => {
                 Hole::Refused(

@@ -103,6 +103,16 @@ pub fn compares_variants<E: PartialEq>(variants: &[(E, i128)]) -> bool {
         .all(|(a, x)| variants.iter().all(|(b, y)| (a == b) == (x == y)))
 }
 
+/// Whether the enum's order is the derived one, which is that of its discriminants.
+pub fn orders_variants<E: PartialOrd>(variants: &[(E, i128)]) -> bool {
+    let agree = |(a, x): &(E, i128), (b, y): &(E, i128)| {
+        [a < b, a <= b, a > b, a >= b] == [x < y, x <= y, x > y, x >= y]
+    };
+    variants
+        .iter()
+        .all(|a| variants.iter().all(|b| agree(a, b)))
+}
+
 /// What the pattern `None` means where it is `Option`'s. rustc tries this before [`UsersNone`],
 /// which takes a reference.
 pub trait OptionsNone: Sized {

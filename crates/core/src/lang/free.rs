@@ -6,7 +6,8 @@ use std::marker::PhantomData;
 
 use wavelaunch_lower::Hole;
 
-use super::describe::{Describe, Slot, Stub, conjure, constant_hole};
+use super::constant::Constant;
+use super::describe::{Describe, Slot, Stub, conjure};
 use super::value::Value;
 
 #[diagnostic::on_unimplemented(
@@ -108,7 +109,8 @@ fn belong_together<Function, Owner>() -> bool {
 fn could_belong<Function, Owner>() -> bool {
     let (function, owner) = (type_name::<Function>(), type_name::<Owner>());
     function.starts_with(owner)
-        || owner.starts_with(STAND_INS) && (function.starts_with("core::") || function.starts_with("glam::"))
+        || owner.starts_with(STAND_INS)
+            && (function.starts_with("core::") || function.starts_with("glam::"))
 }
 
 /// For a marked function that is called on the host, where nothing is described.
@@ -170,7 +172,7 @@ impl<Get> TwinOf<Get, NoTwin, NoTwin> for NoTwin {
 #[diagnostic::do_not_recommend]
 impl<T: Value, Get: Fn() -> T> Describe for PhantomData<fn(Get)> {
     fn describe() -> Hole {
-        constant_hole(conjure::<Get>())
+        Constant::hole(conjure::<Get>())
     }
 }
 

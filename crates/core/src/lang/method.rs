@@ -37,7 +37,7 @@ describers! {
         MaxByKey [Total];
     list = List(ListMethod):
         Map Len IsEmpty Get GetMut First Last Iter IterMut Windows Chunks ChunksMut ChunksExact
-        ChunksExactMut SplitAt SplitAtMut Row RangeContains
+        ChunksExactMut SplitFirst SplitLast SplitAt SplitAtMut Row RangeContains
         [FromFn Reading Changing];
     option = Option(OptionMethod):
         Then ThenSome IsSome IsNone IsSomeAnd IsNoneOr Unwrap UnwrapOr UnwrapOrElse Map MapOr

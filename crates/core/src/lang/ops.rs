@@ -279,7 +279,27 @@ impl<L: PartialEq<R>, R> Describe for Applied<op::Eq, L, R> {
     message = "a kernel cannot compare the order of a `{Self}` and a `{R}`",
     note = "both must be numbers, or tuples of numbers, of one type"
 )]
-pub trait Ordered<R>: PartialOrd<R> {}
+pub trait Ordered<R>: PartialOrd<R> {
+    /// False if it holds an enum with a hand-written order that is not that of its discriminants.
+    fn is_structural() -> bool {
+        true
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Order<Compare, Operands>(PhantomData<(Compare, Operands)>);
+
+#[diagnostic::do_not_recommend]
+impl<Compare: Describe, L: Ordered<R>, R> Describe for Order<Compare, fn(L, R)> {
+    fn describe() -> Hole {
+        match L::is_structural() {
+            true => Compare::describe(),
+            false => Hole::Refused(
+                "a kernel cannot use an enum's hand-written order; derive `PartialOrd`, or use `match`",
+            ),
+        }
+    }
+}
 
 #[diagnostic::do_not_recommend]
 impl<T: Primitive> Ordered<T> for T {}
@@ -288,7 +308,7 @@ macro_rules! orders {
     ($($name:ident $op:tt)*) => {$(
         impl<L: Ordered<R>, R> Operator<L, R> for op::$name {
             type Output = bool;
-            type Described = Named<bool, is::compare::$name>;
+            type Described = Order<Named<bool, is::compare::$name>, fn(L, R)>;
 
             #[inline(always)]
             fn apply(left: L, right: R) -> bool {

@@ -57,7 +57,10 @@ impl<T> OptionTwins<T> for Option<T> {
 
 pub trait InsertTwins<T> {
     fn device_get_or_insert(&mut self, value: T) -> (&mut T, is::GetOrInsert);
-    fn device_get_or_insert_with(&mut self, value: impl FnOnce() -> T) -> (&mut T, is::GetOrInsertWith);
+    fn device_get_or_insert_with(
+        &mut self,
+        value: impl FnOnce() -> T,
+    ) -> (&mut T, is::GetOrInsertWith);
 }
 
 impl<T: Value> InsertTwins<T> for Option<T> {

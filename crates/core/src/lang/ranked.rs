@@ -34,17 +34,22 @@ ranked_references!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
 pub trait Compound: Ordered<Self> + Value {}
 
 macro_rules! compounds {
-    ($([$($generics:tt)*] $ty:ty;)*) => {$(
+    ($([$($generics:tt)*] $ty:ty, $($part:ident)*;)*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<$($generics)*> Ordered<Self> for $ty {}
+        impl<$($generics)*> Ordered<Self> for $ty {
+            fn is_structural() -> bool {
+                $(<$part as Ordered<$part>>::is_structural())&&*
+            }
+        }
+
         impl<$($generics)*> Compound for $ty {}
     )*};
 }
 
 compounds! {
-    [A: Ordered<A> + Value, const N: usize] [A; N];
-    [A: Ordered<A> + Value, B: Ordered<B> + Value] (A, B);
-    [A: Ordered<A> + Value, B: Ordered<B> + Value, C: Ordered<C> + Value] (A, B, C);
+    [A: Ordered<A> + Value, const N: usize] [A; N], A;
+    [A: Ordered<A> + Value, B: Ordered<B> + Value] (A, B), A B;
+    [A: Ordered<A> + Value, B: Ordered<B> + Value, C: Ordered<C> + Value] (A, B, C), A B C;
 }
 
 #[derived(where Self: Compound + Ranked)]
@@ -58,7 +63,10 @@ pub trait DerivedOrd: Sized {
     }
 
     fn cmp(&self, other: &Self) -> Ordering {
-        (*self < *other).select(Ordering::Less, (*self > *other).select(Ordering::Greater, Ordering::Equal))
+        (*self < *other).select(
+            Ordering::Less,
+            (*self > *other).select(Ordering::Greater, Ordering::Equal),
+        )
     }
 }
 

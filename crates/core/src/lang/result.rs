@@ -12,13 +12,31 @@ use super::variants::{describe, variant};
 // memory that threads share, and plain accesses will do.
 unsafe impl<T: Value, E: Value> Value for Result<T, E> {
     fn describe() -> Type {
-        let one = |name, discriminant, ty| variant(name, discriminant, vec![Field { name: "0", offset: 0, ty }]);
-        describe::<Self>(None, vec![one("Ok", 0, T::describe()), one("Err", 1, E::describe())])
+        let one = |name, discriminant, ty| {
+            variant(
+                name,
+                discriminant,
+                vec![Field {
+                    name: "0",
+                    offset: 0,
+                    ty,
+                }],
+            )
+        };
+        describe::<Self>(
+            None,
+            vec![one("Ok", 0, T::describe()), one("Err", 1, E::describe())],
+        )
     }
 
     #[inline(always)]
     fn write(self, out: &mut impl FnMut(u64)) {
-        (self.is_err(), self.unwrap_or(zero()), self.err().unwrap_or(zero())).write(out);
+        (
+            self.is_err(),
+            self.unwrap_or(zero()),
+            self.err().unwrap_or(zero()),
+        )
+            .write(out);
     }
 
     #[inline(always)]
@@ -57,7 +75,11 @@ pub trait DerivedResult<T: Value>: Sized {
 #[derived]
 impl<T: Value, E: Value> DerivedResult<T> for Result<T, E> {
     fn ok(self) -> Option<T> {
-        if let Ok(value) = self { Some(value) } else { None }
+        if let Ok(value) = self {
+            Some(value)
+        } else {
+            None
+        }
     }
 
     fn into_option(self) -> Option<T> {
@@ -86,7 +108,8 @@ impl<T: Value, E: Value> DerivedResult<T> for Result<T, E> {
 pub trait TryConvert: Sized {
     fn try_from<U: Int>(value: U) -> Result<Self, ()> {
         let converted = value.cast::<Self>();
-        let fits = (converted.cast::<U>() == value) & (converted.is_negative() == value.is_negative());
+        let fits =
+            (converted.cast::<U>() == value) & (converted.is_negative() == value.is_negative());
         fits.select(Ok(converted), Err(()))
     }
 

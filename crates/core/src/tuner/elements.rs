@@ -1,31 +1,57 @@
 //! Between typed elements and the untyped [`Data`] that is verified.
 
 use smallvec::SmallVec;
-use wavelaunch_ir::Scalar;
-use wavelaunch_lower::Type;
-use wavelaunch_tune::{Data, ElementType};
+use wavelaunch_ir::{Constant, Scalar};
+use wavelaunch_lower::{Field, Type};
+use wavelaunch_tune::{Data, ElementType, Variant};
 
 use crate::Element;
 use crate::lang::value::Words;
 
 /// A type as the flat list of its scalars.
 pub(super) fn flattened(ty: &Type) -> ElementType {
-    fn flatten(ty: &Type, offset: usize, scalars: &mut SmallVec<[(usize, Scalar); 1]>) {
-        match ty {
-            Type::Scalar(scalar) => scalars.push((offset, *scalar)),
-            Type::Struct { fields, .. } => fields
-                .iter()
-                .for_each(|field| flatten(&field.ty, offset + field.offset as usize, scalars)),
-            Type::Array { element, len } => (0..*len)
-                .for_each(|k| flatten(element, offset + k * element.size() as usize, scalars)),
-            Type::Enum { repr, .. } => scalars.extend(repr.map(|repr| (offset, repr.tag))),
-        }
-    }
-    let mut scalars = SmallVec::new();
-    flatten(ty, 0, &mut scalars);
-    ElementType {
+    let mut flat = ElementType {
         size: ty.size() as usize,
-        scalars,
+        scalars: SmallVec::new(),
+        variants: Vec::new(),
+    };
+    flatten(ty, 0, &mut flat);
+    flat
+}
+
+fn flatten(ty: &Type, offset: usize, flat: &mut ElementType) {
+    let all = |fields: &[Field], flat: &mut ElementType| {
+        for field in fields {
+            flatten(&field.ty, offset + field.offset as usize, flat);
+        }
+    };
+    match ty {
+        Type::Scalar(scalar) => flat.scalars.push((offset, *scalar)),
+        Type::Struct { fields, .. } => all(fields, flat),
+        Type::Array { element, len } => {
+            (0..*len).for_each(|k| flatten(element, offset + k * element.size() as usize, flat))
+        }
+        Type::Enum {
+            repr: Some(repr),
+            variants,
+            size,
+        } => {
+            let tag = flat.scalars.len();
+            flat.scalars.push((offset, repr.tag));
+            for variant in variants {
+                let (own, first) = (flat.variants.len(), flat.scalars.len());
+                all(&variant.fields, flat);
+                let variant = Variant {
+                    tag,
+                    discriminant: Constant::int(repr.tag, variant.discriminant).bits,
+                    scalars: first..flat.scalars.len(),
+                    size: *size as usize,
+                };
+                flat.variants.insert(own, variant);
+            }
+        }
+        // It is never in memory.
+        Type::Enum { repr: None, .. } => {}
     }
 }
 
@@ -61,7 +87,12 @@ pub(super) fn from_data<T: Element>(data: &Data) -> Vec<T> {
     let mut words = Vec::new();
     let element = |index| {
         words.clear();
-        words.extend(data.scalars(index).map(|scalar| scalar.bits));
+        words.extend(data.scalars(index).enumerate().map(|(k, scalar)| {
+            // `read` takes a variant's position, and not its discriminant.
+            let mut variants = data.element.variants.iter().filter(|it| it.tag == k);
+            let position = variants.position(|it| it.discriminant == scalar.bits);
+            position.map_or(scalar.bits, |position| position as u64)
+        }));
         T::read(&mut Words::new(&words))
     };
     (0..data.len()).map(element).collect()

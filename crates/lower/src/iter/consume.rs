@@ -114,7 +114,11 @@ impl<'a> Lowering<'a> {
 
     /// Whether the earlier of two items is kept.
     fn comes_first(&mut self, earlier: &Tree, later: &Tree, least: bool) -> Value {
-        self.compare_in_order(if least { CompareOp::Le } else { CompareOp::Gt }, earlier, later)
+        self.compare_in_order(
+            if least { CompareOp::Le } else { CompareOp::Gt },
+            earlier,
+            later,
+        )
     }
 
     fn fold(
@@ -162,19 +166,28 @@ impl<'a> Lowering<'a> {
             Type::Enum { variants, .. } => (&variants[1].fields[0].ty, true),
             _ => (result, false),
         };
-        let total = self.fold_until(iter, Tree::constant(wide, start), stop, |this, so_far, item| {
-            let mut item = this.target(item)?;
-            if of_options {
-                let is_some;
-                (is_some, item) = this.as_option(&item)?;
-                this.code.assign(is_whole, is_some);
-                this.stop_unless(is_some, stop);
-            }
-            let item = convert(this, item, wide);
-            this.apply(operator, vec![so_far, item])
-        })?;
+        let total = self.fold_until(
+            iter,
+            Tree::constant(wide, start),
+            stop,
+            |this, so_far, item| {
+                let mut item = this.target(item)?;
+                if of_options {
+                    let is_some;
+                    (is_some, item) = this.as_option(&item)?;
+                    this.code.assign(is_whole, is_some);
+                    this.stop_unless(is_some, stop);
+                }
+                let item = convert(this, item, wide);
+                this.apply(operator, vec![so_far, item])
+            },
+        )?;
         let (total, is_whole) = (convert(self, total, result), self.code.read(is_whole));
-        if of_options { self.some_if(is_whole, total) } else { Ok(total) }
+        if of_options {
+            self.some_if(is_whole, total)
+        } else {
+            Ok(total)
+        }
     }
 
     /// An option of the first value that `test` accepts.

@@ -42,7 +42,11 @@ pub(crate) enum Item {
     Value,
     Mutable,
     /// The slice of this size that starts there, or less if that would pass `end`.
-    Slice { size: Value, end: Option<Value>, mutable: bool },
+    Slice {
+        size: Value,
+        end: Option<Value>,
+        mutable: bool,
+    },
 }
 
 /// The items `first + n * step` of another iterator, for `n` in `0..count`.
@@ -96,7 +100,9 @@ impl Counted {
             Self::Map(_, function) => Some(function),
             _ => None,
         };
-        own.into_iter().chain(self.inner().iter().flat_map(Self::closures)).collect()
+        own.into_iter()
+            .chain(self.inner().iter().flat_map(Self::closures))
+            .collect()
     }
 
     fn has_closure(&self) -> bool {
@@ -125,9 +131,13 @@ impl Lowering<'_> {
     /// `list.windows(size)`, or one of the kinds of `chunks`.
     pub(crate) fn slices(&mut self, list: Span, size: Value, method: ListMethod) -> Counted {
         use ListMethod::{Chunks, ChunksExactMut, ChunksMut, Windows};
-        let (start, mut end, may_be_short) = (list.start, list.end, matches!(method, Chunks | ChunksMut));
+        let (start, mut end, may_be_short) =
+            (list.start, list.end, matches!(method, Chunks | ChunksMut));
         if !may_be_short {
-            let (len, spare) = (self.code.binary(Sub, end, start), self.code.binary(Sub, size, ONE));
+            let (len, spare) = (
+                self.code.binary(Sub, end, start),
+                self.code.binary(Sub, size, ONE),
+            );
             let spare = self.code.binary(Min, spare, len);
             end = self.code.binary(Sub, end, spare);
         }
@@ -135,8 +145,15 @@ impl Lowering<'_> {
         if method != Windows {
             indices = self.step_by(indices, size);
         }
-        let (end, mutable) = (may_be_short.then_some(list.end), matches!(method, ChunksMut | ChunksExactMut));
-        Counted::Elements { indices: Box::new(indices), list: list.whole, item: Item::Slice { size, end, mutable } }
+        let (end, mutable) = (
+            may_be_short.then_some(list.end),
+            matches!(method, ChunksMut | ChunksExactMut),
+        );
+        Counted::Elements {
+            indices: Box::new(indices),
+            list: list.whole,
+            item: Item::Slice { size, end, mutable },
+        }
     }
 
     pub(super) fn count_of(&mut self, of: &Counted) -> Value {
@@ -360,14 +377,22 @@ impl Lowering<'_> {
                 item,
             } => {
                 let index = self.pull(indices, turn, from_back)?;
-                if let Item::Slice { mut size, end, mutable } = *item {
+                if let Item::Slice {
+                    mut size,
+                    end,
+                    mutable,
+                } = *item
+                {
                     let start = self.scalar(&index)?;
                     if let Some(end) = end {
                         let rest = self.code.binary(Sub, end, start);
                         size = self.code.binary(Min, size, rest);
                     }
                     let (whole, end) = (list.clone(), self.code.binary(Add, start, size));
-                    return Ok(Tree::reference(Span { whole, start, end }.into_place(), mutable));
+                    return Ok(Tree::reference(
+                        Span { whole, start, end }.into_place(),
+                        mutable,
+                    ));
                 }
                 let element = self.index(list.clone(), &index, "")?;
                 match item {

@@ -85,7 +85,10 @@ impl Lowering<'_> {
             Storage::Fixed(Tree::Iter(iter)) => return Ok((**iter).clone()),
             Storage::Fixed(option) if option.is_enum() => {
                 let (is_some, payload) = self.as_option(option)?;
-                let (whole, start) = (Storage::Fixed(Tree::List(vec![payload])).into(), Value::usize(0));
+                let (whole, start) = (
+                    Storage::Fixed(Tree::List(vec![payload])).into(),
+                    Value::usize(0),
+                );
                 let end = self.code.select(is_some, Value::usize(1), start);
                 Counted::elements(Span { whole, start, end }, false)
             }
@@ -99,7 +102,9 @@ impl Lowering<'_> {
 
     pub(crate) fn adapt(&mut self, adapter: Adapter, given: Vec<Tree>) -> Flow<Tree> {
         // A range or a row stays one.
-        if matches!(adapter, Adapter::Clone) && matches!(given[0], Tree::Record(_) | Tree::Reference { .. }) {
+        if matches!(adapter, Adapter::Clone)
+            && matches!(given[0], Tree::Record(_) | Tree::Reference { .. })
+        {
             return Ok(given[0].clone());
         }
         let (mut iter, last) = (self.iter(&given[0])?, given[given.len() - 1].clone());
@@ -127,7 +132,13 @@ impl Lowering<'_> {
             }
             Adapter::Rev => return Ok(Tree::Iter(Rc::new(self.reversed(iter)))),
             Adapter::Clone | Adapter::Cycle => {
-                if !iter.stages.is_empty() || iter.source.closures().into_iter().any(|one| self.has_state(one)) {
+                if !iter.stages.is_empty()
+                    || iter
+                        .source
+                        .closures()
+                        .into_iter()
+                        .any(|one| self.has_state(one))
+                {
                     return self.refuse(
                         "a kernel can `clone` or `cycle` only an iterator whose length is known, and \
                          whose closures keep no state; make it anew",

@@ -58,9 +58,11 @@ impl<'a> Lowering<'a> {
             Ok(match stage {
                 Stage::Zip(other) => State::Other(self.start(other)?, self.tally()),
                 Stage::Scan(Some(first), _) => State::Kept(self.hold(first.clone(), true)?.storage),
-                Stage::SkipWhile(_) | Stage::Enumerate | Stage::Skip(_) | Stage::Take(_) | Stage::StepBy(_) => {
-                    State::Seen(self.tally())
-                }
+                Stage::SkipWhile(_)
+                | Stage::Enumerate
+                | Stage::Skip(_)
+                | Stage::Take(_)
+                | Stage::StepBy(_) => State::Seen(self.tally()),
                 _ => State::None,
             })
         });

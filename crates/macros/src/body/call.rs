@@ -87,7 +87,7 @@ impl Translator<'_> {
                 self.lent(reference)
             }
             // Bare, so that rustc checks it after the other arguments.
-            Expr::Closure(closure) => self.closure(closure),
+            Expr::Closure(closure) => self.closure(closure, true),
             Expr::Path(path) if self.is_group_item(argument) => Ok(self.path(path)),
             _ => self.passed(argument),
         }
@@ -143,7 +143,8 @@ impl Translator<'_> {
             return self.constructor(path, call);
         }
         let (name, span) = (last.ident.unraw().to_string(), last.ident.span());
-        if let ("zip", Some(owner), [a, b]) = (&*name, owner_of(path), &Vec::from_iter(&call.args)[..])
+        if let ("zip", Some(owner), [a, b]) =
+            (&*name, owner_of(path), &Vec::from_iter(&call.args)[..])
             && owner == "iter"
         {
             return self.expr(&syn::parse_quote_spanned!(span=> (#a).into_iter().zip(#b)));
@@ -191,7 +192,8 @@ impl Translator<'_> {
             unmarked.clone(),
             |name| quote_spanned!(span=> #support::standard::#name),
         );
-        let has_closures = (call.args.iter()).any(|argument| self.is_closure(argument) || self.is_iterator(argument));
+        let has_closures = (call.args.iter())
+            .any(|argument| self.is_closure(argument) || self.is_iterator(argument));
         let (owner, twin) = owner_and_twin(path, &fallback, has_closures.then_some(arguments));
         let tie = Ident::new(if waits { "tie_waiting" } else { "tie" }, span);
         let call = if has_closures {

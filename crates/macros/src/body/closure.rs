@@ -57,8 +57,13 @@ impl Translator<'_> {
         }
     }
 
-    /// A closure, whose native code can stand only as an argument or at the end of a block.
-    pub(super) fn closure(&mut self, closure: &ExprClosure) -> syn::Result<Code> {
+    /// A closure, whose native code can stand only as an argument or at the end of a block. Only as
+    /// an argument are the types of its parameters known at once.
+    pub(super) fn closure(
+        &mut self,
+        closure: &ExprClosure,
+        is_argument: bool,
+    ) -> syn::Result<Code> {
         if closure.asyncness.is_some() {
             return refuse(closure, "code that runs on a device cannot be `async`");
         }
@@ -69,10 +74,16 @@ impl Translator<'_> {
             std::mem::take(&mut self.returns),
         );
         self.closures += 1;
+        let mut copies = TokenStream::new();
         let (params, param_trees) = each(&closure.inputs, |input| match input {
             Pat::Type(param) => {
                 let (Code { native, tree }, ty) = (self.typed_pattern(param)?, &param.ty);
                 Ok(Code::new(quote!(#native: #ty), tree))
+            }
+            pattern if is_argument => {
+                let (code, own) = self.item_pattern(pattern, Borrows::Perhaps)?;
+                copies.extend(own);
+                Ok(code)
             }
             pattern => self.pattern(pattern, false, Borrows::Perhaps),
         })?;
@@ -98,7 +109,7 @@ impl Translator<'_> {
         Ok(Code {
             native: quote_spanned! {span=>
                 #[inline(always)] #keyword |#(#params),*| #output {
-                    #witnesses let #result: #ty = #exit: { (#body) }; #result
+                    #copies #witnesses let #result: #ty = #exit: { (#body) }; #result
                 }
             },
             tree: quote!(Expr::Closure(&Closure {
@@ -114,7 +125,10 @@ impl Translator<'_> {
     /// `|a, b| path(a, b)`, with that many parameters.
     pub(super) fn forwarding(&mut self, path: &ExprPath, arity: usize) -> syn::Result<Code> {
         let names: Vec<_> = (0..arity).map(|_| self.temporary(path.span())).collect();
-        self.closure(&syn::parse_quote_spanned!(path.span()=> |#(#names),*| #path(#(#names),*)))
+        self.closure(
+            &syn::parse_quote_spanned!(path.span()=> |#(#names),*| #path(#(#names),*)),
+            false,
+        )
     }
 
     /// Whether `path` may name a function: it is in lower case, and no variable.
@@ -138,8 +152,9 @@ impl Translator<'_> {
             return Some(2);
         }
         let is_generic = generic_names(&self.generics).contains(&owner);
-        (is_generic && (is_built_in(&name) || name == "rsqrt") || is_primitive(owner) && self.may_be_function(path))
-            .then(|| 1 + usize::from(lists(BINARY, name)))
+        (is_generic && (is_built_in(&name) || name == "rsqrt")
+            || is_primitive(owner) && self.may_be_function(path))
+        .then(|| 1 + usize::from(lists(BINARY, name)))
     }
 
     /// A function or a constant, whichever rustc finds that `path` is.

@@ -3,9 +3,12 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Block, Expr, ExprBlock, ExprIf, ExprLet, ExprMatch, Item, ItemConst, ItemStatic, Local, Pat, Stmt};
+use syn::{
+    Block, Expr, ExprBlock, ExprIf, ExprLet, ExprMatch, Item, ItemConst, ItemStatic, Local, Pat,
+    Stmt,
+};
 
-use super::borrow::Borrows;
+use super::borrow::{Borrows, is_slice};
 use super::{Code, Translator, optional};
 use crate::signature::ends_with;
 use crate::{refuse, support};
@@ -102,10 +105,11 @@ impl Translator<'_> {
 
     fn item(&mut self, item: &Item) -> syn::Result<TokenStream> {
         match item {
-            Item::Const(ItemConst { ident, .. }) | Item::Static(ItemStatic { ident, .. }) if !self.candidates(ident).is_empty() => refuse(
-                ident,
-                "a variable has this name too; rename one of them",
-            ),
+            Item::Const(ItemConst { ident, .. }) | Item::Static(ItemStatic { ident, .. })
+                if !self.candidates(ident).is_empty() =>
+            {
+                refuse(ident, "a variable has this name too; rename one of them")
+            }
             // A function in a body can only be there to be called by it.
             Item::Fn(function)
                 if function.sig.constness.is_none() && !function.attrs.iter().any(is_ours) =>
@@ -126,9 +130,14 @@ impl Translator<'_> {
     }
 
     /// The value that a pattern takes apart.
-    fn matched(&mut self, value: &Expr) -> syn::Result<Code> {
+    fn matched(&mut self, value: &Expr, is_tested: bool) -> syn::Result<Code> {
         let Code { native, tree } = self.kept(value)?;
-        Ok(Code::new(quote_spanned!(value.span()=> (#native)), tree))
+        // Its native code is a reference, through which a pattern would bind references.
+        let star = (is_tested && is_slice(value)).then(|| quote!(*));
+        Ok(Code::new(
+            quote_spanned!(value.span()=> (#star #native)),
+            tree,
+        ))
     }
 
     /// If it borrows an element mutably, `end` gets the statement that ends that.
@@ -147,7 +156,7 @@ impl Translator<'_> {
                 (value, *end) = self.loan(&init.expr)?.unzip();
             }
             if value.is_none() {
-                value = Some(self.matched(&init.expr)?);
+                value = Some(self.matched(&init.expr, init.diverge.is_some())?);
             }
             if let Some((_, diverge)) = &init.diverge {
                 otherwise = Some(self.conditionally(|this| this.expr(diverge))?);
@@ -162,7 +171,10 @@ impl Translator<'_> {
         );
         let (pattern, tree) = self.pattern(pattern, otherwise.is_some(), borrows)?.split();
         for id in &self.visible[depth..] {
-            (self.bindings[*id].is_closure, self.bindings[*id].is_iterator) = (is_closure, is_iterator);
+            (
+                self.bindings[*id].is_closure,
+                self.bindings[*id].is_iterator,
+            ) = (is_closure, is_iterator);
         }
         let prelude = std::mem::replace(&mut self.prelude, outer);
         let [value_tree, otherwise_tree] =
@@ -214,7 +226,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn let_condition(&mut self, condition: &ExprLet) -> syn::Result<Code> {
-        let (value, value_tree) = self.matched(&condition.expr)?.split();
+        let (value, value_tree) = self.matched(&condition.expr, true)?.split();
         let borrows = self.borrows(&condition.expr);
         let (pattern, tree) = self.pattern(&condition.pat, true, borrows)?.split();
         let (keyword, equals) = (condition.let_token, condition.eq_token);
@@ -265,7 +277,7 @@ impl Translator<'_> {
     pub(super) fn match_arms(&mut self, choice: &ExprMatch) -> syn::Result<Code> {
         self.with_prelude(|this| {
             let borrows = this.borrows(&choice.expr);
-            let (value, value_tree) = this.matched(&choice.expr)?.split();
+            let (value, value_tree) = this.matched(&choice.expr, true)?.split();
             let (mut arms, mut trees) = (Vec::new(), Vec::new());
             for arm in &choice.arms {
                 let depth = this.visible.len();

@@ -58,7 +58,7 @@ impl Translator<'_> {
             Expr::Path(path) if self.is_group_item(expr) => Ok(self.path(path).as_value(span())),
             Expr::Path(path) => Ok(self.capture(expr, false).unwrap_or_else(|| self.path(path))),
             Expr::Closure(closure) => {
-                let Code { native, tree } = self.closure(closure)?;
+                let Code { native, tree } = self.closure(closure, false)?;
                 Ok(Code::new(quote!({ #native }), tree))
             }
             Expr::Range(range) => self.range(range),

@@ -51,10 +51,14 @@ impl Translator<'_> {
     pub(super) fn note_method(&mut self, call: &ExprMethodCall) {
         let name = call.method.unraw().to_string();
         let reach = match self.holds(&call.receiver) {
-            _ if self.is_iterator(&call.receiver) && !lists("len is_empty", &name) => Reach::Iterators,
+            _ if self.is_iterator(&call.receiver) && !lists("len is_empty", &name) => {
+                Reach::Iterators
+            }
             // It would hide the real twin from a slice, or clash with it.
             _ if lists(CHANGES, &name) || lists(READS_A_LIST, &name) || name == "take" => {
-                self.stand_ins.without.insert(method_name(&call.method).to_string());
+                self.stand_ins
+                    .without
+                    .insert(method_name(&call.method).to_string());
                 return;
             }
             Holds::FixedValue | Holds::SharedReference => Reach::AllTypes,

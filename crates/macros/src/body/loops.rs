@@ -61,11 +61,12 @@ impl Translator<'_> {
                 iterator = quote_spanned!(repeat.expr.span()=> #support::sequence(#iterator));
             }
             let (depth, label, line) = (this.visible.len(), repeat.label.as_ref(), line(span));
-            let (pattern, pattern_tree) = this.pattern(&repeat.pat, false, borrows)?.split();
+            let (pattern, copies) = this.item_pattern(&repeat.pat, borrows)?;
+            let (pattern, pattern_tree) = pattern.split();
             let (id, Code { native, tree }) =
                 this.labelled(label, true, |this| this.loop_body(&repeat.body, depth))?;
             Ok(Code {
-                native: quote_spanned!(span=> #label for #pattern in #iterator #native),
+                native: quote_spanned!(span=> #label for #pattern in #iterator { #copies #native }),
                 tree: quote!(Expr::For {
                     label: #id,
                     pattern: &#pattern_tree,

@@ -15,7 +15,7 @@ use crate::{refuse, support};
 pub const ITERATES: &str = "iter iter_mut windows chunks chunks_mut chunks_exact chunks_exact_mut";
 
 /// Those that give a reference into it.
-pub const LENDS: &str = "get get_mut first last split_at split_at_mut get_or_insert get_or_insert_with";
+pub const LENDS: &str = "get get_mut first last split_first split_last split_at split_at_mut get_or_insert get_or_insert_with";
 
 /// Those that make an iterator of another.
 const ADAPTS: &str = "\
@@ -35,7 +35,7 @@ pub const CHANGES: &str = "\
 
 /// Those of lists that do not.
 pub const READS_A_LIST: &str = "\
-    iter windows chunks chunks_exact len is_empty get first last split_at contains starts_with \
+    iter windows chunks chunks_exact len is_empty get first last split_first split_last split_at contains starts_with \
     partition_point try_into";
 
 /// Whether the result of a built-in may hold what its receiver or arguments did.
@@ -70,7 +70,10 @@ impl Translator<'_> {
                 );
             }
             "peekable" | "by_ref" => {
-                return refuse(&call.method, "a kernel runs an iterator once, from its start; keep an index in a variable instead");
+                return refuse(
+                    &call.method,
+                    "a kernel runs an iterator once, from its start; keep an index in a variable instead",
+                );
             }
             _ if let Some(spelled_out) = self.unwrapping(call) => return self.expr(&spelled_out),
             _ => {}
@@ -120,9 +123,12 @@ impl Translator<'_> {
         let may_be_value = call.method == "then" && self.captures.is_some();
         // A user's own `map` could take a variant that has no fields, but seldom of a call's result.
         let is_constructor = path.path.segments.last().is_some_and(|last| {
-            let is_camel_case = is_capitalised(&last.ident) && last.ident.to_string().contains(char::is_lowercase);
-            let is_ours = call.method != "map" || matches!(bare(&call.receiver), Expr::MethodCall(_) | Expr::Range(_));
-            last.ident == "Some" || is_camel_case && is_ours && lists("map map_or map_or_else", &call.method)
+            let is_camel_case =
+                is_capitalised(&last.ident) && last.ident.to_string().contains(char::is_lowercase);
+            let is_ours = call.method != "map"
+                || matches!(bare(&call.receiver), Expr::MethodCall(_) | Expr::Range(_));
+            last.ident == "Some"
+                || is_camel_case && is_ours && lists("map map_or map_or_else", &call.method)
         });
         self.may_be_function(path) && !may_be_value || is_constructor
     }
@@ -130,9 +136,13 @@ impl Translator<'_> {
     /// Whether `expr` is surely an iterator, other than a plain range.
     pub(super) fn is_iterator(&self, expr: &Expr) -> bool {
         match bare(expr) {
-            Expr::Path(path) => self.variables(path).last().is_some_and(|variable| variable.is_iterator),
+            Expr::Path(path) => self
+                .variables(path)
+                .last()
+                .is_some_and(|variable| variable.is_iterator),
             Expr::MethodCall(call) if lists(ADAPTS, &call.method) => {
-                self.is_iterator(&call.receiver) || call.method != "clone" && matches!(bare(&call.receiver), Expr::Range(_))
+                self.is_iterator(&call.receiver)
+                    || call.method != "clone" && matches!(bare(&call.receiver), Expr::Range(_))
             }
             Expr::MethodCall(call) => lists(ITERATES, &call.method) || call.method == "into_iter",
             _ => false,

@@ -97,6 +97,8 @@ struct Translator<'a> {
     branches: u32,
     /// How many `a | b` patterns enclose the pattern being translated.
     alternatives: u32,
+    /// If the pattern being translated may have a `&` on a value: the statements that take those off.
+    copies: Option<TokenStream>,
     /// The binding of the `GroupItem` parameter.
     group_item: Option<usize>,
     /// Statements that fill the slots of patterns' constants, to go before the patterns.

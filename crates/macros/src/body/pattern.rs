@@ -132,6 +132,19 @@ impl Translator<'_> {
         Ok(code)
     }
 
+    /// The pattern of an iterator's item, and the statements that must follow it. An `Array`'s items are
+    /// values and a slice's are references, so a `&` in it takes either.
+    pub(super) fn item_pattern(
+        &mut self,
+        pattern: &Pat,
+        borrows: Borrows,
+    ) -> syn::Result<(Code, TokenStream)> {
+        self.copies = Some(TokenStream::new());
+        let code = self.pattern(pattern, false, borrows);
+        let copies = self.copies.take().unwrap_or_default();
+        Ok((code?, copies))
+    }
+
     /// A struct's or variant's pattern. One that cannot fail needs no name, and so has none to change.
     fn with_name(&self, path: &syn::Path, fields: &TokenStream, refutable: bool) -> TokenStream {
         let last = path
@@ -225,6 +238,18 @@ impl Translator<'_> {
                         refutable,
                     ),
                 })
+            }
+            Pat::Reference(reference)
+                if reference.mutability.is_none()
+                    && self.alternatives == 0
+                    && let Some(before) = self.copies.as_mut().map(std::mem::take) =>
+            {
+                let Code { native, tree } = self.subpattern(&reference.pat, refutable, start)?;
+                let (name, support, inner) = (self.temporary(span), support(span), &self.copies);
+                self.copies = Some(quote_spanned! {span=>
+                    #before let #native = { use #support::Referent as _; #name.referent() }; #inner
+                });
+                Ok(Code::new(quote!(#name), quote!(Pattern::Deref(&#tree))))
             }
             Pat::Reference(reference) => {
                 let Code { native, tree } = self.subpattern(&reference.pat, refutable, start)?;

@@ -24,7 +24,9 @@ pub fn take_from_the_host(signature: &mut Signature) -> syn::Result<Vec<(Ident, 
         if !is_closure(&param.ty, &generics) {
             continue;
         }
-        let Some((_, Type::FnPtr(call))) = closures.iter().find(|(name, _)| is_named(&param.ty, name)) else {
+        let Some((_, Type::FnPtr(call))) =
+            closures.iter().find(|(name, _)| is_named(&param.ty, name))
+        else {
             return refuse(
                 &param.pat,
                 "a kernel takes a closure by value, as an `impl Fn`, and no iterator",

@@ -191,7 +191,14 @@ mod tests {
         let pair = |a: u8, b: f64| {
             let scalars = vec![(8, Scalar::U8), (0, Scalar::F64)].into();
             let bytes = [b.to_ne_bytes(), [a; 8]].concat();
-            Data::from_bytes(ElementType { size: 16, scalars }, &bytes)
+            Data::from_bytes(
+                ElementType {
+                    size: 16,
+                    scalars,
+                    variants: Vec::new(),
+                },
+                &bytes,
+            )
         };
         let expected = pair(1, 3.0);
         let comparison = Comparison::new(&expected, loose);

@@ -1,22 +1,22 @@
-//! No iterators but ranges.
+//! What an iterator cannot do.
 
 use wavelaunch::prelude::*;
 
 #[kernel]
-fn over_an_array(item: Item<1>, y: &mut Array<f32>) {
-    for weight in [0.25, 0.75] {
-        y[item.index()] += weight;
-    }
+fn collected(item: Item<1>, x: &Array<f32>, y: &mut Array<f32>) {
+    y[item.index()] = x.iter().collect::<Vec<_>>()[0];
 }
 
 #[kernel]
-fn with_iter(item: Item<1>, x: &Array<f32>, y: &mut Array<f32>) {
+fn resumed(item: Item<1>, x: &Array<f32>, y: &mut Array<f32>) {
+    let mut values = x.iter();
+    let first = values.next().unwrap();
+    y[item.index()] = first + values.sum::<f32>();
+}
+
+#[kernel]
+fn of_another_type(item: Item<1>, x: &Array<f32>, y: &mut Array<f64>) {
     y[item.index()] = x.iter().sum();
-}
-
-#[kernel]
-fn with_an_adapter(item: Item<1>, y: &mut Array<u32>) {
-    y[item.index()] = (0..10).sum();
 }
 
 fn main() {}

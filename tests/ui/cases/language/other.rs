@@ -9,7 +9,7 @@ fn text(item: Item<1>, y: &mut Array<u8>) {
 
 #[kernel]
 fn own_macro(item: Item<1>, y: &mut Array<u8>) {
-    dbg!(item.index());
+    todo_later!(item.index());
 }
 
 #[kernel]
@@ -29,5 +29,8 @@ enum Shape {
     Point,
     Circle(f32),
 }
+
+#[kernel]
+fn has_no_layout(item: Item<1>, shapes: &Array<Shape>) {}
 
 fn main() {}

@@ -45,12 +45,12 @@ impl<T: Int, const N: usize> Shape for Ring<T, N> {
 
 #[device]
 trait Between {
-    fn midpoint(self, other: Self) -> Self;
+    fn to_be(self) -> Self;
 }
 
 #[device]
 impl Between for u32 {
-    fn midpoint(self, _: Self) -> Self {
+    fn to_be(self) -> Self {
         0
     }
 }

@@ -3,8 +3,8 @@
 use wavelaunch::prelude::*;
 
 #[kernel]
-fn signed(item: Item<1>, y: &mut Array<u32>) {
-    y[item.index()] = y[item.index()].wrapping_add_signed(-1);
+fn swapped(item: Item<1>, y: &mut Array<u32>) {
+    y[item.index()] = y[item.index()].to_be();
 }
 
 #[kernel]
@@ -15,7 +15,7 @@ fn generic<T: Number>(item: Item<1>, a: T, y: &mut Array<T>) {
 #[kernel]
 fn sorted(item: Item<1>, y: &mut Array<u32>) {
     let mut three = [y[item.index()], 1, 2];
-    three.sort();
+    three.select_nth_unstable(1);
     y[item.index()] = three[1];
 }
 

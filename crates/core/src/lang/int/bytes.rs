@@ -41,15 +41,15 @@ macro_rules! bytes {
 bytes!(u16 2 i16 2 u32 4 i32 4 u64 8 i64 8);
 
 macro_rules! ascii {
-    ($(fn $name:ident(&$this:ident) -> $result:ty = $body:expr;)*) => {
+    ($(fn $name:ident(&$this:ident $(, $other:ident)?) -> $result:ty = $body:expr;)*) => {
         #[derived]
         pub trait DerivedAscii {
-            $(fn $name(&$this) -> $result;)*
+            $(fn $name(&$this $(, $other: &u8)?) -> $result;)*
         }
 
         #[derived]
         impl DerivedAscii for u8 {
-            $(fn $name(&$this) -> $result { $body })*
+            $(fn $name(&$this $(, $other: &u8)?) -> $result { $body })*
         }
     };
 }
@@ -61,6 +61,7 @@ ascii! {
     fn is_ascii_alphabetic(&self) -> bool = self.is_ascii_lowercase() | self.is_ascii_uppercase();
     fn is_ascii_alphanumeric(&self) -> bool = self.is_ascii_alphabetic() | self.is_ascii_digit();
     fn is_ascii_whitespace(&self) -> bool = matches!(*self, b'\t' | b'\n' | 0x0c | b'\r' | b' ');
+    fn eq_ignore_ascii_case(&self, other) -> bool = self.to_ascii_lowercase() == other.to_ascii_lowercase();
     fn to_ascii_lowercase(&self) -> u8 = *self + self.is_ascii_uppercase().select(32, 0);
     fn to_ascii_uppercase(&self) -> u8 = *self - self.is_ascii_lowercase().select(32, 0);
 }

@@ -8,7 +8,8 @@ mod zip;
 
 use std::cmp::Ordering;
 use std::iter::{
-    Chain, Cycle, FlatMap, MapWhile, Scan, Enumerate, Filter, FilterMap, Map, Rev, Skip, SkipWhile, StepBy, Take, TakeWhile,
+    Chain, Cycle, Enumerate, Filter, FilterMap, FlatMap, Map, MapWhile, Rev, Scan, Skip, SkipWhile,
+    StepBy, Take, TakeWhile,
 };
 
 use super::borrow::Operand;
@@ -17,7 +18,7 @@ use super::number::Primitive;
 use super::ranked::Ranked;
 use super::value::Value;
 use crate::cpu::fault::step;
-pub use sources::{IntoSequence, RangeTwins, RangeLenTwins, open_range, sequence};
+pub use sources::{IntoSequence, RangeLenTwins, RangeTwins, open_range, sequence};
 #[cfg(any(feature = "glam", feature = "num-complex"))]
 pub use total::Total;
 use total::{Totalled, Totals};
@@ -135,4 +136,3 @@ sequences! {
     [F] MapWhile<S, F> = false;
     [] Cycle<S> = S::IS_COUNTED;
 }
-

@@ -4,7 +4,8 @@ use std::marker::PhantomData;
 
 use wavelaunch_lower::{Consumer, Hole, Method};
 
-use crate::lang::describe::{Describe, constant_hole};
+use crate::lang::constant::Constant;
+use crate::lang::describe::Describe;
 use crate::lang::number::Number;
 use crate::lang::ops::{Add, Applied, Mul, op};
 use crate::lang::value::Value;
@@ -42,7 +43,7 @@ fn holes<T: Total>(is_product: bool) -> [Hole; 2] {
         false => Applied::<op::Add, T, T>::describe(),
     };
     [
-        constant_hole(|| T::starts()[usize::from(is_product)]),
+        Constant::hole(|| T::starts()[usize::from(is_product)]),
         operator,
     ]
 }
@@ -103,7 +104,11 @@ impl<T: Total> Totals for Option<T> {
     #[inline(always)]
     fn of<const PRODUCT: bool>(items: impl Iterator<Item = Self>) -> Self {
         let mut is_whole = true;
-        let total = T::total::<PRODUCT>(items.inspect(|item| is_whole = item.is_some()).map_while(|item| item));
+        let total = T::total::<PRODUCT>(
+            items
+                .inspect(|item| is_whole = item.is_some())
+                .map_while(|item| item),
+        );
         is_whole.then_some(total)
     }
 }

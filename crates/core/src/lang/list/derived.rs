@@ -55,7 +55,11 @@ impl<T: Value> DerivedSlice<T> for [T] {
     }
 
     fn try_into<const N: usize>(&self) -> Result<[T; N], ()> {
-        if self.len() == N { Ok(std::array::from_fn(|k| self[k])) } else { Err(()) }
+        if self.len() == N {
+            Ok(std::array::from_fn(|k| self[k]))
+        } else {
+            Err(())
+        }
     }
 
     fn copy_from_slice(&mut self, from: &[T]) {
@@ -126,7 +130,10 @@ fn partition<T: Value>(all: &[T], mut is_before: impl FnMut(&T) -> bool) -> usiz
 }
 
 #[device]
-fn partition_row<T: Element, const N: usize>(all: &Row<'_, T, N>, mut is_before: impl FnMut(&T) -> bool) -> usize {
+fn partition_row<T: Element, const N: usize>(
+    all: &Row<'_, T, N>,
+    mut is_before: impl FnMut(&T) -> bool,
+) -> usize {
     first_not(all.len(), |k| is_before(&all[k]))
 }
 
@@ -166,7 +173,10 @@ pub trait SortTwins<T: Value>: AsMut<[T]> {
     }
 
     #[inline(always)]
-    fn device_sort_unstable_by(&mut self, order: impl FnMut(&T, &T) -> Ordering) -> ((), SortBy<T>) {
+    fn device_sort_unstable_by(
+        &mut self,
+        order: impl FnMut(&T, &T) -> Ordering,
+    ) -> ((), SortBy<T>) {
         self.device_sort_by(order)
     }
 
@@ -181,7 +191,8 @@ impl<T: Value> SortTwins<T> for [T] {}
 pub trait PartitionTwin<T> {
     type Describer;
 
-    fn device_partition_point(&self, is_before: impl FnMut(&T) -> bool) -> (usize, Self::Describer);
+    fn device_partition_point(&self, is_before: impl FnMut(&T) -> bool)
+    -> (usize, Self::Describer);
 }
 
 macro_rules! partition_twins {

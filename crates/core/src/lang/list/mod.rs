@@ -76,6 +76,8 @@ twins_of! {
     fn device_get_mut[](&mut self, index: usize) -> Option<&mut T> as is::GetMut = self.get_mut(index);
     fn device_first[](&self) -> Option<&T> as is::First = self.first();
     fn device_last[](&self) -> Option<&T> as is::Last = self.last();
+    fn device_split_first[](&self) -> Option<(&T, &[T])> as is::SplitFirst = self.split_first();
+    fn device_split_last[](&self) -> Option<(&T, &[T])> as is::SplitLast = self.split_last();
     fn device_iter[](&self) -> Iter<'_, T> as is::Iter = self.iter();
     fn device_iter_mut[](&mut self) -> IterMut<'_, T> as is::IterMut = self.iter_mut();
     #[track_caller]
@@ -114,4 +116,3 @@ impl<T> Slicing for [T] {
         &mut self[part]
     }
 }
-

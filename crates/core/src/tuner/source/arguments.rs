@@ -182,7 +182,9 @@ impl Bound {
             Some((first, second)) => Error::invalid(format!(
                 "its arrays are on two devices, {first} and {second}; move one with `copy_from`"
             )),
-            None => Error::invalid("it has no array, so nothing says which device to run it on; add `.on(&device)`"),
+            None => Error::invalid(
+                "it has no array, so nothing says which device to run it on; add `.on(&device)`",
+            ),
         }
     }
 
