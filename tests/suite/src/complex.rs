@@ -5,15 +5,13 @@ use std::f32::consts::TAU;
 use num_complex::{Complex, Complex32};
 
 use crate::check::*;
-use twins::{Slack, reals, twins};
-
-#[path = "twins.rs"]
-mod twins;
+use crate::twins::{Slack, reals, twins};
 
 cases!("complex":
     f32_arithmetic, f32_functions, f32_special_cases,
     f64_arithmetic[F64], f64_functions[F64, Optional], f64_special_cases[F64, Optional],
     integers,
+    inverse_functions_keep_their_digits,
     a_fault_names_the_callers_line,
     fourier_transform,
     generic_kernels,
@@ -82,8 +80,8 @@ macro_rules! float {
                 C: [
                     C::cis(a.re), C::from_polar(a.re, b.im), a.finv(), a.fdiv(b), a.exp(), a.exp2(),
                     a.expf(2.5), a.ln(), a.log(3.0), a.log2(), a.log10(), a.sqrt(), a.cbrt(),
-                    a.powf(b.re), a.powc(b), a.sin(), a.cos(), a.tan(), a.asin(), a.acos(), a.atan(),
-                    a.sinh(), a.cosh(), a.tanh(), a.asinh(), a.acosh(), a.atanh(),
+                    a.powf(b.re), a.powc(b), a.sin(), a.cos(), a.tan(),
+                    a.sinh(), a.cosh(), a.tanh(), a.acosh(),
                 ],
                 $t: [a.norm(), a.arg(), a.to_polar().0, a.to_polar().1],
             });
@@ -99,9 +97,13 @@ macro_rules! float {
             // The side of a cut follows the sign of a computed zero, which wgpu does not keep.
             if device.info().backend != "wgpu" {
                 twins!(device, &values[12..], Slack::Units(16.0), |a, b: C| {
-                    C: [a.asin(), a.acos(), a.atan(), a.asinh(), a.acosh(), a.atanh()],
+                    C: [a.acosh()],
                 });
             }
+            let values = numbers(&[&AXES, &[(0.0, -3.0), (-0.0, 3.0), (0.9, 0.1)]]);
+            twins!(device, &values, Slack::OwnFormula(32.0), |a, b: C| {
+                C: [a.asin(), a.acos(), a.atan(), a.asinh(), a.atanh()],
+            });
             Ok(())
         }
     };
@@ -109,6 +111,35 @@ macro_rules! float {
 
 float!(f32, f32_arithmetic, f32_functions, f32_special_cases);
 float!(f64, f64_arithmetic, f64_functions, f64_special_cases);
+
+/// num-complex loses as many units in `f64`, which leaves it far more digits than an `f32` has.
+fn inverse_functions_keep_their_digits(device: &Device) -> Result<()> {
+    let values: Vec<Complex32> = numbers(&[]);
+    let values: Vec<_> = values.iter().flat_map(|z| [z * 1e-4, z * 300.0]).collect();
+    let (z, mut out) = (
+        upload(device, &values)?,
+        Array::zeros(device, values.len())?,
+    );
+    each!(|[i]| out[i] = [
+        z[i].asin(),
+        z[i].acos(),
+        z[i].atan(),
+        z[i].asinh(),
+        z[i].atanh()
+    ])
+    .launch(..)?;
+    let wide = |z: Complex32| Complex::<f64>::new(z.re.into(), z.im.into());
+    for (z, got) in values.into_iter().map(wide).zip(out.to_vec()?) {
+        for (got, want) in got
+            .into_iter()
+            .zip([z.asin(), z.acos(), z.atan(), z.asinh(), z.atanh()])
+        {
+            let units = (wide(got) - want).norm() / want.norm() / f64::from(f32::EPSILON);
+            assert!(units < 8.0, "at {z}, {got} is not {want}");
+        }
+    }
+    Ok(())
+}
 
 fn integers(device: &Device) -> Result<()> {
     type C = Complex<i32>;

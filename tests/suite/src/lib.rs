@@ -68,6 +68,8 @@ mod subgroups;
 mod table;
 mod threads;
 mod transforms;
+#[cfg(any(feature = "glam", feature = "num-complex"))]
+mod twins;
 mod updates;
 mod variants;
 mod views;

@@ -204,7 +204,7 @@ fn bounds_as_usual(device: &Device) -> Result<()> {
     as_rust!(
         device,
         |n, m, a, log| line(a[0], a[1]),
-        weighted(around(n).map(|k| note(&mut log, a[k]))),
+        weighted(around(n).rev().map(|k| note(&mut log, a[k]))),
         u32::from(any_pair(&a[..n], |left, right| left.pow(2) == *right)),
     )
 }

@@ -30,7 +30,7 @@ macro_rules! twins {
             ($([$($crate::table::first!($($plain,)? $expr)),*],)*)
         };
         let names = [$($(stringify!($expr)),*),*];
-        twins::compare($device, &names, values, &out.to_vec()?, &plain, $slack);
+        $crate::twins::compare($device, &names, values, &out.to_vec()?, &plain, $slack);
     }};
 }
 pub(crate) use twins;
@@ -43,6 +43,9 @@ pub(crate) enum Slack {
     Rounded,
     /// This many units in the last place of the greatest part of the result, or of 1.
     Units(f64),
+    /// The same, on the CPU too.
+    #[cfg(feature = "num-complex")]
+    OwnFormula(f64),
 }
 
 /// A scalar of a result, and for a float the gap between 1 and the next one.
@@ -100,6 +103,8 @@ pub(crate) fn compare<T: Copy + Debug, Row: Element>(
     let units = match slack {
         Slack::Rounded if is_rough => 16.0,
         Slack::Units(units) if backend != "cpu" => units,
+        #[cfg(feature = "num-complex")]
+        Slack::OwnFormula(units) => units,
         _ => 0.0,
     };
     // On wgpu, the sign of a computed zero is unspecified.

@@ -22,6 +22,10 @@ const ADAPTS: &str = "\
     map filter filter_map flat_map flatten scan map_while take_while skip_while enumerate zip chain cycle \
     rev skip take step_by copied cloned clone";
 
+/// Those of them that no option or array has.
+const ONLY_ADAPTS: &str =
+    "filter_map flat_map map_while take_while skip_while enumerate rev step_by";
+
 /// The others of iterators and options whose result may hold what their receiver or arguments did.
 const FINDS: &str = "\
     into_iter fold next nth find find_map reduce min max min_by max_by min_by_key max_by_key into_option \
@@ -140,6 +144,7 @@ impl Translator<'_> {
                 .variables(path)
                 .last()
                 .is_some_and(|variable| variable.is_iterator),
+            Expr::MethodCall(call) if lists(ONLY_ADAPTS, &call.method) => true,
             Expr::MethodCall(call) if lists(ADAPTS, &call.method) => {
                 self.is_iterator(&call.receiver)
                     || call.method != "clone" && matches!(bare(&call.receiver), Expr::Range(_))

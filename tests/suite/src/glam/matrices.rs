@@ -5,8 +5,8 @@ use glam::{DMat2, DMat3, DMat4, DQuat, DVec2, DVec3, DVec4};
 use glam::{Mat2, Mat3, Mat4, Quat, Vec2, Vec3, Vec4};
 
 use super::ordinary;
-use super::twins::{self, Slack, twins};
 use crate::check::*;
+use crate::twins::{Slack, twins};
 
 macro_rules! size {
     ($device:ident $t:ident $m:ident $v:ident $n:literal $mul_vec:ident) => {

@@ -2,13 +2,10 @@
 
 mod kernels;
 mod matrices;
-// Either feature can be on alone.
-#[allow(clippy::duplicate_mod)]
-#[path = "../twins.rs"]
-mod twins;
 mod vectors;
 
 use crate::check::*;
+use crate::twins;
 use kernels::*;
 use matrices::*;
 use vectors::*;

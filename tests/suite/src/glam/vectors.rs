@@ -4,9 +4,9 @@ use glam::swizzles::*;
 use glam::{DVec2, DVec3, DVec4, IVec2, IVec3, IVec4, UVec2, UVec3, UVec4};
 use glam::{Vec2, Vec3, Vec3A, Vec4};
 
-use super::twins::{self, Slack, twins};
 use super::{all, ordinary, with_edges};
 use crate::check::*;
+use crate::twins::{Slack, twins};
 
 macro_rules! floats {
     ($($case:ident $v:ident $t:ident $n:literal),*) => {$(

@@ -1,11 +1,12 @@
-//! The functions of complex floats. Each uses num-complex's formula and has its special cases, so
-//! it also loses digits where that crate does.
+//! The functions of complex floats. But for those in `inverse`, each uses num-complex's formula and has its
+//! special cases.
 
 use std::f64::consts::{LN_2, LN_10};
 
 use num_complex::Complex;
 use wavelaunch_macros::derived;
 
+use super::inverse::{arcsine_and_arccosine, area_tangent, turned};
 use crate::lang::builtin::Select as _;
 use crate::lang::float::Float;
 
@@ -169,20 +170,15 @@ impl<T: Float> ComplexFunctions<T> for Complex<T> {
     }
 
     fn asin(self) -> Self {
-        let cosine = (Self::one() - self * self).sqrt();
-        -Self::i() * (cosine + Self::i() * self).ln()
+        arcsine_and_arccosine(self).0
     }
 
     fn acos(self) -> Self {
-        let sine = (Self::one() - self * self).sqrt();
-        -Self::i() * (Self::i() * sine + self).ln()
+        arcsine_and_arccosine(self).1
     }
 
     fn atan(self) -> Self {
-        let (one, turned) = (Self::one(), Self::i() * self);
-        let angle = ((one + turned).ln() - (one - turned).ln()) / Self::new(T::ZERO, T::of(2.0));
-        let is_pole = (self.re == T::ZERO) & (self.im.abs() == T::ONE);
-        is_pole.select(Self::new(T::ZERO, T::INFINITY.copysign(self.im)), angle)
+        turned(area_tangent(turned(self, T::ONE)), -T::ONE)
     }
 
     fn sinh(self) -> Self {
@@ -201,7 +197,7 @@ impl<T: Float> ComplexFunctions<T> for Complex<T> {
     }
 
     fn asinh(self) -> Self {
-        (self + (Self::one() + self * self).sqrt()).ln()
+        turned(turned(self, -T::ONE).asin(), T::ONE)
     }
 
     fn acosh(self) -> Self {
@@ -210,10 +206,7 @@ impl<T: Float> ComplexFunctions<T> for Complex<T> {
     }
 
     fn atanh(self) -> Self {
-        let (one, two) = (Self::one(), Self::new(T::of(2.0), T::ZERO));
-        let area = ((one + self).ln() - (one - self).ln()) / two;
-        let is_pole = (self.re.abs() == T::ONE) & (self.im == T::ZERO);
-        is_pole.select(Self::new(T::INFINITY.copysign(self.re), T::ZERO), area)
+        area_tangent(self)
     }
 
     fn is_nan(self) -> bool {

@@ -1,6 +1,7 @@
 //! `num_complex::Complex`, with the results of num-complex 0.4.
 
 pub mod functions;
+mod inverse;
 mod operators;
 
 use std::mem::offset_of;
