@@ -34,6 +34,7 @@ mod devices;
 mod edges;
 mod enums;
 mod faults;
+mod finds;
 mod floats;
 mod generics;
 #[cfg(feature = "glam")]
@@ -108,6 +109,7 @@ pub fn cases() -> Vec<Case> {
         glam::CASES,
         host_closures::CASES,
         iterators::CASES,
+        finds::CASES,
         optional::CASES,
         ordering::CASES,
         random::CASES,

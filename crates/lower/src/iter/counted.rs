@@ -3,7 +3,7 @@
 //! Items are *pulled* in turn from one end. As in Rust, one that is passed over is still computed if a
 //! closure makes it: `(0..4).map(f).skip(1)` calls `f(0)`.
 
-use wavelaunch_ir::BinaryOp::{Add, Div, Max, Min, Mul, Sub};
+use wavelaunch_ir::BinaryOp::{Add, Div, Min, Mul, Sub};
 use wavelaunch_ir::{CompareOp, Scalar, Value};
 
 use super::range::Sequence;
@@ -50,8 +50,8 @@ pub(crate) struct Part {
     first: Value,
     step: Value,
     count: Value,
-    /// Whether asking for one more would run the other to its end.
-    exhausts: Value,
+    /// Whether asking for one more would run the other to its end, from the front and from the back.
+    exhausts: [Value; 2],
 }
 
 /// Which item is pulled.
@@ -102,11 +102,13 @@ impl Counted {
     }
 
     /// Whether closures may be called after its last item, on the way to finding that there is no more.
-    pub(super) fn has_leftovers(&self) -> bool {
+    pub(super) fn has_leftovers(&self, from_back: bool) -> bool {
         match self {
-            Self::Part(inner, _) => inner.has_closure(),
-            Self::Map(inner, _) | Self::Enumerate(inner) => inner.has_leftovers(),
-            _ => false,
+            Self::Part(inner, _) if !from_back => inner.has_closure(),
+            Self::Rev(inner) => inner.has_leftovers(!from_back),
+            // It asks neither of its two for more than it needs.
+            Self::Zip(_) => false,
+            _ => self.inner().iter().any(|one| one.has_leftovers(from_back)),
         }
     }
 }
@@ -214,7 +216,7 @@ impl Lowering<'_> {
                         let last = this.code.binary(Div, last, step);
                         let count = this.code.binary(Add, last, ONE);
                         let count = this.code.select(any, count, ZERO);
-                        let exhausts = Value::bool(true);
+                        let exhausts = [Value::bool(true); 2];
                         Counted::Part(
                             Box::new(other),
                             Part {
@@ -242,7 +244,8 @@ impl Lowering<'_> {
                     let start = this.after(start, first);
                     return Counted::Range { start, end };
                 }
-                let (count, exhausts) = (this.code.binary(Sub, len, first), Value::bool(true));
+                let count = this.code.binary(Sub, len, first);
+                let exhausts = [true, false].map(Value::bool);
                 Counted::Part(
                     Box::new(other),
                     Part {
@@ -267,7 +270,7 @@ impl Lowering<'_> {
                     let end = this.after(start, count);
                     return Counted::Range { start, end };
                 }
-                let exhausts = this.code.compare(CompareOp::Lt, len, most);
+                let exhausts = [this.code.compare(CompareOp::Lt, len, most); 2];
                 Counted::Part(
                     Box::new(other),
                     Part {
@@ -393,7 +396,10 @@ impl Lowering<'_> {
                 self.branch(
                     is_first,
                     |this| this.pull(first, Turn::at(turn.nth), from_back),
-                    |this| this.pull(second, later, from_back),
+                    |this| {
+                        this.move_on(first, later.nth, from_back)?;
+                        this.pull(second, later, from_back)
+                    },
                 )?
             }
             Counted::Part(inner, part) => {
@@ -447,24 +453,44 @@ impl Lowering<'_> {
         })
     }
 
-    /// Does what asking for an item past the last does.
-    pub(super) fn exhaust(&mut self, of: &Counted) -> Flow<()> {
-        match of {
-            Counted::Part(inner, part) if inner.has_closure() => self.when(part.exhausts, |this| {
-                let last = this.code.binary(Max, part.count, ONE);
-                let last = this.code.binary(Sub, last, ONE);
-                let last = this.code.binary(Mul, last, part.step);
-                let last = this.code.binary(Add, part.first, last);
-                let (any, next) = (
-                    this.code.compare(CompareOp::Ne, part.count, ZERO),
-                    this.code.binary(Add, last, ONE),
-                );
-                let (from, to) = (this.code.select(any, next, ZERO), this.count_of(inner));
-                this.discard(inner, from, to, false)?;
-                this.exhaust(inner)
-            }),
-            Counted::Map(inner, _) | Counted::Enumerate(inner) => self.exhaust(inner),
-            _ => Ok(()),
+    /// A `chain` exhausts its first iterator just before it asks the second for anything.
+    fn move_on(&mut self, first: &Counted, pulled_from_second: Value, from_back: bool) -> Flow<()> {
+        if !first.has_leftovers(from_back) {
+            return Ok(());
         }
+        let is_due = self.code.compare(CompareOp::Eq, pulled_from_second, ZERO);
+        self.when(is_due, |this| this.exhaust(first, from_back))
+    }
+
+    /// Does what asking for an item past the last does.
+    pub(super) fn exhaust(&mut self, of: &Counted, from_back: bool) -> Flow<()> {
+        let end = usize::from(from_back);
+        match of {
+            _ if !of.has_leftovers(from_back) => Ok(()),
+            Counted::Part(inner, part) => self.when(part.exhausts[end], |this| {
+                if !from_back {
+                    this.discard_rest(inner, *part)?;
+                }
+                this.exhaust(inner, from_back)
+            }),
+            Counted::Chain(both) => {
+                let pulled = self.count_of(&both[1 - end]);
+                self.move_on(&both[end], pulled, from_back)?;
+                self.exhaust(&both[1 - end], from_back)
+            }
+            Counted::Rev(inner) => self.exhaust(inner, !from_back),
+            _ => self.exhaust(&of.inner()[0], from_back),
+        }
+    }
+
+    /// Pulls the items of `inner` that follow the last of its part.
+    fn discard_rest(&mut self, inner: &Counted, part: Part) -> Flow<()> {
+        let last = self.last_below(part.count);
+        let last = self.code.binary(Mul, last, part.step);
+        let last = self.code.binary(Add, part.first, last);
+        let any = self.code.compare(CompareOp::Ne, part.count, ZERO);
+        let next = self.code.binary(Add, last, ONE);
+        let (from, to) = (self.code.select(any, next, ZERO), self.count_of(inner));
+        self.discard(inner, from, to, false)
     }
 }

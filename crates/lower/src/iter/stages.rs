@@ -114,7 +114,7 @@ impl<'a> Lowering<'a> {
                 this.push_through(running, 0, item, stop, sink)
             })
         };
-        if wanted.is_empty() && !source.has_leftovers() {
+        if wanted.is_empty() && !source.has_leftovers(false) {
             return rounds(self, stop);
         }
         let wanted = self.all(wanted);
@@ -122,7 +122,7 @@ impl<'a> Lowering<'a> {
             this.stop_unless(wanted, stop);
             let label = this.code.label();
             rounds(this, label)?;
-            this.exhaust(source).map(|()| Tree::UNIT)
+            this.exhaust(source, false).map(|()| Tree::UNIT)
         })?;
         self.code.push(Stmt::Block { label: stop, body });
         Ok(())

@@ -1,0 +1,57 @@
+//! Small forms of the faults that random kernels found.
+
+use crate::as_rust::{as_rust, note};
+use crate::check::*;
+
+cases!("finds": a_chain_runs_each_part_to_its_end, so_does_one_that_is_reversed);
+
+/// `skip` and `step_by` compute the items that they pass over, even after their last.
+fn a_chain_runs_each_part_to_its_end(device: &Device) -> Result<()> {
+    as_rust!(
+        device,
+        |n, m, a, log| (0..n)
+            .map(|k| note(&mut log, a[k]))
+            .step_by(3)
+            .chain(0..m as u32)
+            .sum(),
+        (0..n)
+            .map(|k| note(&mut log, a[k]))
+            .skip(m)
+            .chain([1])
+            .sum(),
+        (0..m as u32)
+            .chain((0..n).map(|k| note(&mut log, a[k])).step_by(3))
+            .sum(),
+        // Here it may never be asked for more.
+        (0..n)
+            .map(|k| note(&mut log, a[k]))
+            .step_by(3)
+            .chain([1])
+            .take(m)
+            .sum(),
+    )
+}
+
+fn so_does_one_that_is_reversed(device: &Device) -> Result<()> {
+    as_rust!(
+        device,
+        |n, m, a, log| (0..n)
+            .map(|k| note(&mut log, a[k]))
+            .step_by(3)
+            .rev()
+            .chain([1])
+            .rev()
+            .sum(),
+        [1].into_iter()
+            .chain((0..n).map(|k| note(&mut log, a[k])).skip(m).rev())
+            .rev()
+            .sum(),
+        (0..n)
+            .map(|k| note(&mut log, a[k]))
+            .step_by(3)
+            .rev()
+            .enumerate()
+            .rev()
+            .count() as u32,
+    )
+}
