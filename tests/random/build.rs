@@ -10,13 +10,18 @@ use std::{env, fs, io};
 
 const VARIABLE: &str = "WAVELAUNCH_RANDOM_SEEDS";
 const QUICK_BATCH: Range<u64> = 0..34;
-const QUICK_LOOPS: Range<u64> = generator::FIRST_SEED..generator::FIRST_SEED + 8;
+const QUICK_LOOPS: Range<u64> = generator::FIRST_OF_LOOPS..generator::FIRST_OF_LOOPS + 8;
+const QUICK_CHAINS: Range<u64> = generator::FIRST_OF_CHAINS..generator::FIRST_OF_CHAINS + 8;
 /// These join the quick batch. They need the workarounds for NVIDIA's compilers, lavapipe and PoCL.
 const FINDS: [u64; 9] = [43, 70, 71, 145, 228, 432, 480, 732, 2031];
 
 fn seeds() -> Vec<u64> {
     let Ok(text) = env::var(VARIABLE) else {
-        return QUICK_BATCH.chain(FINDS).chain(QUICK_LOOPS).collect();
+        return QUICK_BATCH
+            .chain(FINDS)
+            .chain(QUICK_LOOPS)
+            .chain(QUICK_CHAINS)
+            .collect();
     };
     let ends = text.split_once("..");
     let seeds: Option<Range<u64>> =

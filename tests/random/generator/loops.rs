@@ -6,14 +6,14 @@ use super::signature::{ATOMICS, PLACES, Role};
 use super::types::{I32, Type, U8, U32, USIZE, compound_elements};
 use super::{Generator, list};
 
-/// The seeds from here on are of this family.
+/// The seeds from here up to the next family are of this family.
 pub const FIRST_SEED: u64 = 1_000_000;
 
 /// A sparse row has this many elements on average.
-const ROW: usize = 5;
+pub const ROW: usize = 5;
 
 /// Writes the body for elements of a type, and gives an expression of that type for the digest.
-type Shape = fn(&mut Generator, &Type) -> String;
+pub type Shape = fn(&mut Generator, &Type) -> String;
 
 /// Each shape, with the ranks that it can have and the transforms that are likeliest to change it.
 const SHAPES: [(Shape, &[usize], &str); 8] = [
@@ -38,7 +38,10 @@ impl<'a> Over<'a> {
 
 impl Generator {
     pub fn write_loops(&mut self, seed: u64) {
-        let (shape, ranks, transforms) = SHAPES[seed as usize % SHAPES.len()];
+        self.write_shape(SHAPES[seed as usize % SHAPES.len()]);
+    }
+
+    pub fn write_shape(&mut self, (shape, ranks, transforms): (Shape, &[usize], &'static str)) {
         let rank = self.rng.pick(ranks);
         let most = [260, 24, 9][rank - 1];
         self.range = Vec::from_iter((0..rank).map(|_| {
@@ -77,12 +80,12 @@ impl Generator {
         self.text.insert_str(0, &head);
     }
 
-    fn ends(&self) -> Vec<usize> {
+    pub fn ends(&self) -> Vec<usize> {
         self.range.iter().map(|(_, last)| last + 1).collect()
     }
 
     /// Adds an array, and gives its name.
-    fn array(&mut self, ty: &Type, role: Role, shape: &[usize]) -> String {
+    pub fn array(&mut self, ty: &Type, role: Role, shape: &[usize]) -> String {
         let prefix = if matches!(role, Role::Output(_) | Role::Atomic(_)) {
             "y"
         } else {

@@ -4,6 +4,7 @@
 //! so that a fault's line is beyond doubt, and is parenthesised so that it can stand anywhere.
 //! Every kernel ends, and is free of races.
 
+mod chains;
 mod control;
 mod expressions;
 mod floats;
@@ -21,9 +22,10 @@ mod types;
 use std::fmt::Display;
 
 use crate::rng::Rng;
+pub use chains::FIRST_SEED as FIRST_OF_CHAINS;
 use control::Target;
 use helpers::Helper;
-pub use loops::FIRST_SEED;
+pub use loops::FIRST_SEED as FIRST_OF_LOOPS;
 use places::Variable;
 use signature::Param;
 pub use types::common_types;
@@ -80,7 +82,7 @@ struct Generator {
     /// Whether it has loops whose end implies a later check.
     implies_checks: bool,
     grouped: bool,
-    /// For a kernel of the second family, the transforms that suit it.
+    /// For a kernel that is shaped for transforms, those that suit it.
     transforms: Option<&'static str>,
     /// For each axis of the range, its first and last index, less `far`.
     range: Vec<(usize, usize)>,
@@ -92,13 +94,17 @@ struct Generator {
     /// The variable that was named last.
     latest: String,
     names: usize,
+    /// Types that both forms of the kernel share.
+    definitions: String,
     text: String,
     indent: usize,
 }
 
 pub fn kernel(seed: u64) -> Source {
     let mut generator = Generator::new(seed);
-    if seed >= FIRST_SEED {
+    if seed >= FIRST_OF_CHAINS {
+        generator.write_chains(seed);
+    } else if seed >= FIRST_OF_LOOPS {
         generator.write_loops(seed);
     } else {
         generator.choose_params();
@@ -168,6 +174,7 @@ impl Generator {
             function: Function::default(),
             latest: String::new(),
             names: 0,
+            definitions: String::new(),
             text: String::new(),
             indent: 0,
             rng,

@@ -303,10 +303,11 @@ impl Generator {
                 .then_some("Need::Atomics64"),
         ];
         let (needs, grouped) = (list(needs.into_iter().flatten()), self.grouped);
-        let transforms = self.transforms.unwrap_or_default();
+        let (transforms, definitions) = (self.transforms.unwrap_or_default(), &self.definitions);
         format!(
             r#"mod seed_{seed} {{
     use super::*;
+    {definitions}
     mod device {{ use super::*; use wavelaunch::prelude::*; include!("device_{seed}.rs"); }}
     mod plain {{ use super::*; use wavelaunch_random_tests::plain::*; include!("plain_{seed}.rs"); }}
     const KERNEL: Kernel = Kernel {{

@@ -70,6 +70,8 @@ pub enum Type {
     Tuple(Vec<Type>),
     Array(Box<Type>, usize),
     Option(Box<Type>),
+    /// An enum with fields, which only the third family has.
+    Named(&'static str),
 }
 
 /// One step from a value to a part of it.
@@ -130,6 +132,7 @@ impl fmt::Display for Type {
             Self::Tuple(types) => write!(f, "({})", list(types)),
             Self::Array(element, len) => write!(f, "[{element}; {len}]"),
             Self::Option(inner) => write!(f, "Option<{inner}>"),
+            Self::Named(name) => f.write_str(name),
         }
     }
 }
@@ -257,6 +260,7 @@ impl Generator {
             Type::Array(element, len) => format!("[{}; {len}]", self.literal(element)),
             Type::Option(inner) if self.rng.chance(40) => format!("None::<{inner}>"),
             Type::Option(inner) => format!("Some({})", self.literal(inner)),
+            Type::Named(_) => unreachable!("the third family makes its own values"),
         }
     }
 }

@@ -84,7 +84,17 @@ fn numbers(text: &str) -> Vec<&str> {
 
 /// A message of Rust's or of Wavelaunch's, in a form that is the same for both.
 fn cause(message: &str) -> String {
-    const KINDS: [(&str, &[&str]); 6] = [
+    const KINDS: [(&str, &[&str]); 8] = [
+        (
+            "slice",
+            &[
+                "range start index",
+                "range end index",
+                "slice index",
+                "runs backwards",
+            ],
+        ),
+        ("size", &["size must be non-zero", "size other than 0"]),
         ("division by zero", &["by zero", "divisor of zero"]),
         (
             "division with overflow",

@@ -9,6 +9,8 @@ use wavelaunch_tests_sketch::{Scale, Transform, schedule};
 
 use crate::{Kernel, Rng, settings};
 
+const FIRST_FAMILY: Range<u64> = 0..1_000_000;
+
 /// One launch of a kernel. Each has its own data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Variant {
@@ -65,7 +67,9 @@ impl Variant {
                 .take(count.min(all.len()))
                 .copied(),
         );
-        if compiles && !kernel.grouped && (count > all.len() || seed.is_multiple_of(4)) {
+        // With barriers among the third family's many loops, PoCL would take minutes.
+        let has_turn = FIRST_FAMILY.contains(&kernel.seed) && seed.is_multiple_of(4);
+        if compiles && !kernel.grouped && (count > all.len() || has_turn) {
             chosen.push(Self::Transformed(
                 Transform::ALL[seed % Transform::ALL.len()],
             ));

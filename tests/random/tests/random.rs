@@ -6,7 +6,9 @@ use std::process::ExitCode;
 #[allow(warnings, clippy::all, arithmetic_overflow, unconditional_panic)]
 mod generated {
     use wavelaunch::f16;
-    use wavelaunch_random_tests::{Kernel, Param, Role, random_enum, random_struct};
+    use wavelaunch_random_tests::{
+        Data, Kernel, Param, Rng, Role, Scalar, random_enum, random_struct,
+    };
     use wavelaunch_tests_harness::{Case, Need};
     use wavelaunch_tests_sketch::Transform::*;
 

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::ops::{Index, IndexMut, Range};
 use std::rc::Rc;
 
+use super::row::Run;
 use super::{Int, Number};
 
 /// A view of elements that the items of a launch share.
@@ -72,17 +73,50 @@ impl<T: Copy, const N: usize> Array<T, N> {
         self.len() == 0
     }
 
+    /// Its elements, in row-major order.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = T> + ExactSizeIterator {
+        (0..self.len()).map(|place| {
+            let after = |axis: usize| self.shape[axis + 1..].iter().product::<usize>();
+            self[std::array::from_fn(|axis| place / after(axis) % self.shape[axis])]
+        })
+    }
+
+    /// The elements along the last axis, from `first` on.
+    pub(super) fn run(&self, first: [usize; N]) -> &Run<T> {
+        let cells = &self.buffer[self.place(first)..][..self.shape[N - 1]];
+        // SAFETY: a `Cell` is transparent, and generated code takes runs only of its inputs.
+        Run::new(unsafe { &*(cells as *const [Cell<T>] as *const [T]) })
+    }
+
+    fn place(&self, index: [usize; N]) -> usize {
+        (0..N).fold(0, |place, axis| {
+            place * self.whole[axis] + self.start[axis] + index[axis]
+        })
+    }
+
     #[track_caller]
     fn cell(&self, index: [usize; N]) -> &Cell<T> {
-        let (shape, mut place) = (self.shape, 0);
+        let shape = self.shape;
         for axis in 0..N {
             assert!(
                 index[axis] < shape[axis],
                 "index {index:?} is out of range, of shape {shape:?}"
             );
-            place = place * self.whole[axis] + self.start[axis] + index[axis];
         }
-        &self.buffer[place]
+        &self.buffer[self.place(index)]
+    }
+}
+
+impl<T: Copy> Array<T, 2> {
+    /// As in a kernel.
+    #[track_caller]
+    pub fn row(&self, row: usize) -> &Run<T> {
+        let rows = self.shape[0];
+        assert!(
+            row < rows,
+            "index [{row}] is out of range, of shape [{rows}]"
+        );
+        self.run([row, 0])
     }
 }
 

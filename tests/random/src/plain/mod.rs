@@ -3,6 +3,7 @@
 mod array;
 mod item;
 mod numbers;
+mod row;
 
 pub use array::Array;
 pub(crate) use item::Group;
