@@ -418,6 +418,10 @@ impl Lowering<'_> {
                 let len = self.count_of(inner);
                 let len = self.code.binary(Max, len, ONE);
                 let nth = self.code.binary(Rem, turn.nth, len);
+                if inner.has_leftovers(false) {
+                    let is_later = self.code.compare(CompareOp::Ne, turn.nth, ZERO);
+                    self.when(is_later, |this| this.move_on(inner, nth, false))?;
+                }
                 self.pull(inner, Turn::at(nth), false)?
             }
             Counted::Zip(both) if from_back => {
@@ -500,12 +504,12 @@ impl Lowering<'_> {
         })
     }
 
-    /// A `chain` exhausts its first iterator just before it asks the second for anything.
-    fn move_on(&mut self, first: &Counted, pulled_from_second: Value, from_back: bool) -> Flow<()> {
+    /// A `chain` or `cycle` exhausts one iterator just before it asks the next for anything.
+    fn move_on(&mut self, first: &Counted, pulled_from_next: Value, from_back: bool) -> Flow<()> {
         if !first.has_leftovers(from_back) {
             return Ok(());
         }
-        let is_due = self.code.compare(CompareOp::Eq, pulled_from_second, ZERO);
+        let is_due = self.code.compare(CompareOp::Eq, pulled_from_next, ZERO);
         self.when(is_due, |this| this.exhaust(first, from_back))
     }
 
