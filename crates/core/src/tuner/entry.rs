@@ -96,8 +96,8 @@ impl Tuner {
 
     /// Lets a float be off by `absolute + relative * |expected|`. Integers must always be equal.
     ///
-    /// By default `relative` is 1e-2 for `f16`, 1e-4 for `f32` and 1e-9 for `f64`, and `absolute` is
-    /// that share of the lower quartile of the expected magnitudes.
+    /// By default `relative` is 8e-2 for `bf16`, 1e-2 for `f16`, 1e-4 for `f32` and 1e-9 for `f64`, and
+    /// `absolute` is that share of the lower quartile of the expected magnitudes.
     pub fn tolerance(mut self, absolute: f64, relative: f64) -> Self {
         // A saved winner holds them, and JSON has no infinity.
         let [absolute, relative] = [absolute, relative].map(|x| Some(x.clamp(f64::MIN, f64::MAX)));

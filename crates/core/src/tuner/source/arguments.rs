@@ -11,6 +11,7 @@ use wavelaunch_tune::winner::magnitudes;
 use wavelaunch_tune::{Data, ElementType, Leeway, Scalar};
 
 use crate::host::array::Storage;
+use crate::launch::call::check_named;
 use crate::tuner::elements::{element_of, scalar_of, to_data};
 use crate::tuner::subject::{ArrayFacts, Arrays};
 use crate::{Array, ArrayRef, Device, Element, Error, Result, View, ViewMut};
@@ -63,7 +64,7 @@ pub struct Bound {
     pub(crate) values: SmallVec<[u8; 48]>,
     arrays: SmallVec<[Lent; 6]>,
     pub(crate) facts: SmallVec<[ArrayFacts; 6]>,
-    /// A job's, which may have no array. Otherwise it is the first array's.
+    /// The one that was named, which counts where there is no array.
     device: Option<Device>,
     has_two_devices: bool,
     /// Whether an array is a view with gaps.
@@ -82,6 +83,12 @@ impl Bound {
             device: Some(device.clone()),
             ..Self::default()
         }
+    }
+
+    /// What [`Launch::on`](crate::Launch::on) does.
+    pub(crate) fn name_device(&mut self, device: &Device) -> Result<()> {
+        self.device = Some(device.clone());
+        (self.arrays.first()).map_or(Ok(()), |first| check_named(device, &first.device))
     }
 
     pub(crate) fn push_value(&mut self, value: &Data) {

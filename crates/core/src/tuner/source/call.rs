@@ -128,13 +128,8 @@ impl Call {
     }
 
     pub fn on(&mut self, device: &crate::Device) {
-        match self.bound.devices.first() {
-            Some(own) if !self.bound.arrays.is_empty() => {
-                let mistake = crate::launch::call::check_named(device, own).err();
-                self.mistake = self.mistake.take().or(mistake);
-            }
-            _ => self.bound.devices = [device.clone()].into(),
-        }
+        let mistake = self.bound.name_device(device).err();
+        self.mistake = self.mistake.take().or(mistake);
     }
 
     pub fn set(&mut self, name: &str, value: Option<i64>) {
