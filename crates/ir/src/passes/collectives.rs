@@ -17,6 +17,7 @@
 //! Those of subgroups are in `subgroups.rs`, and have scratch arrays of their own.
 
 use super::subgroups::subgroups;
+use super::words::{shuffle, working_type};
 use crate::builder::{flat, intern};
 use crate::rewrite::{Pass, Rewriter};
 use crate::visit::contains;
@@ -75,15 +76,6 @@ fn run_length(threads: u32) -> u32 {
 /// took in part of the front would race with the next collective.
 fn back(threads: u32) -> u32 {
     threads.next_multiple_of(4)
-}
-
-/// Small values are widened, which changes no low bit of a result.
-pub(super) fn working_type(ty: Scalar) -> Scalar {
-    match ty {
-        ty if ty.size() >= 4 => ty,
-        ty if ty.is_signed() => Scalar::I32,
-        _ => Scalar::U32,
-    }
 }
 
 struct Collectives {
@@ -316,14 +308,4 @@ fn accumulate(
         out.assign(total, next);
     });
     out.read(total)
-}
-
-/// One shuffle for each word of `value`.
-pub(super) fn shuffle(out: &mut Builder, kind: Shuffle, value: Value, lane: Value) -> Value {
-    let mut words = out.split(value);
-    for word in &mut words[..value.ty().size() as usize / 4] {
-        let value = *word;
-        *word = out.op(Scalar::U32, Op::Shuffle { kind, value, lane });
-    }
-    out.unsplit(words, value.ty())
 }

@@ -17,6 +17,7 @@ mod races;
 mod report;
 mod subgroups;
 mod variant;
+mod words;
 
 pub use compile::{compile, compile_observed};
 pub use variant::Variant;

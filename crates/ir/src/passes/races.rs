@@ -14,7 +14,7 @@
 
 use crate::analysis::own_arrays;
 use crate::visit::{access_of, access_of_mut, contains, each_operand, each_use, walk_mut};
-use crate::{BinaryOp, Body, Kernel, Memory, Op, Stmt, Value};
+use crate::{BinaryOp, Body, Collective, Kernel, Memory, Op, Stmt, Value};
 
 pub(super) fn mark_once(kernel: &Kernel, mut body: Body) -> Body {
     let (mut vital, mut related) = (Marks::new(&body), Marks::new(&body));
@@ -70,6 +70,14 @@ fn mark_sources(stmt: &Stmt, vital: &mut Marks) {
                 vital.add(a);
             }
         }
+        // It will be an index into shared memory.
+        Stmt::Let(
+            _,
+            Op::Collective {
+                kind: Collective::Broadcast(from),
+                ..
+            },
+        ) => vital.add(from),
         // A compiler can turn this into a select.
         Stmt::If { condition, .. }
             if stmt.blocks().any(|side| {

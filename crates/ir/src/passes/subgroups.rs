@@ -16,7 +16,7 @@
 //!                                  barrier
 //! ```
 
-use super::collectives::{shuffle, working_type};
+use super::words::{shuffle, working_type};
 use crate::builder::{flat, intern};
 use crate::rewrite::{Pass, Rewriter};
 use crate::{

@@ -223,13 +223,15 @@ fn uniform(element: &ElementType) -> Option<Scalar> {
     note = "pass `&array`, `&mut array`, a number, or a type with `#[derive(Element)]`"
 )]
 pub trait Argument<'a> {
-    fn lend(self, to: &mut Bound);
+    /// # Safety
+    /// `to` is not used after `'a`.
+    unsafe fn lend(self, to: &mut Bound);
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Element> Argument<'_> for T {
     #[inline]
-    fn lend(self, to: &mut Bound) {
+    unsafe fn lend(self, to: &mut Bound) {
         match scalar_of::<T>() {
             Some(ty) => self.write(&mut |bits| to.push_number(Constant { ty, bits })),
             None => to.push_value(&to_data(&[self])),
@@ -251,7 +253,7 @@ macro_rules! arrays {
     ($($lend:ident, $writable:literal: $ty:ty;)*) => {$(
         impl<'a, 'b: 'a, T: Element, const N: usize> Argument<'a> for $ty {
             #[inline]
-            fn lend(self, to: &mut Bound) {
+            unsafe fn lend(self, to: &mut Bound) {
                 to.push_array::<T, N>($lend(self.storage()), $writable);
             }
         }
@@ -282,15 +284,18 @@ impl<'a, A: Collect<'a>> Arguments<'a> for A {}
     note = "pass a tuple of arguments, such as `(&x,)` or `(&mut y, &x, 1.0f32)`"
 )]
 pub trait Collect<'a> {
-    fn collect(self, bound: &mut Bound);
+    /// # Safety
+    /// `bound` is not used after `'a`.
+    unsafe fn collect(self, bound: &mut Bound);
 }
 
 impl<'a, 'b, A: ?Sized> Collect<'a> for &'b mut A
 where
     &'b mut A: Argument<'a>,
 {
-    fn collect(self, bound: &mut Bound) {
-        self.lend(bound);
+    unsafe fn collect(self, bound: &mut Bound) {
+        // SAFETY: the caller promises the same.
+        unsafe { self.lend(bound) };
     }
 }
 
@@ -300,10 +305,13 @@ macro_rules! tuples {
     ($first:ident $($rest:ident)*) => {
         impl<'a, $first: Argument<'a>, $($rest: Argument<'a>),*> Collect<'a> for ($first, $($rest),*) {
             #[allow(non_snake_case)]
-            fn collect(self, bound: &mut Bound) {
+            unsafe fn collect(self, bound: &mut Bound) {
                 let ($first, $($rest),*) = self;
-                $first.lend(bound);
-                $($rest.lend(bound);)*
+                // SAFETY: the caller promises the same.
+                unsafe {
+                    $first.lend(bound);
+                    $($rest.lend(bound);)*
+                }
             }
         }
         tuples!($($rest)*);

@@ -182,7 +182,8 @@ impl Source {
             call: Call::new(self.spec.clone(), N, Bound::default()),
             memo: self.memo.clone(),
         });
-        arguments.collect(&mut launch.call.bound);
+        // SAFETY: the launch lasts no longer than `'a`.
+        unsafe { arguments.collect(&mut launch.call.bound) };
         Launch::of_source(launch)
     }
 }

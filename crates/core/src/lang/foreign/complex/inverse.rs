@@ -45,7 +45,7 @@ pub fn area_tangent<T: Float>(z: Complex<T>) -> Complex<T> {
     } else {
         T::of(0.25) * (x / to_pole / to_pole * T::of(4.0)).ln_1p()
     };
-    let im = half * (y + y).atan2((T::ONE - x) * (T::ONE + x) - y * y);
+    let im = half * y.atan2(half * ((T::ONE - x) * (T::ONE + x) - y * y));
     Complex::new(re.copysign(z.re), on_the_side_of(z, im))
 }
 

@@ -13,10 +13,12 @@ use wavelaunch_macros::derived;
 use crate::lang::atomic::Addend;
 use crate::lang::builtin::Select as _;
 use crate::lang::number::{Number, Signed};
-use crate::lang::value::{Element, Value, Words, field, struct_type};
+use crate::lang::value::{Element, Enums, Value, Words, field, struct_type};
 
 // SAFETY: field by field, in order.
 unsafe impl<T: Element> Value for Complex<T> {
+    const ENUMS: Enums = T::ENUMS;
+
     fn describe() -> Type {
         struct_type::<Self>(vec![
             field::<T>("re", offset_of!(Self, re)),
