@@ -22,7 +22,7 @@ SNAPSHOT = Path(__file__).with_name("public.txt")
 NOT_OURS = re.compile(r'<h2 id="blanket-implementations"')
 # Of the traits that Rust implements by itself, only `Send` and `Sync` are promised.
 UNPROMISED = re.compile(r"\b(Freeze|\w*Unpin|\w*UnwindSafe|StructuralPartialEq|TrivialClone) for\b")
-FOREIGN = {"f16", "Result"}
+FOREIGN = {"bf16", "f16", "Result"}
 DECLARATION = re.compile(r'<pre class="rust item-decl">(.*?)</pre>', re.S)
 HEADER = re.compile(r'<h([34]) class="code-header">(.*?)</h\1>', re.S)
 

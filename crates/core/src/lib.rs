@@ -54,8 +54,9 @@ pub mod __private {
     pub use crate::lang::borrow::{Loan, Referent, operand};
     pub use crate::lang::builtin::derived;
     pub use crate::lang::describe::{
-        Describe, Holes, Slot, Stub, Which, borrowed_constant, call, call_borrowing, call_waiting,
-        constant, describer, describer_of, holes, instance, message, never, typed, value,
+        Describe, Holes, Slot, Stub, Which, after_a_closure, borrowed_constant, call,
+        call_borrowing, call_waiting, constant, describer, describer_of, holes, instance, message,
+        never, typed, value,
     };
     pub use crate::lang::free::{Method, NoTwin, Plain, named, tie_result, twin_slot, unmarked};
     pub use crate::lang::group::shared;
@@ -69,7 +70,7 @@ pub mod __private {
     };
     pub use crate::lang::{enums, hidden, lacking, ops, standard, variants};
     pub use crate::launch::arguments::{
-        Arg, Arguments, ByValue, Collect, Pointee, Writable, mutable_param,
+        Arg, Arguments, ByValue, Collect, Fitted, Pointee, Writable, mutable_param,
         rename_your_own_array_type, rename_your_own_number_type, shared_param,
     };
     pub use crate::launch::capture::{Bundle, Reborrow, capture, capture_mut};

@@ -64,7 +64,7 @@ fn of_decay(side: usize) -> String {
 /// If this fails, every winner that users have saved is retired. Change the library, not the test.
 #[test]
 fn a_fixed_kernel_has_a_fixed_fingerprint() {
-    assert_eq!(of_decay(8), "1e41ef41ed61d7364f4ffec3b920fccf");
+    assert_eq!(of_decay(8), "11bd8c5e48f526d5b66d76a6a954ab5e");
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! Calls.
 
 use crate::syntax::{Callee, Expr, Receiver};
-use crate::tree::Tree;
-use crate::{Builtin, Flow, Hole, Lowering, Method};
+use crate::tree::{Storage, Tree};
+use crate::{Adapter, Builtin, Flow, Hole, Lowering, Method};
 
 impl<'a> Lowering<'a> {
     pub(crate) fn method(&mut self, callee: &Callee, arguments: &[Expr]) -> Flow<Tree> {
@@ -12,8 +12,19 @@ impl<'a> Lowering<'a> {
             _ => Receiver::Value,
         };
         let mutable = passed == Receiver::Mutable;
-        let receiver = self.place(&arguments[0], mutable)?.followed();
+        let named = self.place(&arguments[0], mutable)?;
+        let receiver = named.clone().followed();
+        let is_list =
+            receiver.storage.len().is_some() || matches!(receiver.storage, Storage::Slice { .. });
         let receiver = match passed {
+            // `into_iter` takes the `&mut` itself, and lends the elements.
+            _ if let Hole::Method(Method::Adapter(Adapter::Same), _) = self.hole(callee.hole)
+                && let Storage::Fixed(lent @ Tree::Reference { mutable: true, .. }) =
+                    named.storage
+                && is_list =>
+            {
+                lent
+            }
             Receiver::Value => self.load(&receiver)?,
             _ => Tree::reference(receiver, mutable),
         };

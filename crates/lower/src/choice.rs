@@ -37,12 +37,15 @@ impl Lowering<'_> {
             .iter()
             .map(|(condition, then)| Case::If(condition, then))
             .collect();
-        self.chain(&cases, &|this| {
-            rest.map_or(Ok(Tree::UNIT), |rest| this.eval(rest))
-        })
+        let otherwise = |this: &mut Self| rest.map_or(Ok(Tree::UNIT), |rest| this.eval(rest));
+        self.lending(|this| this.chain(&cases, &otherwise))
     }
 
     pub(crate) fn match_arms(&mut self, value: &Expr, arms: &[Arm]) -> Flow<Tree> {
+        self.lending(|this| this.arms(value, arms))
+    }
+
+    fn arms(&mut self, value: &Expr, arms: &[Arm]) -> Flow<Tree> {
         let value = self.scrutinee(value)?;
         // rustc has checked that the arms cover every value.
         let last = arms.last().filter(|arm| arm.guard.is_none());

@@ -173,7 +173,7 @@ impl<'a> Lowering<'a> {
     ) -> Flow<Join> {
         self.enter(source, label);
         self.code.open();
-        let outcome = write(self);
+        let outcome = self.lending(write);
         self.arrive(&mut Join::default(), outcome)?;
         let (body, exit) = (self.code.close(), self.exit());
         match exit.round {

@@ -5,9 +5,9 @@
 
 use std::rc::Rc;
 
-use wavelaunch_ir::Value;
+use wavelaunch_ir::{BinaryOp, Value};
 
-use crate::tree::{CHOICE, Storage, Tree};
+use crate::tree::{CHOICE, Place, Storage, Tree};
 use crate::{Flow, Lowering, Stop};
 
 #[derive(Default)]
@@ -15,8 +15,17 @@ pub(crate) struct Join {
     /// It is reserved by the first path that has a value.
     room: Option<Storage>,
     paths: usize,
-    /// For each `&mut` in the value: the way to it, and what it points to on each path so far.
-    lent: Vec<(Vec<usize>, Vec<Storage>)>,
+    loans: Vec<Loan>,
+}
+
+/// A `&mut` in a join's value.
+#[derive(Default)]
+struct Loan {
+    /// The parts that lead to it.
+    way: Vec<usize>,
+    /// What it may point to, on the paths so far.
+    targets: Vec<Storage>,
+    paths: usize,
 }
 
 impl Join {
@@ -24,29 +33,17 @@ impl Join {
         self.room.is_some()
     }
 
-    /// Puts a number in place of each `&mut` to a variable in `value`, which is at `way` in the whole.
-    fn number_loans(&mut self, value: &mut Tree, way: &[usize]) {
-        match value {
-            Tree::Reference { place, .. }
-                if let target = place.clone().followed()
-                    && target.storage.is_variable() =>
-            {
-                let known = self.lent.iter().position(|(other, _)| other == way);
-                let index = known.unwrap_or(self.lent.len());
-                self.lent
-                    .extend(known.is_none().then(|| (way.to_vec(), Vec::new())));
-                self.lent[index].1.push(target.storage);
-                *value = Value::usize(self.lent[index].1.len() - 1).into();
-            }
-            // An enum's unused variants would have no number.
-            Tree::Record(_) if value.is_enum() => {}
-            Tree::Record(fields) => {
-                for (index, (_, part)) in fields.iter_mut().enumerate() {
-                    self.number_loans(part, &[way, &[index]].concat());
-                }
-            }
-            _ => {}
-        }
+    fn loan(&mut self, way: &[usize]) -> &mut Loan {
+        let known = self.loans.iter().position(|loan| loan.way == way);
+        let index = known.unwrap_or_else(|| {
+            let way = way.to_vec();
+            self.loans.push(Loan {
+                way,
+                ..Loan::default()
+            });
+            self.loans.len() - 1
+        });
+        &mut self.loans[index]
     }
 }
 
@@ -75,20 +72,46 @@ impl Storage {
 }
 
 impl Lowering<'_> {
+    /// Puts a number in place of each `&mut` to a variable in `value`, which is at `way` in the whole.
+    fn number_loans(&mut self, join: &mut Join, value: &mut Tree, way: &[usize]) {
+        match value {
+            Tree::Reference { place, .. } => {
+                let Place { storage, guard } = place.clone().followed();
+                let (index, targets) = match storage {
+                    Storage::Chosen { index, lanes } if guard == Value::bool(true) => {
+                        (index, lanes)
+                    }
+                    one => (Value::usize(0), vec![one]),
+                };
+                if targets.iter().all(Storage::is_variable) {
+                    let loan = join.loan(way);
+                    let first = Value::usize(loan.targets.len());
+                    loan.targets.extend(targets);
+                    loan.paths += 1;
+                    *value = self.code.binary(BinaryOp::Add, first, index).into();
+                }
+            }
+            // An enum's unused variants would have no number.
+            Tree::Record(_) if value.is_enum() => {}
+            Tree::Record(fields) => {
+                for (index, (_, part)) in fields.iter_mut().enumerate() {
+                    self.number_loans(join, part, &[way, &[index]].concat());
+                }
+            }
+            _ => {}
+        }
+    }
+
     /// Leaves the value of one path in `join`, unless that path diverged.
     pub(crate) fn arrive(&mut self, join: &mut Join, outcome: Flow<Tree>) -> Flow<()> {
         let mut value = match outcome {
             Err(Stop::Diverged) => return Ok(()),
             outcome => self.settled(outcome?)?,
         };
-        join.number_loans(&mut value, &[]);
+        self.number_loans(join, &mut value, &[]);
         join.paths += 1;
         // Rust may have made a shared reference of a `&mut` on just some of the paths.
-        if join
-            .lent
-            .iter()
-            .any(|(_, targets)| targets.len() != join.paths)
-        {
+        if join.loans.iter().any(|loan| loan.paths != join.paths) {
             return self.refuse(CHOICE);
         }
         let value = match (value, &join.room) {
@@ -110,7 +133,12 @@ impl Lowering<'_> {
 
     pub(crate) fn joined(&mut self, join: Join) -> Flow<Tree> {
         let mut value = self.read(&join.room.ok_or(Stop::Diverged)?)?;
-        for (way, lanes) in join.lent {
+        for Loan {
+            way,
+            targets: lanes,
+            ..
+        } in join.loans
+        {
             let part = value.part_mut(&way);
             let index = self.scalar(part)?;
             *part = Tree::reference(Storage::Chosen { index, lanes }.into(), true);

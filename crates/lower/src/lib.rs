@@ -36,7 +36,7 @@ pub mod syntax;
 mod tree;
 mod update;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use wavelaunch_ir::simplify::{scalarize, zero_privates};
@@ -151,6 +151,8 @@ struct Lowering<'a> {
     panics: bool,
     /// How many elements of writable arrays the enclosing expressions have borrowed.
     lent: u32,
+    /// The private arrays that hold a value only so that it can be indexed. A write there would be lost.
+    unchanging: HashSet<Memory>,
     /// How many assignments, atomic updates and prints there have been.
     effects: usize,
 }

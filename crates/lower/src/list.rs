@@ -5,30 +5,13 @@ use std::rc::Rc;
 use wavelaunch_ir::BinaryOp::{Add, Div, Max, Min, Mul, Rem, Sub};
 use wavelaunch_ir::{CompareOp, Value};
 
-use crate::iter::{Counted, Iter};
 use crate::syntax::Range;
-use crate::tree::{Place, Storage, Tree};
+use crate::tree::iter::{Counted, Iter};
+use crate::tree::{Place, Span, Storage, Tree};
 use crate::{Flow, Hole, ListMethod, Lowering, Stop, Type, faults};
 
 /// A longer array is made with a loop.
 const LONGEST_UNROLLED: usize = 32;
-
-/// Any list, as some elements of a whole that can be indexed.
-#[derive(Clone)]
-pub(crate) struct Span {
-    pub whole: Place,
-    pub start: Value,
-    pub end: Value,
-}
-
-impl Span {
-    pub fn into_place(self) -> Place {
-        let (start, end, guard) = (self.start, self.end, self.whole.guard);
-        let whole = Box::new(self.whole.storage);
-        let storage = Storage::Slice { whole, start, end };
-        Place { storage, guard }
-    }
-}
 
 impl<'a> Lowering<'a> {
     /// All the elements of what `list` is, or refers to.

@@ -80,11 +80,6 @@ impl Lowering<'_> {
         }
     }
 
-    fn choose(&mut self, condition: Value, a: Tree, b: Tree) -> Flow<Tree> {
-        let (a, b) = (self.data(a)?, self.data(b)?);
-        Ok(self.select(condition, &a, &b))
-    }
-
     pub(crate) fn some_if(&mut self, is_some: Value, payload: Tree) -> Flow<Tree> {
         let payload = self.settled(payload)?;
         Ok(Tree::option(

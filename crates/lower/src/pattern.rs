@@ -42,12 +42,15 @@ impl Lowering<'_> {
         holds
     }
 
-    /// What is matched. It is read at once, unless its parts are to be borrowed mutably.
+    /// What is matched. It is read at once, unless its parts are to be borrowed mutably. Those
+    /// are lent until the whole `match`, `if` or `while` ends.
     pub(crate) fn scrutinee(&mut self, expr: &Expr) -> Flow<Tree> {
-        match self.eval(expr)? {
-            value @ Tree::Reference { mutable: true, .. } => Ok(value),
-            value => self.target(value),
-        }
+        let value = match self.eval(expr)? {
+            value @ Tree::Reference { mutable: true, .. } => value,
+            value => self.target(value)?,
+        };
+        self.lend_argument(&value);
+        Ok(value)
     }
 
     /// `let pattern = value` in a condition. After a `&&` it stands in a nested block, so its
@@ -111,6 +114,13 @@ impl Lowering<'_> {
             _ => value,
         };
         let mut conditions = Vec::new();
+        // Before edition 2024, `mut a` copies a part that a plain `a` would borrow.
+        let is_lent = matches!(value, Tree::Reference { mutable: true, .. });
+        let mut take = |this: &mut Self, pattern: &Pattern, part: Tree| {
+            let copies = is_lent && matches!(pattern, Pattern::Bind { mutable: true, .. });
+            let part = if copies { this.target(part)? } else { part };
+            this.destructure(pattern, part, out)
+        };
         match pattern {
             Pattern::Any
             | Pattern::Rest
@@ -136,7 +146,7 @@ impl Lowering<'_> {
                 };
                 let tail = tail.iter().skip(1).rev().zip(parts.iter().rev());
                 for (pattern, (_, part)) in head.iter().zip(&parts).chain(tail) {
-                    conditions.push(self.destructure(pattern, part.clone(), out)?);
+                    conditions.push(take(self, pattern, part.clone())?);
                 }
             }
             Pattern::Fields(patterns) => {
@@ -144,12 +154,15 @@ impl Lowering<'_> {
                 for (name, pattern) in *patterns {
                     let field = self.field(record.clone().into(), name)?;
                     let field = self.load(&field)?;
-                    conditions.push(self.destructure(pattern, field, out)?);
+                    conditions.push(take(self, pattern, field)?);
                 }
             }
             Pattern::Or(choices) => conditions.push(self.first_choice(choices, &value, out)?),
             Pattern::Equal(bound) => {
                 let value = self.target(value)?;
+                if !value.is_data() {
+                    return self.unsupported("match a slice with a constant");
+                }
                 let bound = self.bound(bound, &value)?;
                 conditions.push(self.equals_constant(&value, &bound));
             }
@@ -217,9 +230,8 @@ impl Lowering<'_> {
             any = self.code.binary(BinaryOp::Or, matched, any);
             for binding in &mut bindings {
                 if let Some(later) = chosen.iter().find(|later| later.id == binding.id) {
-                    let here = self.data(binding.value.clone())?;
-                    let there = self.data(later.value.clone())?;
-                    binding.value = self.select(matched, &here, &there);
+                    let (here, there) = (binding.value.clone(), later.value.clone());
+                    binding.value = self.choose(matched, here, there)?;
                 }
             }
             chosen = bindings;

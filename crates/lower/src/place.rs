@@ -2,7 +2,7 @@
 
 use wavelaunch_ir::{Access, BinaryOp, CompareOp, Memory, SiteKind, Value, flat};
 
-use crate::tree::{ArrayHandle, Element, Place, Storage, Tree, map_fields};
+use crate::tree::{ArrayHandle, CHOICE, Element, Place, Storage, Tree, map_fields};
 use crate::{Flow, Lowering, Stop, Type};
 
 /// An unchanging fixed array up to this long is indexed with selects, and stays out of memory.
@@ -36,8 +36,15 @@ impl Lowering<'_> {
     }
 
     pub(crate) fn lend_argument(&mut self, argument: &Tree) {
-        if let Tree::Reference { place, .. } = argument {
-            self.lend(place);
+        match argument {
+            Tree::Reference { place, .. } => {
+                self.lend(place);
+                if let Storage::Fixed(target) = &place.storage {
+                    self.lend_argument(target);
+                }
+            }
+            Tree::Iter(iter) => self.lend_items(iter),
+            _ => (argument.parts().into_iter()).for_each(|part| self.lend_argument(part)),
         }
     }
 
@@ -132,11 +139,12 @@ impl Lowering<'_> {
                     );
                 }
             },
+            Storage::Fixed(Tree::List(elements)) if elements.is_empty() => {
+                return self.unsupported("take an element of an array that has none");
+            }
             Storage::Fixed(tree @ Tree::List(elements)) => match index.as_int() {
                 Some(known) => Storage::Fixed(elements[known as usize].clone()),
-                None if !tree.is_data() => {
-                    return self.unsupported("choose between arrays at run time");
-                }
+                None if !tree.is_data() => return self.refuse(CHOICE),
                 None if tree.is_constant() && tree.scalars().len() > LONGEST_SELECTED => {
                     let tables = self.tabulate(&[tree]);
                     self.nth(&tables, index)?

@@ -3,11 +3,27 @@
 use wavelaunch_ir::{Access, Loop, Memory, Op, Private, Scalar, Stmt, Table, Value, flat};
 
 use crate::place::LONGEST_SELECTED;
-use crate::tree::{Place, Storage, Tree, map_fields};
+use crate::tree::{CHOICE, Place, Storage, Tree, map_fields};
 use crate::{Flow, Lowering};
 
 /// A longer run of equal values is stored with a loop.
 const LONGEST_UNROLLED: usize = 64;
+
+const A_COPY: &str = "\
+    a kernel cannot change a value that was passed to it by reference, as each item has its own copy; \
+    keep what changes in an `Array`";
+
+impl Storage {
+    /// The private arrays that it lies in.
+    fn memories(&self) -> Vec<Memory> {
+        match self {
+            Self::Cell(access) => vec![access.memory],
+            Self::List { element, .. } => element.memories(),
+            Self::Record(fields) => fields.iter().flat_map(|(_, it)| it.memories()).collect(),
+            _ => Vec::new(),
+        }
+    }
+}
 
 fn cell(memory: Memory, ty: Scalar) -> Storage {
     Storage::Cell(flat(memory, ty, Value::usize(0)))
@@ -50,6 +66,9 @@ impl Lowering<'_> {
         }
         let storage = self.reserve(&value);
         self.write(&storage, &value, true)?;
+        if !mutable {
+            self.unchanging.extend(storage.memories());
+        }
         Ok(storage.into())
     }
 
@@ -166,12 +185,13 @@ impl Lowering<'_> {
             _ if let Some((whole, path)) = storage.packed() => {
                 self.write_packed(whole, path, value)
             }
+            (_, Tree::List(all)) if storage.len().is_some_and(|len| len != all.len()) => {
+                return self.refuse(CHOICE);
+            }
             (Storage::Fixed(_), _) if first || value.is_data() && value.scalars().is_empty() => {}
-            (Storage::Fixed(_), _) if value.is_data() => {
-                return self.refuse(
-                    "a kernel cannot change a value that was passed to it by reference, as each \
-                     item has its own copy; keep what changes in an `Array`",
-                );
+            (Storage::Fixed(_), _) if value.is_data() => return self.refuse(A_COPY),
+            (Storage::Cell(access), _) if self.unchanging.contains(&access.memory) => {
+                return self.refuse(A_COPY);
             }
             (Storage::Fixed(_), _) => {
                 return self.refuse(

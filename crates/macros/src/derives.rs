@@ -42,6 +42,8 @@ fn lists_up_to(source: &str, line: usize, column: usize) -> impl Iterator<Item =
     let here = within.map_or(source.len(), |(at, _)| start + at);
     let mut rest = source[here..]
         .find(")]")
+        // Where a macro's argument names the derive, the next list is another type's.
+        .filter(|at| !source[here..here + at].contains(OPENING))
         .map_or("", |at| &source[..here + at + 2]);
     std::iter::from_fn(move || {
         // A list that holds another attribute's brackets, or is commented out, is not this type's.
@@ -79,6 +81,9 @@ mod tests {
         ));
         assert!(!finds(
             "// #[derive(PartialEq)]\n#[derive(^Element)] struct A;"
+        ));
+        assert!(!finds(
+            "define!(A, ^Element); #[derive(PartialEq)] struct B;"
         ));
         assert!(!finds("#[derive(/* PartialEq, */ ^Element)] struct A;"));
         assert!(!finds(

@@ -52,6 +52,42 @@ const OPERATIONS: &str = "\
     abs add add_signed add_unsigned div div_euclid ilog ilog10 ilog2 isqrt mul neg \
     next_multiple_of next_power_of_two pow rem rem_euclid shl shr sub sub_signed sub_unsigned";
 
+/// The built-ins that borrow what they are called on, and give an iterator over it.
+pub const ITERATES: &str = "iter iter_mut windows chunks chunks_mut chunks_exact chunks_exact_mut";
+
+/// Those that give a reference into it.
+pub const LENDS: &str = "get get_mut first last split_first split_last split_at split_at_mut get_or_insert get_or_insert_with";
+
+/// Those that make an iterator of another.
+pub const ADAPTS: &str = "\
+    map filter filter_map flat_map flatten scan map_while take_while skip_while enumerate zip chain cycle \
+    rev skip take step_by copied cloned clone";
+
+/// Those of them that no option or array has.
+pub const ONLY_ADAPTS: &str =
+    "filter_map flat_map map_while take_while skip_while enumerate rev step_by";
+
+/// The others of iterators and options whose result may hold what their receiver or arguments did.
+pub const FINDS: &str = "\
+    into_iter fold next nth find find_map reduce min max min_by max_by min_by_key max_by_key into_option \
+    unwrap expect unwrap_or unwrap_or_else map_or map_or_else and_then or or_else then then_some";
+
+/// Those that change a list or an option.
+pub const CHANGES: &str = "\
+    iter_mut chunks_mut chunks_exact_mut get_mut split_at_mut swap fill reverse rotate_left rotate_right \
+    copy_from_slice sort sort_by sort_by_key sort_unstable sort_unstable_by replace get_or_insert \
+    get_or_insert_with";
+
+/// Those of lists that do not.
+pub const READS_A_LIST: &str = "\
+    iter windows chunks chunks_exact len is_empty get first last split_first split_last split_at contains starts_with \
+    partition_point try_into";
+
+/// Whether the result of a built-in may hold what its receiver or arguments did.
+pub fn passes_on(method: &syn::Ident) -> bool {
+    lists(ADAPTS, method) && !lists("copied cloned", method) || lists(FINDS, method)
+}
+
 pub fn lists(names: &str, name: impl ToString) -> bool {
     let name = name.to_string();
     names.split(' ').any(|listed| listed == name)

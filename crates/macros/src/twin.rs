@@ -73,14 +73,26 @@ pub fn twin(
     name: &Ident,
     outer: Option<&[TokenStream]>,
 ) -> TokenStream {
-    let head = head(signature, name, &describer(signature, outer));
     let Some(block) = block else {
+        let head = head(signature, name, &describer(signature, outer));
         return quote!(#head;);
     };
     let is_free = !name.to_string().starts_with("device_");
     let is_generic = !generic_names(&signature.generics).is_empty()
         || outer.is_some_and(|outer| !outer.is_empty());
     let body = body::translate(signature, block, is_free, is_generic);
+    with_body(visibility, signature, name, outer, &body)
+}
+
+/// The same, for a body that has been translated.
+pub fn with_body(
+    visibility: &Visibility,
+    signature: &Signature,
+    name: &Ident,
+    outer: Option<&[TokenStream]>,
+    body: &TokenStream,
+) -> TokenStream {
+    let head = head(signature, name, &describer(signature, outer));
     // Without `always`, the CPU's loop over items is not vectorised and is tens of times slower.
     quote!(#[inline(always)] #visibility #head { #body })
 }

@@ -25,7 +25,8 @@
 //!
 //! The features `cuda`, `hip`, `opencl` and `wgpu` are on by default, and the CPU is always there.
 //! None needs a vendor's SDK to build, or a driver to start. The feature `ndarray` adds
-//! conversions to and from that crate's arrays. The default feature `tune` adds the tuner.
+//! conversions to and from that crate's arrays, and `num-complex` and `glam` let kernels use those
+//! crates' types. The default feature `tune` adds the tuner.
 
 #[cfg(feature = "tune")]
 pub use wavelaunch_core::tuner::{
@@ -127,7 +128,7 @@ pub use wavelaunch_macros::device_fn;
 ///
 /// let device = Device::best()?;
 /// let x = Array::from_slice(&device, 3, &[1.0f32, 2.0, 3.0])?;
-/// let (a, mut y) = (2.0, Array::zeros(&device, 3)?);
+/// let (a, mut y) = (2.0f32, Array::<f32>::zeros(&device, 3)?);
 /// each!(|[i]| y[i] += a * x[i]).launch(3)?;
 /// assert_eq!(y.to_vec()?, [2.0, 4.0, 6.0]);
 /// # Ok::<(), wavelaunch::Error>(())

@@ -62,6 +62,7 @@ mod program;
 mod racy;
 mod random;
 mod ranges;
+mod references;
 mod special;
 mod standard;
 mod structs;
@@ -115,6 +116,7 @@ pub fn cases() -> Vec<Case> {
         host_closures::CASES,
         iterators::CASES,
         finds::CASES,
+        references::CASES,
         optional::CASES,
         ordering::CASES,
         random::CASES,

@@ -129,6 +129,21 @@ pub fn value<T: Owned>(value: T) -> T {
     value
 }
 
+/// A closure that uses up a range takes it even with no `move`, where lowering would only borrow it.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot assign to a range that a closure has used",
+    note = "put `move` on the closure, or keep the range's ends in two variables"
+)]
+pub trait NeverMoved {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Copy> NeverMoved for T {}
+
+#[inline(always)]
+pub fn after_a_closure<T: NeverMoved>(assigned: T) -> T {
+    assigned
+}
+
 #[inline(always)]
 pub fn constant<T, F: Fn() -> T>(_: Slot<(T, F)>, value: F) -> T {
     value()

@@ -176,6 +176,22 @@ impl<T: Value, Get: Fn() -> T> Describe for PhantomData<fn(Get)> {
     }
 }
 
+/// Describes a function as a value. The CPU calls the plain one, so `Twin` must be that one's.
+pub type Passed<Function, Twin, D> = PhantomData<fn(Function, Twin) -> D>;
+
+#[diagnostic::do_not_recommend]
+impl<Function, Twin, D: Describe> Describe for Passed<Function, Twin, D> {
+    fn describe() -> Hole {
+        let is_a_traits = |name: &str| name.contains(" as ") || name.contains(" for ");
+        let (function, twin) = (type_name::<Function>(), type_name::<Twin>());
+        let is_built_in = twin.contains(env!("CARGO_CRATE_NAME"));
+        match is_a_traits(twin) && !is_a_traits(function) && !is_built_in {
+            true => Hole::Refused(HIDDEN_FUNCTION),
+            false => D::describe(),
+        }
+    }
+}
+
 macro_rules! twins_of_functions {
     ($(($($argument:ident)*))*) => {$(
         #[diagnostic::do_not_recommend]
@@ -185,14 +201,14 @@ macro_rules! twins_of_functions {
             F: FnOnce($($argument),*) -> R,
             Twin: FnOnce($($argument),*) -> (R, D),
         {
-            type Describer = Free<F, Owner, D>;
+            type Describer = Passed<F, Twin, Free<F, Owner, D>>;
         }
     )*};
 }
 
 twins_of_functions!(() (A) (A B) (A B C) (A B C E) (A B C E G) (A B C E G H));
 
-/// The owner of a method, which needs no check here: `hidden.rs` has made it.
+/// The owner of a method, which has no struct of its own.
 pub struct Method;
 
 /// A function as a value. The plain one will do on the CPU, since it calls its twin.

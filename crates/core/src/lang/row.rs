@@ -2,9 +2,10 @@
 
 use std::ops::Index;
 
+use super::describe::never;
 use super::index::{At, KernelIndex, ListIndex, Scratch, lend};
 use super::list::Bounds;
-use super::method::{list, methods};
+use super::method::{adapter, consumer, list, methods};
 use super::number::inlined;
 use super::value::zero;
 use crate::cpu::fault::{self, Name};
@@ -19,6 +20,12 @@ pub struct Row<'a, T, const N: usize> {
     start: usize,
     end: usize,
 }
+
+#[diagnostic::on_unimplemented(
+    message = "a row or slice keeps no place to go on from",
+    note = "index it, or call `iter()` first"
+)]
+pub trait Advances {}
 
 impl<T, const N: usize> Clone for Row<'_, T, N> {
     fn clone(&self) -> Self {
@@ -78,6 +85,9 @@ impl<'a, T: Element, const N: usize> Row<'a, T, N> {
 
     methods! {
         pub fn device_iter[](&self) -> Elements<'a, T, N> as list::Iter = Elements(*self);
+        pub fn device_into_iter[](self) -> Elements<'a, T, N> as adapter::Same = Elements(self);
+        pub fn device_next[](self) -> Option<T> as consumer::Nth where [Self: Advances] = never();
+        pub fn device_nth[](self, _: usize) -> Option<T> as consumer::Nth where [Self: Advances] = never();
         pub fn device_len[](&self) -> usize as list::Len = self.end - self.start;
         pub fn device_is_empty[](&self) -> bool as list::IsEmpty = self.end == self.start;
         pub fn device_get[](&self, index: usize) -> Option<T> as list::Get = { *self }.nth(index);
@@ -151,7 +161,7 @@ impl<T: Element, I: ListIndex, const N: usize> Index<At<'_, I, T>> for Row<'_, T
 
 /// What `iter` gives. Unlike a row it is not `Copy`, so that using it again after `next` or `find` is
 /// an error, and does not silently start again.
-pub struct Elements<'a, T, const N: usize>(Row<'a, T, N>);
+pub struct Elements<'a, T, const N: usize>(pub(super) Row<'a, T, N>);
 
 impl<T, const N: usize> Clone for Elements<'_, T, N> {
     fn clone(&self) -> Self {

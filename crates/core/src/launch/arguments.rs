@@ -192,6 +192,18 @@ pub fn rename_your_own_array_type<A: Arg<Host = Host>, Host: ?Sized>() {}
 #[inline(always)]
 pub fn rename_your_own_number_type<T: Value>() {}
 
+/// `T`, unless the constant `CHECKED` failed to compile. rustc then takes the type as an error that it has
+/// reported, and says no more about it.
+pub type Fitted<T, const CHECKED: usize> = <T as Fit<CHECKED>>::Same;
+
+pub trait Fit<const CHECKED: usize> {
+    type Same: ?Sized;
+}
+
+impl<T: ?Sized> Fit<0> for T {
+    type Same = T;
+}
+
 pub fn shared_param<A: Arg>() -> Param {
     Param::Reference(Box::new(A::param(false)))
 }

@@ -2,8 +2,8 @@
 
 use wavelaunch_ir::{BinaryOp, CompareOp, Label, Scalar, Stmt, UnaryOp, Value};
 
-use super::Iter;
 use crate::tree::Tree;
+use crate::tree::iter::Iter;
 use crate::{Adapter, Consumer, Flow, Hole, Lowering, Type};
 
 impl<'a> Lowering<'a> {
@@ -16,9 +16,6 @@ impl<'a> Lowering<'a> {
         use Consumer as C;
         // A closure is always the last argument.
         let (iter, function) = (self.iter(&given[0])?, &given[given.len() - 1]);
-        let keep = |this: &mut Self, keeps_earlier, earlier: Tree, later: Tree| {
-            Ok(this.select(keeps_earlier, &earlier, &later))
-        };
         match method {
             C::ForEach => self.fold(&iter, Tree::UNIT, |this, _, item| {
                 this.invoke(function, vec![item])
@@ -84,7 +81,7 @@ impl<'a> Lowering<'a> {
                     CompareOp::Gt
                 };
                 let keeps_earlier = this.code.compare(op, order, Value::zero(Scalar::I8));
-                keep(this, keeps_earlier, earlier, later)
+                this.choose(keeps_earlier, earlier, later)
             }),
             C::Min | C::Max => self.reduce(&iter, None, |this, earlier, later| {
                 if let (&Tree::Scalar(a), &Tree::Scalar(b)) = (&earlier, &later)
@@ -98,13 +95,13 @@ impl<'a> Lowering<'a> {
                     return Ok(this.code.binary(op, a, b).into());
                 }
                 let keeps_earlier = this.comes_first(&earlier, &later, method == C::Min);
-                keep(this, keeps_earlier, earlier, later)
+                this.choose(keeps_earlier, earlier, later)
             }),
             C::MinByKey | C::MaxByKey => {
                 let best = self.reduce(&iter, Some(function), |this, earlier, later| {
                     let (a, b) = (earlier.parts()[0], later.parts()[0]);
                     let keeps_earlier = this.comes_first(a, b, method == C::MinByKey);
-                    keep(this, keeps_earlier, earlier, later)
+                    this.choose(keeps_earlier, earlier, later)
                 })?;
                 let (is_some, keyed) = self.as_option(&best)?;
                 Ok(Tree::option(is_some, keyed.parts()[1].clone()))

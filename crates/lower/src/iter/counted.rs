@@ -6,58 +6,12 @@
 use wavelaunch_ir::BinaryOp::{Add, Div, Max, Min, Mul, Rem, Sub};
 use wavelaunch_ir::{CompareOp, Scalar, Value};
 
-use super::range::Sequence;
-use crate::list::Span;
-use crate::tree::{Place, Tree};
+use crate::tree::iter::{Counted, Item, Part};
+use crate::tree::{Place, Span, Tree};
 use crate::{Flow, ListMethod, Lowering};
 
 const ZERO: Value = Value::usize(0);
 const ONE: Value = Value::usize(1);
-
-#[derive(Clone)]
-pub(crate) enum Counted {
-    Range {
-        start: Value,
-        end: Value,
-    },
-    Sequence(Sequence),
-    /// What lies in `list` at each of `indices`.
-    Elements {
-        indices: Box<Counted>,
-        list: Place,
-        item: Item,
-    },
-    Map(Box<Counted>, Tree),
-    Enumerate(Box<Counted>),
-    Zip(Box<[Counted; 2]>),
-    Chain(Box<[Counted; 2]>),
-    Rev(Box<Counted>),
-    Cycle(Box<Counted>),
-    Part(Box<Counted>, Part),
-}
-
-/// What an iterator over a list gives.
-#[derive(Clone, Copy)]
-pub(crate) enum Item {
-    Value,
-    Mutable,
-    /// The slice of this size that starts there, or less if that would pass `end`.
-    Slice {
-        size: Value,
-        end: Option<Value>,
-        mutable: bool,
-    },
-}
-
-/// The items `first + n * step` of another iterator, for `n` in `0..count`.
-#[derive(Clone, Copy)]
-pub(crate) struct Part {
-    first: Value,
-    step: Value,
-    count: Value,
-    /// Whether asking for one more would run the other to its end, from the front and from the back.
-    exhausts: [Value; 2],
-}
 
 /// Which item is pulled.
 #[derive(Clone, Copy)]
@@ -75,14 +29,6 @@ impl Turn {
 }
 
 impl Counted {
-    pub fn elements(Span { whole, start, end }: Span, mutable: bool) -> Self {
-        Self::Elements {
-            indices: Box::new(Self::Range { start, end }),
-            list: whole,
-            item: if mutable { Item::Mutable } else { Item::Value },
-        }
-    }
-
     fn inner(&self) -> &[Self] {
         match self {
             Self::Range { .. } | Self::Sequence(_) | Self::Elements { .. } => &[],

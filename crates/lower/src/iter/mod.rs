@@ -25,25 +25,10 @@ use wavelaunch_ir::BinaryOp::Max;
 use wavelaunch_ir::{CompareOp, Label, Loop, Stmt, Value};
 
 use crate::join::Join;
-use crate::list::Span;
 use crate::syntax::{Expr, Pattern};
-use crate::tree::{Place, Storage, Tree};
+use crate::tree::iter::{Counted, Iter, Stage};
+use crate::tree::{Place, Span, Storage, Tree};
 use crate::{Adapter, Flow, Lowering, faults};
-pub(crate) use counted::Counted;
-use stages::Stage;
-
-#[derive(Clone)]
-pub(crate) struct Iter {
-    source: Counted,
-    stages: Vec<Stage>,
-}
-
-impl From<Counted> for Iter {
-    fn from(source: Counted) -> Self {
-        let stages = Vec::new();
-        Self { source, stages }
-    }
-}
 
 impl Lowering<'_> {
     pub(crate) fn for_loop(
@@ -59,11 +44,10 @@ impl Lowering<'_> {
         self.frame().line = line;
         self.drive(&iter, stop, &mut |this, item| {
             let round = |this: &mut Self| {
-                this.lending(|this| {
-                    this.lend_items(&iter);
-                    this.bind(pattern, item)?;
-                    this.eval(body)
-                })
+                this.lend_items(&iter);
+                this.lend_argument(&item);
+                this.bind(pattern, item)?;
+                this.eval(body)
             };
             this.round(source, stop, round).map(drop)
         })?;
@@ -71,7 +55,7 @@ impl Lowering<'_> {
     }
 
     /// Notes that what an iterator lends is borrowed.
-    fn lend_items(&mut self, iter: &Iter) {
+    pub(crate) fn lend_items(&mut self, iter: &Iter) {
         for list in iter.source.lists() {
             self.lend(list);
         }

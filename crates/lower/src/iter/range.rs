@@ -5,28 +5,13 @@
 use wavelaunch_ir::BinaryOp::{Add, Div, Max, Min, Mul, Sub};
 use wavelaunch_ir::{CompareOp, Scalar, Value};
 
-use super::Counted;
 use crate::syntax::Range;
+use crate::tree::iter::{Counted, Sequence};
 use crate::tree::{Place, Storage, Tree};
 use crate::{Flow, Lowering};
 
 /// The name of the end of `a..=b`.
 const LAST: &str = "the last";
-
-/// The values `first + n * step`, or `first - n * step` going down, for `n` in `0..=last`.
-#[derive(Clone, Copy)]
-pub(crate) struct Sequence {
-    first: Value,
-    step: Value,
-    down: bool,
-    /// Whether there is any term. If not, the rest means nothing.
-    any: Value,
-    last: Value,
-    /// Whether there could be 2^64 terms, which cannot be counted.
-    is_vast: bool,
-    least: Value,
-    greatest: Value,
-}
 
 impl Lowering<'_> {
     /// `a..` ends at its type's greatest value, which no loop reaches.

@@ -3,30 +3,11 @@
 use wavelaunch_ir::BinaryOp::{Add, Rem};
 use wavelaunch_ir::{CompareOp, Label, Scalar, Stmt, UnaryOp, Value, Var};
 
-use super::Iter;
 use super::counted::Turn;
 use crate::join::Join;
+use crate::tree::iter::{Iter, Stage};
 use crate::tree::{Storage, Tree};
 use crate::{Flow, Lowering};
-
-/// An adapter that takes items as they come. A `Tree` is its closure.
-#[derive(Clone)]
-pub(super) enum Stage {
-    Map(Tree),
-    Filter(Tree),
-    FilterMap(Tree),
-    /// With whether each inner iterator runs backwards.
-    Flatten(bool),
-    /// With its first state, which `map_while` lacks.
-    Scan(Option<Tree>, Tree),
-    TakeWhile(Tree),
-    SkipWhile(Tree),
-    Enumerate,
-    Skip(Value),
-    Take(Value),
-    StepBy(Value),
-    Zip(Iter),
-}
 
 /// An iterator that has been started.
 struct Running<'i> {

@@ -17,9 +17,8 @@ use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprReference, Stmt, UnOp};
 
-use super::method::{ITERATES, LENDS, passes_on};
 use super::{Code, Translator, bare};
-use crate::names::lists;
+use crate::names::{ITERATES, LENDS, lists, passes_on};
 use crate::support;
 
 /// Whether a variable or expression may hold a reference, as far as its syntax shows. This decides only

@@ -7,7 +7,6 @@ use syn::spanned::Spanned;
 use syn::{Expr, ExprCall, ExprPath, Ident};
 
 use super::borrow::{is_indexed, is_slice};
-use super::closure::NO_WAITING;
 use super::{Code, Translator, bare, each, line};
 use crate::names::{HEAP_TYPES, is_primitive, lists};
 use crate::signature::{ends_with, method_name};
@@ -15,6 +14,8 @@ use crate::{refuse, support};
 
 pub const NO_HEAP: &str =
     "a kernel cannot allocate; use a fixed array such as `[0.0; 16]`, or pass in an `Array`";
+
+pub const NO_WAITING: &str = "a closure cannot wait for the group; use a `for` loop, or a `#[device]` function that takes the `GroupItem`";
 
 /// The most arguments that the support for a free function's call is written for.
 const MOST_ARGUMENTS: usize = 12;

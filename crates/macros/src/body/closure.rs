@@ -8,7 +8,7 @@ use syn::{
 };
 
 use super::borrow::Borrows;
-use super::call::{is_capitalised, lends_an_element, owner_and_twin, owner_of};
+use super::call::{NO_WAITING, is_capitalised, lends_an_element, owner_and_twin, owner_of};
 use super::{Code, Translator, bare, each, exit, line};
 use crate::closure_params::callee_arguments;
 use crate::names::{is_built_in, is_primitive, lists};
@@ -93,7 +93,12 @@ impl Translator<'_> {
         (self.labels, self.returns) = outer;
 
         let mut moved = self.mentions[first_mention..].to_vec();
-        moved.retain(|id| closure.capture.is_some() && *id < first_own);
+        moved.retain(|id| *id < first_own);
+        if closure.capture.is_none() {
+            for id in moved.drain(..) {
+                self.bindings[id].is_in_a_closure = true;
+            }
+        }
         moved.sort_unstable();
         moved.dedup();
         let moved = moved.into_iter().map(|id| id as u32);
@@ -203,5 +208,3 @@ impl Translator<'_> {
         })
     }
 }
-
-pub const NO_WAITING: &str = "a closure cannot wait for the group; use a `for` loop, or a `#[device]` function that takes the `GroupItem`";

@@ -14,10 +14,9 @@ use syn::ext::IdentExt;
 use syn::{Expr, ExprMethodCall, GenericArgument, Ident};
 
 use super::borrow::Borrows;
-use super::method::{CHANGES, READS_A_LIST};
 use super::scope::Holds;
 use super::{Translator, bare};
-use crate::names::{is_built_in, is_lacking, lists};
+use crate::names::{CHANGES, READS_A_LIST, is_built_in, is_lacking, lists};
 use crate::signature::method_name;
 use crate::support;
 
@@ -78,7 +77,7 @@ impl Translator<'_> {
         stand_in.reach = stand_in.reach.min(reach);
     }
 
-    fn holds(&self, expr: &Expr) -> Holds {
+    pub(super) fn holds(&self, expr: &Expr) -> Holds {
         match bare(expr) {
             _ if self.is_captured(expr)
                 || self.borrows(expr) == Borrows::Perhaps

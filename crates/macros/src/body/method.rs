@@ -7,45 +7,9 @@ use syn::{Expr, ExprMethodCall, Ident};
 use super::borrow::{is_indexed, is_slice};
 use super::call::{NO_HEAP, is_capitalised, lends_an_element};
 use super::{Code, Translator, bare, each};
-use crate::names::{WAITING, lists};
+use crate::names::{ADAPTS, CHANGES, FINDS, ITERATES, LENDS, ONLY_ADAPTS, WAITING, lists};
 use crate::signature::method_name;
 use crate::{refuse, support};
-
-/// The built-ins that borrow what they are called on, and give an iterator over it.
-pub const ITERATES: &str = "iter iter_mut windows chunks chunks_mut chunks_exact chunks_exact_mut";
-
-/// Those that give a reference into it.
-pub const LENDS: &str = "get get_mut first last split_first split_last split_at split_at_mut get_or_insert get_or_insert_with";
-
-/// Those that make an iterator of another.
-const ADAPTS: &str = "\
-    map filter filter_map flat_map flatten scan map_while take_while skip_while enumerate zip chain cycle \
-    rev skip take step_by copied cloned clone";
-
-/// Those of them that no option or array has.
-const ONLY_ADAPTS: &str =
-    "filter_map flat_map map_while take_while skip_while enumerate rev step_by";
-
-/// The others of iterators and options whose result may hold what their receiver or arguments did.
-const FINDS: &str = "\
-    into_iter fold next nth find find_map reduce min max min_by max_by min_by_key max_by_key into_option \
-    unwrap expect unwrap_or unwrap_or_else map_or map_or_else and_then or or_else then then_some";
-
-/// Those that change a list or an option.
-pub const CHANGES: &str = "\
-    iter_mut chunks_mut chunks_exact_mut get_mut split_at_mut swap fill reverse rotate_left rotate_right \
-    copy_from_slice sort sort_by sort_by_key sort_unstable sort_unstable_by replace get_or_insert \
-    get_or_insert_with";
-
-/// Those of lists that do not.
-pub const READS_A_LIST: &str = "\
-    iter windows chunks chunks_exact len is_empty get first last split_first split_last split_at contains starts_with \
-    partition_point try_into";
-
-/// Whether the result of a built-in may hold what its receiver or arguments did.
-pub fn passes_on(method: &Ident) -> bool {
-    lists(ADAPTS, method) && !lists("copied cloned", method) || lists(FINDS, method)
-}
 
 /// Those that end with a closure, by how many parameters that has.
 const TAKES_A_CLOSURE: [&str; 3] = [
@@ -85,7 +49,7 @@ impl Translator<'_> {
         let waits = on_group && lists(WAITING, &name)
             || call.args.iter().any(|arg| self.is_group_item(arg));
         self.note_method(call);
-        let (receiver, receiver_tree) = self.receiver(&call.receiver, &name)?.split();
+        let (receiver, receiver_tree) = self.receiver(call, &name)?.split();
         let takes_iterator = name == "zip" || name == "chain";
         let (native, trees) = each(call.args.iter().enumerate(), |(index, argument)| {
             let arity = TAKES_A_CLOSURE.iter().position(|names| lists(names, &name));
@@ -124,7 +88,12 @@ impl Translator<'_> {
     /// Whether `path`, as the last argument of `call`, is a function.
     fn names_a_function(&self, path: &syn::ExprPath, call: &ExprMethodCall) -> bool {
         // `Ordering::then` takes a value.
-        let may_be_value = call.method == "then" && self.captures.is_some();
+        // So may a user's `position`, and a host closure's lone name may be what it captures.
+        let is_on_a_place = !matches!(bare(&call.receiver), Expr::MethodCall(_) | Expr::Range(_))
+            && !self.is_iterator(&call.receiver);
+        let may_be_value = self.captures.is_some()
+            && (call.method == "then"
+                || is_on_a_place && lists("position find filter any all", &call.method));
         // A user's own `map` could take a variant that has no fields, but seldom of a call's result.
         let is_constructor = path.path.segments.last().is_some_and(|last| {
             let is_camel_case =
@@ -144,9 +113,10 @@ impl Translator<'_> {
                 .variables(path)
                 .last()
                 .is_some_and(|variable| variable.is_iterator),
-            Expr::MethodCall(call) if lists(ONLY_ADAPTS, &call.method) => true,
             Expr::MethodCall(call) if lists(ADAPTS, &call.method) => {
-                self.is_iterator(&call.receiver)
+                // One such name alone could be a user's method.
+                matches!(bare(&call.receiver), Expr::MethodCall(it) if lists(ONLY_ADAPTS, &it.method))
+                    || self.is_iterator(&call.receiver)
                     || call.method != "clone" && matches!(bare(&call.receiver), Expr::Range(_))
             }
             Expr::MethodCall(call) => lists(ITERATES, &call.method) || call.method == "into_iter",
@@ -154,8 +124,11 @@ impl Translator<'_> {
         }
     }
 
-    fn receiver(&mut self, receiver: &Expr, method: &str) -> syn::Result<Code> {
-        let changes = lists(CHANGES, method);
+    fn receiver(&mut self, call: &ExprMethodCall, method: &str) -> syn::Result<Code> {
+        let (receiver, changes) = (&*call.receiver, lists(CHANGES, method));
+        // A shape's `normal` has no type to name.
+        let draws = lists("next_u32 next_u64", method)
+            || lists("uniform normal", method) && call.turbofish.is_some();
         let Code { native, tree } = match method {
             _ if is_slice(receiver) => self.reference(receiver, changes)?,
             _ if is_indexed(receiver) && lists(ITERATES, method) => {
@@ -164,7 +137,7 @@ impl Translator<'_> {
             "into_iter" if is_indexed(receiver) => self.kept(receiver)?,
             _ if changes && !lists("rotate_left rotate_right reverse", method)
                 || method.starts_with("atomic_")
-                || lists("next_u32 next_u64 uniform normal", method) =>
+                || draws =>
             {
                 return self.written_place(receiver);
             }

@@ -99,7 +99,12 @@ impl Translator<'_> {
             _ => Borrows::Nothing,
         };
         let first = self.bindings.len();
-        let code = self.pattern(&param.pat, false, borrows)?;
+        let mut code = self.pattern(&param.pat, false, borrows)?;
+        // A reference cannot be assigned. If lowering has a copy in its place, that must not be written.
+        if let (Type::Reference(_), Pat::Ident(PatIdent { subpat: None, .. })) = (ty, &*param.pat) {
+            let id = first as u32;
+            code.tree = quote!(Pattern::Bind { id: #id, mutable: false, inner: &Pattern::Any });
+        }
         for binding in &mut self.bindings[first..] {
             binding.is_closure = is_closure;
             binding.holds = match (&*param.pat, holds) {
@@ -146,11 +151,8 @@ impl Translator<'_> {
     }
 
     /// A struct's or variant's pattern. One that cannot fail needs no name, and so has none to change.
-    fn with_name(&self, path: &syn::Path, fields: &TokenStream, refutable: bool) -> TokenStream {
-        let last = path
-            .segments
-            .last()
-            .filter(|_| refutable || self.alternatives > 0);
+    fn with_name(path: &syn::Path, fields: &TokenStream, refutable: bool) -> TokenStream {
+        let last = path.segments.last().filter(|_| refutable);
         let name = last
             .map(|last| last.ident.unraw().to_string())
             .unwrap_or_default();
@@ -200,9 +202,9 @@ impl Translator<'_> {
             }
             Pat::Or(choices) => {
                 self.alternatives += 1;
-                let (native, trees) = each(&choices.cases, |part| {
-                    self.subpattern(part, refutable, start)
-                })?;
+                // Each may fail, even where the whole cannot.
+                let (native, trees) =
+                    each(&choices.cases, |part| self.subpattern(part, true, start))?;
                 self.alternatives -= 1;
                 Ok(Code {
                     native: quote_spanned!(span=> (#(#native)|*)),
@@ -216,7 +218,7 @@ impl Translator<'_> {
                 let mut tree = quote!(Pattern::Sequence(&[#(#trees),*]));
                 let native = match pattern {
                     Pat::TupleStruct(syn::PatTupleStruct { path, .. }) => {
-                        tree = self.with_name(path, &tree, refutable);
+                        tree = Self::with_name(path, &tree, refutable);
                         quote_spanned!(span=> #path(#(#parts),*))
                     }
                     Pat::Slice(_) => quote_spanned!(span=> [#(#parts),*]),
@@ -232,7 +234,7 @@ impl Translator<'_> {
                 let (path, rest) = (&record.path, &record.rest);
                 Ok(Code {
                     native: quote_spanned!(span=> #path { #(#members: #native,)* #rest }),
-                    tree: self.with_name(
+                    tree: Self::with_name(
                         path,
                         &quote!(Pattern::Fields(&[#((#names, #trees)),*])),
                         refutable,

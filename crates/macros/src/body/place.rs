@@ -39,6 +39,15 @@ fn array_name(expr: &Expr) -> String {
     }
 }
 
+fn is_in_a_slice(place: &Expr) -> bool {
+    match bare(place) {
+        Expr::Index(index) => is_slice(place) || is_in_a_slice(&index.expr),
+        Expr::Field(field) => is_in_a_slice(&field.base),
+        Expr::Unary(unary) => is_in_a_slice(&unary.expr),
+        _ => false,
+    }
+}
+
 impl Translator<'_> {
     /// `expr`, in a form that `.field`, `[index]` or `.method()` can follow.
     pub(super) fn place(&mut self, expr: &Expr) -> syn::Result<Code> {
@@ -136,7 +145,10 @@ impl Translator<'_> {
             Expr::Index(indexing) => {
                 let (base, base_tree) = self.place_with(&indexing.expr, before, of_base)?.split();
                 let (mut index, index_tree) = self.expr(&indexing.index)?.split();
-                if let Some(Before { indices, .. }) = before {
+                // A slice's bounds are not moved, and must come first.
+                if let Some(Before { indices, .. }) = before
+                    && !is_in_a_slice(&indexing.expr)
+                {
                     let name = self.temporary(indexing.index.span());
                     indices.extend(quote!(let #name = #index;));
                     index = name.into_token_stream();
@@ -207,7 +219,12 @@ impl Translator<'_> {
             );
         }
 
-        let (value, value_tree) = self.value(right)?.split();
+        let (mut value, value_tree) = self.value(right)?.split();
+        if matches!(bare(&assign.left), Expr::Path(path) if self.variables(path).any(|it| it.is_in_a_closure))
+        {
+            let support = support(span);
+            value = quote_spanned!(span=> #support::after_a_closure(#value));
+        }
         let (indices, place) = self.target_place(&assign.left, true)?;
         let (place, place_tree) = place.split();
         let (name, line) = (self.temporary(right.span()), line(span));

@@ -41,6 +41,8 @@ pub struct Binding {
     pub borrows: Borrows,
     pub is_closure: bool,
     pub is_iterator: bool,
+    /// Whether a closure with no `move` has named it.
+    pub is_in_a_closure: bool,
     /// The name as text, which is far quicker to compare.
     spelling: String,
     /// Whether it shadows, or is shadowed by, one that is used.
@@ -68,6 +70,7 @@ impl Translator<'_> {
             borrows: Borrows::Nothing,
             is_closure: false,
             is_iterator: false,
+            is_in_a_closure: false,
             spelling: name.unraw().to_string(),
             contested: false,
             uses: Vec::new(),

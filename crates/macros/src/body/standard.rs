@@ -5,6 +5,7 @@ use syn::spanned::Spanned;
 use syn::{Expr, ExprMethodCall, ExprTry, Lit, parse_quote_spanned};
 
 use super::borrow::Borrows;
+use super::scope::Holds;
 use super::{Translator, bare};
 
 impl Translator<'_> {
@@ -32,7 +33,11 @@ impl Translator<'_> {
                     ..
                 })),
             ) => text.value(),
-            ("unwrap", None) if self.borrows(receiver) != Borrows::Nothing => {
+            // That of a `&S` is a user's own.
+            ("unwrap", None)
+                if self.borrows(receiver) != Borrows::Nothing
+                    && self.holds(receiver) != Holds::SharedReference =>
+            {
                 "called `unwrap` on a `None`".to_owned()
             }
             ("unwrap_or_default", None) => {

@@ -1,6 +1,7 @@
 //! `#[kernel]`.
 
 mod closures;
+mod fit;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -8,14 +9,18 @@ use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Expr, FnArg, Ident, ItemFn, PatType, PathArguments, ReturnType, Signature, Token, Type};
+use syn::{
+    Expr, FnArg, Generics, Ident, ItemFn, PatType, PathArguments, ReturnType, Signature, Token,
+    Type,
+};
 
 use crate::check::check;
 use crate::closure_params::{callee_arguments, takes_closures};
 use crate::names::is_primitive;
 use crate::passing::{Borrow, Passing};
 use crate::signature::{self, add_bound, generic_names, last_segment, param_name};
-use crate::{accesses, device, refuse, support, twin};
+use crate::{accesses, body, device, refuse, support, twin};
+use fit::Fit;
 
 /// What stands in `#[kernel(..)]`.
 #[derive(Default)]
@@ -63,11 +68,12 @@ struct Param {
     ty: Type,
     /// The values of a `#[tune]` parameter.
     tuned: Option<Vec<Expr>>,
+    fit: Option<Fit>,
 }
 
 impl Param {
     /// Also takes the `#[tune]` attribute off.
-    fn take(param: &mut PatType, index: usize) -> syn::Result<Self> {
+    fn take(param: &mut PatType, index: usize, generics: &Generics) -> syn::Result<Self> {
         if let ty @ Type::Slice(_) = Passing::of(&param.ty).target {
             return refuse(
                 ty,
@@ -95,11 +101,18 @@ impl Param {
                 .attrs
                 .push(syn::parse_quote!(#[allow(unused_variables)]));
         }
+        let name = param_name(&param.pat, index);
         Ok(Self {
-            name: param_name(&param.pat, index),
+            fit: Fit::of(&name, &param.ty, generics).filter(|_| tuned.is_none()),
+            name,
             ty: (*param.ty).clone(),
             tuned,
         })
+    }
+
+    /// `ty`, which is its own type or the host's, as generated code names it.
+    fn fitted(&self, ty: &Type) -> Type {
+        (self.fit.as_ref()).map_or_else(|| ty.clone(), |fit| fit.apply(ty))
     }
 }
 
@@ -124,13 +137,7 @@ pub fn expand(options: TokenStream, function: ItemFn) -> syn::Result<TokenStream
     let support = support(Span::call_site());
     let (signature, rank) = (&kernel.signature, &kernel.rank);
 
-    let twin = twin::twin(
-        &syn::Visibility::Inherited,
-        signature,
-        Some(&block),
-        &format_ident!("__wavelaunch_twin"),
-        None,
-    );
+    let twin = kernel.twin(&block);
     let (inherited, lints) = (device::inherited(&attrs), twin::allowed_lints());
     let (define, options, run) = (kernel.define(), kernel.options(), kernel.run(&block));
 
@@ -166,10 +173,15 @@ pub fn expand(options: TokenStream, function: ItemFn) -> syn::Result<TokenStream
                 ::wavelaunch::__private::rename_your_own_number_type::<#target>();
             });
         }
-        let host = spelled_array(&passing)?;
+        let (host, fitted) = (spelled_array(&passing)?, param.fitted(target));
         Some(quote_spanned! {target.span()=>
-            ::wavelaunch::__private::rename_your_own_array_type::<#target, #host>();
+            ::wavelaunch::__private::rename_your_own_array_type::<#fitted, #host>();
         })
+    });
+    let fits = passed.iter().zip(&types).filter_map(|(param, ty)| {
+        let (check, name) = (param.fit.as_ref()?.check(&param.ty), &param.name);
+        let ty = param.fitted(&syn::parse_quote!(#ty));
+        Some(quote!(#check let #name: #ty = #name;))
     });
     let launch = Ident::new("launch", Span::mixed_site());
     let result = quote!(::wavelaunch::Launch<'launch, #rank>);
@@ -179,6 +191,7 @@ pub fn expand(options: TokenStream, function: ItemFn) -> syn::Result<TokenStream
             #lints #define
             #lints #options
             #lints #run
+            #(#fits)*
             #(#same_types)*
 
             // The arguments are collected in the order that the definition lists them, and their
@@ -255,7 +268,7 @@ impl Kernel {
         let mut params = Vec::new();
         for (index, input) in signature.inputs.iter_mut().enumerate().skip(1) {
             if let FnArg::Typed(param) = input {
-                params.push(Param::take(param, index)?);
+                params.push(Param::take(param, index, &signature.generics)?);
             }
         }
         let mut kernel = Self {
@@ -332,6 +345,24 @@ impl Kernel {
             .filter_map(|param| Some((param, param.tuned.as_ref()?)))
     }
 
+    fn twin(&self, block: &syn::Block) -> TokenStream {
+        let mut fitted = self.signature.clone();
+        for (input, param) in fitted.inputs.iter_mut().skip(1).zip(&self.params) {
+            if let FnArg::Typed(input) = input {
+                *input.ty = param.fitted(&param.ty);
+            }
+        }
+        let is_generic = !generic_names(&fitted.generics).is_empty();
+        let body = body::translate(&self.signature, block, true, is_generic);
+        twin::with_body(
+            &syn::Visibility::Inherited,
+            &fitted,
+            &format_ident!("__wavelaunch_twin"),
+            None,
+            &body,
+        )
+    }
+
     /// The function that tells the library all about the kernel. Its address names the kernel.
     fn define(&self) -> TokenStream {
         let support = support(Span::call_site());
@@ -339,7 +370,7 @@ impl Kernel {
         let bounds = &generics.where_clause;
         let mut tuned = 0..;
         let params = self.params.iter().map(|param| {
-            let (name, ty) = (param.name.unraw().to_string(), &param.ty);
+            let (name, ty) = (param.name.unraw().to_string(), &param.fitted(&param.ty));
             let described = match param.tuned.as_ref().and_then(|_| tuned.next()) {
                 Some::<usize>(index) => quote!(#support::tuned_param::<#ty>(#index)),
                 None => Passing::of(ty).describe(&quote!(true)),
@@ -408,7 +439,7 @@ impl Kernel {
         let bounds = &generics.where_clause;
         let (mut reads, mut rooms, mut arguments) = (Vec::new(), Vec::new(), Vec::new());
         for (index, param) in self.params.iter().enumerate() {
-            let (field, ty) = (syn::Index::from(index), &param.ty);
+            let (field, ty) = (syn::Index::from(index), &param.fitted(&param.ty));
             if param.tuned.is_some() {
                 reads.push(quote!(<#ty as #support::Tunable>::from_tuned(#reader.tuned())));
                 arguments.push(quote!(#raw.#field));

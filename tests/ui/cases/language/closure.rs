@@ -21,4 +21,12 @@ fn unmarked(y: &mut Array<f32>) {
     let _ = maps(|v: f32| 2.0 * v, y);
 }
 
+#[device]
+fn outlives_its_range(n: u32) -> u32 {
+    let mut range = 0..n;
+    let total = || range.sum::<u32>();
+    range = 0..10;
+    total() + range.end
+}
+
 fn main() {}

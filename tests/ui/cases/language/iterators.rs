@@ -19,4 +19,10 @@ fn of_another_type(item: Item<1>, x: &Array<f32>, y: &mut Array<f64>) {
     y[item.index()] = x.iter().sum();
 }
 
+#[kernel]
+fn goes_along_a_row(item: Item<1>, x: &Array<f32, 2>, y: &mut Array<f32>) {
+    let row = x.row(0);
+    y[item.index()] = row.next().unwrap();
+}
+
 fn main() {}

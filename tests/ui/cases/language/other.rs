@@ -24,13 +24,4 @@ fn shared_in_a_loop(item: GroupItem<1>, y: &mut Array<u8>) {
     }
 }
 
-#[derive(Clone, Copy, Element)]
-enum Shape {
-    Point,
-    Circle(f32),
-}
-
-#[kernel]
-fn has_no_layout(item: Item<1>, shapes: &Array<Shape>) {}
-
 fn main() {}

@@ -27,4 +27,10 @@ fn parameter(item: Item<1>, time: Duration, y: &mut Array<u64>) {
     y[item.index()] = time.as_secs();
 }
 
+#[kernel]
+fn element(item: Item<1>, counts: &Array<Wrapping<u32>>, y: &mut Array<u32>) {
+    let [i] = item.index();
+    y[i] = (counts[i] + counts[0]).reverse_bits().0;
+}
+
 fn main() {}

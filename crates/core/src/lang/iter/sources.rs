@@ -79,9 +79,9 @@ into_sequences! {
     ['a, T, const N: usize] &'a mut [T; N] => slice::IterMut<'a, T>, |it| it.iter_mut();
     ['a, T] &'a [T] => slice::Iter<'a, T>, |it| it.iter();
     ['a, T] &'a mut [T] => slice::IterMut<'a, T>, |it| it.iter_mut();
-    ['a, T: Element, const N: usize] &'a Array<T, N> => Row<'a, T, N>, |it| Row::all(it);
-    ['a, T: Element, const N: usize] &&'a Array<T, N> => Row<'a, T, N>, |it| Row::all(it);
-    ['a, T: Element, const N: usize] &Row<'a, T, N> => Row<'a, T, N>, |it| *it;
+    ['a, T: Element, const N: usize] &'a Array<T, N> => Elements<'a, T, N>, |it| Elements(Row::all(it));
+    ['a, T: Element, const N: usize] &&'a Array<T, N> => Elements<'a, T, N>, |it| Elements(Row::all(it));
+    ['a, T: Element, const N: usize] &Row<'a, T, N> => Elements<'a, T, N>, |it| Elements(*it);
 }
 
 /// `start..`, which ends at its type's greatest value, or where an item goes on after a fault.

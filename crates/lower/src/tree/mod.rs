@@ -1,11 +1,13 @@
 //! What expressions evaluate to: trees of scalars, and the places that references point to.
 
+pub(crate) mod iter;
+
 use std::rc::Rc;
 
 use wavelaunch_ir::{Access, BinaryOp, CompareOp, Constant, Memory, Scalar, Value, Var};
 
-use crate::iter::Iter;
 use crate::{Field, Flow, Lowering, Type};
+use iter::Iter;
 
 /// The names of a tuple's fields.
 const POSITIONS: [&str; 12] = ["0", "1", "2", "3", "4", "5", "6", "7", "8", "9", "10", "11"];
@@ -128,8 +130,18 @@ impl Tree {
 
     /// Whether it is scalars all through, with no array, item or reference.
     pub fn is_data(&self) -> bool {
-        matches!(self, Self::Scalar(_) | Self::Record(_) | Self::List(_))
-            && self.parts().into_iter().all(Self::is_data)
+        match self {
+            Self::Scalar(_) => true,
+            Self::Record(fields) => fields.iter().all(|(_, field)| field.is_data()),
+            Self::List(all) => all.iter().all(|one| one.is_data() && one.is_like(&all[0])),
+            _ => false,
+        }
+    }
+
+    /// Whether the lists in two values of one type are as long. A `&[T]` can be a list of any length.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let (own, others) = (self.parts(), other.parts());
+        own.len() == others.len() && own.iter().zip(others).all(|(a, b)| a.is_like(b))
     }
 
     pub fn is_constant(&self) -> bool {
@@ -216,6 +228,23 @@ pub(crate) struct Element {
     pub offset: u32,
     /// The indices of fixed arrays within the element, each with its stride in bytes.
     pub steps: Vec<(Value, u32)>,
+}
+
+/// Any list, as some elements of a whole that can be indexed.
+#[derive(Clone)]
+pub(crate) struct Span {
+    pub whole: Place,
+    pub start: Value,
+    pub end: Value,
+}
+
+impl Span {
+    pub fn into_place(self) -> Place {
+        let (start, end, guard) = (self.start, self.end, self.whole.guard);
+        let whole = Box::new(self.whole.storage);
+        let storage = Storage::Slice { whole, start, end };
+        Place { storage, guard }
+    }
 }
 
 impl From<Storage> for Place {
@@ -323,7 +352,16 @@ impl Lowering<'_> {
         self.refuse(CHOICE)
     }
 
-    /// `if condition { a } else { b }` for data of one type.
+    /// `if condition { a } else { b }`, if that can be chosen at run time.
+    pub(crate) fn choose(&mut self, condition: Value, a: Tree, b: Tree) -> Flow<Tree> {
+        let (a, b) = (self.data(a)?, self.data(b)?);
+        match a.is_like(&b) {
+            true => Ok(self.select(condition, &a, &b)),
+            false => self.refuse(CHOICE),
+        }
+    }
+
+    /// The same, for data that are alike.
     pub(crate) fn select(&mut self, condition: Value, a: &Tree, b: &Tree) -> Tree {
         let mut others = b.scalars().into_iter();
         a.map(&mut |value| {
@@ -339,6 +377,9 @@ impl Lowering<'_> {
 
     /// Whether data of one type is equal, scalar by scalar. Unused variants are always zero.
     pub(crate) fn equal(&mut self, a: &Tree, b: &Tree) -> Value {
+        if !a.is_like(b) {
+            return Value::bool(false);
+        }
         let pairs = a.scalars().into_iter().zip(b.scalars());
         let equal: Vec<_> = pairs
             .map(|(a, b)| self.compare(CompareOp::Eq, a, b))
