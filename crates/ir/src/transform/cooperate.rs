@@ -30,7 +30,7 @@ use crate::analysis::polynomial::Polynomials;
 use crate::analysis::rounds::Splitter;
 use crate::rewrite::Rewriter;
 use crate::visit::{assigned, contains, each_use, is_loop};
-use crate::{Body, Input, Kernel, Known, Label, Loop, Scalar, Schedule, Stmt, Value};
+use crate::{Body, Input, Kernel, Known, Label, Loop, Op, Scalar, Schedule, Stmt, Value};
 
 /// An item's code in a group whose threads all run it, in range or not.
 pub(crate) struct Cooperating {
@@ -114,7 +114,8 @@ pub(crate) fn cooperate(
     Some(Cooperating {
         body: r.out.finish(),
         once: lift.team.once,
-        registers: registers(state * schedule.items_per_thread() as u32 / 4, schedule),
+        registers: registers(state * schedule.items_per_thread() as u32 / 4, schedule)
+            .or(lone_owners_registers(schedule)),
     })
 }
 
@@ -129,6 +130,31 @@ fn registers(carried: u32, schedule: &Schedule) -> Option<u32> {
     let each = carried + BESIDES;
     (carried >= MANY && each <= MOST.0 && each as usize * schedule.threads() <= MOST.1)
         .then_some(each)
+}
+
+/// Nothing hides the wait for shared memory of a group's only owner, so its loads must run far ahead.
+/// Left alone, NVIDIA's assembler may save registers instead, which doubles the time.
+fn lone_owners_registers(schedule: &Schedule) -> Option<u32> {
+    const AMPLE: u32 = 128;
+    let threads = schedule.threads();
+    (threads > 1 && schedule.spread as usize == threads && threads <= 512).then_some(AMPLE)
+}
+
+/// Sets the variables that `stmts` start with a constant, such as a sum's `-0.0`, in every thread. Set
+/// only under a guard, one would hold a register from there on. They are all zero to begin with.
+fn start_variables(r: &mut Rewriter<'_>, stmts: &[Stmt]) {
+    for (at, stmt) in stmts.iter().enumerate() {
+        if let Stmt::Assign(var, Value::Constant(start)) = stmt
+            && start.bits != 0
+            && !contains(
+                &stmts[..at],
+                &|it| matches!(it, Stmt::Let(_, Op::Read(read)) if read == var),
+            )
+        {
+            let var = r.var(*var);
+            r.out.assign(var, Value::Constant(*start));
+        }
+    }
 }
 
 enum Way {
@@ -194,6 +220,9 @@ impl<'a> Lift<'a> {
                     self.needs_group(stmts) || (contains(stmts, &is_loop) && is_free(stmt))
                 };
                 len = block.iter().position(ends).unwrap_or(block.len());
+                if may_run {
+                    start_variables(r, &block[..len]);
+                }
                 self.guarded(r, block.split_at(len), mask.is_active);
             }
             block = &block[len..];

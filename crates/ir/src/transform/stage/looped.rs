@@ -1,12 +1,14 @@
 //! A long loop, cut into tiles of rounds whose loads come from shared memory.
 
+use std::collections::HashSet;
+
 use super::{Tiles, copy};
 use crate::analysis::footprint::Footprints;
 use crate::analysis::loops::InnerLoop;
 use crate::rewrite::Rewriter;
 use crate::transform::scratch::Scratch;
 use crate::transform::team::{Rounds, Team, repeat};
-use crate::visit::{assigned, count};
+use crate::visit::{assigned, each_use};
 use crate::{
     BinaryOp, Builder, Collective, CompareOp, Counter, Location, Loop, Op, Scalar, Stmt, Unroll,
     Value,
@@ -149,7 +151,6 @@ impl StagedLoop {
     }
 
     fn rounds(&self, team: &Team<'_>, looped: &Loop) -> Rounds {
-        let is_work = |stmt: &Stmt| matches!(stmt, Stmt::Let(_, op) if !matches!(op, Op::Read(_) | Op::Load(_)));
         let runs = self
             .tiles
             .0
@@ -158,7 +159,7 @@ impl StagedLoop {
         Rounds {
             whole: team.schedule.stage,
             run: runs.max().unwrap_or(1),
-            size: count(&looped.body, is_work) * team.schedule.items_per_thread(),
+            size: operations(&looped.body) * team.schedule.items_per_thread(),
             is_alone: team.schedule.spread > 1,
         }
     }
@@ -189,4 +190,25 @@ fn only_if_own(
         let kept = r.out.select(is_own, after, before);
         r.out.assign(var, kept);
     }
+}
+
+/// How many a round has. What only says where a value lies is left out, as it makes no instruction.
+fn operations(round: &[Stmt]) -> usize {
+    let (mut stmts, mut needed, mut total) = (Vec::new(), HashSet::new(), 0);
+    round
+        .iter()
+        .for_each(|stmt| stmt.walk(&mut |stmt| stmts.push(stmt)));
+    for stmt in stmts.into_iter().rev() {
+        match stmt {
+            Stmt::Let(_, Op::Within { value, .. }) => _ = needed.insert(*value),
+            Stmt::Let(temp, op) if op.is_pure() && !needed.contains(&Value::Temp(*temp)) => {}
+            _ => {
+                each_use(stmt, |value| _ = needed.insert(value));
+                total += usize::from(
+                    matches!(stmt, Stmt::Let(_, op) if !matches!(op, Op::Read(_) | Op::Load(_))),
+                );
+            }
+        }
+    }
+    total
 }
