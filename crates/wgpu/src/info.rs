@@ -98,6 +98,8 @@ impl Facts {
             exact_division: is_vulkan && kind == DeviceKind::Emulated,
             // Lavapipe does, where a subgroup's `f64`s do not fit in one vector register.
             misrounds_f64: kind == DeviceKind::Emulated,
+            // NVIDIA's driver 580 does after a hundred or so `f64` quotients and roots.
+            splits_at_barriers: about.vendor == NVIDIA && about.backend == Backend::Vulkan,
             immediates: limits.max_immediate_size,
         };
         let driver = [about.backend.to_str(), &about.driver, &about.driver_info].join(" ");

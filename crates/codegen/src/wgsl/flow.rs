@@ -95,16 +95,25 @@ impl Writer<'_> {
                 self.close();
             }
             Stmt::Break(label) => self.leave(self.flow.exits[label]),
-            Stmt::Barrier(_) => {
-                if self.layouts.orders_buffers[self.flow.barriers] {
-                    self.line("storageBarrier();");
-                }
-                self.flow.barriers += 1;
-                self.line("workgroupBarrier();");
-            }
+            Stmt::Barrier(_) => self.barrier(),
             Stmt::Print { .. } | Stmt::Shared { .. } => unreachable!("a program has no {stmt:?}"),
         }
         Ok(())
+    }
+
+    fn barrier(&mut self) {
+        // Every thread takes this branch. But the driver cannot know that, so it gathers them first.
+        if self.target.splits_at_barriers {
+            self.open("if (local.x & params.zero) == 0u");
+        }
+        if self.layouts.orders_buffers[self.flow.barriers] {
+            self.line("storageBarrier();");
+        }
+        self.flow.barriers += 1;
+        self.line("workgroupBarrier();");
+        if self.target.splits_at_barriers {
+            self.close();
+        }
     }
 
     fn looped(&mut self, looped: &Loop) -> Result<()> {

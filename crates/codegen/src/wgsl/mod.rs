@@ -73,6 +73,8 @@ pub struct Target {
     pub exact_division: bool,
     /// Whether its `trunc`, `round` and their kin can be wrong for an `f64`.
     pub misrounds_f64: bool,
+    /// Whether a subgroup that has branched may reach a barrier in parts, of which only one is waited for.
+    pub splits_at_barriers: bool,
     /// Bytes of immediates.
     pub immediates: u32,
 }
