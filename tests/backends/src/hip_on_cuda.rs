@@ -11,6 +11,8 @@ use wavelaunch_driver::{Compiled, Gpu, Toolchain};
 const SHIM: &str = r#"
 #define __shfl_xor(value, lane) __shfl_xor_sync(0xffffffffu, value, lane)
 #define __shfl_up(value, lanes) __shfl_up_sync(0xffffffffu, value, lanes)
+#define __shfl(value, lane) __shfl_sync(0xffffffffu, value, lane)
+#define __ballot(value) ((unsigned long long)__ballot_sync(0xffffffffu, value))
 struct __half { unsigned short bits; };
 static __device__ __half __ushort_as_half(unsigned short bits) { return {bits}; }
 static __device__ unsigned short __half_as_ushort(__half x) { return x.bits; }

@@ -22,6 +22,16 @@ fn a_chain_runs_each_part_to_its_end(device: &Device) -> Result<()> {
         (0..m as u32)
             .chain((0..n).map(|k| note(&mut log, a[k])).step_by(3))
             .sum(),
+        // NVRTC hung on its count.
+        (a[m.min(n)..n].iter().copied())
+            .chain(
+                a[1..=m % 7]
+                    .iter()
+                    .zip(&a[1..=n % 7])
+                    .map(|(v, w)| note(&mut log, v + w))
+            )
+            .step_by(3)
+            .sum(),
         // Here it may never be asked for more.
         (0..n)
             .map(|k| note(&mut log, a[k]))

@@ -123,10 +123,10 @@ impl Lowering<'_> {
             }
             Counted::Chain(both) => {
                 let (a, b) = (self.count_of(&both[0]), self.count_of(&both[1]));
-                // It saturates, for the sake of `a..`.
-                let room = self.code.binary(Sub, Value::usize(usize::MAX), a);
-                let b = self.least(b, room);
-                self.code.binary(Add, a, b)
+                // It saturates, for the sake of `a..`. NVRTC 13.0 can hang on `a + min(b, MAX - a)`.
+                let sum = self.code.binary(Add, a, b);
+                let wraps = self.code.compare(CompareOp::Lt, sum, a);
+                self.code.select(wraps, Value::usize(usize::MAX), sum)
             }
             Counted::Cycle(inner) => {
                 let len = self.count_of(inner);
