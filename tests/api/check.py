@@ -23,6 +23,7 @@ NOT_OURS = re.compile(r'<h2 id="blanket-implementations"')
 # Of the traits that Rust implements by itself, only `Send` and `Sync` are promised.
 UNPROMISED = re.compile(r"\b(Freeze|\w*Unpin|\w*UnwindSafe|StructuralPartialEq|TrivialClone) for\b")
 FOREIGN = {"bf16", "f16", "Result"}
+FOREIGN_CRATES = ("interop::glam", "interop::num_complex")
 DECLARATION = re.compile(r'<pre class="rust item-decl">(.*?)</pre>', re.S)
 HEADER = re.compile(r'<h([34]) class="code-header">(.*?)</h\1>', re.S)
 
@@ -65,9 +66,14 @@ def item(page: Path) -> Iterator[str]:
 def library(pages: Path) -> Iterator[str]:
     index = (pages / "all.html").read_text(encoding="utf-8")
     for link, name in sorted(re.findall(r'<li><a href="([^"#]+)">([^<]+)</a>', index)):
+        if name.startswith(FOREIGN_CRATES):
+            continue
         yield f"## wavelaunch::{name}"
         if name not in FOREIGN:
             yield from item(pages / link)
+    for name in FOREIGN_CRATES:
+        if (pages / name.replace("::", "/")).is_dir():
+            yield f"## wavelaunch::{name}"
     yield "## wavelaunch::prelude"
     prelude = (pages / "prelude/index.html").read_text(encoding="utf-8")
     yield from sorted({plain(use) for use in re.findall(r"<code>(pub use .*?)</code>", prelude)})

@@ -158,5 +158,9 @@ pub fn forwarder(signature: &Signature, block: &Block, twin: &TokenStream) -> To
         });
     }
     let generics = generic_names(&signature.generics);
-    quote!(#plain { #twin::<#(#generics),*>(#(#arguments),*).0 })
+    // `bounds.rs` adds a bound that implies the user's own.
+    quote!(#plain {
+        #![allow(clippy::implied_bounds_in_impls)]
+        #twin::<#(#generics),*>(#(#arguments),*).0
+    })
 }
