@@ -138,6 +138,9 @@ fn inverse_functions_keep_their_digits(device: &Device) -> Result<()> {
             assert!(units < 8.0, "at {z}, {got} is not {want}");
         }
     }
+    let mut huge = upload(device, &[Complex32::new(3e38, 0.0)])?;
+    each!(|[i]| huge[i] = huge[i].atan()).launch(1)?;
+    assert!((huge.to_vec()?[0].re - TAU / 4.0).abs() < 1e-6);
     Ok(())
 }
 

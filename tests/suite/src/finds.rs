@@ -3,7 +3,7 @@
 use crate::as_rust::{as_rust, note};
 use crate::check::*;
 
-cases!("finds": a_chain_runs_each_part_to_its_end, so_does_one_that_is_reversed);
+cases!("finds": a_chain_runs_each_part_to_its_end, so_does_one_that_is_reversed, so_does_a_cycle);
 
 /// `skip` and `step_by` compute the items that they pass over, even after their last.
 fn a_chain_runs_each_part_to_its_end(device: &Device) -> Result<()> {
@@ -64,4 +64,17 @@ fn so_does_one_that_is_reversed(device: &Device) -> Result<()> {
             .rev()
             .count() as u32,
     )
+}
+
+fn so_does_a_cycle(device: &Device) -> Result<()> {
+    let (x, mut out) = (upload(device, &[1u32, 2, 3])?, upload(device, &[0u32])?);
+    let mut sum_of = |count: usize| {
+        each!(|[i]| out[i] = (0..4).map(|k| x[k]).step_by(2).cycle().take(count).sum())
+            .launch(1)?;
+        out.to_vec()
+    };
+    assert_eq!(sum_of(2)?, [4]);
+    // On the way to its second round, it passes over `x[3]`.
+    assert_error(sum_of(3), ErrorKind::Fault, &["[3]"]);
+    Ok(())
 }

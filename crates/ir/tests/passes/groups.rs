@@ -153,3 +153,23 @@ fn a_fault_stops_the_whole_group_in_an_endless_loop() {
         assert_eq!((fault.item, fault.values), (vec![3], vec![3, 3]));
     }
 }
+
+#[test]
+fn a_shuffles_lane_is_loaded_once() {
+    let kernel = group_kernel(1, |s| {
+        let lanes = s.array(Usize, 1, true);
+        let lane = s.load(lanes, &[Value::usize(0)]);
+        let got = s.subgroup(4, Collective::Broadcast(lane), Value::usize(1));
+        s.store(lanes, &[Value::usize(1)], got);
+    });
+    let launch = Launch::over(&[8], [Array::new(Usize, &[2], |_| 0)]).in_groups(&[8]);
+    let mut once = Vec::new();
+    let program = passes::compile(&kernel, &launch.plain()).unwrap();
+    program.body.walk(|stmt| match stmt {
+        Stmt::Let(_, Op::Load(access)) if access.memory == Memory::Global(0) => {
+            once.push(access.once)
+        }
+        _ => {}
+    });
+    assert_eq!(once, [true]);
+}
