@@ -1,6 +1,6 @@
 //! Operations as expressions. Their operands are names or literals, so precedence never matters.
 
-use wavelaunch_ir::{BinaryOp, CompareOp, Op, Scalar, UnaryOp};
+use wavelaunch_ir::{BinaryOp, Op, Scalar, UnaryOp};
 
 use super::Dialect;
 use super::names::{param_name, type_name};
@@ -12,10 +12,6 @@ impl Writer<'_> {
         match *op {
             Op::Unary(op, a) => self.unary(op, ty, &self.value(a)),
             Op::Binary(op, a, b) => self.binary(op, ty, &self.value(a), &self.value(b)),
-            // OpenCL drivers would print a warning about it on the user's terminal.
-            Op::Compare(op, a, b) if a == b && !a.ty().is_float() => {
-                matches!(op, CompareOp::Eq | CompareOp::Le | CompareOp::Ge).to_string()
-            }
             Op::Compare(op, a, b) => {
                 format!("{} {} {}", self.value(a), op.symbol(), self.value(b))
             }

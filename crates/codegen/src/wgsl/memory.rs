@@ -3,7 +3,7 @@
 use wavelaunch_ir::{Access, AtomicOp, Constant, Memory, Scalar, Temp, Value};
 
 use super::layout::WordLayout;
-use super::{READ_ONLY, READ_WRITE, Result, Writer};
+use super::{READ_ONLY, READ_WRITE, Writer};
 
 /// WGSL can list only this many values at once, so a longer table is cut into rows.
 const LONGEST_LIST: usize = 2047;
@@ -276,7 +276,7 @@ impl Writer<'_> {
         op: AtomicOp,
         access: &Access,
         value: Value,
-    ) -> Result<String> {
+    ) -> String {
         let (place, _) = self.places(access);
         let (ty, word, value) = (access.ty, place.layout.word, self.value(value));
         let builtin = match op {
@@ -296,7 +296,7 @@ impl Writer<'_> {
                 place.word,
                 self.spread(&place, &value)
             );
-            return Ok(self.extract(&place, &call));
+            return self.extract(&place, &call);
         }
 
         let old = format!("old{}", temp.id);
@@ -305,12 +305,12 @@ impl Writer<'_> {
             None => value,
             Some(op) if ty.is_half() => {
                 let [a, b] = [&current, &value].map(|half| self.cast(ty, Scalar::F32, half));
-                self.cast(Scalar::F32, ty, &self.binary(op, Scalar::F32, &a, &b)?)
+                self.cast(Scalar::F32, ty, &self.binary(op, Scalar::F32, &a, &b))
             }
-            Some(op) => format!("({})", self.binary(op, ty, &current, &value)?),
+            Some(op) => format!("({})", self.binary(op, ty, &current, &value)),
         };
         self.update(&place, &old, None, &new);
-        Ok(current)
+        current
     }
 
     /// Writes what a compare-and-exchange needs, and gives the old value.

@@ -90,8 +90,6 @@ impl Target {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Lacks(pub String);
 
-type Result<T> = std::result::Result<T, Lacks>;
-
 /// The bytes of parameters that the source of `program` takes.
 pub fn params_size(program: &Program) -> u32 {
     program.params_size + 8
@@ -118,7 +116,7 @@ pub fn vector_buffers(program: &Program, target: &Target) -> Vec<u32> {
 }
 
 /// The source of `program`.
-pub fn write(program: &Program, target: &Target) -> Result<String> {
+pub fn write(program: &Program, target: &Target) -> Result<String, Lacks> {
     let mut writer = Writer {
         program,
         target,
@@ -132,7 +130,7 @@ pub fn write(program: &Program, target: &Target) -> Result<String> {
     };
     writer.interface();
     writer.declare_memory();
-    writer.main()?;
+    writer.main();
 
     // The library is searched for names before the user's text joins in.
     let functions = library::used_by(&writer.text);
@@ -147,7 +145,7 @@ pub fn write(program: &Program, target: &Target) -> Result<String> {
 }
 
 /// What `program` needs, if the device has it all.
-fn needs(program: &Program, target: &Target) -> Result<Needs> {
+fn needs(program: &Program, target: &Target) -> Result<Needs, Lacks> {
     let (mut needs, body) = (Needs::of(program), &program.body);
     // Those that have fallen out of use are declared too.
     needs.f64 |= body.vars.contains(&F64) || body.privates.iter().any(|it| it.ty == F64);
@@ -221,7 +219,7 @@ impl Writer<'_> {
         }
     }
 
-    fn main(&mut self) -> Result<()> {
+    fn main(&mut self) {
         let body = &self.program.body;
         self.line("");
         self.line(format!(
@@ -252,9 +250,8 @@ impl Writer<'_> {
             let ty = self.ty(private.ty);
             self.line(format!("var private{id}: array<{ty}, {}>;", private.len));
         }
-        self.body(&body.block)?;
+        self.body(&body.block);
         self.close();
-        Ok(())
     }
 
     fn param(&self, index: u32) -> String {

@@ -3,11 +3,11 @@
 use wavelaunch_ir::{BinaryOp, CompareOp, Op, Scalar, Shuffle, Temp, UnaryOp, Value};
 
 use super::casts::pair_name;
-use super::{Result, Writer, thread};
+use super::{Writer, thread};
 
 impl Writer<'_> {
     /// Writes the statements that define `temp`.
-    pub(super) fn define(&mut self, temp: Temp, op: &Op) -> Result<()> {
+    pub(super) fn define(&mut self, temp: Temp, op: &Op) {
         let ty = temp.ty;
         let mut text = match *op {
             Op::Unary(op, a) => self.unary(op, ty, &self.lone(a)),
@@ -17,7 +17,7 @@ impl Writer<'_> {
             }
             Op::Binary(op, a, b) => {
                 let [a_text, b_text] = self.operands(op, a, b);
-                self.binary(op, ty, &a_text, &b_text)?
+                self.binary(op, ty, &a_text, &b_text)
             }
             Op::Compare(op, a, b) => self.compare(op, a, b),
             Op::Fma(a, b, c) => {
@@ -36,7 +36,7 @@ impl Writer<'_> {
                 op,
                 ref access,
                 value,
-            } => self.atomic(temp, op, access, value)?,
+            } => self.atomic(temp, op, access, value),
             Op::CompareExchange {
                 ref access,
                 expected,
@@ -64,7 +64,6 @@ impl Writer<'_> {
             text = format!("hide_{ty}({text})");
         }
         self.line(format!("let t{} = {text};", temp.id));
-        Ok(())
     }
 
     fn unary(&self, op: UnaryOp, ty: Scalar, a: &str) -> String {
@@ -111,14 +110,14 @@ impl Writer<'_> {
     }
 
     /// `a op b`. The amount of a shift is a `u32`.
-    pub(super) fn binary(&self, op: BinaryOp, ty: Scalar, a: &str, b: &str) -> Result<String> {
+    pub(super) fn binary(&self, op: BinaryOp, ty: Scalar, a: &str, b: &str) -> String {
         use BinaryOp::*;
         let call = |name: &str| format!("{name}({a}, {b})");
         let symbol = op.symbol().unwrap_or_default();
         let infix = format!("{a} {symbol} {b}");
         let on_pair = |name: &str| call(&format!("{}_{name}", pair_name(ty)));
         let (is_pair, is_float) = (self.is_pair(ty), ty.is_float());
-        Ok(match op {
+        match op {
             Xor if ty == Scalar::Bool => format!("{a} != {b}"),
 
             Add if is_pair => call("pair_add"),
@@ -147,7 +146,7 @@ impl Writer<'_> {
             And | Or | Xor | Shr | Div | Rem => infix,
             Min => call("min"),
             Max => call("max"),
-        })
+        }
     }
 
     fn compare(&self, op: CompareOp, a: Value, b: Value) -> String {

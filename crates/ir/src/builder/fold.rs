@@ -11,6 +11,11 @@ pub(crate) fn fold(ty: Scalar, op: &Op) -> Option<Value> {
         Op::Binary(op, C(a), C(b)) => binary(op, a, b).map(C),
         Op::Binary(op, a, b) => identity(op, a, b),
         Op::Compare(op, C(a), C(b)) => Some(Value::bool(compare(op, a, b))),
+        // Left in, it makes OpenCL drivers print a warning on the user's terminal.
+        Op::Compare(op, a, b) if a == b && !a.ty().is_float() => Some(Value::bool(matches!(
+            op,
+            CompareOp::Eq | CompareOp::Le | CompareOp::Ge
+        ))),
         Op::Select(C(condition), a, b) => Some(if condition.bits != 0 { a } else { b }),
         Op::Select(_, a, b) if a == b => Some(a),
         Op::Cast(a) | Op::Bitcast(a) if a.ty() == ty => Some(a),
