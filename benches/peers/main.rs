@@ -2,11 +2,15 @@
 
 mod algorithms;
 #[cfg(feature = "cuda")]
+mod cg;
+#[cfg(feature = "cuda")]
 mod library;
 #[cfg(feature = "cuda")]
 mod lorenz;
 #[cfg(feature = "cuda")]
 mod memory;
+#[cfg(feature = "cuda")]
+mod values;
 
 use std::env;
 use std::process::ExitCode;
@@ -21,6 +25,8 @@ usage: peers PART..
 
   cpu         sum beside rayon
   cub         sum, reduce and scan beside CUB
+  values      dot, sums along axes and a wide product, beside cuBLAS and `sum`
+  cg          a step of conjugate gradients beside hand-fused CUDA
   lorenz      the ODE ensemble beside hand-written CUDA
   frameworks  the same, and beside JAX (diffrax) and PyTorch (torchdiffeq) in `python3`
   memory      temporary arrays, and transfers beside cudarc
@@ -51,6 +57,10 @@ fn run(part: &str) -> Result<()> {
         "lorenz" | "frameworks" => lorenz::print(part == "frameworks"),
         #[cfg(feature = "cuda")]
         "memory" => memory::print(),
+        #[cfg(feature = "cuda")]
+        "values" => values::print(),
+        #[cfg(feature = "cuda")]
+        "cg" => cg::print(),
         _ => Err(USAGE.into()),
     }
 }
@@ -76,6 +86,17 @@ fn row(case: &str, ours: f64, peer: &str, theirs: f64) {
         "| {case} | {ours:.3} | {peer} | {theirs:.3} | {:.4} |",
         ours / theirs
     );
+}
+
+/// Repeats some work for long enough that refinement can settle on its schedules.
+#[cfg(feature = "cuda")]
+fn settle(device: &Device, mut work: impl FnMut() -> Result<()>) -> Result<()> {
+    let began = Instant::now();
+    while began.elapsed().as_secs_f64() < 1.5 {
+        (0..10).try_for_each(|_| work())?;
+        device.sync()?;
+    }
+    Ok(())
 }
 
 /// Each side's median time on the host's clock, until the device has finished. The sides take

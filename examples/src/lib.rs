@@ -1,4 +1,4 @@
-//! What the larger examples share with their tests: [`heat`], the [`ode`] solver of `lorenz`, and
+//! What the larger examples share with their tests: [`cg`], [`heat`], the [`ode`] solver of `lorenz`, and
 //! here at the top, computed tomography for `radon`.
 //!
 //! A volume is an array of `[slice, row, column]`, and a picture is a volume of one slice. In a
@@ -6,6 +6,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod cg;
 pub mod heat;
 pub mod ode;
 mod phantom;

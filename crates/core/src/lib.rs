@@ -19,6 +19,7 @@ pub mod random;
 pub mod testing;
 #[cfg(feature = "tune")]
 pub mod tuner;
+mod values;
 
 pub use half::{bf16, f16};
 pub use host::array::{Array, ArrayRef, View, ViewMut};
@@ -35,6 +36,8 @@ pub use lang::number::Number;
 pub use lang::value::Element;
 pub use launch::Launch;
 pub use launch::plan::Plan;
+pub use values::Values;
+pub use values::operators::{Combine, Max, Min, Sum};
 
 /// One value for each axis; those past the rank mean nothing.
 type Axes = [usize; wavelaunch_ir::MAX_RANK];
@@ -79,7 +82,8 @@ pub mod __private {
         Definition, Options, Tunable, Tune, option_shape, tuned_param,
     };
     pub use crate::launch::{arguments, launch};
-    pub use crate::{leave_after_fault, leave_if_faulted, refuse_hidden_methods};
+    pub use crate::values::{Valued, narrow, values, values_of};
+    pub use crate::{if_narrow_sum, leave_after_fault, leave_if_faulted, refuse_hidden_methods};
 
     /// Whether `WAVELAUNCH_TUNING=search` applies to a kernel. Users' kernels get the facade's `true`,
     /// and the library's own get this.

@@ -138,6 +138,7 @@ fn probe() -> Kernel {
         rank: 1,
         sees_group: false,
         cooperates: false,
+        names_items: false,
         exact: false,
         arguments: vec![ty],
         arrays: vec![ArrayParam {

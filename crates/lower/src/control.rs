@@ -1,7 +1,5 @@
 //! Blocks, branches, loops and inlined calls.
 
-use std::collections::HashMap;
-
 use wavelaunch_ir::{Block, Label, Location, Loop, Site, SiteKind, Stmt, UnaryOp, Value};
 
 use crate::join::Join;
@@ -29,13 +27,7 @@ impl<'a> Lowering<'a> {
         is_builtin: bool,
     ) -> Flow<Tree> {
         let function = instance.function;
-        let frame = Frame {
-            instance,
-            locals: HashMap::new(),
-            exits: Vec::new(),
-            line: function.line,
-            is_builtin,
-        };
+        let frame = Frame::of(instance, is_builtin);
         let params = function.params.iter().zip(arguments);
         self.run_body(frame, params, function.returns, &function.body)
     }

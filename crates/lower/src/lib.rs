@@ -35,6 +35,7 @@ mod storage;
 pub mod syntax;
 mod tree;
 mod update;
+mod values;
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -49,6 +50,7 @@ pub use builtin::{Builtin, SUBGROUP, SubgroupOp};
 pub use holes::{Field, Hole, Instance, Param, Repr, Type, Variant};
 pub use limits::MAX_CONSTANT_BYTES;
 pub use method::{Adapter, Consumer, ListMethod, Method, OptionMethod};
+pub use values::{Fold, Operator, Walk, lower_values};
 
 use crate::syntax::HoleId;
 use closure::Callable;
@@ -69,8 +71,21 @@ pub struct Source {
     pub exact: bool,
 }
 
-/// Lowers a kernel for one choice of its tuned values.
+/// Lowers a kernel for one choice of its tuned values. What it returns is dropped.
 pub fn lower(source: &Source, tuned: &[i64]) -> Result<Kernel, Error> {
+    lower_with(source, tuned, |lowering, arguments| {
+        lowering
+            .inline(&source.instance, arguments, false)
+            .map(drop)
+    })
+}
+
+/// A kernel with the source's parameters, whose code `write` makes from them.
+fn lower_with<'a>(
+    source: &'a Source,
+    tuned: &[i64],
+    write: impl FnOnce(&mut Lowering<'a>, Vec<Tree>) -> Flow<()>,
+) -> Result<Kernel, Error> {
     let mut lowering = Lowering {
         rank: source.rank,
         grouped: source.grouped,
@@ -81,7 +96,7 @@ pub fn lower(source: &Source, tuned: &[i64]) -> Result<Kernel, Error> {
         limits::check_param(name, param)?;
         arguments.push(lowering.param(name, param, tuned));
     }
-    if let Err(Stop::Error(error)) = lowering.inline(&source.instance, arguments, false) {
+    if let Err(Stop::Error(error)) = write(&mut lowering, arguments) {
         return Err(error);
     }
     let mut body = lowering.code.finish();
@@ -95,6 +110,7 @@ pub fn lower(source: &Source, tuned: &[i64]) -> Result<Kernel, Error> {
         rank: source.rank,
         sees_group: source.grouped,
         cooperates: source.grouped,
+        names_items: lowering.item.is_some(),
         exact: source.exact,
         arguments: lowering.arguments,
         arrays: lowering.arrays,
@@ -102,6 +118,14 @@ pub fn lower(source: &Source, tuned: &[i64]) -> Result<Kernel, Error> {
         sites: [lowering.sites, lowering.loops].concat(),
         body,
     })
+}
+
+/// An item of the user's range, by axis.
+#[derive(Clone)]
+struct UserItem {
+    index: Vec<Value>,
+    start: Vec<Value>,
+    end: Vec<Value>,
 }
 
 /// Why an expression has no value.
@@ -126,11 +150,25 @@ struct Frame<'a> {
     is_builtin: bool,
 }
 
+impl<'a> Frame<'a> {
+    fn of(instance: &'a Instance, is_builtin: bool) -> Self {
+        Self {
+            instance,
+            locals: HashMap::new(),
+            exits: Vec::new(),
+            line: instance.function.line,
+            is_builtin,
+        }
+    }
+}
+
 #[derive(Default)]
 struct Lowering<'a> {
     code: Builder,
     rank: usize,
     grouped: bool,
+    /// The item whose code is being written, if the kernel's own items each run several.
+    item: Option<UserItem>,
     arguments: Vec<Scalar>,
     arrays: Vec<ArrayParam>,
     shared: Vec<SharedArray>,
@@ -256,6 +294,8 @@ impl<'a> Lowering<'a> {
             return holds;
         }
         let site = self.site(kind);
+        let named = self.item.iter().flat_map(|item| item.index.clone());
+        let details = named.chain(details).collect();
         self.code.check(site, holds, details)
     }
 
@@ -264,7 +304,12 @@ impl<'a> Lowering<'a> {
     }
 
     fn input(&mut self, input: Input) -> Value {
-        self.code.op(Scalar::Usize, Op::Input(input))
+        match (input, &self.item) {
+            (Input::Index(axis), Some(item)) => item.index[usize::from(axis)],
+            (Input::Start(axis), Some(item)) => item.start[usize::from(axis)],
+            (Input::End(axis), Some(item)) => item.end[usize::from(axis)],
+            _ => self.code.op(Scalar::Usize, Op::Input(input)),
+        }
     }
 }
 

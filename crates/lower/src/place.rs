@@ -74,14 +74,7 @@ impl Lowering<'_> {
     pub(crate) fn element(&mut self, array: &ArrayHandle, index: &Tree) -> (Element, Value) {
         let index = index.scalars();
         let guard = self.check_index(&array.name, &index, &array.shape);
-        let element = Element {
-            memory: array.memory,
-            index,
-            ty: array.element.clone(),
-            offset: 0,
-            steps: Vec::new(),
-        };
-        (element, guard)
+        (array.at(index), guard)
     }
 
     /// `base[index]`, where the user spells `base` as `name`.

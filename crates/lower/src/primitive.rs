@@ -126,7 +126,7 @@ impl Lowering<'_> {
         })
     }
 
-    fn array<'t>(&mut self, tree: &'t Tree) -> Flow<&'t ArrayHandle> {
+    pub(crate) fn array<'t>(&mut self, tree: &'t Tree) -> Flow<&'t ArrayHandle> {
         match tree {
             Tree::Array(array) => Ok(array),
             _ => self.unsupported("use this as an `Array`"),

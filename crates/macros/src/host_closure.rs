@@ -42,11 +42,20 @@ pub fn each(given: &Expr) -> syn::Result<TokenStream> {
         index.span(),
     );
     let (name, support) = (Ident::new("each", span), support(Span::call_site()));
-    let signature: Signature = parse_quote!(fn #name(#item: Item<#rank>));
+    let signature: Signature = parse_quote!(fn #name(#item: Item<#rank>) -> _);
     let block = parse_quote_spanned!(span=> { let #index = #item.index(); #body });
     let (captures, twin) = translate_closure(&signature, &block, true)?;
     let parts = parts(&captures, &quote!(#item: ::wavelaunch::Item<#rank>), &twin);
-    Ok(quote!(#support::each::<#rank, { #support::IS_SEARCHED }, _, _, _, _>(#parts)))
+    let each = Ident::new("each", Span::mixed_site());
+    Ok(quote! {
+        match #support::each::<#rank, { #support::IS_SEARCHED }, _, _, _, _, _>(#parts) {
+            #each => {
+                #[allow(unused_imports)]
+                use #support::Valued as _;
+                #each.finish()
+            }
+        }
+    })
 }
 
 pub fn device_fn(given: &Expr) -> syn::Result<TokenStream> {

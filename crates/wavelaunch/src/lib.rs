@@ -35,8 +35,8 @@ pub use wavelaunch_core::tuner::{
 };
 pub use wavelaunch_core::{
     Array, ArrayRef, Device, DeviceInfo, DeviceKind, Element, Error, ErrorKind, Float, GroupItem,
-    Int, IntoRange, IntoShape, IntoSlice, Item, Launch, Number, Plan, Result, View, ViewMut, bf16,
-    f16, interop, math, random,
+    Int, IntoRange, IntoShape, IntoSlice, Item, Launch, Number, Plan, Result, Values, View,
+    ViewMut, bf16, f16, interop, math, random,
 };
 
 #[doc(hidden)]
@@ -188,7 +188,10 @@ pub use wavelaunch_macros::Arg;
 
 /// Sums, extremes, reductions and scans of arrays and views, on any device.
 pub mod algorithms {
-    pub use wavelaunch_algorithms::{Combine, Sum, max, min, reduce, scan, scan_exclusive, sum};
+    pub use wavelaunch_algorithms::{
+        argmax, argmin, dot, max, min, reduce, scan, scan_axis, scan_exclusive, sum, sum_axis,
+    };
+    pub use wavelaunch_core::{Combine, Max, Min, Sum};
 }
 
 /// What most programs need. It leaves out [`Result`], so as not to hide the standard one.

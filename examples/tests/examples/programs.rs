@@ -4,7 +4,7 @@ use clap::Parser;
 use wavelaunch::{Device, Result};
 use wavelaunch_tests_harness::{cases, in_child};
 
-cases!("programs": vector_add, smooth, matmul, histogram, nbody, shield);
+cases!("programs": vector_add, cg, smooth, matmul, histogram, nbody, shield);
 
 macro_rules! program {
     ($name:ident, $path:literal) => {
@@ -21,6 +21,7 @@ macro_rules! program {
 }
 
 program!(vector_add, "../../vector_add.rs");
+program!(cg, "../../cg.rs");
 program!(smooth, "../../smooth.rs");
 program!(histogram, "../../histogram.rs");
 program!(nbody, "../../nbody.rs");

@@ -2,7 +2,10 @@
 
 use std::fmt::Debug;
 
-use wavelaunch::algorithms::{Combine, Sum, max, min, reduce, scan, scan_exclusive, sum};
+use wavelaunch::algorithms::{
+    Combine, Max, Min, Sum, argmax, argmin, dot, max, min, reduce, scan, scan_axis, scan_exclusive,
+    sum, sum_axis,
+};
 
 use crate::check::*;
 
@@ -15,6 +18,11 @@ cases!("algorithms":
     order_is_kept,
     large_elements,
     views,
+    along_axes,
+    narrow_axes,
+    dot_products,
+    places_of_extremes,
+    running_extremes,
     mismatched_outputs,
     faults_are_reported,
 );
@@ -32,7 +40,7 @@ const LENGTHS: [usize; 12] = [0, 1, 2, 16, 255, 1024, 1025, 1792, 3840, 3841, 40
 
 /// Applies one map `a x + b` after another, which does not commute. The identity is not all zeros.
 #[derive(Clone, Copy, Element)]
-struct Compose;
+pub(crate) struct Compose;
 
 #[device]
 impl Combine<(u32, u32)> for Compose {
@@ -46,7 +54,7 @@ impl Combine<(u32, u32)> for Compose {
 }
 
 /// Odd factors, so that no map forgets those before it.
-fn maps(len: usize) -> Vec<(u32, u32)> {
+pub(crate) fn maps(len: usize) -> Vec<(u32, u32)> {
     let numbers = noise(2 * len);
     numbers.chunks(2).map(|n| (n[0] | 1, n[1])).collect()
 }
@@ -192,6 +200,115 @@ fn views(device: &Device) -> Result<()> {
     let (top, mut bottom) = grid.split_at_mut(0, 2);
     scan_exclusive(&top, &mut bottom, Sum)?;
     assert_eq!(bottom.to_vec()?, [0, 1, 3, 6, 10, 15]);
+    Ok(())
+}
+
+fn along_axes(device: &Device) -> Result<()> {
+    for shape in [[3, 1100, 2], [1, 4000, 1], [5, 1, 7], [2, 0, 3]] {
+        let (len, data) = (shape.iter().product(), maps(shape.iter().product()));
+        let numbers = noise(len);
+        let x = Array::from_slice(device, shape, &data)?;
+        let y = Array::from_slice(device, shape, &numbers)?;
+        for axis in 0..3 {
+            let step: usize = shape[axis + 1..].iter().product();
+            let mut kept = shape;
+            kept[axis] = 1;
+            let (mut want, mut sums) = (data.clone(), vec![0u32; kept.iter().product()]);
+            for i in 0..len {
+                let line = i / step / shape[axis] * step + i % step;
+                sums[line] = sums[line].wrapping_add(numbers[i]);
+                if i / step % shape[axis] > 0 {
+                    want[i] = Compose.combine(want[i - step], data[i]);
+                }
+            }
+            let mut out = Array::zeros(device, shape)?;
+            scan_axis(&x, &mut out, axis, Compose)?;
+            assert_same(&out.to_vec()?, want);
+            let got = sum_axis(&y, axis)?;
+            assert_eq!((got.shape(), got.to_vec()?), (kept, sums));
+        }
+    }
+    let (x, mut out) = (
+        Array::<u32, 2>::zeros(device, [2, 3])?,
+        Array::zeros(device, [2, 3])?,
+    );
+    assert_error(sum_axis(&x, 2), ErrorKind::Invalid, &["axis 2", "[2, 3]"]);
+    assert_error(
+        scan_axis(&x, &mut out, 2, Sum),
+        ErrorKind::Invalid,
+        &["axis 2", "[2, 3]"],
+    );
+    Ok(())
+}
+
+fn narrow_axes(device: &Device) -> Result<()> {
+    let x = Array::from_slice(device, [2, 2], &[200u8, 100, 50, 7])?;
+    let mut out = Array::zeros(device, [2, 2])?;
+    assert_eq!(sum_axis(&x, 0)?.to_vec()?, [250, 107]);
+    assert_error(sum_axis(&x, 1), ErrorKind::Invalid, &["300", "`u8`"]);
+    scan_axis(&x, &mut out, 0, Sum)?;
+    assert_eq!(out.to_vec()?, [200, 100, 250, 107]);
+    assert_error(
+        scan_axis(&x, &mut out, 1, Sum),
+        ErrorKind::Invalid,
+        &["`u8`"],
+    );
+    // In `f16`, 2048 + 1 is 2048.
+    let ones = Array::full(device, [2, 3000], f16::ONE)?;
+    assert_eq!(sum_axis(&ones, 1)?.to_vec()?, [f16::from_f32(3000.0); 2]);
+    Ok(())
+}
+
+fn dot_products(device: &Device) -> Result<()> {
+    for len in LENGTHS {
+        let numbers = noise(2 * len);
+        let (a, b) = numbers.split_at(len);
+        let want = (a.iter().zip(b)).fold(0u32, |all, (a, b)| all.wrapping_add(a.wrapping_mul(*b)));
+        assert_eq!(dot(&upload(device, a)?, &upload(device, b)?)?, want);
+    }
+    let (a, b) = (
+        upload(device, &[100i8, -100, 3])?,
+        upload(device, &[50, 50, 9])?,
+    );
+    assert_eq!(dot(&a, &b)?, 27);
+    assert_error(dot(&a, &a), ErrorKind::Invalid, &["20009", "`i8`"]);
+    assert_error(dot(&a, &b.slice(1..)), ErrorKind::Invalid, &["[3]", "[2]"]);
+    Ok(())
+}
+
+fn places_of_extremes(device: &Device) -> Result<()> {
+    // Few values, so that each extreme has ties, and some NaNs.
+    let value = |n: u32| {
+        if n % 7 == 0 {
+            f32::NAN
+        } else {
+            (n % 500) as f32 - 250.0
+        }
+    };
+    for shape in [[0, 3], [1, 1], [37, 5], [300, 301]] {
+        let data: Vec<f32> = noise(shape[0] * shape[1]).into_iter().map(value).collect();
+        let first = |pick: fn(f32, f32) -> f32| {
+            let extreme = data.iter().copied().reduce(pick)?;
+            let at = data.iter().position(|x| *x == extreme).unwrap_or(0);
+            Some([at / shape[1], at % shape[1]])
+        };
+        let x = Array::from_slice(device, shape, &data)?;
+        assert_eq!(
+            [argmin(&x)?, argmax(&x)?],
+            [first(f32::min), first(f32::max)]
+        );
+    }
+    let nans = Array::full(device, [2, 70], f32::NAN)?;
+    assert_eq!([argmin(&nans)?, argmax(&nans)?], [Some([0, 0]); 2]);
+    Ok(())
+}
+
+fn running_extremes(device: &Device) -> Result<()> {
+    let numbers = noise(4099);
+    assert_combines(device, &numbers, Max)?;
+    let floats: Vec<f32> = numbers.iter().map(|n| *n as f32).collect();
+    assert_combines(device, &floats, Min)?;
+    assert_eq!(reduce(&upload(device, &floats[..0])?, Min)?, f32::INFINITY);
     Ok(())
 }
 

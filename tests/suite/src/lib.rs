@@ -73,6 +73,7 @@ mod transforms;
 #[cfg(any(feature = "glam", feature = "num-complex"))]
 mod twins;
 mod updates;
+mod values;
 mod variants;
 mod views;
 mod workloads;
@@ -139,12 +140,14 @@ pub fn cases() -> Vec<Case> {
         threads::CASES,
         workloads::CASES,
         algorithms::CASES,
+        values::CASES,
         no_array::CASES,
         child::CASES,
         no_array::child::CASES,
         racy::CASES,
         large::CASES,
         algorithms::large::CASES,
+        values::large::CASES,
         huge::CASES,
     ]
     .concat()

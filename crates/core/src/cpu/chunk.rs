@@ -31,6 +31,8 @@ pub struct Chunk<'a> {
     pub(super) grid: &'a Grid<'a>,
     /// Which units, in row-major order.
     pub(super) units: Range<usize>,
+    /// Where the items' values go, one after another, if the kernel returns any.
+    pub(super) values: *mut u8,
     /// The index of the item that faulted.
     pub(super) faulted: Cell<Axes>,
 }

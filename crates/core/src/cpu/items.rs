@@ -12,12 +12,13 @@ const HEAVY: u64 = 32;
 /// Runs a chunk of an `Item` kernel, in a loop that is compiled for this processor.
 ///
 /// # Safety
-/// `body` builds its arrays with the context that it is given.
+/// `body` builds its arrays with the context that it is given. If it returns a value, the chunk has
+/// room for them.
 #[inline(always)]
-pub unsafe fn run_items<R: Copy, const N: usize>(
+pub unsafe fn run_items<R: Copy, V, const N: usize>(
     chunk: &Chunk<'_>,
     raw: R,
-    body: impl Fn(Item<N>, R, Context),
+    body: impl Fn(Item<N>, R, Context) -> V,
 ) {
     let facts = chunk.grid.facts;
     #[cfg(target_arch = "x86_64")]
@@ -26,7 +27,7 @@ pub unsafe fn run_items<R: Copy, const N: usize>(
             ($mode:ident, $wanted:expr, $($feature:tt),*) => {
                 if $wanted $(&& is_x86_feature_detected!($feature))* {
                     $(#[target_feature(enable = $feature)])*
-                    fn specialised<R: Copy, const N: usize>(chunk: &Chunk<'_>, raw: R, body: &impl Fn(Item<N>, R, Context)) {
+                    fn specialised<R: Copy, V, const N: usize>(chunk: &Chunk<'_>, raw: R, body: &impl Fn(Item<N>, R, Context) -> V) {
                         rows(chunk, raw, Mode::$mode, body);
                     }
                     // SAFETY: the processor has these features.
@@ -56,15 +57,16 @@ pub unsafe fn run_items<R: Copy, const N: usize>(
 }
 
 #[inline(always)]
-fn rows<R: Copy, const N: usize>(
+fn rows<R: Copy, V, const N: usize>(
     chunk: &Chunk<'_>,
     raw: R,
     mode: Mode,
-    body: &impl Fn(Item<N>, R, Context),
+    body: &impl Fn(Item<N>, R, Context) -> V,
 ) {
     let start = leading::<N>(&chunk.grid.start);
     let extents = leading::<N>(&chunk.grid.extents);
     let (mut at, mut left) = (unflatten(chunk.units.start, extents), chunk.units.len());
+    let mut values = chunk.values.cast::<V>();
     while left > 0 {
         let count = left.min(extents[N - 1] - at[N - 1]);
         let first: [usize; N] = std::array::from_fn(|axis| start[axis] + at[axis]);
@@ -77,9 +79,16 @@ fn rows<R: Copy, const N: usize>(
                 extents,
             };
             let (own, guard) = (padded(index), FaultGuard(&chunk.faulted, index));
-            body(item, raw, Context { mode, own, rank: N });
+            let value = body(item, raw, Context { mode, own, rank: N });
             if !guard.disarm() {
                 return;
+            }
+            if const { size_of::<V>() > 0 } {
+                // SAFETY: the caller of `run_items` has promised room for each item's value.
+                unsafe {
+                    values.write(value);
+                    values = values.add(1);
+                }
             }
         }
         left -= count;

@@ -9,6 +9,7 @@ use wavelaunch_backend::{self as backend, Hardware, Queue};
 use wavelaunch_launcher::{ArrayArg, Concern, Stream};
 
 use crate::host::backends::{BACKENDS, Backend, CPU, for_gpus};
+use crate::host::spares::Spares;
 #[cfg(feature = "tune")]
 use crate::launch::winners::Winners;
 use crate::{Axes, DeviceInfo, Error, ErrorKind, Result};
@@ -36,16 +37,17 @@ struct Opened {
     info: DeviceInfo,
     /// What a kernel is given for an array that is `None`.
     empty: OnceCell<Arc<ArrayArg>>,
+    spares: Spares,
     #[cfg(feature = "tune")]
     winners: Winners,
 }
 
 impl Drop for Opened {
     fn drop(&mut self) {
-        // Freeing it in a forked child would call the driver.
-        let empty = self.empty.take();
+        // Freeing them in a forked child would call the driver.
+        let buffers = (self.empty.take(), std::mem::take(&mut self.spares));
         if self.stream.is_inherited() {
-            std::mem::forget(empty);
+            std::mem::forget(buffers);
         }
     }
 }
@@ -196,6 +198,7 @@ impl Device {
             stream: Stream::on(queue.into(), hardware.clone()),
             info: DeviceInfo::new(hardware.info(), index),
             empty: OnceCell::new(),
+            spares: Spares::default(),
             #[cfg(feature = "tune")]
             winners: Winners::default(),
         }))
@@ -228,6 +231,7 @@ impl Device {
             stream: self.0.stream.sibling(),
             info: self.0.info.clone(),
             empty: OnceCell::new(),
+            spares: Spares::default(),
             #[cfg(feature = "tune")]
             winners: Winners::default(),
         }))
@@ -247,6 +251,10 @@ impl Device {
     #[inline]
     pub(crate) fn hardware(&self) -> &Arc<dyn Hardware> {
         self.0.stream.hardware()
+    }
+
+    pub(crate) fn spares(&self) -> &Spares {
+        &self.0.spares
     }
 
     pub(crate) fn queue(&self) -> &dyn Queue {

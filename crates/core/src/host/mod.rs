@@ -7,3 +7,4 @@ pub(crate) mod error;
 pub(crate) mod info;
 pub mod interop;
 pub(crate) mod range;
+pub(crate) mod spares;

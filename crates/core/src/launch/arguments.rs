@@ -76,6 +76,11 @@ impl Arguments {
         self.devices[0].is_none() && self.absent == 0
     }
 
+    /// Whether it has no array, or only `None`s.
+    pub(super) fn names_no_device(&self) -> bool {
+        self.devices[0].is_none()
+    }
+
     fn fill_absent(&mut self, device: &Device) {
         if let Ok(empty) = self.empty.get_or_insert_with(|| device.empty_array()) {
             let empties =

@@ -27,7 +27,7 @@ pub(crate) struct Call {
 }
 
 /// Puts the kernel's name before an error.
-pub(super) fn about(define: Define) -> impl Fn(Error) -> Error {
+pub(crate) fn about(define: Define) -> impl Fn(Error) -> Error {
     move |error| error.about(format_args!("kernel `{}`", Definition::of(define).name()))
 }
 
@@ -100,6 +100,17 @@ impl Call {
             unsafe { self.untuned(default, extent)?.run() }
         };
         attempt().map_err(about)
+    }
+
+    /// The launch as it is with no tuning.
+    pub fn prepare(&mut self, extent: Extent<'_>) -> Result<Prepared<'_>> {
+        let default = self.default()?;
+        self.untuned(default, extent)
+    }
+
+    /// Whether nothing says yet which device it runs on.
+    pub fn lacks_device(&self) -> bool {
+        self.named_device.is_none() && self.arguments.names_no_device()
     }
 
     /// The instance that [`launch`](Self::launch) would run, and its plan. It starts no search.

@@ -77,25 +77,37 @@ pub fn each<
     C: Captures + 'a,
     Names,
     Twin,
+    R: Value,
     D: Describe,
 >(
     captures: C,
     _: Names,
     _: Twin,
-) -> Launch<'a, N>
+) -> Each<'a, R, N>
 where
     Names: Fn() -> &'static [&'static str],
-    Twin: Fn(C::Seen, Item<N>) -> ((), D),
+    Twin: Fn(C::Seen, Item<N>) -> (R, D),
 {
     // SAFETY: the definition lists these captures, whose arrays stay borrowed for `'a`.
     unsafe {
-        let mut launch = launch(define::<N, IS_SEARCHED, Closure<C, Names, Twin>>);
+        let mut launch = launch(define::<N, IS_SEARCHED, R, Closure<C, Names, Twin>>);
         captures.collect(arguments(&mut launch));
-        launch
+        Each(launch, PhantomData)
     }
 }
 
-fn define<const N: usize, const IS_SEARCHED: bool, B: Body<Item<N>, ()>>() -> Definition {
+/// An `each!` whose closure gives `R`. The macro cannot see that type, so it calls `finish`, which is
+/// this method for `()` and otherwise a trait's.
+pub struct Each<'a, R, const N: usize>(pub(crate) Launch<'a, N>, PhantomData<R>);
+
+impl<'a, const N: usize> Each<'a, (), N> {
+    #[inline]
+    pub fn finish(self) -> Launch<'a, N> {
+        self.0
+    }
+}
+
+fn define<const N: usize, const IS_SEARCHED: bool, R, B: Body<Item<N>, R>>() -> Definition {
     let (params, instance) = B::describe();
     Definition {
         source: Source {
@@ -113,14 +125,14 @@ fn define<const N: usize, const IS_SEARCHED: bool, B: Body<Item<N>, ()>>() -> De
             })
         },
         requirement: "",
-        run: run::<N, B>,
+        run: run::<N, R, B>,
         is_searched: IS_SEARCHED,
     }
 }
 
 /// # Safety
 /// As for [`Definition::run`].
-unsafe fn run<const N: usize, B: Body<Item<N>, ()>>(chunk: &Chunk<'_>) {
+unsafe fn run<const N: usize, R, B: Body<Item<N>, R>>(chunk: &Chunk<'_>) {
     let raw = B::Captures::raw(&mut chunk.reader());
     // SAFETY: the captures are built with the item's context, in room that outlives the call.
     unsafe {
@@ -130,7 +142,7 @@ unsafe fn run<const N: usize, B: Body<Item<N>, ()>>(chunk: &Chunk<'_>) {
             #[inline(always)]
             |item, raw, context| {
                 let mut held = MaybeUninit::uninit();
-                B::call(B::Captures::build(raw, held.as_mut_ptr(), context), item);
+                B::call(B::Captures::build(raw, held.as_mut_ptr(), context), item)
             },
         );
     }

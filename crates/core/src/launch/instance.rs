@@ -10,7 +10,7 @@ use wavelaunch_backend::Hardware;
 use wavelaunch_ir::Kernel;
 use wavelaunch_ir::analysis::{self, Follower};
 use wavelaunch_launcher::{Fixed, Map, Planner};
-use wavelaunch_lower::{Param, Source, lower};
+use wavelaunch_lower::{Fold, Operator, Param, Source, Type, lower, lower_values};
 
 use crate::cpu::chunk::Chunk;
 use crate::host::range::padded;
@@ -108,6 +108,17 @@ pub struct Instance {
     #[cfg(feature = "tune")]
     pub(crate) is_searched: bool,
     followers: OnceCell<Vec<Vec<Follower>>>,
+    /// For a kernel that returns a value, by the address of what describes the totals.
+    lanes: Map<(usize, Fold), Arc<OnceCell<Arc<Lanes>>>>,
+}
+
+/// The type of a kernel's totals, and what combines them if anything does.
+pub(crate) type Totals = fn() -> (Type, Option<Operator>);
+
+/// What a GPU runs for a kernel that returns a value. See [`lower_values`].
+pub(crate) struct Lanes {
+    pub kernel: Arc<Kernel>,
+    pub planner: Planner,
 }
 
 /// Entries are as few as a program's kernels and devices, so they are never freed.
@@ -205,6 +216,7 @@ impl Definition {
                         #[cfg(feature = "tune")]
                         is_searched: self.is_searched && wavelaunch_launcher::Tuning::searches(),
                         followers: OnceCell::new(),
+                        lanes: Map::default(),
                     });
                 }
                 // Passing trouble must not change the default for good.
@@ -271,6 +283,25 @@ impl Instance {
             )
         });
         self.tuned == other.tuned || own == others
+    }
+
+    /// The kernel that stores the totals of this one's values.
+    pub(crate) fn lanes(
+        &self,
+        hardware: &Arc<dyn Hardware>,
+        totals: Totals,
+        fold: Fold,
+    ) -> Result<Arc<Lanes>> {
+        let make = || {
+            let (total, operator) = totals();
+            let kernel =
+                lower_values(self.source, &self.tuned, (&total, operator.as_ref()), &fold)?;
+            let kernel = Arc::new(kernel);
+            let planner = Planner::new(kernel.clone(), hardware.clone())?;
+            Ok(Arc::new(Lanes { kernel, planner }))
+        };
+        let cell = (self.lanes).get_or_make((totals as usize, fold), usize::MAX, Arc::default);
+        cell.get_or_try_init(make).cloned().map_err(Error::launcher)
     }
 
     /// For each axis of the range, those of its arrays whose index follows the item's.

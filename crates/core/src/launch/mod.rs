@@ -78,14 +78,20 @@ pub unsafe fn launch<'a, const N: usize>(define: Define) -> Launch<'a, N> {
 /// Only for the caller of [`launch`] to collect into.
 #[inline]
 pub unsafe fn arguments<'l, const N: usize>(launch: &'l mut Launch<'_, N>) -> &'l mut Arguments {
-    match &mut launch.body {
-        Body::Kernel(call) => &mut call.arguments,
-        #[cfg(feature = "tune")]
-        Body::Source(_) => unreachable!("only a `#[kernel]` collects arguments"),
-    }
+    &mut launch.call().arguments
 }
 
 impl<const N: usize> Launch<'_, N> {
+    /// Only for the launch of a `#[kernel]`.
+    #[inline]
+    pub(crate) fn call(&mut self) -> &mut Call {
+        match &mut self.body {
+            Body::Kernel(call) => call,
+            #[cfg(feature = "tune")]
+            Body::Source(_) => unreachable!("a `Source` has no call"),
+        }
+    }
+
     /// The launch of a kernel in a vendor's language. The caller picks the lifetime of its borrows.
     #[cfg(feature = "tune")]
     pub(crate) fn of_source(call: Box<SourceLaunch>) -> Self {

@@ -25,6 +25,8 @@ use crate::{BinaryOp, Body, Builder, Input, Kernel, Label, Location, Op, Stmt, U
 struct Item<'a> {
     axes: &'a [Axis],
     definitions: &'a Definitions<'a>,
+    /// See [`Kernel::names_items`].
+    is_named: bool,
     /// Which of the thread's items it is along each axis, and its index.
     numbers: Vec<Value>,
     index: Vec<Value>,
@@ -51,6 +53,10 @@ impl Pass for Item<'_> {
                 self.axes[*axis as usize].local(&mut r.out, self.numbers[*axis as usize])
             }
             Op::Input(Input::Group(axis)) => widen(&mut r.out, self.axes[*axis as usize].group),
+            // A check that a pass has added has no details, and so names no item yet.
+            Op::Check { details, .. } if self.is_named && !details.is_empty() => {
+                return r.copy(self, stmt);
+            }
             Op::Check {
                 site,
                 holds,
@@ -84,6 +90,7 @@ pub(super) fn entry(
             variant,
             axes: &axes,
             definitions: &definitions,
+            names_items: kernel.names_items,
         };
         match once {
             Some(once) => tile.run_whole(r, once),
@@ -106,6 +113,7 @@ struct Tile<'a> {
     variant: &'a Variant,
     axes: &'a [Axis],
     definitions: &'a Definitions<'a>,
+    names_items: bool,
 }
 
 impl<'a> Tile<'a> {
@@ -137,6 +145,7 @@ impl<'a> Tile<'a> {
         Item {
             axes: self.axes,
             definitions: self.definitions,
+            is_named: self.names_items,
             index: index.collect(),
             numbers,
         }

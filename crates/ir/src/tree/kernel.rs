@@ -17,6 +17,9 @@ pub struct Kernel {
     /// past the range included, and their size is a constant. It follows from `sees_group`, but a
     /// transform can also set it alone.
     pub cooperates: bool,
+    /// Whether its items stand in for those of the user's range. The details of each check then
+    /// start with the index of the user's item.
+    pub names_items: bool,
     /// Whether multiplies and adds must stay apart.
     pub exact: bool,
     /// The scalars that are passed by value, with structs flattened.

@@ -29,6 +29,7 @@ impl Draft {
             rank,
             sees_group: false,
             cooperates: false,
+            names_items: false,
             exact: false,
             arguments: vec![Scalar::F32],
             arrays: vec![array("x", false), array("y", true)],

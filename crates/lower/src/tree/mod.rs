@@ -306,6 +306,19 @@ impl Storage {
     }
 }
 
+impl ArrayHandle {
+    /// The element at an index, unchecked.
+    pub fn at(&self, index: Vec<Value>) -> Element {
+        Element {
+            memory: self.memory,
+            index,
+            ty: self.element.clone(),
+            offset: 0,
+            steps: Vec::new(),
+        }
+    }
+}
+
 impl Element {
     pub fn nth(&self, index: Value) -> Self {
         let mut part = self.clone();

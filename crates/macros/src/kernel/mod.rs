@@ -121,6 +121,8 @@ struct Kernel {
     signature: Signature,
     rank: TokenStream,
     grouped: bool,
+    /// What it returns, if anything.
+    value: Option<Type>,
     params: Vec<Param>,
     options: Options,
 }
@@ -184,7 +186,16 @@ pub fn expand(options: TokenStream, function: ItemFn) -> syn::Result<TokenStream
         Some(quote!(#check let #name: #ty = #name;))
     });
     let launch = Ident::new("launch", Span::mixed_site());
-    let result = quote!(::wavelaunch::Launch<'launch, #rank>);
+    let (result, wrapped) = match &kernel.value {
+        Some(ty) => (
+            quote!(::wavelaunch::Values<'launch, #ty, #rank>),
+            quote_spanned!(ty.span()=> #support::values::<#ty, #rank>(#launch)),
+        ),
+        None => (
+            quote!(::wavelaunch::Launch<'launch, #rank>),
+            quote!(#launch),
+        ),
+    };
     let mut function = quote! {
         fn #name #generics(#(#names: #types),*) -> #result #bounds {
             #inherited #twin
@@ -200,7 +211,7 @@ pub fn expand(options: TokenStream, function: ItemFn) -> syn::Result<TokenStream
                 #[allow(unused_mut)]
                 let mut #launch = #support::launch(__wavelaunch_define #turbofish);
                 #(#support::Collect::collect(#targets, #support::arguments(&mut #launch));)*
-                #launch
+                #wrapped
             }
         }
     };
@@ -231,12 +242,6 @@ fn is_spelled_as_number(ty: &Type) -> bool {
 
 impl Kernel {
     fn parse(mut signature: Signature, options: Options) -> syn::Result<Self> {
-        if let ReturnType::Type(_, ty) = &signature.output {
-            return refuse(
-                ty,
-                "a kernel returns nothing; write its results to a `&mut Array`",
-            );
-        }
         let needs_item = "a kernel's first parameter is its item, such as `item: Item<1>` or \
                           `item: GroupItem<2>`";
         let item = match signature.inputs.first() {
@@ -252,6 +257,19 @@ impl Kernel {
             }
             _ => return refuse(item, needs_item),
         };
+
+        let value = match &signature.output {
+            ReturnType::Type(_, ty) if !matches!(&**ty, Type::Tuple(it) if it.elems.is_empty()) => {
+                Some((**ty).clone())
+            }
+            _ => None,
+        };
+        if let Some(ty) = value.as_ref().filter(|_| grouped) {
+            return refuse(
+                ty,
+                "only an `Item` kernel can return a value; write a group's results to a `&mut Array`",
+            );
+        }
 
         if let Ok(literal) = syn::parse2::<syn::LitInt>(rank.clone())
             && !matches!(literal.base10_parse(), Ok(1..=6u8))
@@ -275,6 +293,7 @@ impl Kernel {
             signature,
             rank,
             grouped,
+            value,
             params,
             options,
         };
@@ -469,7 +488,7 @@ impl Kernel {
                     || quote!(let (#item, #context) = #support::hide_index(#item, #context);),
                 );
                 quote! {
-                    #support::run_items::<_, #rank>(#chunk, (#(#reads,)*), #[inline(always)] |#item, #raw, #context| { #hide #call })
+                    #support::run_items::<_, _, #rank>(#chunk, (#(#reads,)*), #[inline(always)] |#item, #raw, #context| { #hide #call })
                 }
             }
         };

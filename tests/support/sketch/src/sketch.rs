@@ -44,6 +44,7 @@ pub fn sketch(rank: usize, grouped: bool, write: impl FnOnce(&mut Sketch)) -> Ke
         rank,
         sees_group: grouped,
         cooperates: grouped,
+        names_items: false,
         exact: false,
         arguments: Vec::new(),
         arrays: Vec::new(),

@@ -3,6 +3,7 @@
 mod bits;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+mod scratch;
 mod transfer;
 mod view;
 
@@ -14,6 +15,7 @@ use std::ops::{Deref, DerefMut};
 use wavelaunch_backend::Buffer;
 use wavelaunch_launcher::ArrayArg;
 
+pub(crate) use scratch::Scratch;
 pub use transfer::wait_for;
 pub use view::{View, ViewMut};
 
@@ -284,6 +286,13 @@ pub fn host_elements<T: Element>(array: &ArrayRef<T>) -> Option<&[T]> {
 /// The same array, if its elements are of type `U`.
 pub fn with_type<U: Element, T: Element>(array: &ArrayRef<T>) -> Option<&ArrayRef<U>> {
     (TypeId::of::<T>() == TypeId::of::<U>()).then(|| ArrayRef::new(&array.storage))
+}
+
+/// As [`with_type`], for writing.
+pub(crate) fn with_type_mut<U: Element, T: Element, const N: usize>(
+    array: &mut ArrayRef<T, N>,
+) -> Option<&mut ArrayRef<U, N>> {
+    (TypeId::of::<T>() == TypeId::of::<U>()).then(|| ArrayRef::new_mut(&mut array.storage))
 }
 
 impl<T, const N: usize> fmt::Debug for ArrayRef<T, N> {

@@ -30,6 +30,7 @@ fn widened(body: &Body, element_size: u32, is_narrow: bool) -> Body {
         rank: 1,
         sees_group: false,
         cooperates: false,
+        names_items: false,
         exact: false,
         arguments: Vec::new(),
         arrays: vec![array],

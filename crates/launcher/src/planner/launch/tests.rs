@@ -34,6 +34,7 @@ fn clear_rows() -> Kernel {
         rank: 1,
         sees_group: false,
         cooperates: false,
+        names_items: false,
         exact: false,
         arguments: Vec::new(),
         arrays: vec![ArrayParam {

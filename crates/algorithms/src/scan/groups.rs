@@ -1,4 +1,4 @@
-//! On a GPU, a group works on a part.
+//! On a GPU, a group works on a part of one long line.
 //!
 //! Memory is fastest when neighbouring items read neighbouring elements, but an operator that does
 //! not commute needs each item to have a run of them. So a part goes through shared memory.
@@ -8,18 +8,10 @@
 
 use std::marker::PhantomData;
 
-use wavelaunch_core::{Array, ArrayRef, Device, Element, GroupItem, Number, Result};
+use wavelaunch_core::{Array, Combine, Device, Element, GroupItem};
 use wavelaunch_macros::{device, kernel};
 
-use crate::Combine;
-
 const MOST_ITEMS: usize = 256;
-/// Loads that an item has on their way at once, where order does not matter.
-const LOADS: usize = 16;
-/// An item reads more elements rather than leave more totals than one group reads at once.
-const MOST_GROUPS: usize = MOST_ITEMS * LOADS;
-/// Keeps rounding errors small, and a group brief.
-const MOST_ROUNDS: usize = 32;
 
 struct Run<T>(PhantomData<T>);
 
@@ -35,7 +27,7 @@ impl<T> Run<T> {
 }
 
 /// A power of two, as large as the device and its shared memory allow.
-pub(crate) fn group_size<T>(device: &Device) -> usize {
+pub(super) fn group_size<T>(device: &Device) -> usize {
     let info = device.info();
     let by_memory = info.max_shared_bytes.min(32 << 10) / ((Run::<T>::LEN + 2) * Run::<T>::BYTES);
     // A part of one element would never shorten anything.
@@ -138,40 +130,7 @@ fn before_item<T: Element, C: Combine<T>>(item: GroupItem<1>, op: C, mut value: 
 }
 
 #[kernel]
-fn reduce_in_any_order<T: Number, A: Number, C: Combine<A>>(
-    item: GroupItem<1>,
-    op: C,
-    rounds: usize,
-    x: &Array<T>,
-    totals: &mut Array<A>,
-) {
-    let ([me], [size], [group]) = (item.local(), item.group_size(), item.group());
-    let mut total = op.identity();
-    for round in 0..rounds {
-        let first = (group * rounds + round) * LOADS * size + me;
-        let mut batch = op.identity();
-        if all_within(x.len(), first, LOADS, size) {
-            for k in 0..LOADS {
-                batch = op.combine(batch, x[first + k * size].cast::<A>());
-            }
-        } else {
-            for k in 0..LOADS {
-                let i = first + k * size;
-                let term = if i < x.len() {
-                    x[i].cast::<A>()
-                } else {
-                    op.identity()
-                };
-                batch = op.combine(batch, term);
-            }
-        }
-        total = op.combine(total, batch);
-    }
-    store_total(item, op, total, totals);
-}
-
-#[kernel]
-pub(crate) fn reduce<T: Element, C: Combine<T>>(
+pub(super) fn total<T: Element, C: Combine<T>>(
     item: GroupItem<1>,
     op: C,
     x: &Array<T>,
@@ -183,7 +142,7 @@ pub(crate) fn reduce<T: Element, C: Combine<T>>(
 }
 
 #[kernel]
-pub(crate) fn scan<T: Element, C: Combine<T>>(
+pub(super) fn scan<T: Element, C: Combine<T>>(
     item: GroupItem<1>,
     op: C,
     inclusive: bool,
@@ -219,23 +178,7 @@ pub(crate) fn scan<T: Element, C: Combine<T>>(
     }
 }
 
-/// The elements in a part of `x`.
-pub(crate) fn part_len<T>(x: &ArrayRef<T>) -> usize {
-    group_size::<T>(x.device()) * Run::<T>::LEN
-}
-
-/// Totals that take in each element once, as an `A`, for an operator that commutes.
-pub(crate) fn totals_in_any_order<T: Number, A: Number>(
-    x: &ArrayRef<T>,
-    op: impl Combine<A>,
-) -> Result<Array<A>> {
-    let size = group_size::<A>(x.device());
-    let batches = x.len().div_ceil(size * LOADS);
-    let rounds = batches.div_ceil(MOST_GROUPS).min(MOST_ROUNDS);
-    let groups = batches.div_ceil(rounds);
-    let mut totals = Array::zeros(x.device(), groups)?;
-    reduce_in_any_order(op, rounds, x, &mut totals)
-        .group_size(size)
-        .launch_groups(groups)?;
-    Ok(totals)
+/// The elements in the part of a group of this size.
+pub(super) fn part_len<T>(size: usize) -> usize {
+    size * Run::<T>::LEN
 }

@@ -1,0 +1,154 @@
+//! A step of the `cg` example, beside hand-fused CUDA at its best grids.
+
+#[path = "../../examples/src/cg.rs"]
+#[expect(dead_code, reason = "the benchmark does not test convergence")]
+mod solver;
+
+use std::any::type_name;
+use std::time::Instant;
+
+use wavelaunch::algorithms::dot;
+use wavelaunch::interop::cuda::pointer;
+use wavelaunch::prelude::*;
+use wavelaunch_backend::Queue;
+use wavelaunch_benches::Result;
+use wavelaunch_benches::by_hand::Program;
+use wavelaunch_benches::data::{compare, digest, random};
+use wavelaunch_benches::timing::typical;
+use wavelaunch_cuda::Function;
+
+use crate::{open, race, row, settle};
+use solver::{Csr, Solver};
+
+const SOURCE: &str = include_str!("../cuda/cg.cu");
+const KERNELS: [&str; 3] = ["multiply", "update", "turn"];
+/// Steps between waits.
+const STEPS: usize = 10;
+const ROUNDS: usize = 15;
+
+/// Groups and their size.
+type Grid = (u32, u32);
+
+pub fn print() -> Result<()> {
+    let device = open("cuda")?;
+    for side in [4096, 512] {
+        step::<f64>(&device, side)?;
+        step::<f32>(&device, side)?;
+    }
+    Ok(())
+}
+
+/// The solver by hand, on arrays of ours but with a queue of its own.
+struct ByHand<'a, T: Float> {
+    program: &'a Program,
+    a: &'a Csr<T>,
+    /// `x`, `r`, `p` and `ap`.
+    vectors: [Array<T>; 4],
+    /// `p . ap`, `r . r`, and the next `r . r`.
+    sums: [Array<T>; 3],
+}
+
+impl<'a, T: Float> ByHand<'a, T> {
+    fn new(program: &'a Program, a: &'a Csr<T>, b: &Array<T>) -> Result<Self> {
+        let number = |value| Array::full(b.device(), 1, value);
+        let vectors = [
+            Array::zeros_like(b)?,
+            b.try_clone()?,
+            b.try_clone()?,
+            Array::zeros_like(b)?,
+        ];
+        let sums = [number(T::ZERO)?, number(dot(b, b)?)?, number(T::ZERO)?];
+        b.device().sync()?;
+        Ok(Self {
+            program,
+            a,
+            vectors,
+            sums,
+        })
+    }
+
+    /// Each kernel's arguments, for the next step.
+    fn arguments(&self) -> Result<[Vec<u64>; 3]> {
+        let [x, r, p, ap] = self.vectors.each_ref().map(|it| pointer(it));
+        let [pap, rr, next] = self.sums.each_ref().map(|it| pointer(it));
+        let (r, p, ap, pap, rr, next) = (r?, p?, ap?, pap?, rr?, next?);
+        let (starts, columns) = (pointer(&self.a.starts)?, pointer(&self.a.columns)?);
+        let n = self.vectors[0].len() as u64;
+        Ok([
+            vec![
+                starts,
+                columns,
+                pointer(&self.a.values)?,
+                p,
+                ap,
+                pap,
+                next,
+                n,
+            ],
+            vec![p, ap, x?, r, pap, rr, next, n],
+            vec![r, p, pap, rr, next, n],
+        ])
+    }
+
+    fn launch(&self, function: &Function, (groups, size): Grid, arguments: &[u64]) -> Result<()> {
+        // SAFETY: the arguments are the kernel's, and no other queue uses the arrays meanwhile.
+        unsafe {
+            self.program
+                .launch(function, [groups, 1, 1], [size, 1, 1], arguments)
+        }
+    }
+}
+
+fn step<T: Float>(device: &Device, side: usize) -> Result<()> {
+    let (n, gpu) = (side * side, wavelaunch_cuda::gpus()?.remove(0));
+    let (a, b) = (Csr::<T>::laplacian(device, side)?, random(device, [n], 1)?);
+    let program = Program::new(&gpu, SOURCE, type_name::<T>())?;
+    let functions = KERNELS.map(|name| program.function(name));
+    let functions: Vec<_> = functions.into_iter().collect::<Result<_>>()?;
+
+    let (trial, mut grids) = (ByHand::new(&program, &a, &b)?, Vec::new());
+    for (function, arguments) in functions.iter().zip(trial.arguments()?) {
+        let mut timed = Vec::new();
+        for (size, each) in [128, 256, 512, 1024]
+            .into_iter()
+            .flat_map(|size| [1, 2, 4, 8, 16, 64].map(|each| (size, each)))
+        {
+            let grid = ((n as u32).div_ceil(size * each), size);
+            let seconds = typical(|launches| {
+                let began = Instant::now();
+                (0..launches).try_for_each(|_| trial.launch(function, grid, &arguments))?;
+                program.queue.sync()?;
+                Ok(began.elapsed().as_secs_f64() / launches as f64)
+            })?;
+            timed.push((seconds, grid));
+        }
+        grids.extend(
+            timed
+                .into_iter()
+                .min_by(|a, b| a.0.total_cmp(&b.0))
+                .map(|it| it.1),
+        );
+    }
+
+    let mut first = Solver::new(&b)?;
+    settle(device, || Ok(first.step(&a)?))?;
+
+    let (mut ours, mut theirs) = (Solver::new(&b)?, ByHand::new(&program, &a, &b)?);
+    let mut by_hand = || {
+        for _ in 0..STEPS {
+            for ((function, grid), arguments) in
+                functions.iter().zip(&grids).zip(theirs.arguments()?)
+            {
+                theirs.launch(function, *grid, &arguments)?;
+            }
+            theirs.sums.swap(1, 2);
+        }
+        Ok(program.queue.sync()?)
+    };
+    let mut steps = || Ok((0..STEPS).try_for_each(|_| ours.step(&a))?);
+    let times = race(device, ROUNDS, [&mut steps, &mut by_hand])?.map(|it| it / STEPS as f64);
+    compare("cg", &digest(&ours.x)?, &digest(&theirs.vectors[0])?, 1e-2)?;
+    let case = format!("A step of `cg`, {side} x {side} `{}`", type_name::<T>());
+    row(&case, times[0], "Hand-fused CUDA", times[1]);
+    Ok(())
+}

@@ -1,0 +1,115 @@
+//! On a GPU, the first pass is a kernel like any other, and the launcher schedules it.
+
+use std::any::TypeId;
+
+use smallvec::SmallVec;
+use wavelaunch_ir::MAX_RANK;
+use wavelaunch_launcher::{Request, Span};
+use wavelaunch_lower::{Fold, Operator, Type, Walk};
+
+use super::deal::Deal;
+use super::job::{Job, Origin};
+use super::operators::{Combine, Reducer};
+use super::tiles;
+use crate::host::array::{Scratch, Storage};
+use crate::lang::describe::{instance, never};
+use crate::launch::instance::Totals;
+use crate::{ArrayRef, Element, Error, Result, View};
+
+/// Describes values that are stored as they are.
+pub(super) fn stored<T: Element>() -> (Type, Option<Operator>) {
+    (T::describe(), None)
+}
+
+fn combined<A: Element, C: Combine<A>>() -> (Type, Option<Operator>) {
+    let operator = Operator {
+        fields: C::describe(),
+        combine: instance(|| never::<&C>().device_combine(never(), never()).1),
+    };
+    (A::describe(), Some(operator))
+}
+
+/// One item a lane.
+pub(super) fn plain<T, const N: usize>(job: &Job<'_, T, N>) -> Fold {
+    Fold {
+        is_offset: job.start != [0; MAX_RANK],
+        ..Fold::default()
+    }
+}
+
+/// `out` has the range's shape.
+pub(super) fn collect<T: Element, const N: usize>(
+    job: &Job<'_, T, N>,
+    out: &mut ArrayRef<T, N>,
+) -> Result<()> {
+    launch(job, (stored::<T>, plain(job)), &[], out)
+}
+
+pub(super) fn fold<T: Element, A: Element, C: Combine<A>, const N: usize>(
+    job: &Job<'_, T, N>,
+    reducer: Reducer<A, C>,
+    out: &mut ArrayRef<A, N>,
+) -> Result<()> {
+    let (device, shape, goal) = (job.device(), job.shape(), out.shape());
+    let deal = Deal::of(shape, goal, C::COMMUTES, device.info().multiprocessors);
+    let is_stored = job.origin == Origin::Dense && TypeId::of::<T>() == TypeId::of::<A>();
+    if deal.is_plain() && is_stored && shape != goal {
+        let (array, device) = (job.request.arrays[0].clone(), device.clone());
+        return tiles::reduce(&View::of(Storage { array, device }), reducer, out);
+    }
+
+    let mut fold = plain(job);
+    if !deal.is_plain() {
+        // A lane's loop hides from the launcher which items update which elements.
+        (job.instance
+            .planner
+            .check_updates(&job.request, [1; MAX_RANK]))
+        .map_err(Error::launcher)?;
+        let alone = job.instance.lanes(device.hardware(), stored::<T>, fold)?;
+        (fold.walks, fold.is_heavy) = (deal.walks, alone.planner.facts().has_long_loop);
+    }
+    let mut words = SmallVec::<[u64; 16]>::new();
+    reducer.op.write(&mut |word| words.push(word));
+    reducer.identity.write(&mut |word| words.push(word));
+    words.push(deal.rounds as u64);
+    for axis in (0..N).filter(|&axis| deal.walks[axis] != Walk::One) {
+        words.extend([job.start[axis] as u64, job.end[axis] as u64]);
+    }
+    if deal.lanes == goal {
+        return launch(job, (combined::<A, C>, fold), &words, out);
+    }
+    let mut totals = Scratch::new(device, deal.lanes)?;
+    launch(job, (combined::<A, C>, fold), &words, &mut totals)?;
+    tiles::reduce(&totals, reducer, out)
+}
+
+/// Runs a lane for each element of `totals`, whose type `described` has. `words` are the arguments that
+/// [`lower_values`](wavelaunch_lower::lower_values) adds.
+fn launch<T: Element, A, const N: usize>(
+    job: &Job<'_, T, N>,
+    (described, fold): (Totals, Fold),
+    words: &[u64],
+    totals: &mut ArrayRef<A, N>,
+) -> Result<()> {
+    let lanes = job
+        .instance
+        .lanes(job.device().hardware(), described, fold)?;
+    let (mut start, mut end) = (job.start, job.end);
+    for (axis, count) in totals.shape().into_iter().enumerate() {
+        if fold.walks[axis] != Walk::One {
+            start[axis] = 0;
+        }
+        end[axis] = start[axis] + count;
+    }
+    let mut arguments = SmallVec::<[u64; 32]>::from_slice(job.request.arguments);
+    arguments.extend_from_slice(words);
+    let request = Request {
+        span: Span::Items { start, end },
+        fixed: job.request.fixed,
+        arrays: &job.arrays_and(totals),
+        arguments: &arguments,
+    };
+    // SAFETY: the job has the kernel's own arguments, and the rest are those that lowering adds. Each
+    // lane has an element of `totals`, which is on the job's device and is borrowed mutably.
+    unsafe { lanes.planner.launch(job.device().stream(), &request) }.map_err(Error::launcher)
+}

@@ -1,0 +1,258 @@
+//! Kernels that return a value. Each becomes an ordinary kernel, whose items are *lanes*: a lane runs
+//! some of the user's items, combines their values, and stores the total at its own index.
+//!
+//! ```text
+//! let mut total = identity;
+//! for round in 0..rounds {
+//!     total = op.combine(total, kernel(lane + round * lanes));
+//! }
+//! totals[lane] = total;
+//! ```
+//!
+//! Every schedule keeps the order of a lane's loop, so the launcher is free to choose among them.
+
+use wavelaunch_ir::BinaryOp::{Add, Min, Mul};
+use wavelaunch_ir::{CompareOp, Error, Input, Kernel, Loop, MAX_RANK, Scalar, Stmt, Value};
+
+use crate::join::Join;
+use crate::tree::{Storage, Tree};
+use crate::{Flow, Frame, Instance, Lowering, Param, Source, Type, UserItem, lower_with};
+
+/// Which items a lane runs along one axis of the range.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Walk {
+    /// The one at its own index.
+    #[default]
+    One,
+    /// All of them. The axis has one lane.
+    All,
+    /// A run of `rounds` neighbours. The last lane's may be shorter.
+    Run,
+    /// Those that lie as far apart as there are lanes: `rounds` of them, and one more if there is one.
+    Interleaved,
+}
+
+/// How the items are dealt to the lanes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Fold {
+    /// By axis. At most one is a run or interleaved.
+    pub walks: [Walk; MAX_RANK],
+    /// Whether the range may start elsewhere than at 0.
+    pub is_offset: bool,
+    /// Whether items have long loops of their own. A test at each item then costs nothing, and gives
+    /// all lanes the same rounds, without which a group could not share those loops.
+    pub is_heavy: bool,
+}
+
+/// What combines two totals.
+pub struct Operator {
+    /// The type of its own fields.
+    pub fields: Type,
+    /// Takes a reference to those, and then the earlier total and the later.
+    pub combine: Instance,
+}
+
+/// Lowers a kernel that returns a value, which is cast if it and `total` are different numbers. With
+/// no operator, each lane must run one item.
+///
+/// After the source's own parameters come the array of totals, and with an operator, its fields, its
+/// identity, `rounds`, and the start and end of each axis on which a lane has more than [`Walk::One`].
+/// The range of lanes starts at 0 along those axes, and is the user's along the others.
+pub fn lower_values(
+    source: &Source,
+    tuned: &[i64],
+    (total, operator): (&Type, Option<&Operator>),
+    fold: &Fold,
+) -> Result<Kernel, Error> {
+    let totals = Param::Array {
+        element: total.clone(),
+        rank: source.rank,
+        writable: true,
+    };
+    lower_with(source, tuned, |lowering, arguments| {
+        // What goes wrong outside the user's code is put down to the kernel's first line.
+        lowering.frames.push(Frame::of(&source.instance, false));
+        let totals = lowering.param("its values", &totals, tuned);
+        let totals = lowering.array(&totals)?;
+        let lanes = Lanes {
+            source,
+            arguments,
+            total,
+            fold,
+        };
+        let index = match fold.is_offset {
+            true => lowering.past_start(Input::Index),
+            false => lowering.axes(Input::Index),
+        };
+        let value = match operator {
+            Some(operator) => lanes.total(lowering, operator)?,
+            None => lanes.value(lowering)?,
+        };
+        // The host gives the array the shape of the range, so this needs no check.
+        lowering.write(&Storage::Element(totals.at(index)), &value, false)
+    })
+}
+
+struct Lanes<'a> {
+    source: &'a Source,
+    arguments: Vec<Tree>,
+    total: &'a Type,
+    fold: &'a Fold,
+}
+
+/// Writes code for the current item.
+type Visit<'v, 'a> = &'v dyn Fn(&mut Lowering<'a>) -> Flow<()>;
+
+impl<'a> Lanes<'a> {
+    /// Runs the current item.
+    fn value(&self, lowering: &mut Lowering<'a>) -> Flow<Tree> {
+        let value = lowering.inline(&self.source.instance, self.arguments.clone(), false)?;
+        Ok(match (value, self.total) {
+            (Tree::Scalar(value), Type::Scalar(ty)) => lowering.code.cast(value, *ty).into(),
+            (value, _) => value,
+        })
+    }
+
+    fn total(&self, lowering: &mut Lowering<'a>, operator: &'a Operator) -> Flow<Tree> {
+        let [fields, identity] = [&operator.fields, self.total]
+            .map(|ty| Tree::of_type(ty, &mut |scalar| lowering.argument(scalar)));
+        let fields = Tree::reference(Storage::Fixed(fields).into(), false);
+        let total = lowering.hold(identity, true)?.storage;
+        let add = |lowering: &mut Lowering<'a>| {
+            let value = self.value(lowering)?;
+            let value = value.map(&mut |scalar| lowering.rounded(scalar));
+            let given = vec![fields.clone(), lowering.read(&total)?, value];
+            let sum = lowering.inline(&operator.combine, given, false)?;
+            lowering.write(&total, &sum, false)
+        };
+
+        let rounds = lowering.argument(Scalar::Usize);
+        let (lane, lanes) = (lowering.axes(Input::Index), lowering.axes(Input::End));
+        let mut item = UserItem {
+            index: lane.clone(),
+            start: lowering.axes(Input::Start),
+            end: lanes.clone(),
+        };
+        let mut loops = Vec::new();
+        for (axis, &walk) in self.fold.walks.iter().enumerate() {
+            if walk == Walk::One {
+                continue;
+            }
+            let [start, end] = [(); 2].map(|()| lowering.argument(Scalar::Usize));
+            let start = match self.fold.is_offset {
+                true => start,
+                false => Value::usize(0),
+            };
+            (item.start[axis], item.end[axis]) = (start, end);
+            loops.push(Axis {
+                axis,
+                walk,
+                bounds: [start, end],
+                lane: lane[axis],
+                lanes: lanes[axis],
+                rounds,
+            });
+        }
+        // An interleaved axis takes what is left of a lane's share, so it may have few rounds.
+        loops.sort_by_key(|it| it.walk != Walk::Interleaved);
+        lowering.item = Some(item);
+        self.nest(lowering, &loops, &add)?;
+        lowering.read(&total)
+    }
+
+    /// Writes the loops, the first outermost, around `visit`.
+    fn nest(&self, lowering: &mut Lowering<'a>, loops: &[Axis], visit: Visit<'_, 'a>) -> Flow<()> {
+        let Some((it, inner)) = loops.split_first() else {
+            return visit(lowering);
+        };
+        let ([start, end], zero) = (it.bounds, Value::usize(0));
+        let at = |lowering: &mut Lowering<'a>, index: Value| {
+            if let Some(item) = &mut lowering.item {
+                item.index[it.axis] = index;
+            }
+            self.nest(lowering, inner, visit)
+        };
+        let if_inside = |lowering: &mut Lowering<'a>, index: Value| {
+            let is_inside = lowering.code.compare(CompareOp::Lt, index, end);
+            lowering.when(is_inside, |lowering| at(lowering, index))
+        };
+        let (pitch, step) = match it.walk {
+            Walk::Run => (it.rounds, Value::usize(1)),
+            _ => (Value::usize(1), it.lanes),
+        };
+        let first = lowering.plus_product(start, it.lane, pitch);
+        let nth = |lowering: &mut Lowering<'a>, round| lowering.plus_product(first, round, step);
+        match (it.walk, self.fold.is_heavy) {
+            (Walk::One | Walk::All, _) => lowering.for_range(start, end, at),
+            (Walk::Run, false) => {
+                let past = lowering.code.binary(Add, first, it.rounds);
+                let past = lowering.code.binary(Min, past, end);
+                lowering.for_range(first, past, at)
+            }
+            (Walk::Interleaved, false) => {
+                lowering.for_range(zero, it.rounds, |lowering, round| {
+                    let index = nth(lowering, round);
+                    at(lowering, index)
+                })?;
+                let index = nth(lowering, it.rounds);
+                if_inside(lowering, index)
+            }
+            (walk, true) => {
+                let more = Value::usize(usize::from(walk == Walk::Interleaved));
+                let rounds = lowering.code.binary(Add, it.rounds, more);
+                lowering.for_range(zero, rounds, |lowering, round| {
+                    let index = nth(lowering, round);
+                    if_inside(lowering, index)
+                })
+            }
+        }
+    }
+}
+
+/// An axis along which a lane loops.
+struct Axis {
+    axis: usize,
+    walk: Walk,
+    /// The user's range.
+    bounds: [Value; 2],
+    lane: Value,
+    lanes: Value,
+    rounds: Value,
+}
+
+impl Lowering<'_> {
+    /// `from + count * step`.
+    fn plus_product(&mut self, from: Value, count: Value, step: Value) -> Value {
+        let distance = self.code.binary(Mul, count, step);
+        self.code.binary(Add, from, distance)
+    }
+
+    /// Writes a loop over `start..end`.
+    fn for_range(
+        &mut self,
+        start: Value,
+        end: Value,
+        round: impl FnOnce(&mut Self, Value) -> Flow<()>,
+    ) -> Flow<()> {
+        let (label, counter) = (self.code.label(), self.code.temp(Scalar::Usize));
+        let location = self.location();
+        let body = self.path(&mut Join::default(), |this| {
+            round(this, Value::Temp(counter)).map(|()| Tree::UNIT)
+        })?;
+        self.code.push(Stmt::Loop(Loop {
+            location,
+            ..Loop::counted(label, counter, start..end, body)
+        }));
+        Ok(())
+    }
+
+    /// The same number, which no later addition can fuse with the product that it came from. A sum
+    /// then has the same bits as that of an array of the values.
+    fn rounded(&mut self, value: Value) -> Value {
+        if !value.ty().is_float() {
+            return value;
+        }
+        let bits = self.code.bitcast(value, value.ty().unsigned());
+        self.code.bitcast(bits, value.ty())
+    }
+}

@@ -1,0 +1,327 @@
+//! Kernels that return a value.
+
+use std::ops::Range;
+
+use wavelaunch::algorithms::{self, Combine, Max, Sum};
+
+use crate::algorithms::Compose;
+use crate::check::*;
+
+cases!("values":
+    any_axes,
+    items_run_once,
+    items_with_loops,
+    the_bits_of_an_array,
+    structs_and_enums,
+    strided_outputs,
+    with_no_array,
+    tuned_parameters,
+    faults_name_their_item,
+    mistakes,
+);
+
+/// The cases with millions of items.
+pub(crate) mod large {
+    use super::many_items;
+    use crate::check::cases;
+
+    cases!("large::values": many_items);
+}
+
+/// A number that depends on all that an item can see.
+#[device]
+fn mix([a, b, c]: [usize; 3], linear: usize, range: [usize; 3]) -> u32 {
+    let seen =
+        a * 7919 + b * 104_729 + c * 31 + linear * 3 + range[0] + 5 * range[1] + 9 * range[2];
+    let seen = (seen as u32).wrapping_mul(0x9e37_79b9);
+    seen ^ (seen >> 15)
+}
+
+#[kernel]
+fn number(item: Item<3>) -> u32 {
+    mix(item.index(), item.linear(), item.range())
+}
+
+#[kernel]
+fn affine_map(item: Item<3>) -> (u32, u32) {
+    let n = mix(item.index(), item.linear(), item.range());
+    (n | 1, n >> 7)
+}
+
+/// Reduces the axes in a mask with an operator that commutes and with one that does not.
+fn assert_reduces(device: &Device, range: &[Range<usize>; 3], mask: usize) -> Result<()> {
+    let shape = range.clone().map(|axis| axis.len());
+    let goal = [0, 1, 2].map(|axis| {
+        if mask >> axis & 1 == 1 {
+            1
+        } else {
+            shape[axis]
+        }
+    });
+    let mut sums = vec![0u32; goal.iter().product()];
+    let mut maps = vec![Compose.identity(); sums.len()];
+    for linear in 0..shape.iter().product() {
+        let at = [
+            linear / shape[2] / shape[1],
+            linear / shape[2] % shape[1],
+            linear % shape[2],
+        ];
+        let n = mix(
+            [0, 1, 2].map(|axis| range[axis].start + at[axis]),
+            linear,
+            shape,
+        );
+        let to = (0..3).fold(0, |to, axis| to * goal[axis] + at[axis] % goal[axis]);
+        sums[to] = sums[to].wrapping_add(n);
+        maps[to] = Compose.combine(maps[to], (n | 1, n >> 7));
+    }
+    let (mut out, mut pairs) = (Array::full(device, goal, 7)?, Array::zeros(device, goal)?);
+    number().sum_into(range, &mut out)?;
+    affine_map().reduce_into(range, Compose, &mut pairs)?;
+    assert!(out.to_vec()? == sums, "sums of {range:?} to {goal:?}");
+    assert!(pairs.to_vec()? == maps, "maps of {range:?} to {goal:?}");
+    Ok(())
+}
+
+fn any_axes(device: &Device) -> Result<()> {
+    let ranges = [
+        [0..1, 0..1, 0..1],
+        [0..4, 0..0, 0..3],
+        [0..5, 0..37, 0..3],
+        [2..9, 1..4, 5..4000],
+        [0..3, 0..9001, 0..5],
+    ];
+    for range in &ranges {
+        (0..8).try_for_each(|mask| assert_reduces(device, range, mask))?;
+    }
+    Ok(())
+}
+
+/// So many that a GPU's lanes each take several, in each way.
+fn many_items(device: &Device) -> Result<()> {
+    let cases = [
+        ([0..1, 0..1, 0..5_000_011], 0b100),
+        ([0..2, 3..1501, 1..1500], 0b111),
+        ([0..2, 0..1501, 0..1500], 0b010),
+        ([0..2, 0..1501, 0..1500], 0b101),
+        ([0..1, 0..450_001, 0..11], 0b100),
+        ([0..1, 0..1_450_001, 0..3], 0b110),
+    ];
+    (cases.iter()).try_for_each(|(range, mask)| assert_reduces(device, range, *mask))
+}
+
+fn items_run_once(device: &Device) -> Result<()> {
+    #[kernel]
+    fn count(item: Item<1>, visits: &mut Array<u32>) -> u32 {
+        let [i] = item.index();
+        visits[i] += 1;
+        if i % 3 == 0 {
+            return 0;
+        }
+        visits[i]
+    }
+
+    for len in [1, 1000, 70_001, 200_003] {
+        let mut visits = Array::zeros(device, len)?;
+        let counted = (len - len.div_ceil(3)) as u32;
+        let mut kernel = count(&mut visits);
+        assert_eq!(kernel.sum(..)?, counted);
+        assert_eq!(kernel.reduce(len, Sum)?, 2 * counted);
+        assert_eq!(kernel.min(..)?, Some(0));
+        assert_eq!(kernel.max(1..1)?, None);
+        let last = kernel.collect(1..)?.to_vec()?;
+        assert_same(&last, (1..len).map(|i| if i % 3 == 0 { 0 } else { 4 }));
+        assert_same(&visits.to_vec()?, (0..len).map(|i| 3 + u32::from(i > 0)));
+    }
+    Ok(())
+}
+
+fn items_with_loops(device: &Device) -> Result<()> {
+    let (len, weights) = (70_001, noise(70));
+    let w = upload(device, &weights)?;
+    let term = |i: usize| (weights.iter()).fold(0u32, |all, w| all.wrapping_add(w ^ i as u32));
+    let sum = each!(|[i]| w.iter().map(|w| w ^ i as u32).sum::<u32>()).sum(len)?;
+    assert_eq!(sum, (0..len).map(term).fold(0, u32::wrapping_add));
+    let composed =
+        each!(|[i]| (3u32, w.iter().map(|w| w ^ i as u32).sum::<u32>())).reduce(5..len, Compose)?;
+    let maps = (5..len).map(|i| (3, term(i)));
+    assert_eq!(composed, maps.fold((1, 0), |a, b| Compose.combine(a, b)));
+    Ok(())
+}
+
+/// A product is rounded before it is added, and the grouping is the array's.
+fn the_bits_of_an_array(device: &Device) -> Result<()> {
+    for shape in [[1, 5], [33, 100], [301, 701]] {
+        let data: Vec<f32> = (noise(shape[0] * shape[1]).iter())
+            .map(|n| *n as f32 / 3e9 - 0.7)
+            .collect();
+        let x = Array::from_slice(device, shape, &data)?;
+        let mut squares = each!(|[i, j]| x[[i, j]] * x[[i, j]]);
+        let (total, stored) = (squares.sum(shape)?, squares.collect(shape)?);
+        for other in [
+            squares.sum(shape)?,
+            algorithms::sum(&stored)?,
+            algorithms::dot(&x, &x)?,
+        ] {
+            assert_eq!(other.to_bits(), total.to_bits(), "of {shape:?}");
+        }
+        let exact: f64 = data.iter().map(|x| f64::from(x * x)).sum();
+        assert!((f64::from(total) / exact - 1.0).abs() < 1e-6);
+        let mut rows = Array::zeros(device, [shape[0], 1])?;
+        squares.sum_into(shape, &mut rows)?;
+        assert_eq!(rows.to_vec()?, algorithms::sum_axis(&stored, 1)?.to_vec()?);
+    }
+    Ok(())
+}
+
+fn structs_and_enums(device: &Device) -> Result<()> {
+    #[derive(Clone, Copy, Debug, PartialEq, Element)]
+    #[repr(u8)]
+    enum Seen {
+        Nothing,
+        Span { least: u32, greatest: u32 },
+    }
+
+    #[derive(Clone, Copy, Element)]
+    struct Widest;
+
+    #[device]
+    impl Combine<Seen> for Widest {
+        fn identity(&self) -> Seen {
+            Seen::Nothing
+        }
+
+        fn combine(&self, earlier: Seen, later: Seen) -> Seen {
+            match (earlier, later) {
+                (
+                    Seen::Span { least, greatest },
+                    Seen::Span {
+                        least: low,
+                        greatest: high,
+                    },
+                ) => Seen::Span {
+                    least: least.min(low),
+                    greatest: greatest.max(high),
+                },
+                (Seen::Nothing, one) | (one, Seen::Nothing) => one,
+            }
+        }
+    }
+
+    #[kernel]
+    fn see(item: Item<1>, seen: &mut Array<Seen>) -> Seen {
+        let [i] = item.index();
+        if i % 1000 == 7 {
+            seen[i] = Seen::Span {
+                least: i as u32,
+                greatest: i as u32,
+            };
+        }
+        seen[i]
+    }
+
+    let mut seen = Array::full(device, 70_001, Seen::Nothing)?;
+    let want = Seen::Span {
+        least: 7,
+        greatest: 69_007,
+    };
+    assert_eq!(see(&mut seen).reduce(.., Widest)?, want);
+    assert_eq!(algorithms::reduce(&seen, Widest)?, want);
+    assert_eq!(see(&mut seen).collect(..)?.to_vec()?, seen.to_vec()?);
+    Ok(())
+}
+
+fn strided_outputs(device: &Device) -> Result<()> {
+    let mut out = Array::full(device, [3, 2], -1)?;
+    let column = &mut out.slice_mut((.., 1..));
+    each!(|[i, j]| (10 * i + j) as i32).reduce_into([3, 5], Max, column)?;
+    assert_eq!(out.to_vec()?, [-1, 4, -1, 14, -1, 24]);
+    Ok(())
+}
+
+fn with_no_array(device: &Device) -> Result<()> {
+    assert_error(
+        each!(|[i]| i).sum(4),
+        ErrorKind::Invalid,
+        &["`.on(&device)`"],
+    );
+    assert_eq!(each!(|[i]| i).on(device).sum(1..=100)?, 5050);
+    let odd = each!(|[i]| i % 2 == 1).on(device).collect(3)?;
+    assert_eq!(odd.to_vec()?, [false, true, false]);
+    Ok(())
+}
+
+fn tuned_parameters(device: &Device) -> Result<()> {
+    #[kernel(group_size = 32)]
+    fn scaled<T: Number>(item: Item<1>, #[tune(2, 3)] by: u32, x: &Array<T>) -> T {
+        x[item.index()] * by.cast::<T>()
+    }
+
+    let x = Array::full(device, 70_001, 1i32)?;
+    assert_eq!(scaled(&x).sum(x.len())?, 140_002);
+    assert_eq!(scaled(&x).set("by", 3).sum(x.len())?, 210_003);
+    Ok(())
+}
+
+fn faults_name_their_item(device: &Device) -> Result<()> {
+    #[kernel]
+    fn gather(item: Item<2>, order: &Array<u32, 2>, x: &Array<u32>) -> u32 {
+        x[order[item.index()] as usize] // gathers
+    }
+
+    let x = Array::full(device, 2, 1)?;
+    for (shape, [i, j]) in [([3, 4], [2, 1]), ([2201, 1000], [2200, 517])] {
+        let mut order = Array::zeros(device, shape)?;
+        order.slice_mut((i..=i, j..=j)).fill(9)?;
+        let (item, line) = (format!("[{i}, {j}]"), marked!("values.rs", "gathers"));
+        let parts = ["gather", "index [9]", &item, &line];
+        assert_error(gather(&order, &x).sum(shape), ErrorKind::Fault, &parts);
+        // One that is queued is reported by the read of its result.
+        let mut rows = Array::zeros(device, [shape[0], 1])?;
+        gather(&order, &x).sum_into(shape, &mut rows)?;
+        assert_error(rows.to_vec(), ErrorKind::Fault, &parts);
+        assert_eq!(
+            gather(&order, &x).sum([i, shape[1]])?,
+            (i * shape[1]) as u32
+        );
+    }
+    Ok(())
+}
+
+fn mistakes(device: &Device) -> Result<()> {
+    let invalid = ErrorKind::Invalid;
+    let (x, mut out) = (
+        Array::<u32, 2>::zeros(device, [4, 6])?,
+        Array::zeros(device, [4, 2])?,
+    );
+    let mut all = each!(|[i, j]| x[[i, j]]);
+    assert_error(
+        all.sum_into([4, 6], &mut out),
+        invalid,
+        &["[4, 6]", "[4, 2]", "axis 1"],
+    );
+    let mut elsewhere = Array::zeros(&Device::cpu(), [1, 1])?;
+    assert_error(
+        all.sum_into([4, 6], &mut elsewhere),
+        invalid,
+        &["another device"],
+    );
+    assert_error(all.sum(..), invalid, &["give the range in full"]);
+    assert_refused(all.sum([1 << 30, 1 << 30]), &["2^48"]);
+
+    let mut total = Array::<u32>::zeros(device, 1)?;
+    let mut racing = each!(|[i]| {
+        total[0] += 1;
+        i
+    });
+    assert_error(racing.sum(1 << 22), invalid, &["`total`"]);
+
+    let mut bytes = Array::full(device, [2, 1], 9u8)?;
+    assert_error(
+        each!(|[i, _j]| i as u8).sum_into([2, 300], &mut bytes),
+        invalid,
+        &["300", "`u8`"],
+    );
+    assert_eq!(bytes.to_vec()?, [9, 9]);
+    Ok(())
+}
