@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 pub mod analysis;
+mod arrange;
 mod builder;
 mod error;
 mod known;
@@ -21,6 +22,7 @@ pub mod tree;
 pub mod validate;
 pub mod visit;
 
+pub use arrange::{Contiguous, arrange};
 pub use builder::{Builder, flat};
 pub use error::Error;
 pub use known::{Known, WIDEST_ACCESS};

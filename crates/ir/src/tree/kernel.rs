@@ -40,12 +40,13 @@ pub struct Layout {
     pub scalar: Option<Scalar>,
 }
 
-/// An array parameter. Its last axis is contiguous; the others may be strided.
+/// An array parameter. Its last axis is contiguous, and the others may have any strides, in any order.
+/// For any other array, the kernel is first [arranged](crate::arrange).
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ArrayParam {
     /// As the user would write it: `x`, or `matrix.values`.
     pub name: String,
-    /// How many axes it has.
+    /// How many axes it has. In an arranged kernel, that can be one more than `MAX_RANK`.
     pub rank: usize,
     /// Its elements.
     pub element: Layout,
