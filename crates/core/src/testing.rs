@@ -7,7 +7,7 @@ use wavelaunch_launcher::{Fixed, Stream};
 use crate::launch::call::Call;
 use crate::launch::instance::Instance;
 use crate::launch::{Body, Extent};
-use crate::{Device, IntoRange, Launch, Plan, Result};
+use crate::{Device, Error, IntoRange, Launch, Plan, Result};
 
 pub use crate::host::backends::replace_backend;
 pub use wavelaunch_ir::Schedule;
@@ -53,8 +53,9 @@ pub fn compiler_input<const N: usize>(
     range: impl IntoRange<N>,
 ) -> Result<(Kernel, Variant)> {
     let (instance, plan) = call(&mut launch).plan(Extent::Items(&range.axes()))?;
+    let kernel = instance.planner.kernel_of(&plan).map_err(Error::launcher)?;
     let variant = plan.variant.expect("the device compiles its kernels");
-    Ok((Kernel::clone(&instance.kernel), variant))
+    Ok((Kernel::clone(&kernel), variant))
 }
 
 /// The fingerprint of a kernel with the tuned values that are set.

@@ -1,7 +1,7 @@
 //! Puts a schedule into words.
 
 use wavelaunch_ir::analysis::{self, Jump, Step};
-use wavelaunch_ir::{Schedule, SiteKind};
+use wavelaunch_ir::{Contiguous, Schedule, SiteKind};
 
 use crate::builds::Build;
 use crate::choices::Problem;
@@ -10,13 +10,14 @@ use crate::grid::Grid;
 use crate::model::Model;
 use crate::plan::Origin;
 use crate::workload::LazyGauge;
-use crate::{Plan, Request, Result, occupancy, sides_text};
+use crate::{Arrangement, Plan, Request, Result, occupancy, sides_text};
 
 /// Makes the [`Plan`] of one request.
 pub(crate) struct Explainer<'a> {
     pub target: &'a Target,
     pub model: &'a Model,
     pub gauge: &'a LazyGauge,
+    pub arrangement: &'a Arrangement,
     pub request: &'a Request<'a>,
 }
 
@@ -49,6 +50,13 @@ impl Explainer<'_> {
             plan.reasons.push(
                 "The CPU forms no groups for this kernel, so their size has no effect.".into(),
             );
+            if !self.arrangement.is_usual() {
+                plan.warnings.push(
+                    "a view's last axis is not contiguous, so the loop is not the one that is \
+                     vectorised for this processor. If it is used often, copy it to a new array."
+                        .into(),
+                );
+            }
             self.warn_of_jumps(&mut plan);
         }
         plan
@@ -138,10 +146,24 @@ impl Explainer<'_> {
             resources: Default::default(),
             settled: true,
             variant: None,
+            arrangement: self.arrangement.clone(),
             heading,
-            reasons: Vec::new(),
+            reasons: self.views().collect(),
             warnings: Vec::new(),
         }
+    }
+
+    /// Tells of each array whose last axis is not contiguous.
+    fn views(&self) -> impl Iterator<Item = String> {
+        let arrays = self.target.kernel.arrays.iter();
+        (arrays.zip(self.arrangement.axes())).filter_map(|(array, contiguous)| {
+            let which = match contiguous {
+                Contiguous::Last => return None,
+                Contiguous::Axis(axis) => format!("whose contiguous axis is axis {axis}"),
+                Contiguous::None => "with no contiguous axis".to_owned(),
+            };
+            Some(format!("`{}` is a view {which}.", array.name))
+        })
     }
 
     fn subject(&self, grid: &Grid) -> String {
@@ -228,8 +250,9 @@ impl Explainer<'_> {
                 Jump::Items => self.strided(array as usize, kernel.rank - 1),
                 Jump::Rounds => format!(
                     "strided access to `{}`: the rounds of an item's loop touch elements that are \
-                     far apart. On the CPU it is faster where the loop's index is the array's last.",
-                    kernel.arrays[array as usize].name
+                     far apart. On the CPU it is faster {}.",
+                    kernel.arrays[array as usize].name,
+                    self.remedy(array as usize, "the loop's index")
                 ),
             });
         }
@@ -238,9 +261,19 @@ impl Explainer<'_> {
     fn strided(&self, array: usize, axis: usize) -> String {
         format!(
             "strided access to `{}`: neighbours along axis {axis} of the range touch elements that \
-             are far apart. It is faster where that index is the array's last.",
-            self.target.kernel.arrays[array].name
+             are far apart. It is faster {}.",
+            self.target.kernel.arrays[array].name,
+            self.remedy(array, "that index")
         )
+    }
+
+    /// What would have `index` run along an array's contiguous axis.
+    fn remedy(&self, array: usize, index: &str) -> String {
+        match self.arrangement.get(array) {
+            Contiguous::Last => format!("where {index} is the array's last"),
+            Contiguous::Axis(axis) => format!("where {index} is that of the view's axis {axis}"),
+            Contiguous::None => "with a copy of the view, which has no gaps".to_owned(),
+        }
     }
 }
 

@@ -14,8 +14,11 @@
 //! 5. The parameters are packed into a `command`.
 //! 6. The command is dispatched on a [`Stream`].
 //!
+//! A launch whose arrays have an unusual [`Arrangement`] takes those steps in a planner of its own.
+//!
 //! Users' own [`source`] kernels share the compiling, the cache and the occupancy rule.
 
+mod arrangement;
 mod background;
 mod builds;
 pub mod cache;
@@ -46,6 +49,7 @@ mod workload;
 
 use std::sync::{LockResult, PoisonError};
 
+pub use arrangement::Arrangement;
 pub use background::wait_for_background;
 pub use error::{Error, Fault, Result};
 pub use map::Map;

@@ -6,7 +6,7 @@ use wavelaunch_ir::passes::Variant;
 use wavelaunch_ir::{MAX_RANK, Schedule};
 
 use crate::refine::Outcome;
-use crate::sides_text;
+use crate::{Arrangement, sides_text};
 
 pub(crate) const GIVEN: &str = "The group size was given, so it is used as it is.";
 
@@ -95,6 +95,8 @@ pub struct Plan {
     pub settled: bool,
     /// What the compiler is given, unless the kernel is native Rust or a user's own source.
     pub variant: Option<Variant>,
+    /// With the kernel, it decides the code that `variant` is of.
+    pub(crate) arrangement: Arrangement,
     pub(crate) heading: String,
     pub(crate) reasons: Vec<String>,
     pub(crate) warnings: Vec<String>,

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use wavelaunch_backend::Buffer;
-use wavelaunch_ir::{Input, MAX_RANK, ParamSource, Schedule};
+use wavelaunch_ir::{Contiguous, Input, MAX_RANK, ParamSource, Schedule};
 
 use crate::{Axes, Error, Result, sides_text};
 
@@ -22,11 +22,33 @@ pub struct ArrayArg {
     pub offset: usize,
     /// Its extents.
     pub shape: [usize; MAX_RANK],
-    /// The distance from one index to the next along each axis.
+    /// The distance from one index to the next along each axis. They come in any order.
     pub strides: [usize; MAX_RANK],
 }
 
 impl ArrayArg {
+    /// Its extent along an axis, which may be the one that [`Contiguous::None`] adds to the most.
+    #[inline]
+    pub(crate) fn extent(&self, axis: usize) -> usize {
+        self.shape.get(axis).copied().unwrap_or(1)
+    }
+
+    /// Whether the last of its `rank` axes is contiguous. One of a single element is, at any stride.
+    #[inline]
+    pub(crate) fn has_rows(&self, rank: usize) -> bool {
+        let last = rank.wrapping_sub(1);
+        last >= MAX_RANK || self.strides[last] <= 1 || self.shape[last] <= 1
+    }
+
+    /// Which of its `rank` axes is contiguous.
+    pub fn contiguous(&self, rank: usize) -> Contiguous {
+        if self.has_rows(rank) {
+            return Contiguous::Last;
+        }
+        let axis = (0..rank).find(|&axis| self.strides[axis] == 1 && self.shape[axis] > 1);
+        axis.map_or(Contiguous::None, |axis| Contiguous::Axis(axis as u8))
+    }
+
     /// The indices in the buffer from its first element to past its last. It is empty if the array is.
     pub(crate) fn elements(&self) -> Range<usize> {
         let axes = (self.shape.iter().zip(&self.strides)).filter(|(_, stride)| **stride > 0);
@@ -124,9 +146,7 @@ impl Request<'_> {
         let arg = |array: u32| self.arrays[array as usize];
         let size = match (source, &self.span) {
             (ParamSource::Input(Input::Argument(n)), _) => return Some(self.arguments[n as usize]),
-            (ParamSource::Input(Input::Shape { array, axis }), _) => {
-                arg(array).shape[axis as usize]
-            }
+            (ParamSource::Input(Input::Shape { array, axis }), _) => arg(array).extent(axis.into()),
             (ParamSource::Stride { array, axis }, _) => arg(array).strides[axis as usize],
             (ParamSource::Offset { array }, _) => arg(array).offset,
             (ParamSource::Input(Input::Start(axis)), Span::Items { start, .. }) => {

@@ -55,9 +55,7 @@ impl Signature {
         let array = |array: u32| request.arrays[array as usize];
         for param in &self.sizes {
             let value = match param.source {
-                ParamSource::Input(Input::Shape { array: n, axis }) => {
-                    array(n).shape[axis as usize]
-                }
+                ParamSource::Input(Input::Shape { array: n, axis }) => array(n).extent(axis.into()),
                 ParamSource::Input(Input::Start(axis)) => grid.start[axis as usize],
                 ParamSource::Input(Input::End(axis)) => grid.end[axis as usize],
                 ParamSource::Input(Input::GroupCount(axis)) => grid.counts[axis as usize],

@@ -108,7 +108,7 @@ impl Gauge {
         let mut workload = self.blank();
         workload.class.rounds = self.rounds(request).map(code);
         for (length, &(array, rank)) in workload.class.lengths.iter_mut().zip(&self.atomic) {
-            let shape = request.arrays[array as usize].shape[..rank].iter();
+            let shape = request.arrays[array as usize].shape.iter().take(rank);
             *length = logarithm(shape.fold(1, |all, &n| all.saturating_mul(n as u64)));
         }
         workload.is_brief = workload.is_over_at_once(model, size);

@@ -18,6 +18,8 @@ pub(super) struct Grid<'a> {
     pub request: &'a Request<'a>,
     pub tuned: &'a [i64],
     pub facts: &'a Facts,
+    /// Whether the last axis of every array is contiguous.
+    pub contiguous: bool,
     pub start: Axes,
     /// Items along each axis.
     pub extents: Axes,
@@ -68,6 +70,8 @@ pub struct Context {
     /// The item's index.
     pub(crate) own: Axes,
     pub(crate) rank: usize,
+    /// Whether every last stride may be taken to be 1. As a constant, it lets a loop be vectorised.
+    pub(crate) contiguous: bool,
 }
 
 impl Context {
@@ -76,6 +80,7 @@ impl Context {
         mode: Mode::Racy,
         own: [0; MAX_RANK],
         rank: 0,
+        contiguous: false,
     };
 
     #[inline(always)]

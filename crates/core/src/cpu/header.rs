@@ -26,8 +26,11 @@ pub(crate) enum Mode {
 pub struct Header<const N: usize> {
     pub(crate) first: *mut u8,
     pub(crate) shape: [usize; N],
-    /// In elements. The last is taken to be 1.
+    /// In elements. The last is taken to be `step`.
     pub(crate) strides: [usize; N],
+    /// It is apart, so that a loop can make it a constant. Changing `strides` for each item instead
+    /// leaves a copy of the header in the loop, which then is not vectorised.
+    pub(crate) step: usize,
     /// The item's index, for [`Mode::Own`].
     pub(crate) own: [usize; N],
     pub(crate) mode: Mode,
@@ -41,6 +44,7 @@ impl<const N: usize> Header<N> {
             first: ptr::null_mut(),
             shape,
             strides,
+            step: 1,
             own,
             mode: Mode::Host,
             name,
@@ -60,7 +64,11 @@ impl<const N: usize> Header<N> {
         }
         let (mut offset, mut own) = (0usize, true);
         each_axis!(axis < N, {
-            let stride = if axis == N - 1 { 1 } else { self.strides[axis] };
+            let stride = if axis == N - 1 {
+                self.step
+            } else {
+                self.strides[axis]
+            };
             offset = offset.wrapping_add(index[axis].wrapping_mul(stride));
             own &= index[axis] == self.own[axis];
         });

@@ -24,10 +24,10 @@ pub unsafe fn run_items<R: Copy, const N: usize>(
     {
         macro_rules! try_with {
             ($mode:ident, $wanted:expr, $($feature:tt),*) => {
-                if $wanted $(&& is_x86_feature_detected!($feature))* {
+                if chunk.grid.contiguous && $wanted $(&& is_x86_feature_detected!($feature))* {
                     $(#[target_feature(enable = $feature)])*
                     fn specialised<R: Copy, const N: usize>(chunk: &Chunk<'_>, raw: R, body: &impl Fn(Item<N>, R, Context)) {
-                        rows(chunk, raw, Mode::$mode, body);
+                        rows(chunk, raw, Mode::$mode, true, body);
                     }
                     // SAFETY: the processor has these features.
                     return unsafe { specialised(chunk, raw, &body) };
@@ -49,10 +49,11 @@ pub unsafe fn run_items<R: Copy, const N: usize>(
         try_with!(Racy, true, "avx2", "fma", "f16c");
     }
     #[cfg(not(target_arch = "x86_64"))]
-    if facts.own_index {
-        return rows(chunk, raw, Mode::Own, &body);
+    if chunk.grid.contiguous && facts.own_index {
+        return rows(chunk, raw, Mode::Own, true, &body);
     }
-    rows(chunk, raw, Mode::Racy, &body);
+    // The one loop that takes any kernel and any strides.
+    rows(chunk, raw, Mode::Racy, false, &body);
 }
 
 #[inline(always)]
@@ -60,6 +61,7 @@ fn rows<R: Copy, const N: usize>(
     chunk: &Chunk<'_>,
     raw: R,
     mode: Mode,
+    contiguous: bool,
     body: &impl Fn(Item<N>, R, Context),
 ) {
     let start = leading::<N>(&chunk.grid.start);
@@ -77,7 +79,16 @@ fn rows<R: Copy, const N: usize>(
                 extents,
             };
             let (own, guard) = (padded(index), FaultGuard(&chunk.faulted, index));
-            body(item, raw, Context { mode, own, rank: N });
+            body(
+                item,
+                raw,
+                Context {
+                    mode,
+                    own,
+                    rank: N,
+                    contiguous,
+                },
+            );
             if !guard.disarm() {
                 return;
             }

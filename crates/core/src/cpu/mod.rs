@@ -12,7 +12,7 @@ use std::sync::OnceLock;
 
 use wavelaunch_backend::{NativeJob, NativeRunner};
 use wavelaunch_ir::{Location, MAX_RANK};
-use wavelaunch_launcher::{Fault, Request, Span, Stream};
+use wavelaunch_launcher::{Arrangement, Fault, Request, Span, Stream};
 
 use crate::launch::instance::Instance;
 use crate::{Error, Result};
@@ -40,6 +40,7 @@ pub(crate) unsafe fn launch(
         request,
         tuned: &instance.tuned,
         facts: instance.planner.facts(),
+        contiguous: Arrangement::is_usual_in(kernel, request.arrays),
         start: [0; MAX_RANK],
         extents: [0; MAX_RANK],
         group,

@@ -312,6 +312,7 @@ unsafe impl<T: Element, const N: usize> Arg for Array<T, N> {
             first: start.cast::<T>().wrapping_add(array.offset).cast(),
             shape: leading(&array.shape),
             strides: leading(&array.strides),
+            step: array.strides[N - 1],
             own: [usize::MAX; N],
             mode: Mode::ReadOnly,
             name: Name::Param(index),
@@ -329,6 +330,7 @@ unsafe impl<T: Element, const N: usize> Arg for Array<T, N> {
         // SAFETY: the launch borrows the array as the context says, and the caller keeps it alive.
         unsafe {
             Self::in_kernel(Header {
+                step: if context.contiguous { 1 } else { raw.step },
                 own,
                 mode: context.mode,
                 ..raw

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use wavelaunch_ir::{Constant, Schedule, SiteKind};
-use wavelaunch_launcher::{ArrayArg, Fixed, Request};
+use wavelaunch_launcher::{Arrangement, ArrayArg, Fixed, Request};
 use wavelaunch_tune::winner::{kernel_fingerprint, magnitudes};
 
 use super::instance::{Define, Definition, Instance, Pins};
@@ -40,6 +40,11 @@ impl<'a> BoundLaunch<'a> {
     #[inline]
     pub fn extents(&self) -> Axes {
         std::array::from_fn(|axis| self.end[axis] - self.start[axis])
+    }
+
+    #[inline]
+    pub fn arrangement(&self) -> Arrangement {
+        Arrangement::of(&self.default.kernel, self.arrays)
     }
 
     pub fn shapes(&self) -> impl Iterator<Item = &'a [usize]> {
@@ -107,9 +112,10 @@ impl<'a> BoundLaunch<'a> {
         self.definition().instantiate(self.device.hardware(), &pins)
     }
 
-    /// What ties a winner to this kernel.
+    /// What ties a winner to this kernel, and to the arrangement of its arrays, on which the best
+    /// schedule depends as much.
     pub fn fingerprint(&self, winner: &Instance) -> Result<String> {
-        let default = self.unpinned()?.fingerprint();
+        let default = format!("{}{}", self.unpinned()?.fingerprint(), self.arrangement());
         Ok(kernel_fingerprint(&default, &winner.fingerprint()))
     }
 

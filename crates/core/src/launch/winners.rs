@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
 
 use smallvec::SmallVec;
-use wavelaunch_launcher::{Fixed, Map};
+use wavelaunch_launcher::{Arrangement, Fixed, Map};
 use wavelaunch_tune::winner::Winner;
 use wavelaunch_tune::{Exception, Verdicts};
 
@@ -37,6 +37,9 @@ impl Held {
     }
 }
 
+/// The address of a kernel's default instance, and the arrangement of its arrays.
+type Key = (usize, Arrangement);
+
 /// One device's winners.
 #[derive(Default)]
 pub(crate) struct Winners {
@@ -44,8 +47,8 @@ pub(crate) struct Winners {
     edition: AtomicU64,
     /// The latest first.
     all: RwLock<Vec<Arc<Held>>>,
-    /// A kernel's name and those that fit it, by the address of its default instance.
-    ready: Map<usize, (&'static str, Arc<[ReadyWinner]>)>,
+    /// A kernel's name, and those that fit it.
+    ready: Map<Key, (&'static str, Arc<[ReadyWinner]>)>,
 }
 
 impl Winners {
@@ -87,10 +90,11 @@ impl Winners {
     pub fn ready(
         &self,
         default: &'static Instance,
+        arrangement: Arrangement,
         name: impl FnOnce() -> &'static str,
         prepare: impl Fn(&Winner) -> Option<ReadyWinner>,
     ) -> Arc<[ReadyWinner]> {
-        let key = std::ptr::from_ref(default).addr();
+        let key = (std::ptr::from_ref(default).addr(), arrangement);
         if let Some((_, known)) = self.ready.read().get(&key) {
             return known.clone();
         }

@@ -25,7 +25,7 @@ pub(super) fn search_kernel(launch: &BoundLaunch<'_>) -> Option<Winner> {
     let class = size_class(&launch.extents()[..launch.rank()]);
     let identity = (
         launch.definition().name(),
-        launch.default.fingerprint(),
+        format!("{}{}", launch.default.fingerprint(), launch.arrangement()),
         tunes,
         launch.pins,
         launch.group,

@@ -210,7 +210,8 @@ impl Subject for KernelSubject<'_> {
         };
         let schedule = (self.schedules.as_ref()).and_then(|_| {
             let extents = &self.launch.extents()[..self.launch.rank()];
-            (instance.planner).named_schedule(extents, |name| value(name)?.try_into().ok())
+            let value = |name: &str| value(name)?.try_into().ok();
+            (instance.planner).named_schedule(&self.launch.arrangement(), extents, value)
         });
         let fixed = self.launch.fixed(schedule);
         let plan = self.launch.prepare(&instance, &fixed)?.plan();

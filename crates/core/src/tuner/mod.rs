@@ -9,6 +9,7 @@ mod elements;
 mod energy;
 mod entry;
 mod kernel;
+mod placement;
 mod report;
 mod runner;
 mod scratch;

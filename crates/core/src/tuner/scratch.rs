@@ -7,6 +7,7 @@ use wavelaunch_launcher::ArrayArg;
 use wavelaunch_macros::kernel;
 use wavelaunch_tune::{Data, Guard};
 
+use super::placement::Placement;
 use super::subject::ArrayFacts;
 use crate::{Array, Device, Error, ErrorKind, Item, Result};
 
@@ -24,11 +25,12 @@ fn compare(item: Item<1>, a: &Array<u32>, b: &Array<u32>, differs: &mut Array<u3
     }
 }
 
-/// The stand-in for one array. It has no gaps, even if the array has.
+/// The stand-in for one array. It has no gaps, even if the array has, unless its [`Placement`] needs them.
 pub(super) struct Scratch {
     pub facts: ArrayFacts,
     /// Of its elements.
     bytes: usize,
+    placement: Placement,
     /// What lies on each side of them, in each of the copies.
     guard: Option<Guard>,
     /// Whether the only right output is `start`.
@@ -58,7 +60,8 @@ impl Scratch {
         is_guarded: bool,
         is_input: bool,
     ) -> Result<Self> {
-        let bytes = facts.bytes(array);
+        let placement = Placement::like(array, &facts);
+        let bytes = placement.bytes();
         let guard =
             (is_guarded && bytes > 0).then(|| Guard::new(facts.position, facts.element.size));
         let band = guard.as_ref().map_or(&[][..], Guard::band);
@@ -89,26 +92,29 @@ impl Scratch {
         let is_remote = matches!(device.hardware().engine(), Engine::Compiled(_));
         // SAFETY: the caller's promise, and the copy is new and has room.
         unsafe { gather(array, &facts, &start, band.len(), is_remote)? };
-        let mut stride = 1;
-        for axis in (0..facts.rank).rev() {
-            array.strides[axis] = stride;
-            stride *= array.shape[axis].max(1);
-        }
+        let own_bytes = facts.bytes(array);
+        array.strides = placement.strides;
         array.buffer = work.storage().array.buffer.clone();
         array.offset = band.len() / facts.element.size.max(1);
         let differs = (is_remote && bytes >= LARGE)
             .then(|| Array::zeros(device, 1).ok())
             .flatten();
-        Ok(Self {
+        let mut scratch = Self {
             facts,
-            bytes,
+            bytes: own_bytes,
+            placement,
             guard,
             is_input,
             start,
             work,
             accepted: None,
             differs,
-        })
+        };
+        if !scratch.placement.is_dense && bytes > 0 {
+            let gathered = read(&scratch.start, scratch.offset(), own_bytes)?;
+            scratch.write_start(&gathered)?;
+        }
+        Ok(scratch)
     }
 
     pub fn len(&self) -> usize {
@@ -174,7 +180,8 @@ impl Scratch {
             return Ok(None);
         };
         let band = self.offset();
-        let [before, after] = [0, band + self.bytes].map(|offset| read(&self.work, offset, band));
+        let [before, after] =
+            [0, band + self.placement.bytes()].map(|offset| read(&self.work, offset, band));
         let (before, after) = (before?, after?);
         // SAFETY: every byte of a band was written, and a device has no bytes that are not initialised.
         Ok(unsafe { guard.breach(before.assume_init_ref(), after.assume_init_ref()) })
@@ -182,14 +189,38 @@ impl Scratch {
 
     /// `data` is what [`start`](Self::start) gave, with marks in some elements.
     pub fn set_start(&mut self, data: &Data) -> Result<()> {
+        self.write_start(&data.raw()[..self.bytes])
+    }
+
+    /// Takes all the elements, of which there are some, in row-major order.
+    fn write_start(&mut self, dense: &[MaybeUninit<u8>]) -> Result<()> {
+        let mut placed = Vec::new();
+        if !self.placement.is_dense {
+            placed = room(self.placement.bytes())?;
+            // The device compares whole copies, unused elements included.
+            placed.fill(MaybeUninit::new(0));
+            for [from, to] in self.placement.spans() {
+                placed[to].copy_from_slice(&dense[from]);
+            }
+        }
+        let bytes = if self.placement.is_dense {
+            dense
+        } else {
+            &placed
+        };
         let (queue, offset) = (self.start.device().queue(), self.offset() as u64);
-        // SAFETY: the buffer is ours alone, and the caller passes as many bytes, which are not none.
-        unsafe { queue.write(buffer(&self.start), offset, &data.raw()[..self.bytes]) }
-            .map_err(Error::backend)
+        // SAFETY: the buffer is ours alone, and has room for as many bytes, which are not none.
+        unsafe { queue.write(buffer(&self.start), offset, bytes) }.map_err(Error::backend)
     }
 
     fn elements(&self, array: &Array<u32>) -> Result<Data> {
-        let bytes = read(array, self.offset(), self.bytes)?;
+        let mut bytes = read(array, self.offset(), self.placement.bytes())?;
+        if !self.placement.is_dense {
+            let placed = std::mem::replace(&mut bytes, room(self.bytes)?);
+            for [to, from] in self.placement.spans() {
+                bytes[to].copy_from_slice(&placed[from]);
+            }
+        }
         // SAFETY: they are a copy of valid elements.
         Ok(unsafe { Data::from_raw(self.facts.element.clone(), bytes) })
     }
@@ -258,15 +289,21 @@ unsafe fn download(
     offset: usize,
     count: usize,
 ) -> Result<Vec<MaybeUninit<u8>>> {
+    let mut bytes = room(count)?;
+    if count > 0 {
+        // SAFETY: the caller's promise.
+        unsafe { queue.read(from, offset as u64, &mut bytes) }.map_err(Error::backend)?;
+    }
+    Ok(bytes)
+}
+
+/// That many bytes on the host.
+fn room(count: usize) -> Result<Vec<MaybeUninit<u8>>> {
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(count).map_err(|_| {
         let text = format!("the host has no room to verify {count} bytes; tune on smaller arrays");
         Error::new(ErrorKind::OutOfMemory, text)
     })?;
     bytes.resize(count, MaybeUninit::uninit());
-    if count > 0 {
-        // SAFETY: the caller's promise.
-        unsafe { queue.read(from, offset as u64, &mut bytes) }.map_err(Error::backend)?;
-    }
     Ok(bytes)
 }

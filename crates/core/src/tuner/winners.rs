@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 use std::sync::{Arc, LazyLock};
 
 use smallvec::SmallVec;
-use wavelaunch_launcher::{Fixed, Map};
+use wavelaunch_launcher::{Arrangement, Fixed, Map};
 use wavelaunch_tune::winner::{self, Winner, distance, size_class};
 use wavelaunch_tune::{Occasion, Verdict, Verdicts};
 
@@ -21,8 +21,9 @@ use crate::{Axes, Device, Error, Result};
 /// Beyond that the model knows better.
 const SCHEDULE_REACH: f64 = 16.0;
 
-/// The address of a kernel's default instance, a size class, and the group size that was given.
-type Searched = (usize, Axes, Option<Axes>);
+/// The address of a kernel's default instance, a size class, the group size that was given, and the
+/// arrangement of the arrays.
+type Searched = (usize, Axes, Option<Axes>, Arrangement);
 
 /// What the search at a first launch found. It is `None` while the search runs: other threads launch
 /// untuned, since the search may need the threads of their pool.
@@ -37,7 +38,9 @@ pub(crate) fn with_winner<T>(
     then: impl FnOnce(&ReadyWinner) -> Option<T>,
 ) -> Option<T> {
     let name = || launch.definition().name();
-    let winners = (launch.device.winners()).ready(launch.default, name, |each| launch.ready(each));
+    let prepare = |each: &Winner| launch.ready(each);
+    let winners =
+        (launch.device.winners()).ready(launch.default, launch.arrangement(), name, prepare);
     let given = match &*winners {
         [only] => only.serves(launch).then_some(only),
         several => nearest(several, launch),
@@ -66,14 +69,19 @@ fn searched(launch: &BoundLaunch<'_>, may_search: bool) -> Option<Arc<ReadyWinne
     }
     let extents = &launch.extents()[..launch.rank()];
     let address = std::ptr::from_ref(launch.default).addr();
-    let key = (address, size_class(extents), launch.group);
+    let key = (
+        address,
+        size_class(extents),
+        launch.group,
+        launch.arrangement(),
+    );
     if let Some(known) = SEARCHED.read().get(&key) {
         return known.clone();
     }
     if !may_search || extents.contains(&0) {
         return None;
     }
-    match SEARCHED.write().entry(key) {
+    match SEARCHED.write().entry(key.clone()) {
         Entry::Vacant(entry) => drop(entry.insert(None)),
         Entry::Occupied(_) => return None,
     }
@@ -146,8 +154,9 @@ impl BoundLaunch<'_> {
         }
         let instance = Instance::of(self.define, self.device.hardware(), &pins).ok()?;
         let is_free = !instance.kernel.sees_group && instance.options.group_size.is_none();
+        let arrangement = self.arrangement();
         let is_of_this = match winner.is_from_0_1() {
-            true => winner.params.keys().all(|name| self.knows(name)),
+            true => arrangement.is_usual() && winner.params.keys().all(|name| self.knows(name)),
             false => self.fingerprint(instance).ok()? == winner.fingerprint,
         };
         if !is_of_this {
@@ -160,7 +169,9 @@ impl BoundLaunch<'_> {
                 .parse()
                 .ok()
         };
-        let schedule = instance.planner.named_schedule(&winner.range, named);
+        let schedule = instance
+            .planner
+            .named_schedule(&arrangement, &winner.range, named);
         let verdicts = || Verdicts::new(winner.verified_on.as_ref());
         Some(ReadyWinner {
             instance,

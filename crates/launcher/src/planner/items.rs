@@ -35,6 +35,10 @@ impl Planner {
     /// The schedules that a search tries for a launch. `None` if the launch has no such choice: its
     /// group is given or can be seen, or it runs as native Rust.
     pub fn schedules(&self, request: &Request<'_>) -> Result<Option<ScheduleSpace>> {
+        self.arranged(request, Self::own_schedules)
+    }
+
+    fn own_schedules(&self, request: &Request<'_>) -> Result<Option<ScheduleSpace>> {
         if self.is_native() || !self.is_free(request) {
             return Ok(None);
         }

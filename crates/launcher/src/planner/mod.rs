@@ -4,6 +4,7 @@ mod common;
 mod groups;
 mod items;
 mod launch;
+mod siblings;
 mod updates;
 
 use std::cell::RefCell;
@@ -29,7 +30,7 @@ use crate::plan::Origin;
 use crate::recent::{Grounds, Recent};
 use crate::refine::{Repeat, Stopwatch};
 use crate::workload::{Gauge, LazyGauge};
-use crate::{Axes, Fixed, Map, Plan, Request, Result, Settings, Span, Stream};
+use crate::{Arrangement, Axes, Fixed, Map, Plan, Request, Result, Settings, Span, Stream};
 use common::FirstRanges;
 use items::{ClassKey, ItemClass};
 use updates::UpdateCheck;
@@ -52,6 +53,9 @@ pub struct Planner {
     /// Where each group size is a compile, the ranges that have one fitted to them exactly.
     first_ranges: Option<FirstRanges>,
     updates: Option<UpdateCheck>,
+    /// What its kernel was arranged for, if it is a sibling.
+    arrangement: Arrangement,
+    siblings: Map<Arrangement, Arc<Planner>>,
 }
 
 /// A launch with its schedule, and the build that it needs.
@@ -104,6 +108,8 @@ impl Planner {
             item_classes: Map::default(),
             group_classes: Map::default(),
             fitting: Map::default(),
+            arrangement: Arrangement::default(),
+            siblings: Map::default(),
             target: Arc::new(Target {
                 kernel,
                 hardware,
@@ -119,6 +125,10 @@ impl Planner {
 
     /// What a launch would use now. It compiles what that launch would.
     pub fn plan(&self, request: &Request<'_>) -> Result<Plan> {
+        self.arranged(request, Self::own_plan)
+    }
+
+    fn own_plan(&self, request: &Request<'_>) -> Result<Plan> {
         let explainer = self.explainer(request);
         if self.is_native() {
             let schedule = self.plain(request, self.native_group(request)?);
@@ -133,18 +143,31 @@ impl Planner {
     /// The generated source of one of its plans.
     pub fn source(&self, plan: &Plan) -> Result<String> {
         let variant = plan.variant.as_ref().ok_or_else(no_source)?;
-        Ok(self.target.write(variant)?.1)
+        Ok(self.target_of(plan)?.write(variant)?.1)
+    }
+
+    /// The kernel that the variant in one of its plans is of.
+    pub fn kernel_of(&self, plan: &Plan) -> Result<Arc<Kernel>> {
+        Ok(self.target_of(plan)?.kernel.clone())
+    }
+
+    fn target_of(&self, plan: &Plan) -> Result<Arc<Target>> {
+        let sibling = self.sibling(&plan.arrangement)?;
+        Ok(sibling.as_deref().unwrap_or(self).target.clone())
     }
 
     /// The schedule for a range with these extents whose parameters have these values, as a search
-    /// named them. `None` if they do not give its group.
+    /// on arrays in this arrangement named them. `None` if they do not give its group.
     pub fn named_schedule(
         &self,
+        arrangement: &Arrangement,
         extents: &[usize],
         value: impl Fn(&str) -> Option<usize>,
     ) -> Option<Schedule> {
         let extents = std::array::from_fn(|axis| extents.get(axis).copied().unwrap_or(1));
-        Problem::of_range(&self.model, self.gauge(), extents).named(value)
+        let sibling = self.sibling(arrangement).ok()?;
+        let planner = sibling.as_deref().unwrap_or(self);
+        Problem::of_range(&planner.model, planner.gauge(), extents).named(value)
     }
 
     /// Queues a launch on hardware that compiles its kernels.
@@ -166,6 +189,10 @@ impl Planner {
     /// As for [`launch`](Self::launch).
     #[inline(never)]
     unsafe fn launch_anew(&self, stream: &Stream, request: &Request<'_>) -> Result<()> {
+        if !Arrangement::is_usual_in(&self.target.kernel, request.arrays) {
+            // SAFETY: the caller's promise.
+            return unsafe { self.launch_in_sibling(stream, request) };
+        }
         if request.span.extents(self.model.rank).contains(&0) {
             let group = request.fixed.group();
             return group.map_or(Ok(()), |sides| self.check_group(sides).map(drop));
@@ -261,7 +288,8 @@ impl Planner {
         };
         let kernel = &self.target.kernel;
         let grid = Grid::new(&request.span, &self.plain(request, sides), kernel.rank)?;
-        check.run(kernel, request, &grid, kernel.sees_group.then_some(sides))
+        let group = kernel.sees_group.then_some(sides);
+        check.run(&self.arrangement, request, &grid, group)
     }
 
     /// Proves what can be proved of a launch, and finds the build for it. Compiles nothing.
@@ -342,6 +370,7 @@ impl Planner {
             target: &self.target,
             model: &self.model,
             gauge: &self.gauge,
+            arrangement: &self.arrangement,
             request,
         }
     }

@@ -1,6 +1,7 @@
 //! Refuses a launch in which two items certainly update one element.
 
 use std::hash::BuildHasher;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use foldhash::fast::FixedState;
@@ -8,13 +9,15 @@ use wavelaunch_ir::Kernel;
 use wavelaunch_ir::analysis::{Bounds, Prover, Updates};
 
 use crate::grid::Grid;
-use crate::{Axes, Request, Result};
+use crate::{Arrangement, Axes, Request, Result};
 
 /// Enough for the stages of a transform, or the levels of a multigrid.
 const REMEMBERED: usize = 256;
 
 /// The check for one kernel that has such updates.
 pub(super) struct UpdateCheck {
+    /// As it was lowered, whatever the arrangement.
+    kernel: Arc<Kernel>,
     updates: Updates,
     /// The arguments that can decide an index, or whether it is reached.
     relevant: Vec<u32>,
@@ -23,26 +26,29 @@ pub(super) struct UpdateCheck {
 }
 
 impl UpdateCheck {
-    pub fn new(kernel: &Kernel) -> Result<Option<Self>> {
+    pub fn new(kernel: &Arc<Kernel>) -> Result<Option<Self>> {
         let Some(updates) = Updates::of(kernel) else {
             return Ok(None);
         };
         Ok(Some(Self {
+            kernel: kernel.clone(),
             updates,
             relevant: Prover::new(kernel, None)?.relevant_arguments().to_vec(),
             passed: Box::new([const { AtomicU64::new(0) }; REMEMBERED]),
         }))
     }
 
-    /// `group` is the group's size, if the kernel can see it.
+    /// `group` is the group's size, if the kernel can see it. The request's arrays have had
+    /// `arrangement` applied.
     pub fn run(
         &self,
-        kernel: &Kernel,
+        arrangement: &Arrangement,
         request: &Request<'_>,
         grid: &Grid,
         group: Option<Axes>,
     ) -> Result<()> {
-        let shapes = request.arrays.iter().map(|array| array.shape);
+        let arrays = request.arrays.iter().zip(&self.kernel.arrays).enumerate();
+        let shapes = arrays.map(|(n, (array, param))| arrangement.undo(n, param.rank, array.shape));
         let arguments = (self.relevant.iter()).map(|&index| request.arguments[index as usize]);
         let hasher = FixedState::default();
         let hash = hasher.hash_one((grid.start, grid.end, group));
@@ -57,7 +63,7 @@ impl UpdateCheck {
                 shapes: &shapes.collect::<Vec<_>>(),
                 arguments: request.arguments,
             };
-            self.updates.check(kernel, &bounds)?;
+            self.updates.check(&self.kernel, &bounds)?;
             passed.store(hash, Relaxed);
         }
         Ok(())

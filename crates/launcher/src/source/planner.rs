@@ -173,6 +173,7 @@ impl SourcePlanner<'_> {
             settled: true,
             resources: Default::default(),
             variant: None,
+            arrangement: Default::default(),
             heading: format!(
                 "kernel `{entry}` on {}: {counts_text} groups of {sides_text}",
                 self.info.name

@@ -22,7 +22,9 @@ fn searched(rig: &Rig, launch: Launch, extents: &[usize]) -> Vec<Schedule> {
     let schedules = space.rows().map(|row| {
         let values: Vec<usize> = row.collect();
         let value = |name: &str| Some(values[names.iter().position(|own| own == name)?]);
-        rig.planner.named_schedule(extents, value).unwrap()
+        rig.planner
+            .named_schedule(&Default::default(), extents, value)
+            .unwrap()
     });
     schedules.collect()
 }
@@ -131,10 +133,9 @@ fn a_schedule_that_makes_no_sense_is_an_error_that_says_why() {
     let rig = Rig::new(transpose());
     let with = |name: &str, value| {
         let usual = |own: &str| own.starts_with("group_size").then_some(8);
-        (rig.planner).named_schedule(
-            &[99, 99],
-            |own| if own == name { value } else { usual(own) },
-        )
+        (rig.planner).named_schedule(&Default::default(), &[99, 99], |own| {
+            if own == name { value } else { usual(own) }
+        })
     };
     for (name, value, cause) in [
         ("fastest_axis", 2, "not an order"),

@@ -1,5 +1,6 @@
 //! Arrays on a device.
 
+mod axes;
 mod bits;
 #[cfg(feature = "ndarray")]
 mod ndarray;
@@ -272,11 +273,14 @@ impl<T, const N: usize> ArrayRef<T, N> {
     }
 }
 
-/// The elements in place, if the array is on the CPU.
+/// The elements in place, if the array is on the CPU and has no gaps.
 pub fn host_elements<T: Element>(array: &ArrayRef<T>) -> Option<&[T]> {
     let ArrayArg { buffer, offset, .. } = &array.storage.array;
-    let start = buffer.host_pointer()?.cast::<T>();
-    // SAFETY: one axis has no gaps, and a buffer is aligned for any element. The CPU's launches are
+    let start = buffer
+        .host_pointer()
+        .filter(|_| array.is_dense())?
+        .cast::<T>();
+    // SAFETY: the elements lie side by side, and a buffer is aligned for any element. The CPU's launches are
     // over when they return, so nothing writes the elements while they are borrowed.
     Some(unsafe { std::slice::from_raw_parts(start.add(*offset), array.len()) })
 }

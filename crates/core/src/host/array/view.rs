@@ -13,6 +13,8 @@ use crate::{Error, IntoShape, IntoSlice, Result};
 pub struct View<'a, T, const N: usize = 1>(Storage, PhantomData<&'a [T]>);
 
 /// A mutably borrowed part of an array, indexed from 0. It dereferences to [`ArrayRef`].
+///
+/// A view of it borrows it in turn. So to keep the end of a chain, give each link a variable.
 pub struct ViewMut<'a, T, const N: usize = 1>(Storage, PhantomData<&'a mut [T]>);
 
 impl<T, const N: usize> ArrayRef<T, N> {
@@ -53,7 +55,7 @@ impl<T, const N: usize> ArrayRef<T, N> {
     }
 
     /// The same elements, in the same order, with another shape. It is an error if the lengths
-    /// differ, or if this is a view with gaps.
+    /// differ, or if this is a view with gaps or with its axes in another order.
     pub fn reshape<const M: usize>(&self, shape: impl IntoShape<M>) -> Result<View<'_, T, M>> {
         self.reshaped(shape.extents()).map(View::of)
     }
@@ -101,11 +103,27 @@ impl<T, const N: usize> ArrayRef<T, N> {
             return refuse("their numbers of elements differ");
         };
         if !self.is_dense() {
-            return refuse("the view has gaps; copy it to a new array first");
+            return refuse(
+                "the view has gaps, or its axes are in another order; copy it to a new array first",
+            );
         }
         let mut reshaped = self.storage.clone();
         (reshaped.array.shape, reshaped.array.strides) = (padded(shape), padded(strides));
         Ok(reshaped)
+    }
+}
+
+/// These views borrow the array and not this view, so a chain of them can be kept in a variable.
+impl<'a, T, const N: usize> View<'a, T, N> {
+    /// As [`ArrayRef::slice`].
+    #[track_caller]
+    pub fn slice(&self, range: impl IntoSlice<N>) -> View<'a, T, N> {
+        View::of(self.part(range.axes()))
+    }
+
+    /// As [`ArrayRef::reshape`].
+    pub fn reshape<const M: usize>(&self, shape: impl IntoShape<M>) -> Result<View<'a, T, M>> {
+        self.reshaped(shape.extents()).map(View::of)
     }
 }
 

@@ -58,7 +58,8 @@ pub fn stream(device: &Device) -> Result<*mut c_void> {
     Ok(queue(device)?.handle().0)
 }
 
-/// The `CUdeviceptr` of an array's first element. It is an error for a view with gaps.
+/// The `CUdeviceptr` of an array's first element. It is an error for a view with gaps, or with its
+/// axes in another order.
 ///
 /// Use it on the device's [`stream`], or after a [`Device::sync`], and only while the array lives.
 /// Write through it only when you could borrow the array mutably, and write only valid elements.

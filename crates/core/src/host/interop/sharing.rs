@@ -35,7 +35,8 @@ pub(super) fn borrowed<T: Element, const N: usize>(
 pub(super) fn lent<T, const N: usize>(array: &ArrayRef<T, N>) -> Result<(&dyn Buffer, u64)> {
     if !array.is_dense() {
         return Err(Error::invalid(format!(
-            "cannot lend {array:?}: the view has gaps; lend the whole array, or a copy"
+            "cannot lend {array:?}: the view has gaps, or its axes are in another order; lend the \
+             whole array, or a copy"
         )));
     }
     let array = &array.storage().array;

@@ -42,7 +42,8 @@ pub fn device(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Device> {
 }
 
 /// The buffer that holds an array, and the byte at which its elements start. It is an error for a
-/// view with gaps. This flushes the device, so what you submit next sees all earlier launches.
+/// view with gaps, or with its axes in another order. This flushes the device, so what you submit next
+/// sees all earlier launches.
 ///
 /// The buffer's usage is `STORAGE | COPY_SRC | COPY_DST`.
 ///

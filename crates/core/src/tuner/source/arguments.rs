@@ -179,7 +179,8 @@ impl Bound {
         let mut arrays = self.arrays().zip(&self.facts);
         if let Some((_, facts)) = arrays.find(|(array, facts)| !facts.is_dense(array)) {
             return Error::invalid(format!(
-                "argument {} is a view with gaps, which a pointer cannot describe; copy it to a new array",
+                "argument {} is a view with gaps or with its axes in another order, which a pointer \
+                 cannot describe; copy it to a new array",
                 facts.position
             ));
         }
