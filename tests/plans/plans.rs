@@ -4,6 +4,7 @@
 //! memory. To accept a change, run the test with `INSTA_UPDATE=always`.
 
 mod stand_in;
+mod views;
 
 use libtest_mimic::{Arguments, Trial};
 use wavelaunch::prelude::*;
@@ -91,6 +92,9 @@ fn main() {
         snapshot("group_kernels", group_plans),
         Trial::test("iterators_get_the_schedules_of_loops", || {
             Ok(iterators_get_the_schedules_of_loops()?)
+        }),
+        Trial::test("views_are_scheduled_as_swapped_indices", || {
+            Ok(views::are_scheduled_as_swapped_indices()?)
         }),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit();

@@ -88,6 +88,7 @@ fn assert_says<T>(result: Result<T>, part: &str) {
 fn refuses_mistakes(device: &Device) -> Result<()> {
     let grid = Array::<u32, 2>::zeros(device, [2, 2])?;
     assert_says(cuda::pointer(&grid.slice((.., 1..))), "gaps");
+    assert_says(cuda::pointer(&grid.t()), "another order");
     // SAFETY: each is refused, but for the empty view. The context is destroyed after its last use.
     unsafe {
         assert_says(cuda::view::<u32, 1>(device, 0, 4), "null");

@@ -119,6 +119,7 @@ fn refuses_mistakes(_: &Device) -> Result<()> {
         assert_says(wgpu_31::view::<u32, 1>(&device, &vertices, 2), "STORAGE");
         assert_says(wgpu_31::view::<u32, 1>(&Device::cpu(), &bare, 2), "(cpu)");
         assert_says(wgpu_31::buffer(&grid.slice((.., 1..))), "gaps");
+        assert_says(wgpu_31::buffer(&grid.t()), "another order");
         assert_says(
             wgpu_31::buffer(&Array::<u8>::zeros(&Device::cpu(), 1)?),
             "(cpu)",

@@ -65,6 +65,7 @@ mod ranges;
 mod references;
 mod special;
 mod standard;
+mod strided;
 mod structs;
 mod subgroups;
 mod table;
@@ -86,6 +87,7 @@ pub fn cases() -> Vec<Case> {
         devices::CASES,
         arrays::CASES,
         views::CASES,
+        strided::CASES,
         #[cfg(feature = "ndarray")]
         ndarray::CASES,
         ranges::CASES,
@@ -96,6 +98,7 @@ pub fn cases() -> Vec<Case> {
         transforms::neighbours::CASES,
         transforms::atomics::CASES,
         transforms::faults::CASES,
+        transforms::views::CASES,
         integers::CASES,
         floats::CASES,
         control::CASES,

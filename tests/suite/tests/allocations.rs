@@ -49,6 +49,11 @@ fn views(device: &Device) -> Result<()> {
         axpy(1, &x.slice([0..4, 0..4]), &mut y.slice_mut([2..6, 2..6])).launch([4, 4])
     })?;
     assert_eq!(y.slice([2..6, 2..6]).to_vec()?, [CALLS; 16]);
+    let mut y = Array::zeros(device, [8, 8])?;
+    assert_no_allocation(device, || {
+        axpy(1, &x.step_by(1, 2), &mut y.t_mut()).launch([8, 4])
+    })?;
+    assert_eq!(y.slice((..4, ..)).to_vec()?, [CALLS; 32]);
     Ok(())
 }
 

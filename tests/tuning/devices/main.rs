@@ -5,6 +5,7 @@ mod search_mode;
 mod serving;
 mod sources;
 mod verification;
+mod views;
 
 use std::process::ExitCode;
 
@@ -15,6 +16,7 @@ fn main() -> ExitCode {
         serving::CASES,
         sources::CASES,
         verification::CASES,
+        views::CASES,
     ]
     .concat();
     // SAFETY: no other thread has started.

@@ -217,7 +217,7 @@ fn a_saved_winner_keeps_its_tolerance(device: &Device) -> Result<()> {
 }
 
 /// Another device of the same kind, which has loaded a search's winner.
-fn reloaded(device: &Device, report: &Report) -> Result<Device> {
+pub fn reloaded(device: &Device, report: &Report) -> Result<Device> {
     let (folder, fresh) = (
         tempfile::tempdir().unwrap(),
         Device::open(&device.info().id)?,

@@ -163,6 +163,10 @@ fn refusals(device: &Device) -> Result<()> {
         unsafe { scale.bind((x.slice_mut((.., 1..3)), 1.0f32, 8u32)) }.launch(8),
         "gaps",
     );
+    refused(
+        unsafe { scale.bind((x.t_mut(), 1.0f32, 16u32)) }.launch(16),
+        "another order",
+    );
     // Every backend can tell these before it runs anything.
     refused(unsafe { scale.bind(&mut x) }.launch(16), "argument");
     refused(

@@ -8,6 +8,7 @@ pub(crate) mod faults;
 pub(crate) mod loops;
 pub(crate) mod neighbours;
 pub(crate) mod tiles;
+pub(crate) mod views;
 
 use std::fmt::Debug;
 
