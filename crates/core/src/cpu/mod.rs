@@ -14,7 +14,7 @@ use std::sync::OnceLock;
 
 use wavelaunch_backend::{NativeJob, NativeRunner};
 use wavelaunch_ir::{Kernel, Location, MAX_RANK};
-use wavelaunch_launcher::{ArrayArg, Fault, Request, Span, Stream};
+use wavelaunch_launcher::{Arrangement, ArrayArg, Fault, Request, Span, Stream};
 
 use crate::launch::instance::Instance;
 use crate::{Axes, Error, Result};
@@ -68,6 +68,7 @@ impl<'a> Run<'a> {
             request,
             tuned: &instance.tuned,
             facts: instance.planner.facts(),
+            contiguous: Arrangement::is_usual_in(kernel, request.arrays),
             start: [0; MAX_RANK],
             extents: [0; MAX_RANK],
             group,
