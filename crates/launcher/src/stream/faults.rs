@@ -93,6 +93,24 @@ struct Pending {
     is_printed: bool,
 }
 
+impl Pending {
+    /// Whether it is the caller's own, and due now.
+    fn is_owed(&self, caller: &Owner, concern: Concern<'_>, spoiling: &HashSet<u64>) -> bool {
+        let is_this_jobs = self.spoils_nothing || spoiling.contains(&self.id);
+        self.owner == *caller && (is_this_jobs || !matches!(concern, Concern::ArrayInJob(_)))
+    }
+
+    /// Whether it concerns the caller, who has not been told of it.
+    fn is_news(&self, caller: &Owner, concern: Concern<'_>, spoiling: &HashSet<u64>) -> bool {
+        let is_concerned = match concern {
+            Concern::All => true,
+            Concern::Orphans => self.owner.has_ended(),
+            Concern::Array(_) | Concern::ArrayInJob(_) => spoiling.contains(&self.id),
+        };
+        is_concerned && !self.told.contains(caller)
+    }
+}
+
 /// Elements that a pending fault has spoiled.
 #[derive(Clone)]
 struct Stain {
@@ -182,30 +200,37 @@ impl Faults {
         });
     }
 
-    /// The first fault that the calling thread is to have. It is not given the others later.
-    pub fn take(&mut self, concern: Concern<'_>) -> Option<Fault> {
-        self.tidy();
-        let spoiling: HashSet<u64> = match concern {
+    /// The faults that have spoiled the array that the caller asks about.
+    fn spoiling(&self, concern: Concern<'_>) -> HashSet<u64> {
+        match concern {
             Concern::Array(array) | Concern::ArrayInJob(array) => {
                 let region = Region::of(array, false);
                 self.stains_in(&region).map(|stain| stain.fault).collect()
             }
             Concern::All | Concern::Orphans => HashSet::new(),
-        };
-        let caller = Owner::current();
-        let is_taken = |pending: &mut Pending| {
-            let is_this_jobs = pending.spoils_nothing || spoiling.contains(&pending.id);
-            pending.owner == caller && (is_this_jobs || !matches!(concern, Concern::ArrayInJob(_)))
-        };
+        }
+    }
+
+    /// The fault that [`take`](Self::take) would give.
+    pub fn peek(&mut self, concern: Concern<'_>) -> Option<Fault> {
+        self.tidy();
+        let (caller, spoiling) = (Owner::current(), self.spoiling(concern));
+        let all = || self.pending.iter();
+        let own = all().find(|pending| pending.is_owed(&caller, concern, &spoiling));
+        let first =
+            own.or_else(|| all().find(|pending| pending.is_news(&caller, concern, &spoiling)));
+        first.map(|pending| pending.fault.clone())
+    }
+
+    /// The first fault that the calling thread is to have. It is not given the others later.
+    pub fn take(&mut self, concern: Concern<'_>) -> Option<Fault> {
+        self.tidy();
+        let (caller, spoiling) = (Owner::current(), self.spoiling(concern));
+        let is_taken = |pending: &mut Pending| pending.is_owed(&caller, concern, &spoiling);
         let own: Vec<_> = self.pending.extract_if(.., is_taken).collect();
         let mut first = own.into_iter().next().map(|pending| pending.fault);
         for pending in &mut self.pending {
-            let is_concerned = match concern {
-                Concern::All => true,
-                Concern::Orphans => pending.owner.has_ended(),
-                Concern::Array(_) | Concern::ArrayInJob(_) => spoiling.contains(&pending.id),
-            };
-            if is_concerned && !pending.told.contains(&caller) {
+            if pending.is_news(&caller, concern, &spoiling) {
                 pending.told.push(caller.clone());
                 first.get_or_insert_with(|| pending.fault.clone());
             }

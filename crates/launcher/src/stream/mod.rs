@@ -122,7 +122,15 @@ impl Stream {
     pub fn collect(&self, concern: Concern<'_>) -> Result<()> {
         match self.is_inherited() {
             true => Err(Process::inherited_driver().into()),
-            false => self.reports.collect(concern),
+            false => self.reports.report(|faults| faults.take(concern)),
+        }
+    }
+
+    /// As [`collect`](Self::collect), but the fault is still there to be collected.
+    pub fn peek(&self, concern: Concern<'_>) -> Result<()> {
+        match self.is_inherited() {
+            true => Err(Process::inherited_driver().into()),
+            false => self.reports.report(|faults| faults.peek(concern)),
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use wavelaunch_backend::{Buffer, Queue};
 use wavelaunch_ir::{Kernel, records};
 
-use super::faults::{Concern, Owner, Region};
+use super::faults::{Faults, Owner, Region};
 use super::ledger::{Ledger, Printed};
 use crate::{ArrayArg, Error, Fault, Result, unpoisoned};
 
@@ -125,11 +125,12 @@ impl Reports {
         Ok(())
     }
 
-    pub fn collect(&self, concern: Concern<'_>) -> Result<()> {
+    /// Prints what kernels have printed, and gives the fault that `pick` finds.
+    pub(super) fn report(&self, pick: impl FnOnce(&mut Faults) -> Option<Fault>) -> Result<()> {
         if self.is_quiet() {
             return Ok(());
         }
-        let (printed, fault) = self.settle(|ledger| ledger.faults.take(concern))?;
+        let (printed, fault) = self.settle(|ledger| pick(&mut ledger.faults))?;
         printed.show();
         fault.map_or(Ok(()), |fault| Err(Error::Fault(fault)))
     }
