@@ -26,7 +26,7 @@ pub use host::device::Device;
 pub use host::error::{Error, ErrorKind, Result};
 pub use host::info::{DeviceInfo, DeviceKind};
 pub use host::interop;
-pub use host::range::{IntoRange, IntoShape, IntoSlice};
+pub use host::range::{IntoIndex, IntoRange, IntoShape, IntoSlice};
 pub use lang::float::Float;
 pub use lang::group::GroupItem;
 pub use lang::int::Int;

@@ -31,7 +31,10 @@ mod complex;
 mod control;
 mod crates;
 mod devices;
+#[cfg(feature = "ndarray")]
+mod display;
 mod edges;
+mod elements;
 mod enums;
 mod faults;
 mod finds;
@@ -88,6 +91,9 @@ pub fn cases() -> Vec<Case> {
         views::CASES,
         #[cfg(feature = "ndarray")]
         ndarray::CASES,
+        elements::CASES,
+        #[cfg(feature = "ndarray")]
+        display::CASES,
         ranges::CASES,
         plans::CASES,
         variants::CASES,

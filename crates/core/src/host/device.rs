@@ -258,6 +258,11 @@ impl Device {
         (self.0.stream.collect(concern)).map_err(|error| Error::launcher(error).about(self))
     }
 
+    /// As [`collect`](Self::collect), but the fault is still there to be collected.
+    pub(crate) fn peek(&self, concern: Concern<'_>) -> Result<()> {
+        (self.0.stream.peek(concern)).map_err(|error| Error::launcher(error).about(self))
+    }
+
     pub(crate) fn failed(&self, error: backend::Error) -> Error {
         Error::backend(error).about(self)
     }

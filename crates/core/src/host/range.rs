@@ -62,6 +62,16 @@ pub trait RangeAxis: Axis {}
 )]
 pub trait IntoShape<const N: usize>: ShapeAxes<N> {}
 
+/// An index of `N` axes: `i`, `[i, j]`, `(i, j)`, or a reference to one of these.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an index of {N} axes",
+    note = "write one `usize` for each axis, as in `i` or `[i, j]`"
+)]
+pub trait IntoIndex<const N: usize>: ShapeAxes<N> {}
+
+#[diagnostic::do_not_recommend]
+impl<S: IntoShape<N>, const N: usize> IntoIndex<N> for S {}
+
 /// Implements a public trait together with the hidden one that does its work.
 macro_rules! spelling {
     (range [$($generics:tt)*] $ty:ty, $n:tt, |$this:ident| $axes:expr) => {
@@ -191,6 +201,21 @@ pub(crate) fn unflatten<const N: usize>(mut offset: usize, shape: [usize; N]) ->
     }
     index[0] = offset;
     index
+}
+
+/// Every index of `shape`, in row-major order.
+pub(crate) fn indices<const N: usize>(shape: [usize; N]) -> impl Iterator<Item = [usize; N]> {
+    let first = (!shape.contains(&0)).then_some([0; N]);
+    std::iter::successors(first, move |&(mut index)| {
+        for axis in (0..N).rev() {
+            index[axis] += 1;
+            if index[axis] < shape[axis] {
+                return Some(index);
+            }
+            index[axis] = 0;
+        }
+        None
+    })
 }
 
 /// How many steps into `shape` the index is, in row-major order.

@@ -111,8 +111,8 @@ pub(super) unsafe fn lend<'any, T: Value>(cell: &mut Scratch<T>, value: T) -> &'
 #[diagnostic::on_unimplemented(
     message = "only a kernel can index an `Array`, since its elements are on the device",
     label = "this is not in a `#[kernel]` or `#[device]` function",
-    note = "to read elements, copy them first: `x.to_vec()?[0]`, or for a few, `x.slice(0..1)?.to_vec()?`",
-    note = "to write them, use `copy_from_slice` on the array or on its `slice_mut`"
+    note = "to read one element, use `x.read(index)?`; for more, `to_vec` on the array or on its `slice`",
+    note = "to write one, use `x.write(index, value)?`; for more, `copy_from_slice` on the array or on its `slice_mut`"
 )]
 pub trait KernelIndex<T, const N: usize> {
     fn read(self, array: &Array<T, N>) -> &T;

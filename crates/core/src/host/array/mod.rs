@@ -1,8 +1,11 @@
 //! Arrays on a device.
 
 mod bits;
+mod create;
+mod display;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+mod single;
 mod transfer;
 mod view;
 

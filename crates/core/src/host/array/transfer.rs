@@ -20,7 +20,7 @@ fn copy<T: Element, const N: usize>(item: Item<N>, from: &Array<T, N>, to: &mut 
 }
 
 /// Checks that a slice has as many elements as a shape.
-pub(super) fn check_len<const N: usize>(shape: [usize; N], len: usize) -> Result<()> {
+pub(crate) fn check_len<const N: usize>(shape: [usize; N], len: usize) -> Result<()> {
     let needed = shape
         .iter()
         .fold(1u128, |all, side| all.saturating_mul(*side as u128));
@@ -36,6 +36,12 @@ impl<T: Element, const N: usize> ArrayRef<T, N> {
     /// Waits for earlier launches, and copies the elements to the host in row-major order. It
     /// reports the first fault among this thread's launches, or among those that the elements came from.
     pub fn to_vec(&self) -> Result<Vec<T>> {
+        let data = self.fetch_vec()?;
+        self.collect().map(|()| data)
+    }
+
+    /// As [`to_vec`](Self::to_vec), but it does not look for faults.
+    pub(super) fn fetch_vec(&self) -> Result<Vec<T>> {
         let (mut data, len) = (self.room_on_host()?, self.len());
         // SAFETY: the spare capacity is `len` elements or more.
         unsafe { self.download(data.as_mut_ptr())? };
@@ -48,7 +54,8 @@ impl<T: Element, const N: usize> ArrayRef<T, N> {
     pub fn copy_to_slice(&self, data: &mut [T]) -> Result<()> {
         check_len(self.shape(), data.len())?;
         // SAFETY: the slice has as many elements.
-        unsafe { self.download(data.as_mut_ptr()) }
+        unsafe { self.download(data.as_mut_ptr())? };
+        self.collect()
     }
 
     /// Copies from a slice of the same length, in row-major order.
@@ -103,7 +110,7 @@ impl<T: Element, const N: usize> ArrayRef<T, N> {
     }
 
     /// An empty vector with room for the elements.
-    pub(super) fn room_on_host(&self) -> Result<Vec<T>> {
+    pub(crate) fn room_on_host(&self) -> Result<Vec<T>> {
         let mut data = Vec::new();
         data.try_reserve_exact(self.len()).map_err(|_| {
             Error::new(
@@ -123,7 +130,7 @@ impl<T: Element, const N: usize> ArrayRef<T, N> {
     unsafe fn download(&self, to: *mut T) -> Result<()> {
         let (device, size) = (self.device(), self.len() * size_of::<T>());
         if size == 0 {
-            return wait_for(self);
+            return device.queue().sync().map_err(|error| device.failed(error));
         }
         if !self.is_dense() {
             let mut dense = Array::<T, N>::zeros(device, self.shape())?;
@@ -140,15 +147,19 @@ impl<T: Element, const N: usize> ArrayRef<T, N> {
                 .queue()
                 .read(&*self.storage.array.buffer, self.byte_offset(), bytes)
         };
-        read.map_err(|error| device.failed(error))?;
-        self.collect()
+        read.map_err(|error| device.failed(error))
     }
 
     fn collect(&self) -> Result<()> {
-        self.device().collect(match wavelaunch_cpu::is_in_pool() {
+        self.device().collect(self.concern())
+    }
+
+    /// Which faults a read of it reports.
+    pub(super) fn concern(&self) -> Concern<'_> {
+        match wavelaunch_cpu::is_in_pool() {
             true => Concern::ArrayInJob(&self.storage.array),
             false => Concern::Array(&self.storage.array),
-        })
+        }
     }
 }
 

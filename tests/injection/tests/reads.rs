@@ -1,0 +1,53 @@
+//! What printing and single elements ask of a device.
+
+use wavelaunch::{Array, Device, ErrorKind, Result};
+use wavelaunch_backend as backend;
+use wavelaunch_core::testing::replace_backend;
+use wavelaunch_tests_fake::{Call, Fake, Script};
+
+struct Healthy;
+
+impl Script for Healthy {}
+
+struct Unreadable;
+
+impl Script for Unreadable {
+    fn begin(&self, call: Call, _: usize) -> backend::Result<()> {
+        match call {
+            Call::Read => Err(backend::Error::Driver("the bus is down".into())),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The fake's arrays take no memory, and this one is larger than any host's.
+#[test]
+fn only_what_is_needed_is_moved() -> Result<()> {
+    replace_backend("cuda", || {
+        let mut fake = Fake::h100();
+        fake.info.memory = None;
+        Ok(vec![fake.following(Healthy)])
+    });
+    let mut line = Array::<u8>::zeros(&Device::open("cuda")?, 1 << 50)?;
+    assert_eq!(
+        line.to_vec().map_err(|error| error.kind()),
+        Err(ErrorKind::OutOfMemory)
+    );
+    assert_eq!(line.to_string(), "[0, 0, 0, 0, 0, ..., 0, 0, 0, 0, 0]");
+    assert!(format!("{line:#}").starts_with("<error: the host has no room"));
+    assert_eq!(line.read(1 << 49)?, 0);
+    line.write(1 << 49, 1)
+}
+
+#[test]
+fn a_failed_read_is_shown() -> Result<()> {
+    replace_backend("hip", || Ok(vec![Fake::h100().following(Unreadable)]));
+    let device = Device::open("hip")?;
+    for len in [3, 3000] {
+        let x = Array::<u8>::zeros(&device, len)?;
+        let error = x.read(0).expect_err("no read works").to_string();
+        assert!(error.contains("the bus is down"), "{error}");
+        assert_eq!(x.to_string(), format!("<error: {error}>"));
+    }
+    Ok(())
+}
