@@ -26,6 +26,8 @@ pub use host::device::Device;
 pub use host::error::{Error, ErrorKind, Result};
 pub use host::info::{DeviceInfo, DeviceKind};
 pub use host::interop;
+#[cfg(feature = "npy")]
+pub use host::npy::NpyElement;
 pub use host::range::{IntoIndex, IntoRange, IntoShape, IntoSlice};
 pub use lang::float::Float;
 pub use lang::group::GroupItem;
@@ -51,6 +53,8 @@ pub mod __private {
     pub use crate::cpu::groups::run_groups;
     pub use crate::cpu::items::{hide_index, run_items};
     pub use crate::host::array::{host_elements, wait_for, with_type};
+    #[cfg(feature = "npy")]
+    pub use crate::host::npy::header::Header as NpyHeader;
     pub use crate::lang::borrow::{Loan, Referent, operand};
     pub use crate::lang::builtin::derived;
     pub use crate::lang::describe::{

@@ -8,8 +8,14 @@ use crate::turn::Turn;
 
 /// The file keeps its permissions, and links to it.
 pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    replace_file_with(path, &[bytes])
+}
+
+/// As [`replace_file`], with bytes that come in several parts.
+pub fn replace_file_with(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
+    let write = |file: &mut File| parts.iter().try_for_each(|part| file.write_all(part));
     if is_stream(path) {
-        return File::options().append(true).open(path)?.write_all(bytes);
+        return write(&mut File::options().append(true).open(path)?);
     }
     let target = follow_links(path);
     // The crate's own way to create a file would make it private to its owner.
@@ -21,7 +27,7 @@ pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
         // Some file systems have none.
         drop(file.set_permissions(old.permissions()));
     }
-    file.write_all(bytes)?;
+    write(file)?;
     // A network file system may tell of a full disk only now.
     file.sync_all()?;
     Ok(draft.into_temp_path().persist(target)?)

@@ -57,6 +57,8 @@ mod names;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod no_array;
+#[cfg(feature = "npy")]
+mod npy;
 mod optional;
 mod options;
 mod ordering;
@@ -94,6 +96,10 @@ pub fn cases() -> Vec<Case> {
         elements::CASES,
         #[cfg(feature = "ndarray")]
         display::CASES,
+        #[cfg(feature = "npy")]
+        npy::CASES,
+        #[cfg(all(feature = "npy", feature = "num-complex"))]
+        npy::complex::CASES,
         ranges::CASES,
         plans::CASES,
         variants::CASES,

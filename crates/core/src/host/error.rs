@@ -20,7 +20,7 @@ pub enum ErrorKind {
     Unsupported,
     /// An allocation failed. The device is still usable.
     OutOfMemory,
-    /// A range, a shape, a setting or a kernel is not valid.
+    /// A range, a shape, a setting or a kernel is not valid, or a file cannot be read or written.
     Invalid,
     /// An item of an earlier launch failed a check. The device is still usable.
     Fault,
@@ -43,6 +43,11 @@ impl Error {
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Invalid, message)
+    }
+
+    #[cfg(feature = "npy")]
+    pub(crate) fn file(error: std::io::Error) -> Self {
+        Self::invalid(error.to_string())
     }
 
     pub(crate) fn backend(error: backend::Error) -> Self {

@@ -6,4 +6,6 @@ pub(crate) mod device;
 pub(crate) mod error;
 pub(crate) mod info;
 pub mod interop;
+#[cfg(feature = "npy")]
+pub(crate) mod npy;
 pub(crate) mod range;

@@ -165,7 +165,7 @@ impl Job {
         };
         let path = self.folder().join(portable(name));
         let (header, _) = npy::open(&path).map_err(about(&path))?;
-        if !header.axes().is_empty() {
+        if !header.stored.shape.is_empty() {
             return Ok(None);
         }
         if !header.shape.is_empty() {
@@ -231,7 +231,7 @@ impl Known {
     fn match_npy(&mut self, path: &Path) -> Result<()> {
         let (header, _) = npy::open(path)?;
         // NumPy saves a transposed array in this order too, so it does not show what the kernel wants.
-        if header.is_column_major && header.order_matters() && self.order.is_none() {
+        if header.stored.is_column_major && header.stored.order_matters() && self.order.is_none() {
             return Err(
                 "it is in Fortran order; say which order the kernel wants, with \
                         `order = \"F\"` for column-major or `order = \"C\"` for row-major"
