@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Compares what users can rely on with `public.txt`. With `--update`, rewrites that file.
 
-Run `cargo doc -p wavelaunch --no-deps --all-features` and `cargo build -p wavelaunch-cli` first.
+Run `CUDARC_CUDA_VERSION=12000 cargo doc -p wavelaunch --no-deps --all-features` and
+`cargo build -p wavelaunch-cli` first.
 This reads rustdoc's pages, since its JSON leaves out what a crate re-exports from another, and
 nearly all of `wavelaunch` is re-exported.
 """

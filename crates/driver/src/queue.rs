@@ -1,5 +1,6 @@
 //! A queue: one stream.
 
+use std::any::Any;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
@@ -27,6 +28,17 @@ impl GpuQueue {
     /// The driver's `CUstream` or `hipStream_t`.
     pub fn handle(&self) -> Handle {
         self.stream.handle
+    }
+
+    /// Keeps what owns a borrowed stream for as long as the queue, its buffers or its events live. A
+    /// stream has one owner, so a second is dropped.
+    pub fn set_owner(&self, owner: Box<dyn Any + Send + Sync>) {
+        self.stream.owner.get_or_init(|| owner);
+    }
+
+    /// What [`set_owner`](Self::set_owner) was given.
+    pub fn owner(&self) -> Option<&(dyn Any + Send + Sync)> {
+        self.stream.owner.get().map(|owner| &**owner)
     }
 
     /// Someone else's memory, as a buffer of this queue.

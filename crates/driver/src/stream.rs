@@ -1,6 +1,7 @@
 //! A stream of the driver's, which a queue shares with its buffers and events.
 
-use std::sync::{Arc, Mutex};
+use std::any::Any;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use wavelaunch_backend::{Result, lock};
 
@@ -15,6 +16,8 @@ pub(crate) struct Stream {
     is_borrowed: bool,
     /// The driver's events that are free to be recorded again.
     pub spare_events: Mutex<Vec<Handle>>,
+    /// What keeps a borrowed stream alive, if we were given that.
+    pub owner: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
 impl Stream {
@@ -32,6 +35,7 @@ impl Stream {
             handle,
             is_borrowed: borrowed.is_some(),
             spare_events: Mutex::default(),
+            owner: OnceLock::new(),
         }))
     }
 

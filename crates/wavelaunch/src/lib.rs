@@ -26,8 +26,8 @@
 //! The features `cuda`, `hip`, `opencl` and `wgpu` are on by default, and the CPU is always there.
 //! None needs a vendor's SDK to build, or a driver to start. The feature `ndarray` adds
 //! conversions to and from that crate's arrays, and `num-complex` and `glam` let kernels use those
-//! crates' types. `npy` reads and writes NumPy's files.
-//! The default feature `tune` adds the tuner.
+//! crates' types. `npy` reads and writes NumPy's files, and `cudarc` shares streams and memory with
+//! that crate. The default feature `tune` adds the tuner.
 
 #[cfg(feature = "npy")]
 pub use wavelaunch_core::NpyElement;

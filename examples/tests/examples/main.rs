@@ -2,6 +2,8 @@
 
 #[cfg(feature = "cuda")]
 mod cuda;
+#[cfg(feature = "cudarc")]
+mod cudarc_19;
 mod heat;
 mod ode;
 mod programs;
@@ -19,6 +21,8 @@ fn main() -> ExitCode {
         heat::CASES,
         #[cfg(feature = "cuda")]
         cuda::CASES,
+        #[cfg(feature = "cudarc")]
+        cudarc_19::CASES,
         #[cfg(feature = "wgpu")]
         wgpu_31::CASES,
     ];

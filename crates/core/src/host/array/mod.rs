@@ -17,6 +17,8 @@ use std::ops::{Deref, DerefMut};
 use wavelaunch_backend::Buffer;
 use wavelaunch_launcher::ArrayArg;
 
+#[cfg(feature = "cudarc")]
+pub(crate) use transfer::check_len;
 pub use transfer::wait_for;
 pub use view::{View, ViewMut};
 

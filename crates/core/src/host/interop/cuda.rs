@@ -113,7 +113,7 @@ pub unsafe fn view_mut<'a, T: Element, const N: usize>(
     unsafe { storage::<T, N>(device, pointer, shape.extents()) }.map(ViewMut::of)
 }
 
-fn queue(device: &Device) -> Result<&GpuQueue> {
+pub(super) fn queue(device: &Device) -> Result<&GpuQueue> {
     let queue = (device.queue() as &dyn Any).downcast_ref();
     // HIP's queues have the same type.
     (queue.filter(|_| device.info().backend == "cuda")).ok_or_else(|| other_backend(device, "cuda"))

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "cuda")]
 pub mod cuda;
+#[cfg(feature = "cudarc")]
+pub mod cudarc_19;
 #[cfg(feature = "wgpu")]
 pub mod wgpu_31;
 
