@@ -26,8 +26,11 @@
 //! The features `cuda`, `hip`, `opencl` and `wgpu` are on by default, and the CPU is always there.
 //! None needs a vendor's SDK to build, or a driver to start. The feature `ndarray` adds
 //! conversions to and from that crate's arrays, and `num-complex` and `glam` let kernels use those
-//! crates' types. The default feature `tune` adds the tuner.
+//! crates' types. `npy` reads and writes NumPy's files, and `cudarc` shares streams and memory with
+//! that crate. The default feature `tune` adds the tuner.
 
+#[cfg(feature = "npy")]
+pub use wavelaunch_core::NpyElement;
 #[cfg(feature = "tune")]
 pub use wavelaunch_core::tuner::{
     Arguments, Config, Failure, FailureKind, Objective, Report, Source, Trial, Tune, Tuner, Value,
@@ -35,8 +38,8 @@ pub use wavelaunch_core::tuner::{
 };
 pub use wavelaunch_core::{
     Array, ArrayRef, Device, DeviceInfo, DeviceKind, Element, Error, ErrorKind, Float, GroupItem,
-    Int, IntoRange, IntoShape, IntoSlice, Item, Launch, Number, Plan, Result, Values, View,
-    ViewMut, bf16, f16, interop, math, random,
+    Int, IntoIndex, IntoRange, IntoShape, IntoSlice, Item, Launch, Number, Plan, Result, Values,
+    View, ViewMut, bf16, f16, interop, math, random,
 };
 
 #[doc(hidden)]

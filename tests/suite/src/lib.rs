@@ -31,7 +31,10 @@ mod complex;
 mod control;
 mod crates;
 mod devices;
+#[cfg(feature = "ndarray")]
+mod display;
 mod edges;
+mod elements;
 mod enums;
 mod faults;
 mod finds;
@@ -54,6 +57,8 @@ mod names;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod no_array;
+#[cfg(feature = "npy")]
+mod npy;
 mod optional;
 mod options;
 mod ordering;
@@ -91,6 +96,13 @@ pub fn cases() -> Vec<Case> {
         strided::CASES,
         #[cfg(feature = "ndarray")]
         ndarray::CASES,
+        elements::CASES,
+        #[cfg(feature = "ndarray")]
+        display::CASES,
+        #[cfg(feature = "npy")]
+        npy::CASES,
+        #[cfg(all(feature = "npy", feature = "num-complex"))]
+        npy::complex::CASES,
         ranges::CASES,
         plans::CASES,
         variants::CASES,

@@ -2,9 +2,12 @@
 
 mod axes;
 mod bits;
+mod create;
+mod display;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod scratch;
+mod single;
 mod transfer;
 mod view;
 
@@ -17,6 +20,8 @@ use wavelaunch_backend::Buffer;
 use wavelaunch_launcher::ArrayArg;
 
 pub(crate) use scratch::Scratch;
+#[cfg(feature = "cudarc")]
+pub(crate) use transfer::check_len;
 pub use transfer::wait_for;
 pub use view::{View, ViewMut};
 
