@@ -20,7 +20,8 @@ pub fn print() -> Result<()> {
     for shape in [[1 << 22, 32], [32, 1 << 22], [11_003, 11_003]] {
         along_axes(&device, shape)?;
     }
-    moments(&device)
+    moments(&device)?;
+    rows(&device)
 }
 
 fn raw<const N: usize>(x: &Array<f32, N>) -> Result<Raw> {
@@ -140,6 +141,29 @@ fn moments(device: &Device) -> Result<()> {
         "Two moments of each column of 4194304 x 32",
         times[0],
         "`sum`",
+        times[1],
+    );
+    Ok(())
+}
+
+/// Each item has a loop of its own.
+fn rows(device: &Device) -> Result<()> {
+    let x = random::<f32, 2>(device, [1 << 22, 64], 0)?;
+    let [mut got, mut want] = [0.0f32; 2];
+    let mut lengths = each!(|[i]| x.row(i).iter().map(|v| v * v).sum::<f32>());
+    let mut ours = || Ok(lengths.sum(1 << 22).map(|total| got = total)?);
+    let mut flat = || {
+        Ok(each!(|[i, j]| x[[i, j]] * x[[i, j]])
+            .sum(x.shape())
+            .map(|total| want = total)?)
+    };
+    settle(device, || ours().and_then(|()| flat()))?;
+    let times = race(device, ROUNDS, [&mut ours, &mut flat])?;
+    compare("rows", &[got.into()], &[want.into()], 1e-5)?;
+    row(
+        "Squares of 4194304 x 64, a row an item",
+        times[0],
+        "One element an item",
         times[1],
     );
     Ok(())

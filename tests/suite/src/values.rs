@@ -4,15 +4,17 @@ use std::ops::Range;
 
 use wavelaunch::algorithms::{self, Combine, Max, Sum};
 
-use crate::algorithms::Compose;
+use crate::algorithms::{Compose, maps};
 use crate::check::*;
 
 cases!("values":
     any_axes,
     items_run_once,
     items_with_loops,
+    items_with_rows,
     the_bits_of_an_array,
     structs_and_enums,
+    strided_inputs,
     strided_outputs,
     with_no_array,
     tuned_parameters,
@@ -149,6 +151,17 @@ fn items_with_loops(device: &Device) -> Result<()> {
     Ok(())
 }
 
+fn items_with_rows(device: &Device) -> Result<()> {
+    let (len, data) = (40_001, noise(40_001 * 9));
+    let x = Array::from_slice(device, [len, 9], &data)?;
+    let got = each!(|[i]| x.row(i).iter().fold(0, u32::max) ^ i as u32).sum(3..len)?;
+    let tops = (0..)
+        .zip(data.chunks(9))
+        .map(|(i, row)| row.iter().fold(0, |a, b| u32::max(a, *b)) ^ i);
+    assert_eq!(got, tops.skip(3).fold(0, u32::wrapping_add));
+    Ok(())
+}
+
 /// A product is rounded before it is added, and the grouping is the array's.
 fn the_bits_of_an_array(device: &Device) -> Result<()> {
     for shape in [[1, 5], [33, 100], [301, 701]] {
@@ -228,6 +241,42 @@ fn structs_and_enums(device: &Device) -> Result<()> {
     assert_eq!(see(&mut seen).reduce(.., Widest)?, want);
     assert_eq!(algorithms::reduce(&seen, Widest)?, want);
     assert_eq!(see(&mut seen).collect(..)?.to_vec()?, seen.to_vec()?);
+    Ok(())
+}
+
+fn strided_inputs(device: &Device) -> Result<()> {
+    let ([h, w], data) = ([301, 203], maps(301 * 203));
+    let numbers: Vec<u32> = data.iter().map(|map| map.1 % 100_003).collect();
+    let x = Array::from_slice(device, [h, w], &numbers)?;
+    let y = Array::from_slice(device, [h, w], &data)?;
+    let views = [
+        (x.t(), y.t()),
+        (x.step_by(1, 3), y.step_by(1, 3)),
+        (x.step_by(0, 2), y.step_by(0, 2)),
+    ];
+    for (x, y) in &views {
+        let (numbers, maps, width) = (x.to_vec()?, y.to_vec()?, x.shape()[1]);
+        let add = |terms: &[u32]| terms.iter().copied().fold(0, u32::wrapping_add);
+        assert_eq!(algorithms::sum(x)?, add(&numbers));
+        assert_same(
+            &algorithms::sum_axis(x, 1)?.to_vec()?,
+            numbers.chunks(width).map(add),
+        );
+        let squares: Vec<u32> = numbers.iter().map(|n| n.wrapping_mul(*n)).collect();
+        assert_eq!(algorithms::dot(x, x)?, add(&squares));
+        let at = (0..numbers.len()).min_by_key(|&at| numbers[at]);
+        assert_eq!(
+            algorithms::argmin(x)?,
+            at.map(|at| [at / width, at % width])
+        );
+
+        let compose = |maps: &[(u32, u32)]| maps.iter().fold((1, 0), |a, b| Compose.combine(a, *b));
+        assert_eq!(algorithms::reduce(y, Compose)?, compose(&maps));
+        let mut turned = Array::zeros(device, [width, y.shape()[0]])?;
+        algorithms::scan_axis(y, &mut turned.t_mut(), 1, Compose)?;
+        let last = turned.index_axis(0, width - 1).to_vec()?;
+        assert_same(&last, maps.chunks(width).map(compose));
+    }
     Ok(())
 }
 

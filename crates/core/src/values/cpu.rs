@@ -178,9 +178,12 @@ impl<T: Element> Reader<'_, T> {
         if let Source::Stored(all) = self.source {
             return Some(&all[wanted]);
         }
+        if !self.held.contains(&wanted.start) {
+            self.held = wanted.start..wanted.start;
+        }
         if wanted.end > self.held.end {
             self.block.resize(BLOCK, zero());
-            let kept = self.held.end.saturating_sub(wanted.start);
+            let kept = self.held.end - wanted.start;
             self.block
                 .copy_within(self.held.len() - kept..self.held.len(), 0);
             self.held = wanted.start..limit.min(wanted.start + BLOCK);

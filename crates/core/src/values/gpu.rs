@@ -4,17 +4,21 @@ use std::any::TypeId;
 
 use smallvec::SmallVec;
 use wavelaunch_ir::MAX_RANK;
+use wavelaunch_ir::analysis::Step;
 use wavelaunch_launcher::{Request, Span};
 use wavelaunch_lower::{Fold, Operator, Type, Walk};
 
 use super::deal::Deal;
 use super::job::{Job, Origin};
 use super::operators::{Combine, Reducer};
-use super::tiles;
+use super::{tiles, values_of};
 use crate::host::array::{Scratch, Storage};
 use crate::lang::describe::{instance, never};
-use crate::launch::instance::Totals;
+use crate::launch::instance::{Lanes, Totals};
 use crate::{ArrayRef, Element, Error, Result, View};
+
+/// See [`reads_own_rows`].
+const ROW_OVER_VALUE: usize = 8;
 
 /// Describes values that are stored as they are.
 pub(super) fn stored<T: Element>() -> (Type, Option<Operator>) {
@@ -66,6 +70,12 @@ pub(super) fn fold<T: Element, A: Element, C: Combine<A>, const N: usize>(
             .check_updates(&job.request, [1; MAX_RANK]))
         .map_err(Error::launcher)?;
         let alone = job.instance.lanes(device.hardware(), stored::<T>, fold)?;
+        if reads_own_rows(job, &alone)
+            && let Ok(mut all) = Scratch::new(device, shape)
+        {
+            collect(job, &mut all)?;
+            return values_of(&all).with_job(shape, |job| self::fold(job, reducer, out));
+        }
         (fold.walks, fold.is_heavy) = (deal.walks, alone.planner.facts().has_long_loop);
     }
     let mut words = SmallVec::<[u64; 16]>::new();
@@ -81,6 +91,25 @@ pub(super) fn fold<T: Element, A: Element, C: Combine<A>, const N: usize>(
     let mut totals = Scratch::new(device, deal.lanes)?;
     launch(job, (combined::<A, C>, fold), &words, &mut totals)?;
     tiles::reduce(&totals, reducer, out)
+}
+
+/// Whether each item goes along a row of its own, which is much larger than its value. The launcher
+/// can stage such rows only for one item a lane, and storing the values then costs little.
+fn reads_own_rows<T: Element, const N: usize>(job: &Job<'_, T, N>, alone: &Lanes) -> bool {
+    let shape = job.shape();
+    let fastest = shape.iter().rposition(|&extent| extent > 1).unwrap_or(0);
+    let values = shape
+        .iter()
+        .product::<usize>()
+        .saturating_mul(size_of::<T>());
+    alone.planner.facts().accesses.iter().any(|access| {
+        let index = access.array as usize;
+        let (param, given) = (&alone.kernel.arrays[index], job.request.arrays.get(index));
+        let len = given.map_or(0, |array| array.shape[..param.rank].iter().product());
+        access.loop_depth > 0
+            && access.steps[fastest] == Step::Strided
+            && len * param.element.size as usize / ROW_OVER_VALUE >= values
+    })
 }
 
 /// Runs a lane for each element of `totals`, whose type `described` has. `words` are the arguments that

@@ -5,7 +5,8 @@ use wavelaunch_macros::kernel;
 use super::operators::{Combine, Reducer};
 use super::passes::Pass;
 use crate::host::array::Scratch;
-use crate::{Array, ArrayRef, Device, Element, GroupItem, Result};
+use crate::lang::value::Enums;
+use crate::{Array, ArrayRef, Device, Element, GroupItem, Item, Result};
 
 const MOST_ITEMS: usize = 256;
 /// The totals that an item combines by itself: at least this many if there are enough,
@@ -58,8 +59,29 @@ fn combine_totals<T: Element, C: Combine<T>>(
     }
 }
 
+/// For enums with fields, which a group cannot hand over in shared memory.
+#[kernel]
+fn combine_runs<T: Element, C: Combine<T>>(
+    item: Item<3>,
+    (op, identity): (C, T),
+    run: usize,
+    x: &Array<T, 3>,
+    totals: &mut Array<T, 3>,
+) {
+    let [a, piece, b] = item.index();
+    let rows = piece * run..x.shape()[1].min((piece + 1) * run);
+    totals[item.index()] = rows.fold(identity, |total, r| op.combine(total, x[[a, r, b]]));
+}
+
+const fn has_enums<T: Element>() -> bool {
+    !matches!(T::ENUMS, Enums::None)
+}
+
 /// A power of two, as large as the device and its shared memory allow.
-fn group_size<T>(device: &Device) -> usize {
+fn group_size<T: Element>(device: &Device) -> usize {
+    if has_enums::<T>() {
+        return 1;
+    }
     let info = device.info();
     let by_memory = info.max_shared_bytes.min(32 << 10) / size_of::<T>().next_multiple_of(4).max(4);
     1 << by_memory
@@ -106,6 +128,9 @@ pub(super) fn reduce<T: Element, C: Combine<T>, const N: usize>(
     let launch = |totals: &mut ArrayRef<T, N>| {
         let x = x.reshape([outer, along, inner])?;
         let mut totals = totals.reshape_mut([outer, pieces, inner])?;
+        if const { has_enums::<T>() } {
+            return combine_runs((reducer.op, reducer.identity), run, &x, &mut totals).launch(..);
+        }
         let tile = (run, rows.ilog2(), columns.ilog2());
         combine_totals((reducer.op, reducer.identity), tile, &x, &mut totals)
             .group_size([1, 1, size])
