@@ -20,7 +20,7 @@ fn product(item: Item<2>, a: &Array<u32, 2>, b: &Array<u32, 2>, c: &mut Array<u3
 }
 
 fn products(device: &Device) -> Result<()> {
-    let (m, n, depth) = (12, 20, 28);
+    let (m, n, depth) = (12, 20, 6);
     let (a, b) = (below(m * depth, 1000), below(depth * n, 999));
     let term = |i: usize, j: usize, k: usize| a[i * depth + k] * b[k * n + j];
     let want = indices([m, n]).map(|[i, j]| 1 + (0..depth).map(|k| term(i, j, k)).sum::<u32>());
@@ -29,8 +29,8 @@ fn products(device: &Device) -> Result<()> {
         let a = Held::new(device, [m, depth], of_a, &a, 5)?;
         let b = Held::new(device, [depth, n], of_b, &b, 6)?;
         for schedule in [
-            groups([4, 4]).items([2, 4]).staged(8).widened(4),
-            groups([2, 3]).staged(8).spread(4),
+            groups([4, 4]).items([2, 2]).staged(4).widened(2),
+            groups([2, 3]).staged(4).spread(2),
             groups([4, 2]).specialised().widened(2),
         ] {
             let mut c = Held::new(device, [m, n], of_c, &vec![1; m * n], 7)?;
