@@ -204,7 +204,13 @@ fn views(device: &Device) -> Result<()> {
 }
 
 fn along_axes(device: &Device) -> Result<()> {
-    for shape in [[3, 1100, 2], [1, 4000, 1], [5, 1, 7], [2, 0, 3]] {
+    for shape in [
+        [3, 1100, 2],
+        [2, 4000, 1],
+        [3, 2, 100],
+        [5, 1, 7],
+        [2, 0, 3],
+    ] {
         let (len, data) = (shape.iter().product(), maps(shape.iter().product()));
         let numbers = noise(len);
         let x = Array::from_slice(device, shape, &data)?;

@@ -1,4 +1,4 @@
-//! On a GPU, a group works on a part of one long line.
+//! On a GPU, a group works on a part of one row.
 //!
 //! Memory is fastest when neighbouring items read neighbouring elements, but an operator that does
 //! not commute needs each item to have a run of them. So a part goes through shared memory.
@@ -12,6 +12,8 @@ use wavelaunch_core::{Array, Combine, Device, Element, GroupItem};
 use wavelaunch_macros::{device, kernel};
 
 const MOST_ITEMS: usize = 256;
+/// For short rows. Each further size would be another compile.
+const FEW_ITEMS: usize = 32;
 
 struct Run<T>(PhantomData<T>);
 
@@ -26,22 +28,31 @@ impl<T> Run<T> {
     const LEN: usize = (60 / Self::BYTES) | 1;
 }
 
-/// A power of two, as large as the device and its shared memory allow.
-pub(super) fn group_size<T>(device: &Device) -> usize {
+/// A power of two, as large as rows of this length, the device and its shared memory allow.
+pub(super) fn group_size<T>(device: &Device, len: usize) -> usize {
     let info = device.info();
     let by_memory = info.max_shared_bytes.min(32 << 10) / ((Run::<T>::LEN + 2) * Run::<T>::BYTES);
     // A part of one element would never shorten anything.
     1 << by_memory
         .min(info.max_group_size)
+        .min(if len <= FEW_ITEMS * Run::<T>::LEN {
+            FEW_ITEMS
+        } else {
+            MOST_ITEMS
+        })
         .clamp(2, MOST_ITEMS)
         .ilog2()
 }
 
-/// `x[i]`, or the identity past the end. That test costs more than all else that is done with an
+/// An element, or the identity past its row's end. That test costs more than all else that is done with an
 /// element, so it is left to the last group.
 #[device]
-fn padded<T: Element, C: Combine<T>>(op: C, x: &Array<T>, i: usize) -> T {
-    if i < x.len() { x[i] } else { op.identity() }
+fn padded<T: Element, C: Combine<T>>(op: C, x: &Array<T, 2>, [row, i]: [usize; 2]) -> T {
+    if i < x.shape()[1] {
+        x[[row, i]]
+    } else {
+        op.identity()
+    }
 }
 
 /// Whether `count` elements that lie `step` apart, from `first` on, are all within `len`.
@@ -53,20 +64,20 @@ fn all_within(len: usize, first: usize, count: usize, step: usize) -> bool {
 /// Copies the group's part to `part`, and gives the total of this item's run in it.
 #[device]
 fn load_part<T: Element, C: Combine<T>>(
-    item: GroupItem<1>,
+    item: GroupItem<2>,
     op: C,
-    x: &Array<T>,
+    x: &Array<T, 2>,
     part: &mut Array<T>,
 ) -> T {
-    let ([me], [size], [group]) = (item.local(), item.group_size(), item.group());
+    let ([_, me], [_, size], [row, group]) = (item.local(), item.group_size(), item.group());
     let first = group * size * Run::<T>::LEN + me;
-    if all_within(x.len(), first, Run::<T>::LEN, size) {
+    if all_within(x.shape()[1], first, Run::<T>::LEN, size) {
         for k in 0..Run::<T>::LEN {
-            part[k * size + me] = x[first + k * size];
+            part[k * size + me] = x[[row, first + k * size]];
         }
     } else {
         for k in 0..Run::<T>::LEN {
-            part[k * size + me] = padded(op, x, first + k * size);
+            part[k * size + me] = padded(op, x, [row, first + k * size]);
         }
     }
     item.barrier();
@@ -80,12 +91,12 @@ fn load_part<T: Element, C: Combine<T>>(
 /// Writes the group's values, combined in order, to its place in `totals`.
 #[device]
 fn store_total<T: Element, C: Combine<T>>(
-    item: GroupItem<1>,
+    item: GroupItem<2>,
     op: C,
     mut value: T,
-    totals: &mut Array<T>,
+    totals: &mut Array<T, 2>,
 ) {
-    let ([me], [size]) = (item.local(), item.group_size());
+    let ([_, me], [_, size]) = (item.local(), item.group_size());
     let mut values = item.shared::<T, 1>([size]);
     let mut step = 1;
     while step < size as u32 {
@@ -110,8 +121,8 @@ fn store_total<T: Element, C: Combine<T>>(
 
 /// The values of the earlier items of the group, combined.
 #[device]
-fn before_item<T: Element, C: Combine<T>>(item: GroupItem<1>, op: C, mut value: T) -> T {
-    let ([me], [size]) = (item.local(), item.group_size());
+fn before_item<T: Element, C: Combine<T>>(item: GroupItem<2>, op: C, mut value: T) -> T {
+    let ([_, me], [_, size]) = (item.local(), item.group_size());
     // Rounds take turns with the rows, and so need only one barrier each.
     let mut values = item.shared::<T, 2>([2, size]);
     let (mut step, mut round) = (1, 0usize);
@@ -131,27 +142,27 @@ fn before_item<T: Element, C: Combine<T>>(item: GroupItem<1>, op: C, mut value: 
 
 #[kernel]
 pub(super) fn total<T: Element, C: Combine<T>>(
-    item: GroupItem<1>,
+    item: GroupItem<2>,
     op: C,
-    x: &Array<T>,
-    totals: &mut Array<T>,
+    x: &Array<T, 2>,
+    totals: &mut Array<T, 2>,
 ) {
-    let mut part = item.shared::<T, 1>([item.group_size()[0] * Run::<T>::LEN]);
+    let mut part = item.shared::<T, 1>([item.group_size()[1] * Run::<T>::LEN]);
     let total = load_part(item, op, x, &mut part);
     store_total(item, op, total, totals);
 }
 
 #[kernel]
 pub(super) fn scan<T: Element, C: Combine<T>>(
-    item: GroupItem<1>,
+    item: GroupItem<2>,
     op: C,
     inclusive: bool,
-    x: &Array<T>,
-    starts: &Array<T>,
-    out: &mut Array<T>,
+    x: &Array<T, 2>,
+    starts: &Array<T, 2>,
+    out: &mut Array<T, 2>,
 ) {
-    let ([me], [size], [group]) = (item.local(), item.group_size(), item.group());
-    let start = starts[group];
+    let ([_, me], [_, size], [row, group]) = (item.local(), item.group_size(), item.group());
+    let start = starts[[row, group]];
     let start = if group == 0 { op.identity() } else { start };
     let mut part = item.shared::<T, 1>([size * Run::<T>::LEN]);
     let total = load_part(item, op, x, &mut part);
@@ -165,14 +176,14 @@ pub(super) fn scan<T: Element, C: Combine<T>>(
     }
     item.barrier();
     let first = group * size * Run::<T>::LEN + me;
-    if all_within(out.len(), first, Run::<T>::LEN, size) {
+    if all_within(out.shape()[1], first, Run::<T>::LEN, size) {
         for k in 0..Run::<T>::LEN {
-            out[first + k * size] = part[k * size + me];
+            out[[row, first + k * size]] = part[k * size + me];
         }
     } else {
         for k in 0..Run::<T>::LEN {
-            if first + k * size < out.len() {
-                out[first + k * size] = part[k * size + me];
+            if first + k * size < out.shape()[1] {
+                out[[row, first + k * size]] = part[k * size + me];
             }
         }
     }

@@ -140,22 +140,27 @@ fn scan_lines<T: Element>(
 ) -> Result<()> {
     let ([outer, len, inner], device) = (x.shape(), x.device());
     let is_cpu = device.info().kind == DeviceKind::Cpu;
-    let size = groups::group_size::<T>(device);
-    let by_groups = !is_cpu && len == x.len();
+    let size = groups::group_size::<T>(device, len);
+    let by_groups = !is_cpu && inner == 1 && (outer == 1 || len > runs::SHORT);
     let part = match by_groups {
         true => groups::part_len::<T>(size),
         false => runs::part_len(is_cpu),
     };
     let parts = [outer, len.div_ceil(part), inner];
 
+    if !by_groups && len <= part {
+        return runs::scan_whole(op, inclusive, x, out).launch([outer, inner]);
+    }
+
     // The first part starts from the identity, and never looks at its element of this.
     let mut starts = Array::zeros(device, parts)?;
+    let (rows, groups) = ([outer, len], [outer, parts[1]]);
     if parts[1] > 1 {
         let mut totals = Array::zeros(device, parts)?;
         match by_groups {
-            true => groups::total(op, &x.reshape(len)?, &mut totals.reshape_mut(parts[1])?)
-                .group_size(size)
-                .launch_groups(parts[1])?,
+            true => groups::total(op, &x.reshape(rows)?, &mut totals.reshape_mut(groups)?)
+                .group_size([1, size])
+                .launch_groups(groups)?,
             false => runs::total(op, part, x, &mut totals).launch(parts)?,
         }
         scan_lines(&totals, &mut starts, op, false)?;
@@ -163,8 +168,8 @@ fn scan_lines<T: Element>(
     if !by_groups {
         return runs::scan(op, inclusive, part, x, &starts, out).launch(parts);
     }
-    let (x, starts) = (x.reshape(len)?, starts.reshape(parts[1])?);
-    groups::scan(op, inclusive, &x, &starts, &mut out.reshape_mut(len)?)
-        .group_size(size)
-        .launch_groups(parts[1])
+    let (x, starts) = (x.reshape(rows)?, starts.reshape(groups)?);
+    groups::scan(op, inclusive, &x, &starts, &mut out.reshape_mut(rows)?)
+        .group_size([1, size])
+        .launch_groups(groups)
 }

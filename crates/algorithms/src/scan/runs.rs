@@ -5,6 +5,9 @@
 use wavelaunch_core::{Array, Combine, Element, Item};
 use wavelaunch_macros::kernel;
 
+/// The launcher can write out a loop of this many rounds, and so stage the rows that it goes along.
+pub(super) const SHORT: usize = 64;
+
 /// Elements in a part. More would add to a float's rounding errors, and leave a GPU too few items.
 pub(super) fn part_len(is_cpu: bool) -> usize {
     if is_cpu { 1024 } else { 256 }
@@ -47,6 +50,24 @@ pub(super) fn scan<T: Element, C: Combine<T>>(
     for i in part * len..x.shape()[1].min((part + 1) * len) {
         let through = op.combine(before, x[[a, i, b]]);
         out[[a, i, b]] = op.combine(start, if inclusive { through } else { before });
+        before = through;
+    }
+}
+
+/// For lines of one part.
+#[kernel]
+pub(super) fn scan_whole<T: Element, C: Combine<T>>(
+    item: Item<2>,
+    op: C,
+    inclusive: bool,
+    x: &Array<T, 3>,
+    out: &mut Array<T, 3>,
+) {
+    let [a, b] = item.index();
+    let mut before = op.identity();
+    for i in 0..x.shape()[1] {
+        let through = op.combine(before, x[[a, i, b]]);
+        out[[a, i, b]] = if inclusive { through } else { before };
         before = through;
     }
 }

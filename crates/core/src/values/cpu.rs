@@ -17,7 +17,7 @@ use crate::lang::value::zero;
 use crate::{ArrayRef, Element, Error, ErrorKind, Result};
 
 /// The values that are made at a time.
-const BLOCK: usize = 1024;
+const BLOCK: usize = 4096;
 /// Totals that are kept side by side: enough to fill several vector registers.
 const LANES: usize = 32;
 /// Likewise for an operator that does not commute, each for a run of values.
@@ -210,7 +210,7 @@ impl Cut {
     fn of(pass: Pass) -> Self {
         let len = pass.outer * pass.along * pass.inner;
         let rows = match pass.inner {
-            1 => BLOCK,
+            1 => (len / PIECES).next_power_of_two().clamp(BLOCK / 4, BLOCK),
             inner => (len / PIECES / inner.min(BLOCK)).clamp(RUNS, ROWS),
         };
         let rows = rows * (len / rows).div_ceil(MOST_TOTALS).max(1);

@@ -35,9 +35,20 @@ fn combine_totals<T: Element, C: Combine<T>>(
 
     let mut total = identity;
     if a < outer && b < inner {
-        let first = (tile[1] * rows + row) * run;
-        for r in first..along.min(first + run) {
-            total = op.combine(total, x[[a, r, b]]);
+        // Where the order is free, neighbouring items read neighbouring rows.
+        let (pitch, step) = if C::COMMUTES { (1, rows) } else { (run, 1) };
+        let first = tile[1] * rows * run + row * pitch;
+        for batch in 0..run.div_ceil(LONG_RUN) {
+            // With no exit from this loop, all of its loads are on their way at once.
+            for k in 0..LONG_RUN {
+                let (round, r) = (batch * LONG_RUN + k, first + (batch * LONG_RUN + k) * step);
+                let next = if round < run && r < along {
+                    x[[a, r, b]]
+                } else {
+                    identity
+                };
+                total = op.combine(total, next);
+            }
         }
     }
 

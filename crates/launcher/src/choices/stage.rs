@@ -93,6 +93,9 @@ fn product(problem: &Problem<'_>, main: &LoopOutline, mut schedule: Schedule) ->
     let mut square = schedule;
     square.group[..rank].fill(16);
     let boxes = problem.staged(&main.boxes, &square);
+    // An array that no two items share sets the pace, and a large tile would leave too few threads
+    // to fetch it.
+    (boxes.len() == main.boxes.count()).then_some(())?;
     let own = || boxes.iter().filter(|it| !it.is_shared[order[0]]);
     let shares = |axis: &usize| own().count() > 0 && own().all(|it| it.is_shared[*axis]);
     let mut axes = vec![order[0]];
