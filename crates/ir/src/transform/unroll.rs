@@ -12,8 +12,9 @@
 
 use std::collections::HashSet;
 
-use crate::visit::{access_of, array_access, assigned, contains, each_use};
-use crate::{Block, Body, Loop, Memory, Op, Stmt, Unroll, Value};
+use crate::analysis::facts::cost;
+use crate::visit::{access_of, array_access, assigned, contains, count, each_use, is_loop};
+use crate::{Block, Body, Kernel, Loop, Memory, Op, Stmt, Unroll, Value};
 
 /// A longer loop walks an array that would not fit in registers anyway.
 const MOST_TRIPS: u64 = 128;
@@ -26,6 +27,11 @@ const OVERLAPPED_ROUNDS: u32 = 8;
 /// Left alone, NVIDIA's assembler stays within 32 registers by putting loads off. This many still
 /// rule out no group size.
 const OVERLAPPING_REGISTERS: u32 = 64;
+
+/// With this many, a multiprocessor of NVIDIA's holds all the threads that it can.
+const RESIDENT_REGISTERS: u32 = 32;
+/// A body with this many accesses at most, and loops with this many statements, fits in those.
+const LEAN: (usize, u64) = (8, 192);
 
 /// Marks the loops that gain from unrolling, among those that have no mark yet.
 pub(crate) fn unroll(mut body: Body) -> Body {
@@ -47,12 +53,51 @@ fn mark(block: &mut Block) {
     }
 }
 
-/// The registers to allow a marked body that overlaps loads, and has little else to spend them on.
-pub(crate) fn max_registers(body: &Body) -> Option<u32> {
+/// The registers to allow a marked body whose loop waits on memory, and which has little else to
+/// spend them on.
+pub(crate) fn max_registers(kernel: &Kernel, body: &Body) -> Option<u32> {
     let overlaps =
         |stmt: &Stmt| matches!(stmt, Stmt::Loop(it) if matches!(it.unroll, Unroll::By(2..)));
-    (contains(&body.block, &overlaps) && size(&body.block) <= 3 * MIDDLING.end())
-        .then_some(OVERLAPPING_REGISTERS)
+    if contains(&body.block, &overlaps) {
+        return (size(&body.block) <= 3 * MIDDLING.end()).then_some(OVERLAPPING_REGISTERS);
+    }
+    // The array after the kernel's own is for reports.
+    let is_access =
+        |stmt: &Stmt| array_access(stmt).is_some_and(|it| (it.0 as usize) < kernel.arrays.len());
+    let loops = body.block.iter().map(size_of_loops).sum::<u64>();
+    let is_lean = count(&body.block, is_access) <= LEAN.0 && loops <= LEAN.1;
+    (is_lean && body.privates_in_use().next().is_none() && contains(&body.block, &gathers))
+        .then_some(RESIDENT_REGISTERS)
+}
+
+fn size_of_loops(stmt: &Stmt) -> u64 {
+    match stmt {
+        Stmt::Loop(looped) => size(&looped.body),
+        _ => stmt.blocks().flatten().map(size_of_loops).sum(),
+    }
+}
+
+/// Whether this is a cheap loop in which one load gives the index of another, as over a row of a
+/// sparse matrix. Those cannot overlap, so only other threads can hide the wait.
+fn gathers(stmt: &Stmt) -> bool {
+    let Stmt::Loop(looped) = stmt else {
+        return false;
+    };
+    let (mut loaded, mut vars) = (HashSet::new(), HashSet::new());
+    let (mut found, mut is_cheap) = (false, true);
+    stmt.walk(&mut |inner| {
+        let mut follows = matches!(inner, Stmt::Let(_, Op::Read(var)) if vars.contains(var));
+        each_use(inner, |value| follows |= loaded.contains(&value));
+        let is_load = matches!(inner, Stmt::Let(_, Op::Load(_)));
+        found |= is_load && follows;
+        is_cheap &= cost(inner) <= 1;
+        match inner {
+            Stmt::Let(temp, _) if is_load || follows => _ = loaded.insert(Value::Temp(*temp)),
+            Stmt::Assign(var, _) if follows => _ = vars.insert(*var),
+            _ => {}
+        }
+    });
+    found && is_cheap && !contains(&looped.body, &is_loop)
 }
 
 /// Whether this is a loop with constant bounds that is small enough to be written out in full.
