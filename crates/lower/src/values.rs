@@ -9,9 +9,10 @@
 //! totals[lane] = total;
 //! ```
 //!
-//! Every schedule keeps the order of a lane's loop, so the launcher is free to choose among them.
+//! Every schedule keeps the order of a lane's loop, so the launcher is free to choose among them. All
+//! lanes have the same rounds, without which a group could not work on them together.
 
-use wavelaunch_ir::BinaryOp::{Add, Min, Mul};
+use wavelaunch_ir::BinaryOp::{Add, Mul};
 use wavelaunch_ir::{CompareOp, Error, Input, Kernel, Loop, MAX_RANK, Scalar, Stmt, Value};
 
 use crate::join::Join;
@@ -26,7 +27,7 @@ pub enum Walk {
     One,
     /// All of them. The axis has one lane.
     All,
-    /// A run of `rounds` neighbours. The last lane's may be shorter.
+    /// A run of `rounds` neighbours. The first run begins `skip` items into the range.
     Run,
     /// Those that lie as far apart as there are lanes: `rounds` of them, and one more if there is one.
     Interleaved,
@@ -37,10 +38,12 @@ pub enum Walk {
 pub struct Fold {
     /// By axis. At most one is a run or interleaved.
     pub walks: [Walk; MAX_RANK],
-    /// Whether the range may start elsewhere than at 0.
+    /// Whether the range's start, or `skip`, may be other than 0.
     pub is_offset: bool,
-    /// Whether items have long loops of their own. A test at each item then costs nothing, and gives
-    /// all lanes the same rounds, without which a group could not share those loops.
+    /// Whether an index along a walked axis, or one a round past its end, may need more than 32 bits.
+    pub is_wide: bool,
+    /// Whether items have long loops of their own. A test at each round of an interleaved axis then
+    /// costs nothing, and saves writing their code twice.
     pub is_heavy: bool,
 }
 
@@ -56,7 +59,7 @@ pub struct Operator {
 /// no operator, each lane must run one item.
 ///
 /// After the source's own parameters come the array of totals, and with an operator, its fields, its
-/// identity, `rounds`, and the start and end of each axis on which a lane has more than [`Walk::One`].
+/// identity, `rounds`, `skip`, and the start and end of each axis on which a lane has more than [`Walk::One`].
 /// The range of lanes starts at 0 along those axes, and is the user's along the others.
 pub fn lower_values(
     source: &Source,
@@ -126,7 +129,7 @@ impl<'a> Lanes<'a> {
             lowering.write(&total, &sum, false)
         };
 
-        let rounds = lowering.argument(Scalar::Usize);
+        let (rounds, skip) = (self.size(lowering), self.offset(lowering));
         let (lane, lanes) = (lowering.axes(Input::Index), lowering.axes(Input::End));
         let mut item = UserItem {
             index: lane.clone(),
@@ -138,11 +141,7 @@ impl<'a> Lanes<'a> {
             if walk == Walk::One {
                 continue;
             }
-            let [start, end] = [(); 2].map(|()| lowering.argument(Scalar::Usize));
-            let start = match self.fold.is_offset {
-                true => start,
-                false => Value::usize(0),
-            };
+            let (start, end) = (self.offset(lowering), self.size(lowering));
             (item.start[axis], item.end[axis]) = (start, end);
             loops.push(Axis {
                 axis,
@@ -151,6 +150,7 @@ impl<'a> Lanes<'a> {
                 lane: lane[axis],
                 lanes: lanes[axis],
                 rounds,
+                skip,
             });
         }
         // An interleaved axis takes what is left of a lane's share, so it may have few rounds.
@@ -158,6 +158,31 @@ impl<'a> Lanes<'a> {
         lowering.item = Some(item);
         self.nest(lowering, &loops, &add)?;
         lowering.read(&total)
+    }
+
+    /// Adds an argument that is an index or a count.
+    fn size(&self, lowering: &mut Lowering<'a>) -> Value {
+        let size = lowering.argument(Scalar::Usize);
+        self.sized(lowering, size)
+    }
+
+    /// Likewise, for one that is 0 unless the fold is offset.
+    fn offset(&self, lowering: &mut Lowering<'a>) -> Value {
+        let offset = self.size(lowering);
+        if self.fold.is_offset {
+            offset
+        } else {
+            Value::usize(0)
+        }
+    }
+
+    /// The same index or count, in a form that shows if it fits in 32 bits, as that saves registers.
+    fn sized(&self, lowering: &mut Lowering<'a>, value: Value) -> Value {
+        if self.fold.is_wide {
+            return value;
+        }
+        let small = lowering.code.cast(value, Scalar::U32);
+        lowering.code.cast(small, Scalar::Usize)
     }
 
     /// Writes the loops, the first outermost, around `visit`.
@@ -172,39 +197,30 @@ impl<'a> Lanes<'a> {
             }
             self.nest(lowering, inner, visit)
         };
-        let if_inside = |lowering: &mut Lowering<'a>, index: Value| {
+        let (pitch, step) = match it.walk {
+            Walk::One | Walk::All => return lowering.for_range(start, end, at),
+            Walk::Run => (it.rounds, Value::usize(1)),
+            Walk::Interleaved => (Value::usize(1), it.lanes),
+        };
+        let first = lowering.code.binary(Add, start, it.skip);
+        let first = lowering.plus_product(first, it.lane, pitch);
+        let round = |lowering: &mut Lowering<'a>, round: Value, may_be_past: bool| {
+            let index = lowering.plus_product(first, round, step);
+            let index = self.sized(lowering, index);
+            if !may_be_past {
+                return at(lowering, index);
+            }
             let is_inside = lowering.code.compare(CompareOp::Lt, index, end);
             lowering.when(is_inside, |lowering| at(lowering, index))
         };
-        let (pitch, step) = match it.walk {
-            Walk::Run => (it.rounds, Value::usize(1)),
-            _ => (Value::usize(1), it.lanes),
-        };
-        let first = lowering.plus_product(start, it.lane, pitch);
-        let nth = |lowering: &mut Lowering<'a>, round| lowering.plus_product(first, round, step);
-        match (it.walk, self.fold.is_heavy) {
-            (Walk::One | Walk::All, _) => lowering.for_range(start, end, at),
-            (Walk::Run, false) => {
-                let past = lowering.code.binary(Add, first, it.rounds);
-                let past = lowering.code.binary(Min, past, end);
-                lowering.for_range(first, past, at)
-            }
-            (Walk::Interleaved, false) => {
-                lowering.for_range(zero, it.rounds, |lowering, round| {
-                    let index = nth(lowering, round);
-                    at(lowering, index)
-                })?;
-                let index = nth(lowering, it.rounds);
-                if_inside(lowering, index)
-            }
-            (walk, true) => {
-                let more = Value::usize(usize::from(walk == Walk::Interleaved));
-                let rounds = lowering.code.binary(Add, it.rounds, more);
-                lowering.for_range(zero, rounds, |lowering, round| {
-                    let index = nth(lowering, round);
-                    if_inside(lowering, index)
-                })
-            }
+        if it.walk == Walk::Interleaved && self.fold.is_heavy {
+            let rounds = lowering.code.binary(Add, it.rounds, Value::usize(1));
+            return lowering.for_range(zero, rounds, |lowering, k| round(lowering, k, true));
+        }
+        lowering.for_range(zero, it.rounds, |lowering, k| round(lowering, k, false))?;
+        match it.walk {
+            Walk::Interleaved => round(lowering, it.rounds, true),
+            _ => Ok(()),
         }
     }
 }
@@ -218,6 +234,7 @@ struct Axis {
     lane: Value,
     lanes: Value,
     rounds: Value,
+    skip: Value,
 }
 
 impl Lowering<'_> {

@@ -334,6 +334,22 @@ unsafe fn fold_units<T: Element, A: Element, C: Combine<A>>(
     Some(())
 }
 
+/// Inlined, its lanes would be kept in memory for the code that joins them.
+#[inline(never)]
+fn fold_lanes<T: Copy, A: Element, C: Combine<A>>(
+    rows: &[[T; LANES]],
+    reducer: Reducer<A, C>,
+    cast: &impl Fn(T) -> A,
+) -> [A; LANES] {
+    let mut lanes = [reducer.identity; LANES];
+    for row in rows {
+        for (lane, value) in lanes.iter_mut().zip(row) {
+            *lane = reducer.combine(*lane, cast(*value));
+        }
+    }
+    lanes
+}
+
 #[inline(always)]
 fn fold_block<T: Copy, A: Element, C: Combine<A>>(
     values: &[T],
@@ -346,10 +362,8 @@ fn fold_block<T: Copy, A: Element, C: Combine<A>>(
     let (total, rest) = if values.len() < 2 * LANES {
         (reducer.identity, values)
     } else if C::COMMUTES {
-        let ((rows, rest), mut lanes) = (values.as_chunks::<LANES>(), [reducer.identity; LANES]);
-        for row in rows {
-            (lanes.iter_mut().zip(row)).for_each(|(lane, value)| *lane = add(*lane, value));
-        }
+        let (rows, rest) = values.as_chunks::<LANES>();
+        let mut lanes = fold_lanes(rows, reducer, cast);
         // By halves, which are whole vectors.
         for half in [LANES / 2, LANES / 4, LANES / 8] {
             (0..half).for_each(|k| lanes[k] = reducer.combine(lanes[k], lanes[k + half]));

@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 use wavelaunch_ir::MAX_RANK;
 use wavelaunch_lower::Walk;
 
-/// A few times the threads that a multiprocessor holds, so that the last wave matters little.
-const LANES_A_MULTIPROCESSOR: usize = 8192;
+/// Twice the threads that a multiprocessor holds, so that the last wave matters little.
+const LANES_A_MULTIPROCESSOR: usize = 4096;
 /// The values that a lane should combine at most, since floats lose accuracy one by one.
 const USUAL_SHARE: usize = 128;
 /// Beyond this many lanes, their totals would take memory that the caller has not reckoned with.
@@ -19,7 +19,7 @@ const NEIGHBOURS: usize = 32;
 
 pub(super) struct Deal<const N: usize> {
     pub walks: [Walk; MAX_RANK],
-    /// Along each axis.
+    /// Along each axis. The items after the last whole run have a lane each.
     pub lanes: [usize; N],
     /// Along the axis that is a run or interleaved.
     pub rounds: usize,
@@ -70,12 +70,15 @@ impl<const N: usize> Deal<N> {
     fn cut(&mut self, axis: usize, share: usize, side: Option<usize>) {
         let extent = self.lanes[axis];
         let lanes = extent.div_ceil(share).next_multiple_of(side.unwrap_or(1));
-        let (walk, rounds) = match side {
-            Some(_) if extent / lanes < 2 => return,
-            Some(_) => (Walk::Interleaved, extent / lanes),
-            None => (Walk::Run, extent.div_ceil(lanes)),
+        let rounds = extent / lanes;
+        if rounds < 2 {
+            return;
+        }
+        (self.walks[axis], self.lanes[axis]) = match side {
+            Some(_) => (Walk::Interleaved, lanes),
+            None => (Walk::Run, extent / rounds + extent % rounds),
         };
-        (self.walks[axis], self.lanes[axis], self.rounds) = (walk, lanes, rounds);
+        self.rounds = rounds;
     }
 
     /// Whether each lane has just one item.
@@ -103,7 +106,7 @@ mod tests {
                         Walk::One => lanes == extent,
                         _ if goal[axis] != 1 => false,
                         Walk::All => lanes == 1,
-                        Walk::Run => extent.div_ceil(rounds) <= lanes,
+                        Walk::Run => extent / rounds + extent % rounds == lanes,
                         Walk::Interleaved => extent / lanes == rounds,
                     };
                     assert!(covers, "axis {axis} of {shape:?} to {goal:?}");

@@ -17,6 +17,8 @@ use crate::lang::describe::{instance, never};
 use crate::launch::instance::{Lanes, Totals};
 use crate::{ArrayRef, Element, Error, Result, View};
 
+/// Up to this end, an index still fits in 32 bits when it is a round too far.
+const NARROW_END: usize = (1 << 31) - 1;
 /// See [`reads_own_rows`].
 const ROW_OVER_VALUE: usize = 8;
 
@@ -76,21 +78,43 @@ pub(super) fn fold<T: Element, A: Element, C: Combine<A>, const N: usize>(
             collect(job, &mut all)?;
             return values_of(&all).with_job(shape, |job| self::fold(job, reducer, out));
         }
+        fold.is_wide = job.end.iter().any(|&end| end > NARROW_END);
         (fold.walks, fold.is_heavy) = (deal.walks, alone.planner.facts().has_long_loop);
     }
+    if deal.lanes == goal {
+        return launch_lanes(job, (reducer, fold), [deal.rounds, 0], out);
+    }
+    let mut totals = Scratch::new(device, deal.lanes)?;
+    match deal.walks.iter().position(|&walk| walk == Walk::Run) {
+        None => launch_lanes(job, (reducer, fold), [deal.rounds, 0], &mut totals)?,
+        Some(axis) => {
+            let runs = shape[axis] / deal.rounds;
+            let (mut whole, mut rest) = totals.split_at_mut(axis, runs);
+            launch_lanes(job, (reducer, fold), [deal.rounds, 0], &mut whole)?;
+            if !rest.is_empty() {
+                fold.is_offset = true;
+                launch_lanes(job, (reducer, fold), [1, runs * deal.rounds], &mut rest)?;
+            }
+        }
+    }
+    tiles::reduce(&totals, reducer, out)
+}
+
+/// Runs lanes that combine their items' values.
+fn launch_lanes<T: Element, A: Element, C: Combine<A>, const N: usize>(
+    job: &Job<'_, T, N>,
+    (reducer, fold): (Reducer<A, C>, Fold),
+    [rounds, skip]: [usize; 2],
+    totals: &mut ArrayRef<A, N>,
+) -> Result<()> {
     let mut words = SmallVec::<[u64; 16]>::new();
     reducer.op.write(&mut |word| words.push(word));
     reducer.identity.write(&mut |word| words.push(word));
-    words.push(deal.rounds as u64);
-    for axis in (0..N).filter(|&axis| deal.walks[axis] != Walk::One) {
+    words.extend([rounds as u64, skip as u64]);
+    for axis in (0..N).filter(|&axis| fold.walks[axis] != Walk::One) {
         words.extend([job.start[axis] as u64, job.end[axis] as u64]);
     }
-    if deal.lanes == goal {
-        return launch(job, (combined::<A, C>, fold), &words, out);
-    }
-    let mut totals = Scratch::new(device, deal.lanes)?;
-    launch(job, (combined::<A, C>, fold), &words, &mut totals)?;
-    tiles::reduce(&totals, reducer, out)
+    launch(job, (combined::<A, C>, fold), &words, totals)
 }
 
 /// Whether each item goes along a row of its own, which is much larger than its value. The launcher
