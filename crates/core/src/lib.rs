@@ -50,6 +50,7 @@ pub mod __private {
     pub use crate::cpu::fault::{fail, faulted, print};
     pub use crate::cpu::groups::run_groups;
     pub use crate::cpu::items::{hide_index, run_items};
+    pub use crate::host::array::raw;
     pub use crate::host::array::{host_elements, wait_for, with_type};
     pub use crate::lang::borrow::{Loan, Referent, operand};
     pub use crate::lang::builtin::derived;

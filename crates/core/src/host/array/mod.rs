@@ -3,6 +3,7 @@
 mod bits;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+pub mod raw;
 mod transfer;
 mod view;
 
