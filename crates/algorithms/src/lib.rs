@@ -10,8 +10,15 @@ extern crate self as wavelaunch;
 
 mod cpu;
 mod gpu;
+mod host;
 mod narrow;
+mod operands;
 mod operators;
+mod order;
+mod search;
+mod select;
+mod sort;
+mod tiles;
 
 #[doc(hidden)]
 pub use wavelaunch_core::{__private, Launch};
@@ -19,6 +26,9 @@ use wavelaunch_core::{Array, ArrayRef, DeviceKind, Element, Number, Result};
 
 pub use operators::{Combine, Sum};
 use operators::{Greatest, Least};
+pub use search::search_sorted;
+pub use select::{Flag, select};
+pub use sort::{argsort, sort, sort_by_key};
 
 /// The sum of the elements, or 0 if there are none. It waits for the device, as a read does.
 ///

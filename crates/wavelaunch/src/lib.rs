@@ -189,6 +189,7 @@ pub use wavelaunch_macros::Arg;
 /// Sums, extremes, reductions and scans of arrays and views, on any device.
 pub mod algorithms {
     pub use wavelaunch_algorithms::{Combine, Sum, max, min, reduce, scan, scan_exclusive, sum};
+    pub use wavelaunch_algorithms::{Flag, argsort, search_sorted, select, sort, sort_by_key};
 }
 
 /// What most programs need. It leaves out [`Result`], so as not to hide the standard one.

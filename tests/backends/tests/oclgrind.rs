@@ -23,6 +23,14 @@ const LEFT_OUT: &[&str] = &[
     "racy::",
     // Too slow for an interpreter.
     "large::",
+    // So are these. The cases that remain, such as `sorting::narrow_values`, run each kernel.
+    "sorting::any_",
+    "sorting::indices",
+    "sorting::keys_of_",
+    "sorting::pairs_",
+    "sorting::wide_",
+    "selection::any_",
+    "selection::wide_",
     // Oclgrind itself rounds twice in casting these to `f32`.
     "integers::of_i64",
     "integers::of_isize",

@@ -57,12 +57,15 @@ mod no_array;
 mod optional;
 mod options;
 mod ordering;
+mod placed;
 mod plans;
 mod program;
 mod racy;
 mod random;
 mod ranges;
 mod references;
+mod selection;
+mod sorting;
 mod special;
 mod standard;
 mod structs;
@@ -139,13 +142,19 @@ pub fn cases() -> Vec<Case> {
         threads::CASES,
         workloads::CASES,
         algorithms::CASES,
+        sorting::CASES,
+        selection::CASES,
         no_array::CASES,
         child::CASES,
         no_array::child::CASES,
         racy::CASES,
         large::CASES,
         algorithms::large::CASES,
+        sorting::large::CASES,
+        selection::large::CASES,
         huge::CASES,
+        sorting::huge::CASES,
+        selection::huge::CASES,
     ]
     .concat()
 }
