@@ -4,7 +4,7 @@ use clap::Parser;
 use wavelaunch::{Device, Result};
 use wavelaunch_tests_harness::{cases, in_child};
 
-cases!("programs": vector_add, smooth, matmul, histogram, nbody, shield);
+cases!("programs": vector_add, smooth, matmul, histogram, nbody, particles, shield);
 
 macro_rules! program {
     ($name:ident, $path:literal) => {
@@ -24,6 +24,7 @@ program!(vector_add, "../../vector_add.rs");
 program!(smooth, "../../smooth.rs");
 program!(histogram, "../../histogram.rs");
 program!(nbody, "../../nbody.rs");
+program!(particles, "../../particles.rs");
 program!(shield, "../../shield.rs");
 
 #[path = "../../matmul.rs"]
