@@ -16,6 +16,8 @@ pub struct Peers {
     pub cub_version: unsafe extern "C" fn() -> c_int,
     pub cub_sum: unsafe extern "C" fn(u64, usize, u64, u64, c_int, *mut f32, Stream) -> c_int,
     pub cub_scan: unsafe extern "C" fn(u64, usize, u64, u64, c_int, Stream) -> c_int,
+    pub cub_sort: unsafe extern "C" fn(u64, usize, u64, u64, u64, u64, c_int, Stream) -> c_int,
+    pub cub_select: unsafe extern "C" fn(u64, usize, u64, u64, u64, u64, c_int, Stream) -> c_int,
     pub lorenz: unsafe extern "C" fn(u64, u64, c_int, c_int, c_int, Stream) -> c_int,
     _library: Library,
 }
@@ -47,6 +49,8 @@ pub fn peers() -> Result<&'static Peers> {
             cub_version: *library.get("cub_version")?,
             cub_sum: *library.get("cub_sum")?,
             cub_scan: *library.get("cub_scan")?,
+            cub_sort: *library.get("cub_sort")?,
+            cub_select: *library.get("cub_select")?,
             lorenz: *library.get("lorenz")?,
             _library: library,
         }

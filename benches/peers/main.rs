@@ -7,6 +7,7 @@ mod library;
 mod lorenz;
 #[cfg(feature = "cuda")]
 mod memory;
+mod sorting;
 
 use std::env;
 use std::process::ExitCode;
@@ -20,12 +21,14 @@ const USAGE: &str = "\
 usage: peers PART..
 
   cpu         sum beside rayon
+  cpu-sort    sort beside rayon
   cub         sum, reduce and scan beside CUB
+  cub-sort    sort, sort_by_key and select beside CUB
   lorenz      the ODE ensemble beside hand-written CUDA
   frameworks  the same, and beside JAX (diffrax) and PyTorch (torchdiffeq) in `python3`
   memory      temporary arrays, and transfers beside cudarc
 
-All but the first need CUDA. `cub`, `lorenz` and `frameworks` compile peers.cu with `nvcc`, unless
+All but the first two need CUDA. Those but `memory` compile peers.cu with `nvcc`, unless
 PEERS_LIBRARY names the shared library.";
 
 fn main() -> ExitCode {
@@ -47,6 +50,9 @@ fn run(part: &str) -> Result<()> {
         "cpu" => algorithms::beside_rayon(),
         #[cfg(feature = "cuda")]
         "cub" => algorithms::beside_cub(),
+        "cpu-sort" => sorting::beside_rayon(),
+        #[cfg(feature = "cuda")]
+        "cub-sort" => sorting::beside_cub(),
         #[cfg(feature = "cuda")]
         "lorenz" | "frameworks" => lorenz::print(part == "frameworks"),
         #[cfg(feature = "cuda")]

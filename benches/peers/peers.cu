@@ -1,8 +1,10 @@
 // The CUDA sides of the `peers` benchmark, as a shared library. Each call queues its work on the
 // given stream, and returns a cudaError_t.
 
+#include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>
+#include <cub/device/device_select.cuh>
 
 extern "C" int cub_version() { return CUB_VERSION; }
 
@@ -18,6 +20,20 @@ extern "C" int cub_sum(void* scratch, size_t bytes, const float* x, float* total
 extern "C" int cub_scan(void* scratch, size_t bytes, const float* x, float* out, int n,
                         cudaStream_t stream) {
     return cub::DeviceScan::InclusiveSum(scratch, bytes, x, out, n, stream);
+}
+
+// It sorts `keys` into `to_keys`, and with `values`, those into `to_values`.
+extern "C" int cub_sort(void* scratch, size_t bytes, const unsigned* keys, unsigned* to_keys,
+                        const unsigned* values, unsigned* to_values, int n, cudaStream_t stream) {
+    if (!values) return cub::DeviceRadixSort::SortKeys(scratch, bytes, keys, to_keys, n, 0, 32, stream);
+    return cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, to_keys, values, to_values, n, 0, 32,
+                                           stream);
+}
+
+// The number of elements that were kept is left in count[0].
+extern "C" int cub_select(void* scratch, size_t bytes, const unsigned* x, const bool* keep,
+                          unsigned* out, int* count, int n, cudaStream_t stream) {
+    return cub::DeviceSelect::Flagged(scratch, bytes, x, keep, out, count, n, stream);
 }
 
 struct State {
