@@ -192,7 +192,8 @@ pub use wavelaunch_macros::Arg;
 /// Sums, extremes, reductions and scans of arrays and views, on any device.
 pub mod algorithms {
     pub use wavelaunch_algorithms::{
-        argmax, argmin, dot, max, min, reduce, scan, scan_axis, scan_exclusive, sum, sum_axis,
+        Flag, argmax, argmin, argsort, dot, max, min, reduce, scan, scan_axis, scan_exclusive,
+        search_sorted, select, sort, sort_by_key, sum, sum_axis,
     };
     pub use wavelaunch_core::{Combine, Max, Min, Sum};
 }
@@ -201,8 +202,8 @@ pub mod algorithms {
 pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
-        Arg, Array, ArrayRef, Device, Element, Float, GroupItem, Int, Item, Launch, Number, View,
-        ViewMut, bf16, device, device_fn, each, f16, kernel,
+        Arg, Array, ArrayRef, Device, Element, Float, GroupItem, Int, Item, Launch, Number, Values,
+        View, ViewMut, bf16, device, device_fn, each, f16, kernel,
     };
     #[cfg(feature = "tune")]
     #[doc(no_inline)]

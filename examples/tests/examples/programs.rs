@@ -4,7 +4,7 @@ use clap::Parser;
 use wavelaunch::{Device, Result};
 use wavelaunch_tests_harness::{cases, in_child};
 
-cases!("programs": vector_add, cg, smooth, matmul, histogram, nbody, shield);
+cases!("programs": vector_add, cg, smooth, matmul, histogram, nbody, particles, shield);
 
 macro_rules! program {
     ($name:ident, $path:literal) => {
@@ -25,6 +25,7 @@ program!(cg, "../../cg.rs");
 program!(smooth, "../../smooth.rs");
 program!(histogram, "../../histogram.rs");
 program!(nbody, "../../nbody.rs");
+program!(particles, "../../particles.rs");
 program!(shield, "../../shield.rs");
 
 #[path = "../../matmul.rs"]

@@ -62,12 +62,15 @@ mod npy;
 mod optional;
 mod options;
 mod ordering;
+mod placed;
 mod plans;
 mod program;
 mod racy;
 mod random;
 mod ranges;
 mod references;
+mod selection;
+mod sorting;
 mod special;
 mod standard;
 mod strided;
@@ -156,6 +159,8 @@ pub fn cases() -> Vec<Case> {
         workloads::CASES,
         algorithms::CASES,
         values::CASES,
+        sorting::CASES,
+        selection::CASES,
         no_array::CASES,
         child::CASES,
         no_array::child::CASES,
@@ -163,7 +168,11 @@ pub fn cases() -> Vec<Case> {
         large::CASES,
         algorithms::large::CASES,
         values::large::CASES,
+        sorting::large::CASES,
+        selection::large::CASES,
         huge::CASES,
+        sorting::huge::CASES,
+        selection::huge::CASES,
     ]
     .concat()
 }

@@ -6,6 +6,7 @@ mod create;
 mod display;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+pub mod raw;
 mod scratch;
 mod single;
 mod transfer;
