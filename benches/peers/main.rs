@@ -24,18 +24,18 @@ use wavelaunch_benches::timing::median;
 const USAGE: &str = "\
 usage: peers PART..
 
-  cpu         sum beside rayon
+  cpu         sum and dot beside rayon
   cpu-sort    sort beside rayon
   cub         sum, reduce and scan beside CUB
+  cub-sort    sort, sort_by_key and select beside CUB
   values      dot, sums along axes and a wide product, beside cuBLAS and `sum`
   cg          a step of conjugate gradients beside hand-fused CUDA
-  cub-sort    sort, sort_by_key and select beside CUB
   lorenz      the ODE ensemble beside hand-written CUDA
   frameworks  the same, and beside JAX (diffrax) and PyTorch (torchdiffeq) in `python3`
   memory      temporary arrays, and transfers beside cudarc
 
-All but the first two need CUDA. Those but `memory` compile peers.cu with `nvcc`, unless
-PEERS_LIBRARY names the shared library.";
+All but the first two need CUDA. `cub`, `cub-sort`, `lorenz` and `frameworks` compile peers.cu with
+`nvcc`, unless PEERS_LIBRARY names the shared library.";
 
 fn main() -> ExitCode {
     let mut parts: Vec<String> = env::args().skip(1).collect();

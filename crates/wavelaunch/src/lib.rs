@@ -54,6 +54,7 @@ pub mod __private {
 ///
 /// Its first parameter is an [`Item`] or a [`GroupItem`]. The others are [`Element`](trait@Element)s,
 /// `&Array`s, `&mut Array`s and [`Arg`]s. Calling it, without the item, gives a [`Launch`].
+/// An `Item` kernel may return an element, and then gives [`Values`].
 ///
 /// | Option | Meaning |
 /// | --- | --- |
@@ -121,7 +122,8 @@ pub use wavelaunch_macros::device;
 /// ```
 pub use wavelaunch_macros::device_fn;
 
-/// A kernel with no name: a closure whose parameter is the item's index. It gives a [`Launch`].
+/// A kernel with no name: a closure whose parameter is the item's index. It gives a [`Launch`], or
+/// [`Values`] if the closure returns one.
 ///
 /// It captures elements by value and arrays by reference. It borrows an array mutably if it assigns
 /// to it, updates it atomically, or takes a `&mut` of it or of an element.
@@ -189,7 +191,7 @@ pub use wavelaunch_macros::Element;
 /// ```
 pub use wavelaunch_macros::Arg;
 
-/// Sums, extremes, reductions and scans of arrays and views, on any device.
+/// Reductions, scans, sorting, selection and searching of arrays and views, on any device.
 pub mod algorithms {
     pub use wavelaunch_algorithms::{
         Flag, argmax, argmin, argsort, dot, max, min, reduce, scan, scan_axis, scan_exclusive,
@@ -202,8 +204,8 @@ pub mod algorithms {
 pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
-        Arg, Array, ArrayRef, Device, Element, Float, GroupItem, Int, Item, Launch, Number, Values,
-        View, ViewMut, bf16, device, device_fn, each, f16, kernel,
+        Arg, Array, ArrayRef, Device, Element, Float, GroupItem, Int, Item, Launch, Number, View,
+        ViewMut, bf16, device, device_fn, each, f16, kernel,
     };
     #[cfg(feature = "tune")]
     #[doc(no_inline)]

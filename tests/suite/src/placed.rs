@@ -10,16 +10,19 @@ pub(crate) enum Layout {
     Whole,
     /// From an odd index, which no wide access is aligned to, and short of the end.
     Offset,
+    /// Every third element, as in a column.
+    Stepped,
 }
 
 impl Layout {
-    pub const ALL: &[Self] = &[Self::Whole, Self::Offset];
+    pub const ALL: &[Self] = &[Self::Whole, Self::Offset, Self::Stepped];
 
     /// The array's index for the view's `i`.
     fn index(self, i: usize) -> usize {
         match self {
             Self::Whole => i,
             Self::Offset => 3 + i,
+            Self::Stepped => 3 * i,
         }
     }
 
@@ -28,6 +31,7 @@ impl Layout {
         match self {
             Self::Whole => len,
             Self::Offset => len + 5,
+            Self::Stepped => 3 * len,
         }
     }
 }
@@ -59,6 +63,7 @@ impl<T: Element> Placed<T> {
         match self.layout {
             Layout::Whole => self.array.slice(..),
             Layout::Offset => self.array.slice(3..3 + self.len),
+            Layout::Stepped => self.array.step_by(0, 3),
         }
     }
 
@@ -66,6 +71,7 @@ impl<T: Element> Placed<T> {
         match self.layout {
             Layout::Whole => self.array.slice_mut(..),
             Layout::Offset => self.array.slice_mut(3..3 + self.len),
+            Layout::Stepped => self.array.step_by_mut(0, 3),
         }
     }
 

@@ -6,7 +6,7 @@ use wavelaunch::prelude::*;
 fn no_item(y: &mut Array<f32>) {}
 
 #[kernel]
-fn returns(item: Item<1>) -> f32 {}
+fn returns(item: GroupItem<1>) -> f32 {}
 
 #[kernel]
 fn slice(item: Item<1>, x: &[f32]) {}
