@@ -98,7 +98,7 @@ fn row(case: &str, ours: f64, peer: &str, theirs: f64) {
 #[cfg(feature = "cuda")]
 fn settle(device: &Device, mut work: impl FnMut() -> Result<()>) -> Result<()> {
     let began = Instant::now();
-    while began.elapsed().as_secs_f64() < 1.5 {
+    while began.elapsed().as_secs_f64() < 3.0 {
         (0..10).try_for_each(|_| work())?;
         device.sync()?;
     }

@@ -12,7 +12,7 @@
 //! Every schedule keeps the order of a lane's loop, so the launcher is free to choose among them. All
 //! lanes have the same rounds, without which a group could not work on them together.
 
-use wavelaunch_ir::BinaryOp::{Add, Mul};
+use wavelaunch_ir::BinaryOp::{Add, Div, Mul, Sub};
 use wavelaunch_ir::{CompareOp, Error, Input, Kernel, Loop, MAX_RANK, Scalar, Stmt, Value};
 
 use crate::join::Join;
@@ -27,9 +27,9 @@ pub enum Walk {
     One,
     /// All of them. The axis has one lane.
     All,
-    /// A run of `rounds` neighbours. The first run begins `skip` items into the range.
+    /// As many neighbours as `run` says. The first lane's begin `skip` items into the range.
     Run,
-    /// Those that lie as far apart as there are lanes: `rounds` of them, and one more if there is one.
+    /// Those that lie as far apart as there are lanes.
     Interleaved,
 }
 
@@ -59,7 +59,7 @@ pub struct Operator {
 /// no operator, each lane must run one item.
 ///
 /// After the source's own parameters come the array of totals, and with an operator, its fields, its
-/// identity, `rounds`, `skip`, and the start and end of each axis on which a lane has more than [`Walk::One`].
+/// identity, `run`, `skip`, and the start and end of each axis on which a lane has more than [`Walk::One`].
 /// The range of lanes starts at 0 along those axes, and is the user's along the others.
 pub fn lower_values(
     source: &Source,
@@ -129,7 +129,7 @@ impl<'a> Lanes<'a> {
             lowering.write(&total, &sum, false)
         };
 
-        let (rounds, skip) = (self.size(lowering), self.offset(lowering));
+        let (run, skip) = (self.size(lowering), self.offset(lowering));
         let (lane, lanes) = (lowering.axes(Input::Index), lowering.axes(Input::End));
         let mut item = UserItem {
             index: lane.clone(),
@@ -149,7 +149,7 @@ impl<'a> Lanes<'a> {
                 bounds: [start, end],
                 lane: lane[axis],
                 lanes: lanes[axis],
-                rounds,
+                run,
                 skip,
             });
         }
@@ -197,10 +197,17 @@ impl<'a> Lanes<'a> {
             }
             self.nest(lowering, inner, visit)
         };
-        let (pitch, step) = match it.walk {
+        let (rounds, pitch, step) = match it.walk {
             Walk::One | Walk::All => return lowering.for_range(start, end, at),
-            Walk::Run => (it.rounds, Value::usize(1)),
-            Walk::Interleaved => (Value::usize(1), it.lanes),
+            Walk::Run => (it.run, it.run, Value::usize(1)),
+            // As an argument, a small count would become a constant. Each round would then be written
+            // out, which takes long to compile and many registers, and gains nothing.
+            Walk::Interleaved => {
+                let extent = lowering.code.binary(Sub, end, start);
+                let extent = self.sized(lowering, extent);
+                let rounds = lowering.code.binary(Div, extent, it.lanes);
+                (rounds, Value::usize(1), it.lanes)
+            }
         };
         let first = lowering.code.binary(Add, start, it.skip);
         let first = lowering.plus_product(first, it.lane, pitch);
@@ -214,12 +221,12 @@ impl<'a> Lanes<'a> {
             lowering.when(is_inside, |lowering| at(lowering, index))
         };
         if it.walk == Walk::Interleaved && self.fold.is_heavy {
-            let rounds = lowering.code.binary(Add, it.rounds, Value::usize(1));
+            let rounds = lowering.code.binary(Add, rounds, Value::usize(1));
             return lowering.for_range(zero, rounds, |lowering, k| round(lowering, k, true));
         }
-        lowering.for_range(zero, it.rounds, |lowering, k| round(lowering, k, false))?;
+        lowering.for_range(zero, rounds, |lowering, k| round(lowering, k, false))?;
         match it.walk {
-            Walk::Interleaved => round(lowering, it.rounds, true),
+            Walk::Interleaved => round(lowering, rounds, true),
             _ => Ok(()),
         }
     }
@@ -233,7 +240,7 @@ struct Axis {
     bounds: [Value; 2],
     lane: Value,
     lanes: Value,
-    rounds: Value,
+    run: Value,
     skip: Value,
 }
 

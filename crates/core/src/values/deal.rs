@@ -21,8 +21,8 @@ pub(super) struct Deal<const N: usize> {
     pub walks: [Walk; MAX_RANK],
     /// Along each axis. The items after the last whole run have a lane each.
     pub lanes: [usize; N],
-    /// Along the axis that is a run or interleaved.
-    pub rounds: usize,
+    /// The items in a run, if an axis has runs.
+    pub run: usize,
 }
 
 impl<const N: usize> Deal<N> {
@@ -48,7 +48,7 @@ impl<const N: usize> Deal<N> {
         let mut deal = Self {
             walks: [Walk::One; MAX_RANK],
             lanes: shape,
-            rounds: 0,
+            run: 0,
         };
         for &axis in &axes {
             let extent = shape[axis];
@@ -78,7 +78,7 @@ impl<const N: usize> Deal<N> {
             Some(_) => (Walk::Interleaved, lanes),
             None => (Walk::Run, extent / rounds + extent % rounds),
         };
-        self.rounds = rounds;
+        self.run = rounds;
     }
 
     /// Whether each lane has just one item.
@@ -101,13 +101,13 @@ mod tests {
                 let goal = [0, 1, 2].map(|axis| [shape[axis], 1][choice >> axis & 1]);
                 let deal = Deal::of(shape, goal, choice >= 8, 132);
                 for (axis, extent) in shape.into_iter().enumerate() {
-                    let (lanes, rounds) = (deal.lanes[axis], deal.rounds);
+                    let (lanes, run) = (deal.lanes[axis], deal.run);
                     let covers = match deal.walks[axis] {
                         Walk::One => lanes == extent,
                         _ if goal[axis] != 1 => false,
                         Walk::All => lanes == 1,
-                        Walk::Run => extent / rounds + extent % rounds == lanes,
-                        Walk::Interleaved => extent / lanes == rounds,
+                        Walk::Run => extent / run + extent % run == lanes,
+                        Walk::Interleaved => lanes <= extent / 2,
                     };
                     assert!(covers, "axis {axis} of {shape:?} to {goal:?}");
                 }

@@ -82,18 +82,18 @@ pub(super) fn fold<T: Element, A: Element, C: Combine<A>, const N: usize>(
         (fold.walks, fold.is_heavy) = (deal.walks, alone.planner.facts().has_long_loop);
     }
     if deal.lanes == goal {
-        return launch_lanes(job, (reducer, fold), [deal.rounds, 0], out);
+        return launch_lanes(job, (reducer, fold), [deal.run, 0], out);
     }
     let mut totals = Scratch::new(device, deal.lanes)?;
     match deal.walks.iter().position(|&walk| walk == Walk::Run) {
-        None => launch_lanes(job, (reducer, fold), [deal.rounds, 0], &mut totals)?,
+        None => launch_lanes(job, (reducer, fold), [deal.run, 0], &mut totals)?,
         Some(axis) => {
-            let runs = shape[axis] / deal.rounds;
+            let runs = shape[axis] / deal.run;
             let (mut whole, mut rest) = totals.split_at_mut(axis, runs);
-            launch_lanes(job, (reducer, fold), [deal.rounds, 0], &mut whole)?;
+            launch_lanes(job, (reducer, fold), [deal.run, 0], &mut whole)?;
             if !rest.is_empty() {
                 fold.is_offset = true;
-                launch_lanes(job, (reducer, fold), [1, runs * deal.rounds], &mut rest)?;
+                launch_lanes(job, (reducer, fold), [1, runs * deal.run], &mut rest)?;
             }
         }
     }
@@ -104,13 +104,13 @@ pub(super) fn fold<T: Element, A: Element, C: Combine<A>, const N: usize>(
 fn launch_lanes<T: Element, A: Element, C: Combine<A>, const N: usize>(
     job: &Job<'_, T, N>,
     (reducer, fold): (Reducer<A, C>, Fold),
-    [rounds, skip]: [usize; 2],
+    [run, skip]: [usize; 2],
     totals: &mut ArrayRef<A, N>,
 ) -> Result<()> {
     let mut words = SmallVec::<[u64; 16]>::new();
     reducer.op.write(&mut |word| words.push(word));
     reducer.identity.write(&mut |word| words.push(word));
-    words.extend([rounds as u64, skip as u64]);
+    words.extend([run as u64, skip as u64]);
     for axis in (0..N).filter(|&axis| fold.walks[axis] != Walk::One) {
         words.extend([job.start[axis] as u64, job.end[axis] as u64]);
     }
