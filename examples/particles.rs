@@ -103,8 +103,7 @@ pub(crate) fn main() -> wavelaunch::Result<()> {
     let mut next = Array::zeros(&device, n)?;
     // A sort takes a pass for each byte of its keys, so they are no wider than they need be.
     let mut cells = Array::<u16>::zeros(&device, n)?;
-    let bounds = Vec::from_iter(0..=CELLS.pow(3) as u16);
-    let bounds = Array::from_slice(&device, bounds.len(), &bounds)?;
+    let bounds = Array::from_fn(&device, CELLS.pow(3) + 1, |[cell]| cell as u16)?;
     for _ in 0..steps {
         each!(|[i]| cells[i] = number(cell_of(now[i].position)) as u16).launch(n)?;
         sort_by_key(&mut cells, &mut now)?;

@@ -1,6 +1,6 @@
 //! Conjugate gradients, for a sparse matrix that is symmetric and positive definite.
 //!
-//! A step is three launches. Its two sums stay on the device, where the next kernels read them.
+//! A step is three kernels. Its two sums stay on the device, where the next kernels read them.
 
 use wavelaunch::Result;
 use wavelaunch::prelude::*;

@@ -2,8 +2,8 @@
 
 use std::sync::Mutex;
 
-use wavelaunch_core::__private::{host_elements, invalid, raw, share};
-use wavelaunch_core::{Array, ArrayRef, Device, DeviceKind, Element, Error, Result};
+use wavelaunch_core::__private::{invalid, raw, share};
+use wavelaunch_core::{ArrayRef, Device, DeviceKind, Element, Error, Result};
 
 /// With fewer elements, a part is over before another thread has woken.
 const LEAST_PART: usize = 1 << 15;
@@ -20,7 +20,7 @@ fn out_of_reach<T>(x: &ArrayRef<T>) -> Error {
 
 /// The elements of an array on the CPU that has no gaps.
 pub(crate) fn elements<T: Element>(x: &ArrayRef<T>) -> Result<&[T]> {
-    host_elements(x).ok_or_else(|| out_of_reach(x))
+    raw::host_elements(x).ok_or_else(|| out_of_reach(x))
 }
 
 /// Has `work` change the elements of an array on the CPU: in place, or in a copy if they have gaps.
@@ -31,8 +31,7 @@ pub(crate) fn change<T: Element>(
     if let Some(elements) = raw::host_elements_mut(x) {
         return work(elements);
     }
-    let mut dense = Array::zeros(x.device(), x.len())?;
-    dense.copy_from(x)?;
+    let mut dense = x.try_clone()?;
     work(raw::host_elements_mut(&mut dense).ok_or_else(|| out_of_reach(x))?)?;
     x.copy_from(&dense)
 }

@@ -1,4 +1,4 @@
-//! Checks of the arrays that sorting, selection and searching are given.
+//! Checks of the arrays that the algorithms are given.
 
 use wavelaunch_core::__private::invalid;
 use wavelaunch_core::{Device, Result};

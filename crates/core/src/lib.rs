@@ -56,7 +56,7 @@ pub mod __private {
     pub use crate::cpu::groups::run_groups;
     pub use crate::cpu::items::{hide_index, run_items};
     pub use crate::host::array::raw;
-    pub use crate::host::array::{host_elements, wait_for, with_type};
+    pub use crate::host::array::{wait_for, with_type};
     #[cfg(feature = "npy")]
     pub use crate::host::npy::header::Header as NpyHeader;
     pub use crate::lang::borrow::{Loan, Referent, operand};

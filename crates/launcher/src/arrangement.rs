@@ -3,7 +3,7 @@
 use std::fmt;
 
 use smallvec::SmallVec;
-use wavelaunch_ir::{Contiguous, Kernel, MAX_RANK};
+use wavelaunch_ir::{ArrayParam, Contiguous, Kernel, MAX_RANK};
 
 use crate::{ArrayArg, Axes};
 
@@ -13,7 +13,7 @@ use crate::{ArrayArg, Axes};
 pub struct Arrangement(SmallVec<[Contiguous; 8]>);
 
 impl Arrangement {
-    /// That of a kernel's arrays.
+    /// That of a kernel's arrays. Any that are left out at the end count as usual.
     #[inline]
     pub fn of(kernel: &Kernel, arrays: &[&ArrayArg]) -> Self {
         match Self::is_usual_in(kernel, arrays) {
@@ -24,8 +24,10 @@ impl Arrangement {
 
     #[cold]
     fn unusual(kernel: &Kernel, arrays: &[&ArrayArg]) -> Self {
-        let each = arrays.iter().zip(&kernel.arrays);
-        Self((each.map(|(array, param)| array.contiguous(param.rank))).collect())
+        let of = |(index, param): (usize, &ArrayParam)| {
+            (arrays.get(index)).map_or(Contiguous::Last, |array| array.contiguous(param.rank))
+        };
+        Self(kernel.arrays.iter().enumerate().map(of).collect())
     }
 
     /// Whether the last axis of each of a kernel's arrays is contiguous.

@@ -39,7 +39,7 @@ pub struct Fault {
     pub kernel: String,
     /// The line of the check.
     pub location: Location,
-    /// The index of the item that failed it.
+    /// The index of the item that failed it. It is empty if the check was in no item.
     pub item: Vec<usize>,
     /// What was wrong.
     pub message: String,
@@ -53,6 +53,9 @@ impl fmt::Display for Fault {
             item,
             message,
         } = self;
-        write!(f, "kernel `{kernel}`, {location}, item {item:?}: {message}")
+        match item[..] {
+            [] => write!(f, "kernel `{kernel}`, {location}: {message}"),
+            _ => write!(f, "kernel `{kernel}`, {location}, item {item:?}: {message}"),
+        }
     }
 }

@@ -24,9 +24,22 @@ pub struct ArrayArg {
     pub shape: [usize; MAX_RANK],
     /// The distance from one index to the next along each axis. They come in any order.
     pub strides: [usize; MAX_RANK],
+    /// How many of its elements make one of the buffer's own: 1, unless it sees those as words.
+    pub parts: usize,
 }
 
 impl ArrayArg {
+    /// One that starts where its buffer does.
+    pub fn dense(buffer: Arc<dyn Buffer>, shape: Axes, strides: Axes) -> Self {
+        Self {
+            buffer,
+            offset: 0,
+            shape,
+            strides,
+            parts: 1,
+        }
+    }
+
     /// Its extent along an axis, which may be the one that [`Contiguous::None`] adds to the most.
     #[inline]
     pub(crate) fn extent(&self, axis: usize) -> usize {
@@ -49,7 +62,7 @@ impl ArrayArg {
         axis.map_or(Contiguous::None, |axis| Contiguous::Axis(axis as u8))
     }
 
-    /// The indices in the buffer from its first element to past its last. It is empty if the array is.
+    /// The buffer's own elements, from its first to past its last. It is empty if the array is.
     pub(crate) fn elements(&self) -> Range<usize> {
         let axes = (self.shape.iter().zip(&self.strides)).filter(|(_, stride)| **stride > 0);
         let mut last = Some(self.offset);
@@ -57,7 +70,9 @@ impl ArrayArg {
             let step = extent.checked_sub(1).map(|at| at.saturating_mul(stride));
             last = last.zip(step).map(|(last, step)| last.saturating_add(step));
         }
-        last.map_or(0..0, |last| self.offset..last.saturating_add(1))
+        last.map_or(0..0, |last| {
+            self.offset / self.parts..(last / self.parts).saturating_add(1)
+        })
     }
 }
 

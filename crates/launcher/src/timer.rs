@@ -73,6 +73,7 @@ fn is_right(stream: &Stream) -> Result<bool> {
         offset: 0,
         shape: one,
         strides: one,
+        parts: 1,
     };
     // The host's time and the timer's.
     let time = |rounds: u64| -> Result<(Duration, Duration)> {

@@ -2,7 +2,7 @@
 //! some of the user's items, combines their values, and stores the total at its own index.
 //!
 //! ```text
-//! let mut total = identity;
+//! let mut total = op.identity();
 //! for round in 0..rounds {
 //!     total = op.combine(total, kernel(lane + round * lanes));
 //! }
@@ -27,9 +27,9 @@ pub enum Walk {
     One,
     /// All of them. The axis has one lane.
     All,
-    /// As many neighbours as `run` says. The first lane's begin `skip` items into the range.
+    /// A run of `rounds` neighbours. The first run begins `skip` items into the range.
     Run,
-    /// Those that lie as far apart as there are lanes.
+    /// Those that lie as far apart as there are lanes: `rounds` of them, and one more if there is one.
     Interleaved,
 }
 
@@ -45,21 +45,25 @@ pub struct Fold {
     /// Whether items have long loops of their own. A test at each round of an interleaved axis then
     /// costs nothing, and saves writing their code twice.
     pub is_heavy: bool,
+    /// Whether the kernel has a `loop` or a `while`.
+    pub has_open_loops: bool,
 }
 
 /// What combines two totals.
 pub struct Operator {
     /// The type of its own fields.
     pub fields: Type,
-    /// Takes a reference to those, and then the earlier total and the later.
+    /// Takes a reference to those.
+    pub identity: Instance,
+    /// Takes that, and then the earlier total and the later.
     pub combine: Instance,
 }
 
 /// Lowers a kernel that returns a value, which is cast if it and `total` are different numbers. With
 /// no operator, each lane must run one item.
 ///
-/// After the source's own parameters come the array of totals, and with an operator, its fields, its
-/// identity, `run`, `skip`, and the start and end of each axis on which a lane has more than [`Walk::One`].
+/// After the source's own parameters come the array of totals, and with an operator, its fields,
+/// `rounds`, `skip`, and the start and end of each axis on which a lane has more than [`Walk::One`].
 /// The range of lanes starts at 0 along those axes, and is the user's along the others.
 pub fn lower_values(
     source: &Source,
@@ -117,19 +121,9 @@ impl<'a> Lanes<'a> {
     }
 
     fn total(&self, lowering: &mut Lowering<'a>, operator: &'a Operator) -> Flow<Tree> {
-        let [fields, identity] = [&operator.fields, self.total]
-            .map(|ty| Tree::of_type(ty, &mut |scalar| lowering.argument(scalar)));
+        let fields = Tree::of_type(&operator.fields, &mut |scalar| lowering.argument(scalar));
         let fields = Tree::reference(Storage::Fixed(fields).into(), false);
-        let total = lowering.hold(identity, true)?.storage;
-        let add = |lowering: &mut Lowering<'a>| {
-            let value = self.value(lowering)?;
-            let value = value.map(&mut |scalar| lowering.rounded(scalar));
-            let given = vec![fields.clone(), lowering.read(&total)?, value];
-            let sum = lowering.inline(&operator.combine, given, false)?;
-            lowering.write(&total, &sum, false)
-        };
-
-        let (run, skip) = (self.size(lowering), self.offset(lowering));
+        let (rounds, skip) = (self.size(lowering), self.offset(lowering));
         let (lane, lanes) = (lowering.axes(Input::Index), lowering.axes(Input::End));
         let mut item = UserItem {
             index: lane.clone(),
@@ -149,13 +143,26 @@ impl<'a> Lanes<'a> {
                 bounds: [start, end],
                 lane: lane[axis],
                 lanes: lanes[axis],
-                run,
+                rounds,
                 skip,
             });
         }
         // An interleaved axis takes what is left of a lane's share, so it may have few rounds.
         loops.sort_by_key(|it| it.walk != Walk::Interleaved);
         lowering.item = Some(item);
+
+        let identity = lowering.inline(&operator.identity, vec![fields.clone()], false)?;
+        let total = lowering.hold(identity, true)?.storage;
+        let add = |lowering: &mut Lowering<'a>| {
+            if self.fold.has_open_loops {
+                lowering.name_item();
+            }
+            let value = self.value(lowering)?;
+            let value = value.map(&mut |scalar| lowering.rounded(scalar));
+            let given = vec![fields.clone(), lowering.read(&total)?, value];
+            let sum = lowering.inline(&operator.combine, given, false)?;
+            lowering.write(&total, &sum, false)
+        };
         self.nest(lowering, &loops, &add)?;
         lowering.read(&total)
     }
@@ -197,37 +204,42 @@ impl<'a> Lanes<'a> {
             }
             self.nest(lowering, inner, visit)
         };
-        let (rounds, pitch, step) = match it.walk {
+        let extent = lowering.code.binary(Sub, end, start);
+        let extent = self.sized(lowering, extent);
+        let (pitch, step) = match it.walk {
             Walk::One | Walk::All => return lowering.for_range(start, end, at),
-            Walk::Run => (it.run, it.run, Value::usize(1)),
-            // As an argument, a small count would become a constant. Each round would then be written
-            // out, which takes long to compile and many registers, and gains nothing.
-            Walk::Interleaved => {
-                let extent = lowering.code.binary(Sub, end, start);
-                let extent = self.sized(lowering, extent);
-                let rounds = lowering.code.binary(Div, extent, it.lanes);
-                (rounds, Value::usize(1), it.lanes)
-            }
+            Walk::Run => (it.rounds, Value::usize(1)),
+            Walk::Interleaved => (Value::usize(1), it.lanes),
         };
-        let first = lowering.code.binary(Add, start, it.skip);
-        let first = lowering.plus_product(first, it.lane, pitch);
+        let first = lowering.plus_product(it.skip, it.lane, pitch);
         let round = |lowering: &mut Lowering<'a>, round: Value, may_be_past: bool| {
-            let index = lowering.plus_product(first, round, step);
-            let index = self.sized(lowering, index);
+            // Counted from the start, it cannot wrap.
+            let distance = lowering.plus_product(first, round, step);
+            let distance = self.sized(lowering, distance);
+            let visit = |lowering: &mut Lowering<'a>| {
+                let index = lowering.code.binary(Add, start, distance);
+                let index = self.sized(lowering, index);
+                at(lowering, index)
+            };
             if !may_be_past {
-                return at(lowering, index);
+                return visit(lowering);
             }
-            let is_inside = lowering.code.compare(CompareOp::Lt, index, end);
-            lowering.when(is_inside, |lowering| at(lowering, index))
+            let is_inside = lowering.code.compare(CompareOp::Lt, distance, extent);
+            lowering.when(is_inside, visit)
         };
-        if it.walk == Walk::Interleaved && self.fold.is_heavy {
-            let rounds = lowering.code.binary(Add, rounds, Value::usize(1));
-            return lowering.for_range(zero, rounds, |lowering, k| round(lowering, k, true));
-        }
-        lowering.for_range(zero, rounds, |lowering, k| round(lowering, k, false))?;
         match it.walk {
-            Walk::Interleaved => round(lowering, rounds, true),
-            _ => Ok(()),
+            Walk::Interleaved if self.fold.is_heavy => {
+                let rounds = lowering.code.binary(Add, it.rounds, Value::usize(1));
+                lowering.for_range(zero, rounds, |lowering, k| round(lowering, k, true))
+            }
+            Walk::Interleaved => {
+                // The argument could become a constant. Each round would then be written out, which
+                // takes long to compile and many registers, and gains nothing.
+                let rounds = lowering.code.binary(Div, extent, it.lanes);
+                lowering.for_range(zero, rounds, |lowering, k| round(lowering, k, false))?;
+                round(lowering, rounds, true)
+            }
+            _ => lowering.for_range(zero, it.rounds, |lowering, k| round(lowering, k, false)),
         }
     }
 }
@@ -240,11 +252,20 @@ struct Axis {
     bounds: [Value; 2],
     lane: Value,
     lanes: Value,
-    run: Value,
+    rounds: Value,
     skip: Value,
 }
 
 impl Lowering<'_> {
+    /// Makes a check that cannot fail. The checks that the passes add to loops take their item from it.
+    fn name_item(&mut self) {
+        let is_inside = self.in_range();
+        self.require(
+            is_inside,
+            "a bug in Wavelaunch: it ran an item outside the range",
+        );
+    }
+
     /// `from + count * step`.
     fn plus_product(&mut self, from: Value, count: Value, step: Value) -> Value {
         let distance = self.code.binary(Mul, count, step);

@@ -17,6 +17,13 @@ fn closure<'e>(given: &'e Expr, example: &str) -> syn::Result<&'e ExprClosure> {
     }
 }
 
+fn output(closure: &ExprClosure) -> TokenStream {
+    match &closure.output {
+        ReturnType::Default => quote!(_),
+        ReturnType::Type(_, ty) => quote!(#ty),
+    }
+}
+
 pub fn each(given: &Expr) -> syn::Result<TokenStream> {
     let example = "each!(|[i]| y[i] += a * x[i])";
     let closure = closure(given, example)?;
@@ -42,7 +49,8 @@ pub fn each(given: &Expr) -> syn::Result<TokenStream> {
         index.span(),
     );
     let (name, support) = (Ident::new("each", span), support(Span::call_site()));
-    let signature: Signature = parse_quote!(fn #name(#item: Item<#rank>) -> _);
+    let output = output(closure);
+    let signature: Signature = parse_quote!(fn #name(#item: Item<#rank>) -> #output);
     let block = parse_quote_spanned!(span=> { let #index = #item.index(); #body });
     let (captures, twin) = translate_closure(&signature, &block, true)?;
     let parts = parts(&captures, &quote!(#item: ::wavelaunch::Item<#rank>), &twin);
@@ -50,7 +58,6 @@ pub fn each(given: &Expr) -> syn::Result<TokenStream> {
     Ok(quote! {
         match #support::each::<#rank, { #support::IS_SEARCHED }, _, _, _, _, _>(#parts) {
             #each => {
-                #[allow(unused_imports)]
                 use #support::Valued as _;
                 #each.finish()
             }
@@ -66,10 +73,7 @@ pub fn device_fn(given: &Expr) -> syn::Result<TokenStream> {
             pattern => (quote!(#pattern), quote!(_)),
         })
         .unzip();
-    let output = match &closure.output {
-        ReturnType::Default => quote!(_),
-        ReturnType::Type(_, ty) => quote!(#ty),
-    };
+    let output = output(closure);
     let (body, span) = (&closure.body, closure.span());
     let name = Ident::new("device_fn", span);
     let signature: Signature = parse_quote!(fn #name(#(#patterns: #types),*) -> #output);

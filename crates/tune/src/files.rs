@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::turn::Turn;
 
-/// The file keeps its permissions, and links to it.
+/// The file keeps its permissions, and symbolic links to it. One that is write-protected is refused.
 pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     replace_file_with(path, &[bytes])
 }
@@ -18,6 +18,12 @@ pub fn replace_file_with(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
         return write(&mut File::options().append(true).open(path)?);
     }
     let target = follow_links(path);
+    // Renaming over it would ask only for leave to write its folder.
+    if let Err(error) = File::options().write(true).open(&target)
+        && error.kind() == ErrorKind::PermissionDenied
+    {
+        return Err(error);
+    }
     // The crate's own way to create a file would make it private to its owner.
     let mut draft = tempfile::Builder::new()
         .suffix(".part")

@@ -11,6 +11,7 @@ use crate::check::*;
 cases!("threads":
     a_fault_stays_with_its_thread,
     readers_of_what_it_spoiled_are_told,
+    a_fault_follows_sorted_values,
     a_fault_outlives_its_thread,
     each_new_fault_is_told,
     two_thousand_jobs,
@@ -68,6 +69,21 @@ fn readers_of_what_it_spoiled_are_told(device: &Device) -> Result<()> {
     assert_error(summed, fault, &["index [8]"]);
     assert_error(device.sync(), fault, &["index [8]"]);
     on_another_thread(computed).map(drop)
+}
+
+/// A GPU moves them as words, which must not shift what the fault spoils.
+fn a_fault_follows_sorted_values(device: &Device) -> Result<()> {
+    let (x, mut keys) = (Array::full(device, 8, 5)?, Array::zeros(device, 8)?);
+    let mut values = Array::<[u32; 2]>::zeros(device, 32)?;
+    gather(1, &x, &mut keys).launch(8)?;
+    wavelaunch::algorithms::sort_by_key(&mut keys, &mut values.slice_mut(8..16))?;
+    on_another_thread(|| {
+        assert_eq!(values.slice(16..).to_vec()?, [[0; 2]; 16]);
+        assert_error(values.slice(8..16).to_vec(), ErrorKind::Fault, &["gather"]);
+        Ok::<(), wavelaunch::Error>(())
+    })?;
+    assert_error(device.sync(), ErrorKind::Fault, &["gather"]);
+    Ok(())
 }
 
 fn a_fault_outlives_its_thread(device: &Device) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Kernels that return a value.
 
 use std::ops::Range;
+use std::thread;
 
 use wavelaunch::algorithms::{self, Combine, Max, Sum};
 
@@ -19,6 +20,10 @@ cases!("values":
     with_no_array,
     tuned_parameters,
     faults_name_their_item,
+    items_with_open_loops,
+    faults_stay_with_their_results,
+    far_ranges,
+    large_values,
     mistakes,
 );
 
@@ -297,6 +302,8 @@ fn with_no_array(device: &Device) -> Result<()> {
     assert_eq!(each!(|[i]| i).on(device).sum(1..=100)?, 5050);
     let odd = each!(|[i]| i % 2 == 1).on(device).collect(3)?;
     assert_eq!(odd.to_vec()?, [false, true, false]);
+    let mut wide = each!(|[i]| -> u64 { if i % 2 == 0 { 1_000_000 } else { 0 } }).on(device);
+    assert_eq!(wide.sum(10_000)?.to_string(), "5000000000");
     Ok(())
 }
 
@@ -334,6 +341,66 @@ fn faults_name_their_item(device: &Device) -> Result<()> {
             (i * shape[1]) as u32
         );
     }
+    Ok(())
+}
+
+fn items_with_open_loops(device: &Device) -> Result<()> {
+    let mut halvings = each!(|[i]| {
+        let (mut n, mut count) = (i as u32, 0u32);
+        while n % 7 != 0 {
+            (n, count) = (n / 2, count + 1);
+        }
+        count
+    })
+    .on(device);
+    let count = |i: u32| (0..).take_while(|k| (i >> k) % 7 != 0).count() as u32;
+    assert_eq!(halvings.sum(70_001)?, (0..70_001).map(count).sum());
+    Ok(())
+}
+
+/// Both sums may keep their totals in the same memory.
+fn faults_stay_with_their_results(device: &Device) -> Result<()> {
+    let x = Array::full(device, 70_001, 1u32)?;
+    let (mut bad, mut good) = (Array::zeros(device, 1)?, Array::zeros(device, 1)?);
+    each!(|[i]| x[i + 1]).sum_into(x.len(), &mut bad)?;
+    each!(|[i]| x[i]).sum_into(x.len(), &mut good)?;
+    let read = || (good.read(0), bad.read(0));
+    let (good, spoiled) = thread::scope(|scope| scope.spawn(read).join().expect("no panic"));
+    assert_eq!(good?, 70_001);
+    assert_error(spoiled, ErrorKind::Fault, &["[70000]"]);
+    assert_error(device.sync(), ErrorKind::Fault, &["[70000]"]);
+    Ok(())
+}
+
+fn far_ranges(device: &Device) -> Result<()> {
+    for end in [(1 << 32) + 1000, usize::MAX] {
+        let start = end - 100_003;
+        let distances = each!(|[i]| (i - start) as u32).on(device).sum(start..end)?;
+        assert_eq!(distances, (0..100_003).fold(0, u32::wrapping_add));
+    }
+    Ok(())
+}
+
+/// Larger than a kernel's arguments can be on some devices.
+fn large_values(device: &Device) -> Result<()> {
+    #[derive(Clone, Copy, Element)]
+    struct Latest;
+
+    #[device]
+    impl Combine<[u64; 130]> for Latest {
+        fn identity(&self) -> [u64; 130] {
+            [0; 130]
+        }
+
+        fn combine(&self, earlier: [u64; 130], later: [u64; 130]) -> [u64; 130] {
+            if later[0] == 0 { earlier } else { later }
+        }
+    }
+
+    let latest = each!(|[i]| [i as u64 % 10; 130])
+        .on(device)
+        .reduce(71, Latest)?;
+    assert_eq!(latest, [9; 130]);
     Ok(())
 }
 

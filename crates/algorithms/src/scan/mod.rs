@@ -9,7 +9,10 @@ mod narrow;
 mod runs;
 
 use wavelaunch_core::__private::invalid;
-use wavelaunch_core::{Array, ArrayRef, Combine, DeviceKind, Element, Result};
+use wavelaunch_core::{Array, ArrayRef, Combine, Element, Result};
+
+use crate::host::is_host;
+use crate::operands::check_devices;
 
 /// Sets each element of `out` to those of `x` combined up to and including that index, in
 /// row-major order. The shapes must be equal. Like a launch, it may return before the device has
@@ -96,14 +99,7 @@ fn scan_shaped<T: Element, const N: usize>(
             out.shape()
         )));
     }
-    if x.device() != out.device() {
-        return Err(invalid(format!(
-            "cannot scan an array on {} into one on another device, {}; make the output on the \
-             input's `device()`",
-            x.device(),
-            out.device()
-        )));
-    }
+    check_devices("scan", [("x", x.device()), ("out", out.device())])?;
     if len == 0 {
         return Ok(());
     }
@@ -113,11 +109,7 @@ fn scan_shaped<T: Element, const N: usize>(
     let mut copy = None;
     let x = match x.reshape(lines) {
         Ok(x) => x,
-        Err(_) => {
-            let dense = copy.insert(Array::zeros(x.device(), shape)?);
-            dense.copy_from(x)?;
-            dense.reshape(lines)?
-        }
+        Err(_) => copy.insert(x.try_clone()?).reshape(lines)?,
     };
     let scan_into = |out: &mut ArrayRef<T, 3>| {
         scan_lines(&x, out, op, inclusive)?;
@@ -139,7 +131,7 @@ fn scan_lines<T: Element>(
     inclusive: bool,
 ) -> Result<()> {
     let ([outer, len, inner], device) = (x.shape(), x.device());
-    let is_cpu = device.info().kind == DeviceKind::Cpu;
+    let is_cpu = is_host(device);
     let size = groups::group_size::<T>(device, len);
     let by_groups = !is_cpu && inner == 1 && (outer == 1 || len > runs::SHORT);
     let part = match by_groups {

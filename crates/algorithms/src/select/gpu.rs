@@ -29,7 +29,7 @@ pub(super) fn select<T: Element, U: Int>(
         .group_size(size)
         .launch_groups(tiles)?;
     scan_exclusive(&counts, &mut starts, Sum)?;
-    let count = starts.slice(tiles..).to_vec()?[0];
+    let count = starts.read(tiles)?;
     check_room(count, out.len())?;
     if count == 0 || size_of::<T>() == 0 {
         return Ok(count);

@@ -8,7 +8,7 @@ mod cpu;
 mod gpu;
 
 use wavelaunch_core::__private::{invalid, raw, wait_for};
-use wavelaunch_core::{Array, ArrayRef, Element, Result};
+use wavelaunch_core::{ArrayRef, Element, Result};
 
 use crate::host::is_host;
 use crate::operands::{check_devices, check_element};
@@ -36,8 +36,8 @@ flags!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
 /// and gives their number. The shapes of `x` and `keep` must be equal. It waits for the device, as a
 /// read does.
 ///
-/// The rest of `out` is left as it was. If `out` is too short, all of it is, and the error says how
-/// long it must be.
+/// The rest of `out` is left as it was. If `out` is too short, nothing is written, and the error says
+/// how long it must be.
 ///
 /// ```
 /// use wavelaunch::{algorithms, prelude::*};
@@ -89,9 +89,7 @@ fn in_line<T: Element, const N: usize>(
     if let Ok(line) = x.reshape(x.len()) {
         return work(&line);
     }
-    let mut line = Array::zeros(x.device(), x.len())?;
-    line.reshape_mut(x.shape())?.copy_from(x)?;
-    work(&line)
+    work(&*x.try_clone()?.reshape(x.len())?)
 }
 
 fn check_room(count: usize, room: usize) -> Result<()> {

@@ -33,7 +33,7 @@ const DIGITS: usize = 256;
 ///
 /// Floats are in the order of [`f32::total_cmp`], and keep their bits: -0 comes before 0, and a NaN
 /// comes last, or first if its sign is set. It takes room for one more copy of the keys, and a small
-/// table. More than 2^32 - 2^16 keys are an error.
+/// table; on the CPU, a view with gaps takes two. More than 2^32 - 2^16 keys are an error.
 ///
 /// ```
 /// use wavelaunch::{algorithms, prelude::*};
@@ -115,8 +115,7 @@ pub fn argsort<K: Number>(keys: &ArrayRef<K>) -> Result<Array<usize>> {
     let (device, len) = (keys.device(), keys.len());
     check_len(len)?;
     // Each pass moves the indices, so they are narrow until the end.
-    let (mut copy, mut narrow) = (Array::zeros(device, len)?, Array::zeros(device, len)?);
-    copy.copy_from(keys)?;
+    let (mut copy, mut narrow) = (keys.try_clone()?, Array::zeros(device, len)?);
     number(&mut narrow).launch(len)?;
     sort_by_key(&mut copy, &mut narrow)?;
     drop(copy);

@@ -17,7 +17,7 @@ use wavelaunch_ir::{Kernel, Location, MAX_RANK};
 use wavelaunch_launcher::{Arrangement, ArrayArg, Fault, Request, Span, Stream};
 
 use crate::launch::instance::Instance;
-use crate::{Axes, Error, Result};
+use crate::{Error, Result};
 use chunk::{Chunk, Grid};
 use fault::Raised;
 
@@ -120,17 +120,17 @@ impl<'a> Run<'a> {
         };
         // SAFETY: the caller's promise.
         let raised = fault::catch(|| unsafe { (self.instance.run)(&chunk) });
-        self.note(raised, chunk.faulted.get())
+        self.note(raised, &chunk.faulted.get()[..self.instance.kernel.rank])
     }
 
     /// Runs device code that belongs to no item. It gives whether to go on, and so does this.
     pub fn guarded(&self, work: impl FnOnce() -> bool) -> bool {
         let mut goes_on = false;
         let raised = fault::catch(|| goes_on = work());
-        self.note(raised, self.grid.start) && goes_on
+        self.note(raised, &[]) && goes_on
     }
 
-    fn note(&self, raised: Option<Raised>, item: Axes) -> bool {
+    fn note(&self, raised: Option<Raised>, item: &[usize]) -> bool {
         let (kernel, Some(raised)) = (&self.instance.kernel, raised) else {
             return true;
         };
@@ -140,7 +140,7 @@ impl<'a> Run<'a> {
                 file: raised.location.file(),
                 line: raised.location.line(),
             },
-            item: item[..kernel.rank].to_vec(),
+            item: item.to_vec(),
             message: raised.cause.text(|index| &kernel.arrays[index].name),
         });
         false

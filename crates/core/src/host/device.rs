@@ -214,12 +214,7 @@ impl Device {
                 .allocate(8)
                 .map_err(|error| self.failed(error))?;
             let (shape, strides) = (Axes::default(), Axes::default());
-            Ok(Arc::new(ArrayArg {
-                buffer: buffer.into(),
-                offset: 0,
-                shape,
-                strides,
-            }))
+            Ok(Arc::new(ArrayArg::dense(buffer.into(), shape, strides)))
         };
         self.0.empty.get_or_try_init(make).cloned()
     }

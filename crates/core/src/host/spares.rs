@@ -3,7 +3,6 @@
 
 use std::any::TypeId;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::thread::{self, ThreadId};
 
 use wavelaunch_backend::Buffer;
 
@@ -15,18 +14,15 @@ const MOST_BYTES: u64 = 48 << 20;
 pub(crate) struct Purpose {
     /// With one type throughout, whatever is left in it is a valid element.
     element: TypeId,
-    /// A fault follows the data that it touched, and must not pass to another thread's work.
-    thread: ThreadId,
     /// A power of two.
     pub bytes: u64,
 }
 
 impl Purpose {
-    /// For at least this many bytes of `T`s, on this thread.
+    /// For at least this many bytes of `T`s.
     pub fn of<T: 'static>(bytes: u64) -> Self {
         Self {
             element: TypeId::of::<T>(),
-            thread: thread::current().id(),
             bytes: bytes.next_power_of_two().max(256),
         }
     }

@@ -10,7 +10,7 @@ use wavelaunch_backend::{NativeJob, NativeRunner};
 
 use super::gpu::{plain, stored};
 use super::job::{Job, Origin};
-use super::operators::{Combine, Reducer};
+use super::operators::Combine;
 use super::passes::Pass;
 use crate::cpu::Run;
 use crate::lang::value::zero;
@@ -22,6 +22,8 @@ const BLOCK: usize = 4096;
 const LANES: usize = 32;
 /// Likewise for an operator that does not commute, each for a run of values.
 const RUNS: usize = 8;
+/// Totals of more bytes than this gain nothing side by side, and could overflow a thread's stack.
+const LARGE: usize = 256;
 /// The most rows that are added up one by one, since floats lose accuracy that way.
 const ROWS: usize = 128;
 /// Up to this many items are too few to share out in blocks, and may be heavy. They all run first.
@@ -32,6 +34,20 @@ const MOST_TOTALS: usize = 1 << 22;
 const PIECES: usize = 64;
 /// Roughly, the picoseconds that it takes to fold a value that is in memory.
 const FOLD_COST: u32 = 150;
+
+#[derive(Clone, Copy)]
+struct Reducer<A, C> {
+    op: C,
+    identity: A,
+}
+
+impl<A: Element, C: Combine<A>> Reducer<A, C> {
+    /// With a kernel's meanings, so that a failed check in it is a fault.
+    #[inline(always)]
+    fn combine(&self, earlier: A, later: A) -> A {
+        self.op.device_combine(earlier, later).0
+    }
+}
 
 /// Memory that several threads write, each in a part of its own.
 struct Target<T>(*mut T);
@@ -118,10 +134,17 @@ unsafe fn run_all<T: Element, const N: usize>(
 pub(super) fn fold<T: Element, A: Element, C: Combine<A>, const N: usize>(
     job: &Job<'_, T, N>,
     runner: &dyn NativeRunner,
-    (reducer, cast): (Reducer<A, C>, impl Fn(T) -> A + Sync),
+    (op, cast): (C, impl Fn(T) -> A + Sync),
     out: &mut ArrayRef<A, N>,
 ) -> Result<()> {
-    let (shape, goal) = (job.shape(), out.shape());
+    let (shape, goal, reducer) = (
+        job.shape(),
+        out.shape(),
+        Reducer {
+            op,
+            identity: op.identity(),
+        },
+    );
     with_run(job, out, |run, target| {
         let mut few = Vec::new();
         let source = if job.origin == Origin::Dense {
@@ -320,7 +343,7 @@ unsafe fn fold_units<T: Element, A: Element, C: Combine<A>>(
             let wanted = start..start + count * width;
             // SAFETY: those are this unit's items, and up to `end`, the next units'.
             let values = unsafe { reader.read(wanted.clone(), end.unwrap_or(wanted.end)) }?;
-            if inner == 1 {
+            if const { size_of::<A>() <= LARGE } && inner == 1 {
                 totals[0] = reducer.combine(totals[0], fold_block(values, reducer, cast));
                 continue;
             }
@@ -350,7 +373,7 @@ fn fold_lanes<T: Copy, A: Element, C: Combine<A>>(
     lanes
 }
 
-#[inline(always)]
+#[inline]
 fn fold_block<T: Copy, A: Element, C: Combine<A>>(
     values: &[T],
     reducer: Reducer<A, C>,

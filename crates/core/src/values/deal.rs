@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 use wavelaunch_ir::MAX_RANK;
 use wavelaunch_lower::Walk;
 
-/// Twice the threads that a multiprocessor holds, so that the last wave matters little.
-const LANES_A_MULTIPROCESSOR: usize = 4096;
+/// A few times the threads that a multiprocessor holds, so that the last wave matters little.
+const LANES_A_MULTIPROCESSOR: usize = 8192;
 /// The values that a lane should combine at most, since floats lose accuracy one by one.
 const USUAL_SHARE: usize = 128;
 /// Beyond this many lanes, their totals would take memory that the caller has not reckoned with.
@@ -21,8 +21,8 @@ pub(super) struct Deal<const N: usize> {
     pub walks: [Walk; MAX_RANK],
     /// Along each axis. The items after the last whole run have a lane each.
     pub lanes: [usize; N],
-    /// The items in a run, if an axis has runs.
-    pub run: usize,
+    /// Along the axis that is a run or interleaved.
+    pub rounds: usize,
 }
 
 impl<const N: usize> Deal<N> {
@@ -48,7 +48,7 @@ impl<const N: usize> Deal<N> {
         let mut deal = Self {
             walks: [Walk::One; MAX_RANK],
             lanes: shape,
-            run: 0,
+            rounds: 0,
         };
         for &axis in &axes {
             let extent = shape[axis];
@@ -78,7 +78,7 @@ impl<const N: usize> Deal<N> {
             Some(_) => (Walk::Interleaved, lanes),
             None => (Walk::Run, extent / rounds + extent % rounds),
         };
-        self.run = rounds;
+        self.rounds = rounds;
     }
 
     /// Whether each lane has just one item.
@@ -101,13 +101,13 @@ mod tests {
                 let goal = [0, 1, 2].map(|axis| [shape[axis], 1][choice >> axis & 1]);
                 let deal = Deal::of(shape, goal, choice >= 8, 132);
                 for (axis, extent) in shape.into_iter().enumerate() {
-                    let (lanes, run) = (deal.lanes[axis], deal.run);
+                    let (lanes, rounds) = (deal.lanes[axis], deal.rounds);
                     let covers = match deal.walks[axis] {
                         Walk::One => lanes == extent,
                         _ if goal[axis] != 1 => false,
                         Walk::All => lanes == 1,
-                        Walk::Run => extent / run + extent % run == lanes,
-                        Walk::Interleaved => lanes <= extent / 2,
+                        Walk::Run => extent / rounds + extent % rounds == lanes,
+                        Walk::Interleaved => extent / lanes == rounds,
                     };
                     assert!(covers, "axis {axis} of {shape:?} to {goal:?}");
                 }

@@ -3,7 +3,7 @@
 use wavelaunch_backend::Engine;
 
 use super::job::Job;
-use super::operators::{Combine, Reducer};
+use super::operators::Combine;
 use super::{cpu, gpu};
 use crate::{ArrayRef, Element, Result};
 
@@ -11,7 +11,7 @@ use crate::{ArrayRef, Element, Result};
 /// would, or nothing if the types are the same.
 pub(super) fn fold<T: Element, A: Element, C: Combine<A>, const N: usize>(
     job: &Job<'_, T, N>,
-    reducer: Reducer<A, C>,
+    op: C,
     cast: impl Fn(T) -> A + Sync,
     out: &mut ArrayRef<A, N>,
 ) -> Result<()> {
@@ -19,8 +19,8 @@ pub(super) fn fold<T: Element, A: Element, C: Combine<A>, const N: usize>(
     job.check_output(out)?;
     assert!(out.is_dense(), "totals go to a dense array");
     match job.device().hardware().engine() {
-        _ if job.is_empty() => out.fill(reducer.identity),
-        Engine::Native(runner) => cpu::fold(job, runner, (reducer, cast), out),
-        Engine::Compiled(_) => gpu::fold(job, reducer, out),
+        _ if job.is_empty() => out.fill(op.identity()),
+        Engine::Native(runner) => cpu::fold(job, runner, (op, cast), out),
+        Engine::Compiled(_) => gpu::fold(job, op, out),
     }
 }

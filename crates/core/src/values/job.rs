@@ -16,9 +16,9 @@ use crate::{ArrayRef, Axes, Device, Element, Error, Result};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Origin {
     Kernel,
-    /// A kernel that reads the whole of its one array, which has gaps.
+    /// A kernel that gives the elements of its one array.
     View,
-    /// Likewise, but the array is dense, so it can be read with no kernel.
+    /// Likewise, but they are all of a dense array, which can be read with no kernel.
     Dense,
 }
 
@@ -43,6 +43,12 @@ impl<'a, T: Element, const N: usize> Job<'a, T, N> {
         request.span.check(N).map_err(Error::launcher)?;
         let Span::Items { start, end } = request.span else {
             unreachable!("a range gives items")
+        };
+        let is_whole =
+            || (0..N).all(|axis| start[axis] == 0 && end[axis] == request.arrays[0].shape[axis]);
+        let origin = match origin {
+            Origin::Dense if !is_whole() => Origin::View,
+            origin => origin,
         };
         Ok(Self {
             instance: prepared.instance,

@@ -31,7 +31,7 @@ use crate::{
 };
 use fold::fold;
 use job::{Job, Origin};
-use operators::{Combine, Max, Min, Reducer, Sum};
+use operators::{Combine, FromNan, Max, Min, Sum};
 
 /// A kernel that returns a `T`, with its arguments: what calling it gives. Each method runs every item
 /// of a range once, and combines their values as they come.
@@ -57,7 +57,7 @@ use operators::{Combine, Max, Min, Reducer, Sum};
 #[must_use = "calling a kernel runs nothing; add `.sum(range)`, `.collect(range)` or the like"]
 pub struct Values<'a, T, const N: usize = 1> {
     /// Never launched as it is, since that would give the values nowhere to go.
-    launch: Launch<'a, N>,
+    kernel: Launch<'a, N>,
     origin: Origin,
     values: PhantomData<fn() -> T>,
 }
@@ -67,13 +67,13 @@ pub struct Values<'a, T, const N: usize = 1> {
 #[inline]
 pub unsafe fn values<T: Element, const N: usize>(launch: Launch<'_, N>) -> Values<'_, T, N> {
     Values {
-        launch,
+        kernel: launch,
         origin: Origin::Kernel,
         values: PhantomData,
     }
 }
 
-/// An array's elements, for the range of its shape and no other.
+/// An array's elements.
 pub fn values_of<T: Element, const N: usize>(x: &ArrayRef<T, N>) -> Values<'_, T, N> {
     #[kernel]
     fn elements<T: Element, const N: usize>(item: Item<N>, x: &Array<T, N>) -> T {
@@ -107,6 +107,16 @@ impl<'a, T, const N: usize> Valued<'a, T, N> for Each<'a, T, N> {
         // SAFETY: its closure returns a `T`.
         unsafe { values(self.0) }
     }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this kernel returns a value, so it is not run with `launch`",
+    label = "use `sum`, `reduce`, `collect` or the like",
+    note = "to drop the value, end the kernel's last expression with `;`"
+)]
+#[allow(missing_docs)]
+pub trait ReturnsNothing {
+    fn refuse(self) -> Result<()>;
 }
 
 impl<T: Element, const N: usize> Values<'_, T, N> {
@@ -173,7 +183,7 @@ impl<T: Element, const N: usize> Values<'_, T, N> {
         op: impl Combine<T>,
         out: &mut ArrayRef<T, N>,
     ) -> Result<()> {
-        let call = self.launch.call();
+        let call = self.kernel.call();
         if call.lacks_device() {
             call.on(out.device());
         }
@@ -203,14 +213,20 @@ impl<T: Element, const N: usize> Values<'_, T, N> {
 
     /// As [`Launch::on`].
     pub fn on(self, device: &Device) -> Self {
-        let launch = self.launch.on(device);
-        Self { launch, ..self }
+        let kernel = self.kernel.on(device);
+        Self { kernel, ..self }
     }
 
     /// As [`Launch::set`].
     pub fn set(self, name: &str, value: impl TryInto<i64>) -> Self {
-        let launch = self.launch.set(name, value);
-        Self { launch, ..self }
+        let kernel = self.kernel.set(name, value);
+        Self { kernel, ..self }
+    }
+
+    /// Only for its error.
+    #[doc(hidden)]
+    pub fn launch(&mut self, range: impl ReturnsNothing) -> Result<()> {
+        range.refuse()
     }
 
     fn extreme(&mut self, range: impl IntoRange<N>, op: impl Combine<T>) -> Result<Option<T>>
@@ -219,7 +235,7 @@ impl<T: Element, const N: usize> Values<'_, T, N> {
     {
         let (total, is_empty) = self.with_job(range, |job| {
             let mut total = Scratch::new(job.device(), [1; N])?;
-            fold(job, Reducer::from_nan(op), identity, &mut total)?;
+            fold(job, FromNan::new(op), identity, &mut total)?;
             Ok((total, job.is_empty()))
         })?;
         Ok(Some(total.to_vec()?[0]).filter(|_| !is_empty))
@@ -230,7 +246,7 @@ impl<T: Element, const N: usize> Values<'_, T, N> {
         range: impl IntoRange<N>,
         work: impl FnOnce(&Job<'_, T, N>) -> Result<R>,
     ) -> Result<R> {
-        let (call, axes, origin) = (self.launch.call(), range.axes(), self.origin);
+        let (call, axes, origin) = (self.kernel.call(), range.axes(), self.origin);
         let about = about(call.define);
         // SAFETY: `values` was promised that the kernel returns a `T`.
         let job = unsafe { Job::new(call, Extent::Items(&axes), origin) };
@@ -252,11 +268,11 @@ fn reduce<T: Element, C: Combine<T>, const N: usize>(
         let both = job.with_type::<U>().zip(with_type_mut(out));
         both.map_or(Ok(()), |(job, out)| narrow::sum(&job, out))
     });
-    fold(job, Reducer::of(op), identity, out)
+    fold(job, op, identity, out)
 }
 
 impl<T, const N: usize> fmt::Debug for Values<'_, T, N> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Values").field(&self.launch).finish()
+        f.debug_tuple("Values").field(&self.kernel).finish()
     }
 }

@@ -6,7 +6,7 @@ use wavelaunch_macros::kernel;
 
 use super::fold::fold;
 use super::job::Job;
-use super::operators::{Reducer, Sum};
+use super::operators::Sum;
 use crate::host::array::Scratch;
 use crate::{Array, ArrayRef, Error, Item, Number, Result};
 
@@ -96,7 +96,7 @@ fn sum_as<T: Number, A: Number, const N: usize>(
 ) -> Result<()> {
     let (device, len) = (job.device(), out.len());
     let mut wide = Scratch::<A, N>::new(device, out.shape())?;
-    fold(job, Reducer::of(Sum), |value: T| value.cast(), &mut wide)?;
+    fold(job, Sum, |value: T| value.cast(), &mut wide)?;
     if len > 1 {
         let (mut narrow, mut found) = (Scratch::new(device, [len])?, Array::zeros(device, 1)?);
         cast_totals(

@@ -99,31 +99,30 @@ impl<T: Number> Combine<T> for Max {
     }
 }
 
-/// An operator, and the value that each total starts from.
-#[derive(Clone, Copy)]
-pub(super) struct Reducer<A, C> {
-    pub op: C,
-    pub identity: A,
+/// [`Min`] or [`Max`], with floats starting from NaN, so that the result is one if they all are.
+#[derive(Clone, Copy, Element)]
+pub(super) struct FromNan<T: Number, C: Element> {
+    op: C,
+    identity: T,
 }
 
-impl<A: Element, C: Combine<A>> Reducer<A, C> {
-    pub fn of(op: C) -> Self {
-        let identity = op.identity();
+impl<T: Number, C: Combine<T>> FromNan<T, C> {
+    pub fn new(op: C) -> Self {
+        let nan = T::of(f64::NAN);
+        let identity = if nan == T::ZERO { op.identity() } else { nan };
         Self { op, identity }
-    }
-
-    /// With a kernel's meanings, so that on the CPU too a failed check in it is a fault.
-    #[inline(always)]
-    pub fn combine(&self, earlier: A, later: A) -> A {
-        self.op.device_combine(earlier, later).0
     }
 }
 
-impl<A: Number, C: Combine<A>> Reducer<A, C> {
-    /// For [`Min`] and [`Max`]: floats start from NaN, so that the result is one if they all are.
-    pub fn from_nan(op: C) -> Self {
-        let nan = A::of(f64::NAN);
-        let identity = if nan == A::ZERO { op.identity() } else { nan };
-        Self { op, identity }
+#[device]
+impl<T: Number, C: Combine<T>> Combine<T> for FromNan<T, C> {
+    const COMMUTES: bool = true;
+
+    fn identity(&self) -> T {
+        self.identity
+    }
+
+    fn combine(&self, earlier: T, later: T) -> T {
+        self.op.combine(earlier, later)
     }
 }

@@ -2,7 +2,7 @@
 
 use wavelaunch_macros::kernel;
 
-use super::operators::{Combine, Reducer};
+use super::operators::Combine;
 use super::passes::Pass;
 use crate::host::array::Scratch;
 use crate::lang::value::Enums;
@@ -21,7 +21,7 @@ const COLUMNS: usize = 8;
 #[kernel]
 fn combine_totals<T: Element, C: Combine<T>>(
     item: GroupItem<3>,
-    (op, identity): (C, T),
+    op: C,
     (run, row_bits, column_bits): (usize, u32, u32),
     x: &Array<T, 3>,
     totals: &mut Array<T, 3>,
@@ -33,7 +33,7 @@ fn combine_totals<T: Element, C: Combine<T>>(
     let a = tile[0] * (size >> (row_bits + column_bits)) + (me >> (row_bits + column_bits));
     let b = tile[2] * columns + (me & (columns - 1));
 
-    let mut total = identity;
+    let mut total = op.identity();
     if a < outer && b < inner {
         // Where the order is free, neighbouring items read neighbouring rows.
         let (pitch, step) = if C::COMMUTES { (1, rows) } else { (run, 1) };
@@ -45,7 +45,7 @@ fn combine_totals<T: Element, C: Combine<T>>(
                 let next = if round < run && r < along {
                     x[[a, r, b]]
                 } else {
-                    identity
+                    op.identity()
                 };
                 total = op.combine(total, next);
             }
@@ -74,14 +74,14 @@ fn combine_totals<T: Element, C: Combine<T>>(
 #[kernel]
 fn combine_runs<T: Element, C: Combine<T>>(
     item: Item<3>,
-    (op, identity): (C, T),
+    op: C,
     run: usize,
     x: &Array<T, 3>,
     totals: &mut Array<T, 3>,
 ) {
     let [a, piece, b] = item.index();
     let rows = piece * run..x.shape()[1].min((piece + 1) * run);
-    totals[item.index()] = rows.fold(identity, |total, r| op.combine(total, x[[a, r, b]]));
+    totals[item.index()] = rows.fold(op.identity(), |total, r| op.combine(total, x[[a, r, b]]));
 }
 
 const fn has_enums<T: Element>() -> bool {
@@ -104,7 +104,7 @@ fn group_size<T: Element>(device: &Device) -> usize {
 /// Reduces a dense array into a smaller one.
 pub(super) fn reduce<T: Element, C: Combine<T>, const N: usize>(
     x: &ArrayRef<T, N>,
-    reducer: Reducer<T, C>,
+    op: C,
     out: &mut ArrayRef<T, N>,
 ) -> Result<()> {
     let Some(pass) = Pass::next(&x.shape(), &out.shape()) else {
@@ -140,10 +140,10 @@ pub(super) fn reduce<T: Element, C: Combine<T>, const N: usize>(
         let x = x.reshape([outer, along, inner])?;
         let mut totals = totals.reshape_mut([outer, pieces, inner])?;
         if const { has_enums::<T>() } {
-            return combine_runs((reducer.op, reducer.identity), run, &x, &mut totals).launch(..);
+            return combine_runs(op, run, &x, &mut totals).launch(..);
         }
         let tile = (run, rows.ilog2(), columns.ilog2());
-        combine_totals((reducer.op, reducer.identity), tile, &x, &mut totals)
+        combine_totals(op, tile, &x, &mut totals)
             .group_size([1, 1, size])
             .launch_groups(groups)
     };
@@ -153,5 +153,5 @@ pub(super) fn reduce<T: Element, C: Combine<T>, const N: usize>(
     }
     let mut totals = Scratch::new(x.device(), shape)?;
     launch(&mut totals)?;
-    reduce(&totals, reducer, out)
+    reduce(&totals, op, out)
 }

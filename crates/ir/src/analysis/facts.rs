@@ -6,7 +6,7 @@
 //! t4: f32 = g1[t2, t1]    // steps: [Same, Adjacent], so items along axis 0 share it
 //! ```
 
-use super::independence::{can_coarsen, own_arrays};
+use super::independence::{can_coarsen, may_wait, own_arrays};
 use super::stride::{Step, Stride, Strides};
 use crate::simplify::{Given, simplify_keeping_dead_code, without_checks};
 use crate::visit::{array_access, breaks_out, contains, is_atomic};
@@ -32,7 +32,7 @@ pub struct AccessPattern {
     pub steps: [Step; MAX_RANK],
 }
 
-/// What holds for a kernel at every launch. The first three are certain, and the rest estimates.
+/// What holds for a kernel at every launch. The first four are certain, and the rest estimates.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Facts {
     /// Whether every writable array is accessed only at the item's own index, and never atomically.
@@ -41,6 +41,8 @@ pub struct Facts {
     pub atomic: Vec<bool>,
     /// Whether a thread may run several items.
     pub can_coarsen: bool,
+    /// Whether an item may wait for another, as for a lock or a flag.
+    pub may_wait: bool,
     /// The accesses to its arrays, in order.
     pub accesses: Vec<AccessPattern>,
     /// Roughly, the operations of one item. A loop of unknown length counts 64 times.
@@ -66,7 +68,7 @@ impl Facts {
         let body = simplify_keeping_dead_code(kernel.body.clone(), Given::default());
         let own = own_arrays(kernel, &body);
 
-        let body = without_checks(body);
+        let (body, can_coarsen) = (without_checks(body), can_coarsen(kernel));
         let mut survey = Survey {
             kernel,
             strides: (0..kernel.rank as u8)
@@ -79,7 +81,8 @@ impl Facts {
                     .zip(own)
                     .all(|(array, own)| own || !array.writable),
                 atomic,
-                can_coarsen: can_coarsen(kernel),
+                can_coarsen,
+                may_wait: !can_coarsen && may_wait(kernel),
                 ..Self::default()
             },
         };
@@ -148,11 +151,13 @@ impl Survey<'_> {
             return;
         };
         let is_store = !matches!(stmt, Stmt::Let(_, Op::Load(_)));
+        // A load at a constant index is made once, before its loop.
+        let moves = access.index.iter().any(|it| it.as_int().is_none());
+        let is_repeated = !is_store && nest.depth > 0 && moves;
         let mut steps = [Step::Same; MAX_RANK];
         for (axis, strides) in self.strides.iter().enumerate() {
             steps[axis] = Step::of(access, strides);
-            let is_shared =
-                !is_store && nest.depth > 0 && nest.jammed[axis] && steps[axis] == Step::Same;
+            let is_shared = is_repeated && nest.jammed[axis] && steps[axis] == Step::Same;
             self.facts.shares_loads[axis] |= is_shared && !self.kernel.sees_group;
         }
         self.facts.accesses.push(AccessPattern {

@@ -58,7 +58,7 @@ pub(crate) fn own_arrays(kernel: &Kernel, body: &Body) -> Vec<bool> {
 }
 
 /// Whether an item may wait on an atomic, or in a loop that watches an array which others write.
-fn may_wait(kernel: &Kernel) -> bool {
+pub(super) fn may_wait(kernel: &Kernel) -> bool {
     if !contains(&kernel.body.block, &|stmt| is_loop(stmt) || is_atomic(stmt)) {
         return false;
     }

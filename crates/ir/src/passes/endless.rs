@@ -37,14 +37,27 @@ use crate::{
 /// The kernel's body, with a placeholder for each loop's check just before that loop. Simplifying
 /// renames loops but keeps checks, so this is how [`bound_loops`] still finds their sites.
 pub(super) fn mark_loops(kernel: &Kernel) -> Body {
-    struct Mark(HashMap<Label, SiteId>);
+    struct Mark {
+        sites: HashMap<Label, SiteId>,
+        /// How many details of a check name its item, and those of the latest.
+        named: usize,
+        item: Vec<Value>,
+    }
 
     impl Pass for Mark {
         fn stmt(&mut self, r: &mut Rewriter<'_>, stmt: &Stmt) {
-            if let Some(&site) = stmt.label().and_then(|label| self.0.get(&label)) {
-                r.out.check(site, Value::bool(false), Vec::new());
+            if let Stmt::Let(_, Op::Check { details, .. }) = stmt {
+                self.item = r.values(&details[..self.named]);
             }
-            r.copy(self, stmt);
+            if let Some(&site) = stmt.label().and_then(|label| self.sites.get(&label)) {
+                r.out.check(site, Value::bool(false), self.item.clone());
+            }
+            // What a block defines is not seen after it.
+            r.copy_with(stmt, |r, block| {
+                let outer = self.item.clone();
+                r.inline(self, block);
+                self.item = outer;
+            });
         }
     }
 
@@ -53,8 +66,12 @@ pub(super) fn mark_loops(kernel: &Kernel) -> Body {
         SiteKind::Endless(label) => Some((label, SiteId(id))),
         _ => None,
     });
-    let mut pass = Mark(loops.collect());
-    match pass.0.is_empty() {
+    let mut pass = Mark {
+        sites: loops.collect(),
+        named: if kernel.names_items { kernel.rank } else { 0 },
+        item: Vec::new(),
+    };
+    match pass.sites.is_empty() {
         true => kernel.body.clone(),
         false => Rewriter::run(&kernel.body, &mut pass),
     }
@@ -97,8 +114,8 @@ fn clear_privates(body: &mut Body) {
 struct Bound<'a> {
     kernel: &'a Kernel,
     definitions: Definitions<'a>,
-    /// That of the loop which comes next.
-    site: Option<SiteId>,
+    /// That of the loop which comes next, and the details of its check.
+    site: Option<(SiteId, Vec<Value>)>,
     /// The variables that have been set to a constant since the last branch or loop.
     constants: HashMap<Var, Constant>,
 }
@@ -106,10 +123,10 @@ struct Bound<'a> {
 impl Pass for Bound<'_> {
     fn stmt(&mut self, r: &mut Rewriter<'_>, stmt: &Stmt) {
         match stmt {
-            Stmt::Let(_, Op::Check { site, .. })
+            Stmt::Let(_, Op::Check { site, details, .. })
                 if let SiteKind::Endless(_) = self.kernel.sites[site.0 as usize].kind =>
             {
-                self.site = Some(*site);
+                self.site = Some((*site, r.values(details)));
                 return;
             }
             Stmt::Assign(var, Value::Constant(value)) => drop(self.constants.insert(*var, *value)),
@@ -134,7 +151,13 @@ impl Bound<'_> {
         self.constants.clear();
     }
 
-    fn count_rounds(&mut self, r: &mut Rewriter<'_>, stmt: &Stmt, label: Label, site: SiteId) {
+    fn count_rounds(
+        &mut self,
+        r: &mut Rewriter<'_>,
+        stmt: &Stmt,
+        label: Label,
+        (site, details): (SiteId, Vec<Value>),
+    ) {
         let (rounds, zero) = (r.out.var(Scalar::U64), Value::zero(Scalar::U64));
         r.out.assign(rounds, zero);
         r.copy_with(stmt, |r, body| {
@@ -147,6 +170,6 @@ impl Bound<'_> {
         });
         let count = r.out.read(rounds);
         let ended = r.out.compare(CompareOp::Ne, count, zero);
-        r.out.check(site, ended, Vec::new());
+        r.out.check(site, ended, details);
     }
 }

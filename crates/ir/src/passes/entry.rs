@@ -53,7 +53,7 @@ impl Pass for Item<'_> {
                 self.axes[*axis as usize].local(&mut r.out, self.numbers[*axis as usize])
             }
             Op::Input(Input::Group(axis)) => widen(&mut r.out, self.axes[*axis as usize].group),
-            // A check that a pass has added has no details, and so names no item yet.
+            // That of an operator's loop may have no details, and so name no item yet.
             Op::Check { details, .. } if self.is_named && !details.is_empty() => {
                 return r.copy(self, stmt);
             }

@@ -7,6 +7,7 @@
 use std::sync::Arc;
 
 use smallvec::SmallVec;
+use wavelaunch_ir::analysis::Facts;
 use wavelaunch_ir::arrange;
 
 use super::Planner;
@@ -33,6 +34,12 @@ impl Planner {
         let sibling = Arc::new(sibling);
         let kept = (self.siblings).get_or_make(arrangement.clone(), usize::MAX, || sibling);
         Ok(Some(kept))
+    }
+
+    /// What `look` makes of the kernel's facts, as they are when its first arrays are these.
+    pub fn with_facts<T>(&self, arrays: &[&ArrayArg], look: impl FnOnce(&Facts) -> T) -> Result<T> {
+        let sibling = self.sibling(&Arrangement::of(&self.target.kernel, arrays))?;
+        Ok(look(sibling.as_deref().unwrap_or(self).facts()))
     }
 
     /// # Safety

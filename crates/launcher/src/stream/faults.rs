@@ -164,6 +164,11 @@ impl Faults {
         }
     }
 
+    /// Forgets what has spoiled a region's whole buffer.
+    pub fn clear(&mut self, region: &Region) {
+        self.stains.remove(&region.key());
+    }
+
     fn stains_in<'a>(&'a self, region: &'a Region) -> impl Iterator<Item = &'a Stain> {
         let all = self.stains.get(&region.key()).into_iter();
         (all.flat_map(|(_, stains)| stains)).filter(|stain| region.overlaps(&stain.elements))

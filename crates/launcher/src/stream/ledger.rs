@@ -24,11 +24,19 @@ struct Reporter {
     owner: Owner,
 }
 
-/// A launch or a copy.
+enum Kind {
+    /// A launch or a copy.
+    Work,
+    /// A launch that can fault or print.
+    Reporter,
+    /// A buffer is put to a new use.
+    Reuse,
+}
+
 struct Step {
     /// How many of the ledger's regions are its.
     regions: usize,
-    has_reporter: bool,
+    kind: Kind,
 }
 
 /// What kernels printed, to be shown when no lock is held.
@@ -93,7 +101,15 @@ impl Ledger {
         (self.regions).extend(arrays.map(|(array, is_written)| Region::of(array, is_written)));
         self.steps.push(Step {
             regions: self.regions.len() - before,
-            has_reporter: false,
+            kind: Kind::Work,
+        });
+    }
+
+    pub fn list_reuse(&mut self, array: &ArrayArg) {
+        self.regions.push(Region::of(array, true));
+        self.steps.push(Step {
+            regions: 1,
+            kind: Kind::Reuse,
         });
     }
 
@@ -105,7 +121,7 @@ impl Ledger {
             kernel,
             owner,
         });
-        (self.steps.last_mut().into_iter()).for_each(|step| step.has_reporter = true);
+        (self.steps.last_mut().into_iter()).for_each(|step| step.kind = Kind::Reporter);
         self.slots += words;
         slot
     }
@@ -163,8 +179,14 @@ impl Ledger {
         for step in &self.steps {
             let own;
             (own, regions) = regions.split_at(step.regions);
-            let reporter = step.has_reporter.then(|| reporters.next()).flatten();
-            (self.faults).follow(own, reporter.and_then(|reporter| reporter.fault(slots)));
+            match step.kind {
+                Kind::Work => self.faults.follow(own, None),
+                Kind::Reporter => {
+                    let fault = reporters.next().and_then(|reporter| reporter.fault(slots));
+                    self.faults.follow(own, fault);
+                }
+                Kind::Reuse => own.iter().for_each(|region| self.faults.clear(region)),
+            }
         }
         self.faults.tidy();
     }

@@ -87,6 +87,14 @@ impl Stream {
         }
     }
 
+    /// Notes that what an array's buffer holds will never be read, so that no fault passes from it.
+    pub fn note_reuse(&self, array: &ArrayArg) -> Result<()> {
+        match self.reports.is_quiet() || self.is_inherited() {
+            true => Ok(()),
+            false => self.reports.list_reuse(array),
+        }
+    }
+
     /// As [`note`](Self::note), for a launch.
     #[inline]
     pub fn note_launch(&self, kernel: &Kernel, arrays: &[&ArrayArg]) -> Result<()> {

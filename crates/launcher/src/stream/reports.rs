@@ -97,6 +97,14 @@ impl Reports {
         Ok(())
     }
 
+    pub fn list_reuse(&self, array: &ArrayArg) -> Result<()> {
+        let mut ledger = self.with_room(0)?;
+        if !ledger.is_quiet() {
+            ledger.list_reuse(array);
+        }
+        Ok(())
+    }
+
     /// Lists a launch that is about to be queued, and gives it a slot of that many words.
     pub fn reserve(
         &self,

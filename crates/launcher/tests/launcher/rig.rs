@@ -254,6 +254,7 @@ impl Rig {
             offset: launch.offset,
             shape: launch.shape,
             strides,
+            parts: 1,
         });
         ask(&Request {
             span: launch.span,

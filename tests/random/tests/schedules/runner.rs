@@ -90,6 +90,7 @@ impl<'a> Runner<'a> {
             offset: array.offset,
             shape: padded(&array.shape),
             strides: padded(&array.strides),
+            parts: 1,
         })
     }
 

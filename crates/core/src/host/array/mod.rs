@@ -49,12 +49,7 @@ impl Storage {
         shape: [usize; N],
         strides: [usize; N],
     ) -> Self {
-        let array = ArrayArg {
-            buffer: buffer.into(),
-            offset: 0,
-            shape: padded(shape),
-            strides: padded(strides),
-        };
+        let array = ArrayArg::dense(buffer.into(), padded(shape), padded(strides));
         let device = device.clone();
         Self { array, device }
     }
@@ -279,18 +274,6 @@ impl<T, const N: usize> ArrayRef<T, N> {
             |dense: [usize; N]| (0..N).all(|axis| shape[axis] == 1 || strides[axis] == dense[axis]);
         self.is_empty() || dense_strides(shape).is_some_and(dense)
     }
-}
-
-/// The elements in place, if the array is on the CPU and has no gaps.
-pub fn host_elements<T: Element>(array: &ArrayRef<T>) -> Option<&[T]> {
-    let ArrayArg { buffer, offset, .. } = &array.storage.array;
-    let start = buffer
-        .host_pointer()
-        .filter(|_| array.is_dense())?
-        .cast::<T>();
-    // SAFETY: the elements lie side by side, and a buffer is aligned for any element. The CPU's launches are
-    // over when they return, so nothing writes the elements while they are borrowed.
-    Some(unsafe { std::slice::from_raw_parts(start.add(*offset), array.len()) })
 }
 
 /// The same array, if its elements are of type `U`.

@@ -30,6 +30,7 @@ fn in_words<W, T>(array: &ArrayRef<T>) -> Storage {
     assert!(align_of::<T>().is_multiple_of(size_of::<W>()));
     let (mut storage, width) = (array.storage.clone(), size_of::<T>() / size_of::<W>());
     storage.array.offset *= width;
+    storage.array.parts = width;
     storage.array.shape = padded([array.len(), width]);
     storage.array.strides = padded([storage.array.strides[0] * width, 1]);
     storage
@@ -52,6 +53,15 @@ pub unsafe fn as_words_mut<W: Int, T: Element>(array: &mut ArrayRef<T>) -> ViewM
 }
 
 /// The elements in place, if the array is on the CPU and has no gaps.
+pub fn host_elements<T: Element>(array: &ArrayRef<T>) -> Option<&[T]> {
+    let ArrayArg { buffer, offset, .. } = &array.storage.array;
+    let start = buffer.host_pointer().filter(|_| array.is_dense())?;
+    // SAFETY: the elements lie side by side, and a buffer is aligned for any of them. The CPU's
+    // launches are over when they return, so nothing writes them while they are borrowed.
+    Some(unsafe { std::slice::from_raw_parts(start.cast::<T>().add(*offset), array.len()) })
+}
+
+/// As [`host_elements`], for writing.
 pub fn host_elements_mut<T: Element>(array: &mut ArrayRef<T>) -> Option<&mut [T]> {
     let ArrayArg { buffer, offset, .. } = &array.storage.array;
     let start = buffer.host_pointer().filter(|_| array.is_dense())?;

@@ -8,7 +8,7 @@ use wavelaunch_launcher::ArrayArg;
 use super::{Array, ArrayRef, Storage, measure};
 use crate::host::range::padded;
 use crate::host::spares::Purpose;
-use crate::{Device, Element, Result};
+use crate::{Device, Element, Error, Result};
 
 /// A dense array of valid but unknown elements, whose memory goes back to the device's spares.
 pub(crate) struct Scratch<T, const N: usize> {
@@ -23,15 +23,15 @@ impl<T: Element, const N: usize> Scratch<T, N> {
         let (strides, bytes) = measure::<T, N>(shape)?;
         let purpose = Some(Purpose::of::<T>(bytes)).filter(Purpose::is_worth_keeping);
         let storage = match purpose.and_then(|purpose| device.spares().take(purpose)) {
-            Some(buffer) => Storage {
-                array: ArrayArg {
-                    buffer,
-                    offset: 0,
-                    shape: padded(shape),
-                    strides: padded(strides),
-                },
-                device: device.clone(),
-            },
+            Some(buffer) => {
+                let array = ArrayArg::dense(buffer, padded(shape), padded(strides));
+                device
+                    .stream()
+                    .note_reuse(&array)
+                    .map_err(Error::launcher)?;
+                let device = device.clone();
+                Storage { array, device }
+            }
             None => {
                 let allocate =
                     |least| (device.queue()).allocate(purpose.map_or(least, |it| it.bytes));

@@ -104,7 +104,7 @@ impl<T, const N: usize> ArrayRef<T, N> {
         };
         if !self.is_dense() {
             return refuse(
-                "the view has gaps, or its axes are in another order; copy it to a new array first",
+                "the view has gaps, or its axes are in another order; copy it with `try_clone` first",
             );
         }
         let mut reshaped = self.storage.clone();

@@ -84,6 +84,7 @@ fn with_launch<T>(planner: &Planner, width: usize, ask: impl FnOnce(&ItemLaunch<
         offset: 0,
         shape,
         strides: [width, 1, 0, 0, 0, 0],
+        parts: 1,
     };
     let request = Request {
         span: Span::Items {

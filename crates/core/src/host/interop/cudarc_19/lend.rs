@@ -34,7 +34,9 @@ pub struct LentMut<'a, T>(Loan<'a, T>);
 ///
 /// On the device's own stream, the host waits for nothing. On any other, the work comes after the
 /// launches so far, and before those that follow the result's drop. A copy or a library's call there
-/// returns only once that stream is done.
+/// returns only once that stream is done. cudarc orders neither a copy to another GPU nor a launch on
+/// the default stream of a second `CudaContext`, for its own slices or for these: synchronise that
+/// stream before the drop.
 pub fn lend<T: Element, const N: usize>(array: &ArrayRef<T, N>) -> Result<Lent<'_, T>> {
     Loan::of(array).map(Lent)
 }
@@ -70,8 +72,11 @@ impl<'array, T> Loan<'array, T> {
         // SAFETY: there are that many valid elements, and the array stays borrowed.
         let slice = ManuallyDrop::new(unsafe { stream.upgrade_device_ptr(pointer, array.len()) });
         let mut loan = Self { slice, stream };
-        // The launches so far count as the slice's last write.
-        drop(loan.slice.device_ptr_mut(stream));
+        // The launches so far count as the slice's last write. The guard alone would record that only
+        // if this `CudaContext` has other streams, though another on the same GPU may have some.
+        if let (_, SyncOnDrop::Record(Some((event, _)))) = &loan.slice.device_ptr_mut(stream) {
+            event.record(stream).map_err(failed)?;
+        }
         stream.context().check_err().map_err(failed)?;
         Ok(loan)
     }
