@@ -86,7 +86,10 @@ impl Writer<'_> {
         match looped.unroll {
             Unroll::Auto => {}
             Unroll::Full => self.line("#pragma unroll"),
-            Unroll::By(rounds) => self.line(&format!("#pragma unroll {rounds}")),
+            // Given 5, NVRTC 13.0 can take a loop's length to be a multiple of that, and run past its end.
+            Unroll::By(rounds) => {
+                self.line(&format!("#pragma unroll {}", 1u32 << rounds.max(1).ilog2()))
+            }
         }
         if let Some(Counter { temp, start, end }) = looped.counter {
             let (ty, name) = (type_name(temp.ty), self.value(Value::Temp(temp)));

@@ -134,9 +134,9 @@ pub fn compile_observed(
     if once.is_some() {
         body = stage("predicate", predicate(&body));
     }
-    body = stage("unroll", unroll(body));
+    body = stage("unroll", unroll(body, cooperates));
     // A constant group size already tells the device's compiler how many it can spend.
-    let registers = registers.or(max_registers(kernel, &body).filter(|_| threads.is_none()));
+    let registers = registers.or(max_registers(&body).filter(|_| threads.is_none()));
     if schedule.specialise || schedule.stage > 0 || schedule.widen > 1 {
         let is_narrow = !variant.wide;
         body = stage("widen", widen(kernel, known, is_narrow, &params.list, body));

@@ -13,8 +13,8 @@
 use std::collections::HashSet;
 
 use crate::analysis::facts::cost;
-use crate::visit::{access_of, array_access, assigned, contains, count, each_use, is_loop};
-use crate::{Block, Body, Kernel, Loop, Memory, Op, Stmt, Unroll, Value};
+use crate::visit::{access_of, array_access, assigned, contains, each_use, is_loop};
+use crate::{Block, Body, Loop, Memory, Op, Stmt, Unroll, Value};
 
 /// A longer loop walks an array that would not fit in registers anyway.
 const MOST_TRIPS: u64 = 128;
@@ -28,57 +28,42 @@ const OVERLAPPED_ROUNDS: u32 = 8;
 /// rule out no group size.
 const OVERLAPPING_REGISTERS: u32 = 64;
 
-/// With this many, a multiprocessor of NVIDIA's holds all the threads that it can.
-const RESIDENT_REGISTERS: u32 = 32;
-/// A body with this many accesses at most, and loops with this many statements, fits in those.
-const LEAN: (usize, u64) = (8, 192);
+/// The rounds of a loop that [`gathers`]. With four, its checks take so many registers that fewer
+/// threads are resident.
+const GATHERED_ROUNDS: u32 = 2;
 
-/// Marks the loops that gain from unrolling, among those that have no mark yet.
-pub(crate) fn unroll(mut body: Body) -> Body {
-    mark(&mut body.block);
+/// Marks the loops that gain from unrolling, among those that have no mark yet. `cooperates` is
+/// whether a group works on the loops together.
+pub(crate) fn unroll(mut body: Body, cooperates: bool) -> Body {
+    mark(&mut body.block, cooperates);
     body
 }
 
-fn mark(block: &mut Block) {
+fn mark(block: &mut Block, cooperates: bool) {
     for stmt in block {
         // Inner loops go first, since their marks decide the outer one's size.
-        stmt.blocks_mut().for_each(mark);
+        stmt.blocks_mut().for_each(|inner| mark(inner, cooperates));
         let fits_registers = is_short(stmt) && steps_through_private(stmt);
+        let waits = !cooperates && gathers(stmt);
         match stmt {
             Stmt::Loop(it) if it.unroll != Unroll::Auto => {}
             Stmt::Loop(it) if fits_registers => it.unroll = Unroll::Full,
             Stmt::Loop(it) if overlaps_loads(it) => it.unroll = Unroll::By(OVERLAPPED_ROUNDS),
+            Stmt::Loop(it) if waits => it.unroll = Unroll::By(GATHERED_ROUNDS),
             _ => {}
         }
     }
 }
 
-/// The registers to allow a marked body whose loop waits on memory, and which has little else to
-/// spend them on.
-pub(crate) fn max_registers(kernel: &Kernel, body: &Body) -> Option<u32> {
-    let overlaps =
-        |stmt: &Stmt| matches!(stmt, Stmt::Loop(it) if matches!(it.unroll, Unroll::By(2..)));
-    if contains(&body.block, &overlaps) {
-        return (size(&body.block) <= 3 * MIDDLING.end()).then_some(OVERLAPPING_REGISTERS);
-    }
-    // The array after the kernel's own is for reports.
-    let is_access =
-        |stmt: &Stmt| array_access(stmt).is_some_and(|it| (it.0 as usize) < kernel.arrays.len());
-    let loops = body.block.iter().map(size_of_loops).sum::<u64>();
-    let is_lean = count(&body.block, is_access) <= LEAN.0 && loops <= LEAN.1;
-    (is_lean && body.privates_in_use().next().is_none() && contains(&body.block, &gathers))
-        .then_some(RESIDENT_REGISTERS)
+/// The registers to allow a marked body that overlaps loads, and has little else to spend them on.
+pub(crate) fn max_registers(body: &Body) -> Option<u32> {
+    let overlaps = |stmt: &Stmt| matches!(stmt, Stmt::Loop(it) if matches!(it.unroll, Unroll::By(OVERLAPPED_ROUNDS..)));
+    (contains(&body.block, &overlaps) && size(&body.block) <= 3 * MIDDLING.end())
+        .then_some(OVERLAPPING_REGISTERS)
 }
 
-fn size_of_loops(stmt: &Stmt) -> u64 {
-    match stmt {
-        Stmt::Loop(looped) => size(&looped.body),
-        _ => stmt.blocks().flatten().map(size_of_loops).sum(),
-    }
-}
-
-/// Whether this is a cheap loop in which one load gives the index of another, as over a row of a
-/// sparse matrix. Those cannot overlap, so only other threads can hide the wait.
+/// Whether this is a cheap loop that starts anywhere, in which one load gives the index of another, as over a row of a
+/// sparse matrix. Only other threads can hide that wait.
 fn gathers(stmt: &Stmt) -> bool {
     let Stmt::Loop(looped) = stmt else {
         return false;
@@ -97,7 +82,8 @@ fn gathers(stmt: &Stmt) -> bool {
             _ => {}
         }
     });
-    found && is_cheap && !contains(&looped.body, &is_loop)
+    let is_ragged = looped.counter.is_some_and(|it| it.start.as_int().is_none());
+    is_ragged && found && is_cheap && !contains(&looped.body, &is_loop)
 }
 
 /// Whether this is a loop with constant bounds that is small enough to be written out in full.
