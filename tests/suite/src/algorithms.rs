@@ -223,7 +223,7 @@ fn along_axes(device: &Device) -> Result<()> {
             for i in 0..len {
                 let line = i / step / shape[axis] * step + i % step;
                 sums[line] = sums[line].wrapping_add(numbers[i]);
-                if i / step % shape[axis] > 0 {
+                if !(i / step).is_multiple_of(shape[axis]) {
                     want[i] = Compose.combine(want[i - step], data[i]);
                 }
             }
@@ -285,7 +285,7 @@ fn dot_products(device: &Device) -> Result<()> {
 fn places_of_extremes(device: &Device) -> Result<()> {
     // Few values, so that each extreme has ties, and some NaNs.
     let value = |n: u32| {
-        if n % 7 == 0 {
+        if n.is_multiple_of(7) {
             f32::NAN
         } else {
             (n % 500) as f32 - 250.0

@@ -279,7 +279,7 @@ fn empty_views(device: &Device) -> Result<()> {
 }
 
 fn only_elements_in_order_are_reshaped(device: &Device) -> Result<()> {
-    use wavelaunch_core::__private::host_elements;
+    use wavelaunch_core::__private::raw::host_elements;
 
     let a = Array::from_slice(device, [3, 4], &counting(12))?;
     assert_error(a.t().reshape(12), ErrorKind::Invalid, &["[4, 3]", "order"]);

@@ -353,8 +353,12 @@ fn items_with_open_loops(device: &Device) -> Result<()> {
         count
     })
     .on(device);
-    let count = |i: u32| (0..).take_while(|k| (i >> k) % 7 != 0).count() as u32;
-    assert_eq!(halvings.sum(70_001)?, (0..70_001).map(count).sum());
+    let count = |i: u32| {
+        (0..)
+            .take_while(|k: &u32| !(i >> *k).is_multiple_of(7))
+            .count() as u32
+    };
+    assert_eq!(halvings.sum(70_001)?, (0..70_001).map(count).sum::<u32>());
     Ok(())
 }
 

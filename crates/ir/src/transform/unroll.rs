@@ -8,7 +8,8 @@
 //!
 //! A private array stays in registers only if every index into it is a constant, and compilers
 //! give up on unrolling sooner than that pays. They also stop at four rounds of a loop over an array,
-//! which keeps too few loads in flight. All other loops are left to their judgement.
+//! which keeps too few loads in flight, or too few threads resident if the loop gathers. All other
+//! loops are left to their judgement.
 
 use std::collections::HashSet;
 
@@ -57,13 +58,14 @@ fn mark(block: &mut Block, cooperates: bool) {
 
 /// The registers to allow a marked body that overlaps loads, and has little else to spend them on.
 pub(crate) fn max_registers(body: &Body) -> Option<u32> {
-    let overlaps = |stmt: &Stmt| matches!(stmt, Stmt::Loop(it) if matches!(it.unroll, Unroll::By(OVERLAPPED_ROUNDS..)));
+    let overlaps =
+        |stmt: &Stmt| matches!(stmt, Stmt::Loop(it) if it.unroll == Unroll::By(OVERLAPPED_ROUNDS));
     (contains(&body.block, &overlaps) && size(&body.block) <= 3 * MIDDLING.end())
         .then_some(OVERLAPPING_REGISTERS)
 }
 
-/// Whether this is a cheap loop that starts anywhere, in which one load gives the index of another, as over a row of a
-/// sparse matrix. Only other threads can hide that wait.
+/// Whether this is a cheap loop that starts anywhere, in which one load gives the index of another, as
+/// over a row of a sparse matrix. Only other threads can hide that wait.
 fn gathers(stmt: &Stmt) -> bool {
     let Stmt::Loop(looped) = stmt else {
         return false;
