@@ -13,9 +13,8 @@
 //! lanes have the same rounds, without which a group could not work on them together.
 
 use wavelaunch_ir::BinaryOp::{Add, Div, Mul, Sub};
-use wavelaunch_ir::{CompareOp, Error, Input, Kernel, Loop, MAX_RANK, Scalar, Stmt, Value};
+use wavelaunch_ir::{CompareOp, Error, Input, Kernel, MAX_RANK, Scalar, Value};
 
-use crate::join::Join;
 use crate::tree::{Storage, Tree};
 use crate::{Flow, Frame, Instance, Lowering, Param, Source, Type, UserItem, lower_with};
 
@@ -279,16 +278,8 @@ impl Lowering<'_> {
         end: Value,
         round: impl FnOnce(&mut Self, Value) -> Flow<()>,
     ) -> Flow<()> {
-        let (label, counter) = (self.code.label(), self.code.temp(Scalar::Usize));
-        let location = self.location();
-        let body = self.path(&mut Join::default(), |this| {
-            round(this, Value::Temp(counter)).map(|()| Tree::UNIT)
-        })?;
-        self.code.push(Stmt::Loop(Loop {
-            location,
-            ..Loop::counted(label, counter, start..end, body)
-        }));
-        Ok(())
+        let label = self.code.label();
+        self.counted_loop(label, start, end, round)
     }
 
     /// The same number, which no later addition can fuse with the product that it came from. A sum

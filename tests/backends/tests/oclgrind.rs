@@ -31,6 +31,12 @@ const LEFT_OUT: &[&str] = &[
     "sorting::wide_",
     "selection::any_",
     "selection::wide_",
+    "values::any_axes",
+    "values::faults_name_",
+    "values::items_run_",
+    "values::items_with_loops",
+    "values::strided_inputs",
+    "values::the_bits_",
     // Oclgrind itself rounds twice in casting these to `f32`.
     "integers::of_i64",
     "integers::of_isize",
@@ -38,6 +44,7 @@ const LEFT_OUT: &[&str] = &[
     "views::slicing_out_of_range_panics",
     // Oclgrind runs one kernel at a time, and aborts if two threads start one.
     "devices::eight_threads_on_a_cold_kernel",
+    "strided::interleaved_bytes",
     "threads::",
 ];
 

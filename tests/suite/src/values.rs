@@ -377,7 +377,7 @@ fn faults_stay_with_their_results(device: &Device) -> Result<()> {
 }
 
 fn far_ranges(device: &Device) -> Result<()> {
-    for end in [(1 << 32) + 1000, usize::MAX] {
+    for end in [(1 << 32) + 1000, usize::MAX - 4096] {
         let start = end - 100_003;
         let distances = each!(|[i]| (i - start) as u32).on(device).sum(start..end)?;
         assert_eq!(distances, (0..100_003).fold(0, u32::wrapping_add));

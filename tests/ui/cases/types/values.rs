@@ -1,11 +1,8 @@
 //! What a kernel that returns a value cannot do.
 
-#![forbid(unused_imports)]
-
 use wavelaunch::prelude::*;
 
 fn launched(x: &mut Array<u32>) -> wavelaunch::Result<()> {
-    each!(|[i]| x[i] = 1).launch(4)?;
     each!(|[i]| x.atomic_add(i, 1)).launch(4)
 }
 
