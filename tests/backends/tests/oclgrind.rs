@@ -40,8 +40,9 @@ const LEFT_OUT: &[&str] = &[
     // Oclgrind itself rounds twice in casting these to `f32`.
     "integers::of_i64",
     "integers::of_isize",
-    // It prints panics, and runs no kernel.
+    // They print panics, and run no kernel.
     "views::slicing_out_of_range_panics",
+    "strided::mistakes_panic",
     // Oclgrind runs one kernel at a time, and aborts if two threads start one.
     "devices::eight_threads_on_a_cold_kernel",
     "strided::interleaved_bytes",

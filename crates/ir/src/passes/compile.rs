@@ -134,7 +134,9 @@ pub fn compile_observed(
     if once.is_some() {
         body = stage("predicate", predicate(&body));
     }
-    body = stage("unroll", unroll(body, cooperates));
+    // Long rows lose by it, so it is left to a choice that refinement can take back.
+    let counts_gathers = schedule.specialise && !cooperates;
+    body = stage("unroll", unroll(body, counts_gathers));
     // A constant group size already tells the device's compiler how many it can spend.
     let registers = registers.or(max_registers(&body).filter(|_| threads.is_none()));
     if schedule.specialise || schedule.stage > 0 || schedule.widen > 1 {

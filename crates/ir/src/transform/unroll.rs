@@ -33,19 +33,20 @@ const OVERLAPPING_REGISTERS: u32 = 64;
 /// threads are resident.
 const GATHERED_ROUNDS: u32 = 2;
 
-/// Marks the loops that gain from unrolling, among those that have no mark yet. `cooperates` is
-/// whether a group works on the loops together.
-pub(crate) fn unroll(mut body: Body, cooperates: bool) -> Body {
-    mark(&mut body.block, cooperates);
+/// Marks the loops that gain from unrolling, among those that have no mark yet. Loops that gather count
+/// only if `counts_gathers`.
+pub(crate) fn unroll(mut body: Body, counts_gathers: bool) -> Body {
+    mark(&mut body.block, counts_gathers);
     body
 }
 
-fn mark(block: &mut Block, cooperates: bool) {
+fn mark(block: &mut Block, counts_gathers: bool) {
     for stmt in block {
         // Inner loops go first, since their marks decide the outer one's size.
-        stmt.blocks_mut().for_each(|inner| mark(inner, cooperates));
+        stmt.blocks_mut()
+            .for_each(|inner| mark(inner, counts_gathers));
         let fits_registers = is_short(stmt) && steps_through_private(stmt);
-        let waits = !cooperates && gathers(stmt);
+        let waits = counts_gathers && gathers(stmt);
         match stmt {
             Stmt::Loop(it) if it.unroll != Unroll::Auto => {}
             Stmt::Loop(it) if fits_registers => it.unroll = Unroll::Full,
