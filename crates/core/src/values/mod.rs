@@ -90,7 +90,7 @@ pub fn values_of<T: Element, const N: usize>(x: &ArrayRef<T, N>) -> Values<'_, T
     }
 }
 
-/// See [`Each`].
+/// What an `each!` gives if its closure returns a value.
 #[allow(missing_docs)]
 pub trait Valued<'a, T, const N: usize> {
     fn finish(self) -> Values<'a, T, N>
