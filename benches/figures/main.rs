@@ -29,6 +29,8 @@ usage: figures [PART] [FILTER..]
   sweep       the twenty cases' fastest tilings
   source      their plans and generated source
   cpu         the CPU backend beside rayon and PoCL
+  cpu-loops   its loops, barriers and atomics beside plain loops in their best order
+  cpu-engines its two engines, and the `check` device
 
 A filter keeps the cases whose names contain it. The first four parts need CUDA.";
 
@@ -75,7 +77,9 @@ fn run(part: &str, filters: &[String]) -> Result<()> {
             println!("{}", case.open(&Device::best()?)?.explain()?);
             Ok(())
         }),
-        "cpu" => cpu::print(),
+        "cpu" => cpu::pocl::print(),
+        "cpu-loops" => cpu::loops::print(filters),
+        "cpu-engines" => cpu::engines::print(filters),
         _ => Err(USAGE.into()),
     }
 }

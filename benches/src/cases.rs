@@ -103,16 +103,43 @@ fn heated<T: Float>(n: usize) -> Case {
     Case::new::<T, 3, 3>("heat3d", [n; 3], &[[n; 3]], |a, out| heat3d(&a[0], out))
 }
 
+fn copied(shape: [usize; 2]) -> Case {
+    Case::new("copy2d", shape, &[shape], |a, out| copy2d(&a[0], out))
+}
+
+fn smoothed(n: usize) -> Case {
+    Case::new("smooth", [n; 2], &[[n; 2]], |a, out| smooth(&a[0], out))
+}
+
+fn projected([slices, angles, n]: [usize; 3]) -> Case {
+    Case::new("radon", [slices, angles, n], &[[slices, n, n]], |a, out| {
+        radon(&a[0], out)
+    })
+}
+
+fn solved(n: usize) -> Case {
+    Case::new("lorenz", [n], &[[n]], |a, out| lorenz(&a[0], out))
+}
+
+fn escaped(n: usize) -> Case {
+    Case::new::<f32, 2, 2>("mandelbrot", [n; 2], &[], |_, out| mandelbrot(out))
+}
+
+/// Some of the twenty, at sizes that suit a CPU.
+pub fn for_the_cpu() -> Vec<Case> {
+    vec![
+        triads::<f64>(1 << 23),
+        copied([1 << 22, 3]),
+        smoothed(2048),
+        heated::<f64>(100),
+        escaped(512),
+        projected([1, 256, 256]),
+        solved(8192),
+    ]
+}
+
 /// All twenty.
 pub fn all() -> Vec<Case> {
-    let copied = |shape| Case::new("copy2d", shape, &[shape], |a, out| copy2d(&a[0], out));
-    let smoothed = |n| Case::new("smooth", [n; 2], &[[n; 2]], |a, out| smooth(&a[0], out));
-    let projected = |[slices, angles, n]: [usize; 3]| {
-        Case::new("radon", [slices, angles, n], &[[slices, n, n]], |a, out| {
-            radon(&a[0], out)
-        })
-    };
-    let solved = |n| Case::new("lorenz", [n], &[[n]], |a, out| lorenz(&a[0], out));
     vec![
         scaled::<f32>(1 << 28),
         scaled::<u8>(1 << 29),
@@ -131,7 +158,7 @@ pub fn all() -> Vec<Case> {
         Case::new("matmul", [2048; 2], &[[2048; 2]; 2], |a, out| {
             matmul(&a[0], &a[1], out)
         }),
-        Case::new::<f32, 2, 2>("mandelbrot", [4096; 2], &[], |_, out| mandelbrot(out)),
+        escaped(4096),
         projected([1, 256, 256]),
         projected([32, 360, 512]),
         solved(8192),

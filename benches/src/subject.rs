@@ -68,7 +68,9 @@ pub trait Subject: Send {
     fn launch(&mut self, tiling: Option<&Tiling>, launches: usize) -> Result<()>;
     /// Compiles a launch, and gives what it would use and whether that is final.
     fn plan(&mut self, tiling: Option<&Tiling>) -> Result<(Tiling, bool)>;
-    /// The plan's reasons and the generated source.
+    /// The plan's reasons.
+    fn reasons(&mut self) -> Result<String>;
+    /// Those and the generated source.
     fn explain(&mut self) -> Result<String>;
     /// Clears the output, launches once, and gives the output's digest.
     fn digest(&mut self, tiling: Option<&Tiling>) -> Result<Vec<f64>>;
@@ -155,13 +157,16 @@ impl<I: Send, T: Number, const M: usize, const N: usize> Subject for Bound<I, T,
         Ok((Tiling::of(schedule_of(&plan), N), is_settled(&plan)))
     }
 
-    fn explain(&mut self) -> Result<String> {
+    fn reasons(&mut self) -> Result<String> {
         let range = self.range.clone();
-        let mut kernel = self.kernel(None);
+        Ok(self.kernel(None).plan(range)?.to_string())
+    }
+
+    fn explain(&mut self) -> Result<String> {
+        let (reasons, range) = (self.reasons()?, self.range.clone());
         Ok(format!(
-            "/* {} */\n{}",
-            kernel.plan(&range)?,
-            kernel.source(&range)?
+            "/* {reasons} */\n{}",
+            self.kernel(None).source(range)?
         ))
     }
 

@@ -21,7 +21,12 @@ pub enum Sizes {
     Round,
     /// Every large extent is one more, and so odd.
     Odd,
+    /// The largest extent is halved until the work suits a CPU.
+    Small,
 }
+
+/// About how long the expert would take at [`Sizes::Small`].
+const SMALL_SECONDS: f64 = 8e-6;
 
 /// Makes a case's arrays, given its large extents.
 type Open = fn(&Device, &[usize]) -> Result<Box<dyn Workload>>;
@@ -59,7 +64,16 @@ impl Case {
 
     fn extents(&self, sizes: Sizes) -> Vec<usize> {
         let more = usize::from(sizes == Sizes::Odd);
-        self.extents.iter().map(|extent| extent + more).collect()
+        let mut extents: Vec<_> = self.extents.iter().map(|extent| extent + more).collect();
+        let halvings = (self.recorded / SMALL_SECONDS).log2() as u32;
+        for _ in (0..halvings).filter(|_| sizes == Sizes::Small) {
+            extents
+                .iter_mut()
+                .max()
+                .into_iter()
+                .for_each(|extent| *extent /= 2);
+        }
+        extents
     }
 
     /// Makes its arrays on a device.

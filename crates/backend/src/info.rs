@@ -5,7 +5,7 @@ use crate::{Error, Result};
 /// What a device is.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Info {
-    /// The backend's name, as in `Device::open`: `cuda`, `hip`, `opencl`, `wgpu` or `cpu`.
+    /// The backend's name, as in `Device::open`: `cuda`, `hip`, `opencl`, `wgpu`, `cpu` or `check`.
     pub backend: &'static str,
     /// The vendor's name for it.
     pub name: String,

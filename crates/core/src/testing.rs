@@ -11,6 +11,7 @@ use crate::{Device, Error, IntoRange, Launch, Plan, Result};
 
 pub use crate::host::backends::replace_backend;
 pub use wavelaunch_ir::Schedule;
+pub use wavelaunch_launcher::native::{Isa, Pin, pin_engine};
 pub use wavelaunch_launcher::{Resources, wait_for_background};
 
 fn call<'l, const N: usize>(launch: &'l mut Launch<'_, N>) -> &'l mut Call {

@@ -4,14 +4,24 @@ use std::sync::Arc;
 
 use wavelaunch_backend::{Engine, Hardware, Info, Queue, Result};
 
-use crate::{info, queue, runner};
+use crate::runner::Runner;
+use crate::{info, queue};
 
 /// The host's processor, which is always there.
 pub fn hardware() -> Arc<dyn Hardware> {
-    Arc::new(Cpu(info::query()))
+    Arc::new(Cpu(info::query(), Runner { checks: false }))
 }
 
-struct Cpu(Info);
+/// The same, as the `check` device.
+pub fn checking_hardware() -> Arc<dyn Hardware> {
+    let info = Info {
+        backend: "check",
+        ..info::query()
+    };
+    Arc::new(Cpu(info, Runner { checks: true }))
+}
+
+struct Cpu(Info, Runner);
 
 impl Hardware for Cpu {
     fn info(&self) -> &Info {
@@ -23,6 +33,6 @@ impl Hardware for Cpu {
     }
 
     fn engine(&self) -> Engine<'_> {
-        Engine::Native(&runner::Runner)
+        Engine::Native(&self.1)
     }
 }

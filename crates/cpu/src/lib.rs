@@ -1,5 +1,5 @@
-//! The CPU backend. It compiles nothing: a kernel is native Rust, which it spreads over rayon's
-//! threads. Work is done by the time that a call returns.
+//! The CPU backend. It compiles nothing: a kernel is native Rust, or runs in lockstep, and this
+//! spreads either over rayon's threads. Work is done by the time that a call returns.
 
 mod device;
 mod info;
@@ -8,5 +8,5 @@ mod queue;
 mod runner;
 mod sharing;
 
-pub use device::hardware;
+pub use device::{checking_hardware, hardware};
 pub use sharing::{is_in_pool, share};

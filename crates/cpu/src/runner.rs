@@ -23,21 +23,27 @@ const ALWAYS_SHARED: usize = 1 << 20;
 /// Picoseconds that an interrupt may add to a piece.
 const INTERRUPT: u64 = 100_000_000;
 
-pub(crate) struct Runner;
+pub(crate) struct Runner {
+    pub checks: bool,
+}
 
 impl NativeRunner for Runner {
     fn run(&self, job: &NativeJob<'_>) {
         let mut next = 0;
         // A kernel's cost can change with its arguments, so even one that was cheap is run in
         // growing pieces, with a look at the clock after each.
-        let mut piece = if job.cost.load(Relaxed) == 0 {
-            1
-        } else {
-            job.units.div_ceil(8)
+        let mut piece = match job.cost.load(Relaxed) {
+            // A long first piece would keep the other threads waiting.
+            0 if job.grain > 1 && job.units < CHUNKS_A_THREAD * job.grain * self.threads() => {
+                return share_out(job, 0..job.units);
+            }
+            0 => job.grain,
+            _ if job.grain == 1 => job.units.div_ceil(8),
+            _ => job.units.div_ceil(8).next_multiple_of(job.grain),
         };
         while next < job.units {
             let left = job.units - next;
-            if left >= ALWAYS_SHARED || left > 1 && expected(job, left) > HAND_OFF {
+            if left >= ALWAYS_SHARED || left > job.grain && expected(job, left) > HAND_OFF {
                 return share_out(job, next..job.units);
             }
             let end = next + piece.min(left);
@@ -46,6 +52,14 @@ impl NativeRunner for Runner {
             }
             (next, piece) = (end, piece.saturating_mul(8));
         }
+    }
+
+    fn threads(&self) -> usize {
+        sharing::threads()
+    }
+
+    fn checks(&self) -> bool {
+        self.checks
     }
 }
 
@@ -77,7 +91,9 @@ fn share_out(job: &NativeJob<'_>, units: Range<usize>) {
         _ => worthwhile.clamp(threads, threads * CHUNKS_A_THREAD),
     };
     let mut size = units.len().div_ceil(chunks);
-    if size > 256 {
+    if job.grain > 1 {
+        size = size.next_multiple_of(job.grain);
+    } else if size > 256 {
         // Whole vectors and cache lines.
         size = size.next_multiple_of(64);
     }
@@ -102,25 +118,28 @@ mod tests {
 
     #[test]
     fn runs_each_unit_once_whatever_the_cost() {
-        for (units, cost) in [
+        let jobs = [
             (1, 0),
             (7, 0),
             (1000, 1),
             (1001, u32::MAX),
             (ALWAYS_SHARED + 3, 0),
-        ] {
+        ];
+        for ((units, cost), grain) in jobs.into_iter().flat_map(|job| [(job, 1), (job, 48)]) {
             let pieces = Mutex::new(Vec::new());
             let run = |piece| {
                 pieces.lock().unwrap().push(piece);
                 true
             };
-            Runner.run(&NativeJob {
+            Runner { checks: false }.run(&NativeJob {
                 units,
+                grain,
                 cost: &AtomicU32::new(cost),
                 run: &run,
             });
             let mut pieces: Vec<Range<usize>> = pieces.into_inner().unwrap();
             pieces.sort_by_key(|piece| piece.start);
+            assert!(pieces.iter().all(|piece| piece.start % grain == 0));
             assert!(pieces.into_iter().flatten().eq(0..units));
         }
     }

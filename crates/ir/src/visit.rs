@@ -71,7 +71,7 @@ pub fn map_operands(op: &mut Op, mut map: impl FnMut(Value) -> Value) {
 }
 
 /// Calls `visit` on each value that `stmt` uses, leaving out the blocks inside it.
-pub(crate) fn each_use(stmt: &Stmt, mut visit: impl FnMut(Value)) {
+pub fn each_use(stmt: &Stmt, mut visit: impl FnMut(Value)) {
     match stmt {
         Stmt::Let(_, op) => each_operand(op, visit),
         Stmt::Assign(_, value)

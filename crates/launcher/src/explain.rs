@@ -22,15 +22,13 @@ pub(crate) struct Explainer<'a> {
 }
 
 impl Explainer<'_> {
-    /// The plan on hardware that runs native Rust.
+    /// The plan on the CPU, but for what depends on its engine.
     pub fn native(&self, schedule: &Schedule, grid: &Grid) -> Plan {
         let mut plan = self.plan(schedule, grid);
         let cores = counted(self.model.limits.multiprocessors as usize, "core");
         if self.target.kernel.sees_group {
-            plan.reasons.push(format!(
-                "Whole groups are spread over {cores}; a group's items take turns on one core, \
-                 from one barrier to the next."
-            ));
+            plan.reasons
+                .push(format!("Whole groups are spread over {cores}."));
             let origin = self
                 .request
                 .fixed
@@ -40,24 +38,12 @@ impl Explainer<'_> {
         } else {
             plan.heading = format!("{}, in rows", self.subject(grid));
             plan.reasons.push(format!(
-                "Rows are cut into chunks and spread over {cores}. Each chunk is a plain loop \
-                 along the last axis, which the compiler vectorises where it can."
+                "Rows are cut into chunks and spread over {cores}, unless the launch is too brief \
+                 to be worth waking other threads."
             ));
-            plan.reasons.push(
-                "A launch that is too brief to be worth waking other threads stays on the calling one."
-                    .into(),
-            );
             plan.reasons.push(
                 "The CPU forms no groups for this kernel, so their size has no effect.".into(),
             );
-            if !self.arrangement.is_usual() {
-                plan.warnings.push(
-                    "a view's last axis is not contiguous, so the loop is not the one that is \
-                     vectorised for this processor. If it is used often, copy it to a new array."
-                        .into(),
-                );
-            }
-            self.warn_of_jumps(&mut plan);
         }
         plan
     }
@@ -243,19 +229,21 @@ impl Explainer<'_> {
     }
 
     /// Names the arrays that a core does not go through in order.
-    fn warn_of_jumps(&self, plan: &mut Plan) {
+    pub fn jumps(&self, in_lockstep: bool) -> Vec<String> {
         let kernel = &self.target.kernel;
-        for (array, jump) in analysis::serial_jumps(kernel) {
-            plan.warnings.push(match jump {
-                Jump::Items => self.strided(array as usize, kernel.rank - 1),
-                Jump::Rounds => format!(
-                    "strided access to `{}`: the rounds of an item's loop touch elements that are \
+        let jumps = analysis::serial_jumps(kernel).into_iter();
+        // In lockstep a round goes through its items' elements, so rounds may lie far apart.
+        let jumps = jumps.filter(|(_, jump)| !in_lockstep || *jump == Jump::Items);
+        let warnings = jumps.map(|(array, jump)| match jump {
+            Jump::Items => self.strided(array as usize, kernel.rank - 1),
+            Jump::Rounds => format!(
+                "strided access to `{}`: the rounds of an item's loop touch elements that are \
                      far apart. On the CPU it is faster {}.",
-                    kernel.arrays[array as usize].name,
-                    self.remedy(array as usize, "the loop's index")
-                ),
-            });
-        }
+                kernel.arrays[array as usize].name,
+                self.remedy(array as usize, "the loop's index")
+            ),
+        });
+        warnings.collect()
     }
 
     fn strided(&self, array: usize, axis: usize) -> String {

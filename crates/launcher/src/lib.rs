@@ -16,6 +16,8 @@
 //!
 //! A launch whose arrays have an unusual [`Arrangement`] takes those steps in a planner of its own.
 //!
+//! On the CPU there is no schedule, only a choice between two engines: see [`native`].
+//!
 //! Users' own [`source`] kernels share the compiling, the cache and the occupancy rule. A
 //! [`profile`] sees each dispatch.
 
@@ -35,6 +37,7 @@ mod grid;
 mod knowledge;
 mod map;
 mod model;
+pub mod native;
 mod occupancy;
 mod plan;
 mod planner;

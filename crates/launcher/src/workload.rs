@@ -62,7 +62,7 @@ pub(crate) struct Gauge {
     atomic: Vec<(u32, usize)>,
 }
 
-/// A [`Gauge`] that is made when it is first needed, which on the CPU is never.
+/// A [`Gauge`] that is made when it is first needed.
 #[derive(Default)]
 pub(crate) struct LazyGauge(OnceLock<Gauge>);
 

@@ -83,6 +83,9 @@ impl<'a> Lowering<'a> {
     pub(crate) fn call(&mut self, callee: &Callee, arguments: Vec<Tree>) -> Flow<Tree> {
         self.frame().line = callee.line;
         let function = self.hole(callee.hole);
+        if let "add" | "sub" | "mul" | "neg" = callee.name.trim_end_matches("_assign") {
+            self.check_operator(function, &arguments)?;
+        }
         self.apply(function, arguments)
     }
 

@@ -26,6 +26,7 @@ mod message;
 mod method;
 mod number;
 mod option;
+mod overflow;
 mod packed;
 mod parts;
 mod pattern;
@@ -50,6 +51,7 @@ pub use builtin::{Builtin, SUBGROUP, SubgroupOp};
 pub use holes::{Field, Hole, Instance, Param, Repr, Type, Variant};
 pub use limits::MAX_CONSTANT_BYTES;
 pub use method::{Adapter, Consumer, ListMethod, Method, OptionMethod};
+pub use overflow::Overflow;
 pub use values::{Fold, Operator, Walk, lower_values};
 
 use crate::syntax::HoleId;
@@ -72,8 +74,8 @@ pub struct Source {
 }
 
 /// Lowers a kernel for one choice of its tuned values. What it returns is dropped.
-pub fn lower(source: &Source, tuned: &[i64]) -> Result<Kernel, Error> {
-    lower_with(source, tuned, |lowering, arguments| {
+pub fn lower(source: &Source, tuned: &[i64], overflow: Overflow) -> Result<Kernel, Error> {
+    lower_with(source, tuned, overflow, |lowering, arguments| {
         lowering
             .inline(&source.instance, arguments, false)
             .map(drop)
@@ -84,11 +86,13 @@ pub fn lower(source: &Source, tuned: &[i64]) -> Result<Kernel, Error> {
 fn lower_with<'a>(
     source: &'a Source,
     tuned: &[i64],
+    overflow: Overflow,
     write: impl FnOnce(&mut Lowering<'a>, Vec<Tree>) -> Flow<()>,
 ) -> Result<Kernel, Error> {
     let mut lowering = Lowering {
         rank: source.rank,
         grouped: source.grouped,
+        overflow,
         ..Lowering::default()
     };
     let mut arguments = vec![Tree::Item];
@@ -167,6 +171,7 @@ struct Lowering<'a> {
     code: Builder,
     rank: usize,
     grouped: bool,
+    overflow: Overflow,
     /// The item whose code is being written, if the kernel's own items each run several.
     item: Option<UserItem>,
     arguments: Vec<Scalar>,

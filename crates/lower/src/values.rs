@@ -16,7 +16,7 @@ use wavelaunch_ir::BinaryOp::{Add, Div, Mul, Sub};
 use wavelaunch_ir::{Collective, CompareOp, Error, Input, Kernel, MAX_RANK, Scalar, Value};
 
 use crate::tree::{Storage, Tree};
-use crate::{Flow, Frame, Instance, Lowering, Param, Source, Type, UserItem, lower_with};
+use crate::{Flow, Frame, Instance, Lowering, Overflow, Param, Source, Type, UserItem, lower_with};
 
 /// Which items a lane runs along one axis of the range.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -72,13 +72,14 @@ pub fn lower_values(
     tuned: &[i64],
     (total, operator): (&Type, Option<&Operator>),
     fold: &Fold,
+    overflow: Overflow,
 ) -> Result<Kernel, Error> {
     let totals = Param::Array {
         element: total.clone(),
         rank: source.rank,
         writable: true,
     };
-    let kernel = lower_with(source, tuned, |lowering, arguments| {
+    let kernel = lower_with(source, tuned, overflow, |lowering, arguments| {
         // What goes wrong outside the user's code is put down to the kernel's first line.
         lowering.frames.push(Frame::of(&source.instance, false));
         let totals = lowering.param("its values", &totals, tuned);

@@ -29,5 +29,5 @@ fn main() -> ExitCode {
         wgpu_31::CASES,
     ];
     // SAFETY: no other thread has started.
-    unsafe { wavelaunch_tests_harness::main(&cases.concat()) }
+    unsafe { wavelaunch_tests_harness::main_on_each_engine(&cases.concat()) }
 }

@@ -32,7 +32,7 @@ pub unsafe fn main(batch: &[(&Kernel, Case)]) -> ExitCode {
     let (kernels, cases): (Vec<_>, Vec<_>) = mine.copied().unzip();
     faults::catch_plain_panics();
     // SAFETY: the caller's promise.
-    let code = unsafe { wavelaunch_tests_harness::main(&cases) };
+    let code = unsafe { wavelaunch_tests_harness::main_on_each_engine(&cases) };
     match tally::report(&kernels) {
         true => code,
         false => ExitCode::FAILURE,

@@ -4,5 +4,5 @@ use std::process::ExitCode;
 
 fn main() -> ExitCode {
     // SAFETY: no other thread has started.
-    unsafe { wavelaunch_tests_harness::main(&wavelaunch_tests::cases()) }
+    unsafe { wavelaunch_tests_harness::main_on_each_engine(&wavelaunch_tests::cases()) }
 }

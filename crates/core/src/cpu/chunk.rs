@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use wavelaunch_ir::MAX_RANK;
 use wavelaunch_ir::analysis::Facts;
+use wavelaunch_launcher::native::Units;
 use wavelaunch_launcher::{ArrayArg, Request};
 
 use super::fault;
@@ -20,12 +21,7 @@ pub(super) struct Grid<'a> {
     pub facts: &'a Facts,
     /// Whether the last axis of every array is contiguous.
     pub contiguous: bool,
-    pub start: Axes,
-    /// Items along each axis.
-    pub extents: Axes,
-    pub group: Axes,
-    /// Units along each axis: items, or for a group kernel, groups.
-    pub counts: Axes,
+    pub units: Units,
 }
 
 /// A part of a launch, for one thread.

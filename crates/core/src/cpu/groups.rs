@@ -39,7 +39,7 @@ pub unsafe fn run_groups<'r, R, F: Future<Output = ()>, const N: usize>(
     raw: &'r R,
     body: impl Fn(GroupItem<N>, &'r R) -> F,
 ) {
-    let grid = chunk.grid;
+    let grid = &chunk.grid.units;
     let [start, extents, size] = [&grid.start, &grid.extents, &grid.group].map(leading::<N>);
     let items: usize = size.iter().product();
     let mut waker = task::Context::from_waker(Waker::noop());

@@ -65,8 +65,8 @@ fn rows<R: Copy, V, const N: usize>(
     contiguous: bool,
     body: &impl Fn(Item<N>, R, Context) -> V,
 ) {
-    let start = leading::<N>(&chunk.grid.start);
-    let extents = leading::<N>(&chunk.grid.extents);
+    let start = leading::<N>(&chunk.grid.units.start);
+    let extents = leading::<N>(&chunk.grid.units.extents);
     let (mut at, mut left) = (unflatten(chunk.units.start, extents), chunk.units.len());
     let mut values = chunk.values.cast::<V>();
     while left > 0 {

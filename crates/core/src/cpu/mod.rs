@@ -1,4 +1,5 @@
-//! Runs a launch on the CPU. This file cuts it into chunks, which the runner hands to its threads.
+//! Runs a launch on the CPU. The runner hands chunks of it to its threads, and each chunk runs on the
+//! engine that the launcher chose: in lockstep, or in the native loops of this module.
 
 pub mod chunk;
 pub mod fault;
@@ -13,9 +14,10 @@ use std::ptr;
 use std::sync::{Arc, OnceLock};
 
 use wavelaunch_backend::{NativeJob, NativeRunner};
-use wavelaunch_ir::{Kernel, Location, MAX_RANK};
+use wavelaunch_ir::{Kernel, Location};
+use wavelaunch_launcher::native::Choice;
 use wavelaunch_launcher::profile::Observation;
-use wavelaunch_launcher::{Arrangement, ArrayArg, Fault, Request, Span, Stream};
+use wavelaunch_launcher::{Arrangement, ArrayArg, Fault, Planner, Request, Stream};
 
 use crate::launch::instance::Instance;
 use crate::{Error, Result};
@@ -31,13 +33,14 @@ pub(crate) unsafe fn launch(
     stream: &Stream,
     request: &Request<'_>,
 ) -> Result<()> {
-    let Some(run) = Run::new(instance, request)? else {
+    let Some(run) = Run::new(instance, &instance.planner, request)? else {
         return Ok(());
     };
     let _observed = run.observe(stream, &instance.kernel, request.arrays);
     runner.run(&NativeJob {
-        units: run.units,
-        cost: &instance.cost,
+        units: run.units(),
+        grain: run.choice.grain(),
+        cost: run.choice.cost,
         // SAFETY: the caller's promise; and the runner gives each unit to one chunk.
         run: &|units| unsafe { run.chunk(units, ptr::null_mut()) },
     });
@@ -48,64 +51,40 @@ pub(crate) unsafe fn launch(
 pub(crate) struct Run<'a> {
     instance: &'a Instance,
     grid: Grid<'a>,
-    /// How many items it has, or for a group kernel, groups.
-    pub units: usize,
+    pub choice: Choice<'a>,
     first_fault: OnceLock<Fault>,
 }
 
 impl<'a> Run<'a> {
-    /// Checks the launch. `None` if it is empty.
-    pub fn new(instance: &'a Instance, request: &'a Request<'a>) -> Result<Option<Self>> {
-        let kernel = &instance.kernel;
-        request.span.check(kernel.rank).map_err(Error::launcher)?;
-        let group = match kernel.sees_group || request.fixed.group().is_some() {
-            true => instance
-                .planner
-                .native_group(request)
-                .map_err(Error::launcher)?,
-            false => [1; MAX_RANK],
-        };
-        let too_many = || Error::invalid("the range has more items than a `usize` can count");
-        let mut grid = Grid {
-            request,
-            tuned: &instance.tuned,
-            facts: instance.planner.facts(),
-            contiguous: Arrangement::is_usual_in(kernel, request.arrays),
-            start: [0; MAX_RANK],
-            extents: [0; MAX_RANK],
-            group,
-            counts: [1; MAX_RANK],
-        };
-        for axis in 0..kernel.rank {
-            (grid.start[axis], grid.extents[axis]) = match request.span {
-                Span::Items { start, end } => (start[axis], end[axis] - start[axis]),
-                Span::Groups(count) => (
-                    0,
-                    count[axis].checked_mul(group[axis]).ok_or_else(too_many)?,
-                ),
-            };
-            grid.counts[axis] = if kernel.sees_group {
-                grid.extents[axis].div_ceil(group[axis])
-            } else {
-                grid.extents[axis]
-            };
-        }
-        if grid.counts.contains(&0) {
+    /// Checks the launch, and has `chooser` pick its engine. That is the instance's own planner, or that
+    /// of the kernel which stores its values. `None` if the launch is empty.
+    #[inline]
+    pub fn new(
+        instance: &'a Instance,
+        chooser: &'a Planner,
+        request: &'a Request<'a>,
+    ) -> Result<Option<Self>> {
+        let units = instance.planner.units(request).map_err(Error::launcher)?;
+        if units.all == 0 {
             return Ok(None);
         }
-        let units = grid
-            .counts
-            .iter()
-            .try_fold(1usize, |all, count| all.checked_mul(*count))
-            .ok_or_else(too_many)?;
-
-        (instance.planner.check_updates(request, group)).map_err(Error::launcher)?;
         Ok(Some(Self {
             instance,
-            grid,
-            units,
+            choice: (chooser.choose_engine(request, &units)).map_err(Error::launcher)?,
+            grid: Grid {
+                request,
+                tuned: &instance.tuned,
+                facts: instance.planner.facts(),
+                contiguous: Arrangement::is_usual_in(&instance.kernel, request.arrays),
+                units,
+            },
             first_fault: OnceLock::new(),
         }))
+    }
+
+    /// How many items it has, or for a group kernel, groups.
+    pub fn units(&self) -> usize {
+        self.grid.units.all
     }
 
     /// Tells any open profile that it runs until the result is dropped, as `kernel` would on `arrays`.
@@ -116,7 +95,7 @@ impl<'a> Run<'a> {
         kernel: &Arc<Kernel>,
         arrays: &[&ArrayArg],
     ) -> Option<Observation<'s>> {
-        stream.observe_native(kernel, self.grid.request, arrays, &self.grid.extents)
+        stream.observe_native(kernel, self.grid.request, arrays, &self.grid.units.extents)
     }
 
     /// Runs some units, and gives whether they had no fault.
@@ -125,6 +104,11 @@ impl<'a> Run<'a> {
     /// The request holds the instance's own arguments, which are borrowed as it describes them. No unit
     /// is run twice. If the kernel returns a value, `values` has room for one from each unit.
     pub unsafe fn chunk(&self, units: Range<usize>, values: *mut u8) -> bool {
+        if let Some(job) = self.choice.lockstep() {
+            // SAFETY: the caller's promise.
+            let fault = unsafe { job.run(units, values) };
+            return fault.is_none_or(|it| self.note(it.location, it.item, it.message));
+        }
         let chunk = Chunk {
             grid: &self.grid,
             units,
@@ -133,28 +117,31 @@ impl<'a> Run<'a> {
         };
         // SAFETY: the caller's promise.
         let raised = fault::catch(|| unsafe { (self.instance.run)(&chunk) });
-        self.note(raised, &chunk.faulted.get()[..self.instance.kernel.rank])
+        self.note_raised(raised, &chunk.faulted.get()[..self.instance.kernel.rank])
     }
 
     /// Runs device code that belongs to no item. It gives whether to go on, and so does this.
     pub fn guarded(&self, work: impl FnOnce() -> bool) -> bool {
         let mut goes_on = false;
         let raised = fault::catch(|| goes_on = work());
-        self.note(raised, &[]) && goes_on
+        self.note_raised(raised, &[]) && goes_on
     }
 
-    fn note(&self, raised: Option<Raised>, item: &[usize]) -> bool {
-        let (kernel, Some(raised)) = (&self.instance.kernel, raised) else {
-            return true;
-        };
+    fn note_raised(&self, raised: Option<Raised>, item: &[usize]) -> bool {
+        raised.is_none_or(|Raised { location, cause }| {
+            let (file, line) = (location.file(), location.line());
+            let message = cause.text(|index| &self.instance.kernel.arrays[index].name);
+            self.note(Location { file, line }, item.to_vec(), message)
+        })
+    }
+
+    /// Keeps the first fault, and gives `false`.
+    fn note(&self, location: Location, item: Vec<usize>, message: String) -> bool {
         self.first_fault.get_or_init(|| Fault {
-            kernel: kernel.name.clone(),
-            location: Location {
-                file: raised.location.file(),
-                line: raised.location.line(),
-            },
-            item: item.to_vec(),
-            message: raised.cause.text(|index| &kernel.arrays[index].name),
+            kernel: self.instance.kernel.name.clone(),
+            location,
+            item,
+            message,
         });
         false
     }
@@ -167,7 +154,10 @@ impl<'a> Run<'a> {
     pub fn finish(self, stream: &Stream, kernel: &Kernel, arrays: &[&ArrayArg]) -> Result<()> {
         match self.first_fault.into_inner() {
             Some(fault) => stream.note_fault(fault, kernel, arrays),
-            None => stream.note_launch(kernel, arrays),
+            None => {
+                self.choice.record();
+                stream.note_launch(kernel, arrays)
+            }
         }
         .map_err(Error::launcher)
     }

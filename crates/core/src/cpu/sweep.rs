@@ -1,4 +1,4 @@
-//! Barriers, collectives and shared memory on the CPU.
+//! Barriers, collectives and shared memory in native code.
 //!
 //! A function that takes a `GroupItem` is a future, which yields at each barrier. One thread polls
 //! a group's items in turn, in *sweeps*. A collective takes one sweep: each item adds its part as
@@ -9,6 +9,8 @@ use std::cell::{Cell, RefCell};
 use std::future::Future;
 use std::pin::Pin;
 use std::task::{Context, Poll};
+
+use wavelaunch_lockstep::numbers::{TOTALS, group_total};
 
 use crate::Axes;
 use crate::lang::number::{Number, Primitive};
@@ -121,35 +123,50 @@ impl Group {
         Wait { skip, ..wait }
     }
 
-    /// Folds a value over the group. A prefix gives each item the fold before its own.
+    /// Folds a value over the group, by an operation whose order does not matter.
     #[inline(always)]
     pub fn fold<T: Primitive>(
         &self,
         item: usize,
         value: T,
-        prefix: bool,
         combine: impl Fn(T, T) -> T,
     ) -> Wait<T> {
         self.gather(item, |words| {
             let before = words.pop().map(T::from_word);
             let after = before.map_or(value, |before| combine(before, value));
             words.push(after.to_word());
-            prefix.then(|| before.unwrap_or_default())
+            None
         })
     }
 
-    /// As `fold` with addition, but a 16-bit float is summed in `f32`, which the second word holds.
+    /// Sums a value over the group, or over the items before this one. A 16-bit float is summed in `f32`.
     #[inline(always)]
     pub fn sum<T: Number>(&self, item: usize, value: T, prefix: bool) -> Wait<T> {
-        if !T::SCALAR.is_half() {
-            return self.fold(item, value, prefix, T::plus);
+        match T::SCALAR.is_half() {
+            true => self.sum_in::<T, f32>(item, value, prefix),
+            false => self.sum_in::<T, T>(item, value, prefix),
         }
+    }
+
+    /// The words are running totals of `Wide`s, until the last item of a whole sum leaves its result.
+    #[inline(always)]
+    fn sum_in<T: Number, Wide: Number>(&self, item: usize, value: T, prefix: bool) -> Wait<T> {
+        let add = |a: u64, b: u64| Wide::from_word(a).plus(Wide::from_word(b)).to_word();
+        let narrow = |word: u64| Wide::from_word(word).cast::<T>();
+        let (own, place) = (
+            value.cast::<Wide>().to_word(),
+            if prefix { 0 } else { item % TOTALS },
+        );
         self.gather(item, |words| {
-            let before = words.get(1).map_or(0.0, |word| f32::from_word(*word));
-            let after = before + value.cast::<f32>();
-            words.clear();
-            words.extend([after.cast::<T>().to_word(), after.to_word()]);
-            prefix.then(|| before.cast())
+            let before = words.get(place).copied();
+            match before {
+                Some(before) => words[place] = add(before, own),
+                None => words.push(own),
+            }
+            if !prefix && item + 1 == self.asked.len() {
+                words[0] = narrow(group_total(words, add)).to_word();
+            }
+            prefix.then(|| before.map_or(T::ZERO, narrow))
         })
     }
 }

@@ -29,18 +29,23 @@ macro_rules! backend {
     };
 }
 
-pub(crate) static BACKENDS: [Backend; 5] = [
+pub(crate) static BACKENDS: [Backend; 6] = [
     backend!("cuda", wavelaunch_cuda::probe, feature = "cuda"),
     backend!("hip", wavelaunch_hip::probe, feature = "hip"),
     backend!("opencl", wavelaunch_opencl::probe, feature = "opencl"),
     backend!("wgpu", wavelaunch_wgpu::probe, feature = "wgpu"),
     backend!("cpu", || Ok(vec![CPU.clone()]), true),
+    backend!(
+        "check",
+        || Ok(vec![wavelaunch_cpu::checking_hardware()]),
+        true
+    ),
 ];
 
 /// In order of preference, the backends that serve any vendor's GPU. Apple has deprecated its OpenCL
 /// for Metal.
 fn portable(on_apple: bool) -> [&'static Backend; 2] {
-    let [_, _, opencl, wgpu, _] = &BACKENDS;
+    let [_, _, opencl, wgpu, ..] = &BACKENDS;
     if on_apple {
         [wgpu, opencl]
     } else {
@@ -67,7 +72,7 @@ impl Backend {
     /// Its devices, real GPUs first. They live as long as the process.
     pub fn hardware(&self) -> Result<&[Arc<dyn Hardware>]> {
         let (process, found) = self.found.get_or_init(|| (Process::current(), self.find()));
-        if process.has_forked() && found.is_ok() && self.name != "cpu" {
+        if process.has_forked() && found.is_ok() && !matches!(self.name, "cpu" | "check") {
             return Err(Process::inherited_driver());
         }
         found.as_deref().map_err(Clone::clone)

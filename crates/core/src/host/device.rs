@@ -77,13 +77,16 @@ impl Device {
         Ok(best.unwrap_or_else(Self::cpu))
     }
 
-    /// The host's processor, running kernels as native Rust on all its cores.
+    /// The host's processor, running kernels on all its cores.
     pub fn cpu() -> Self {
         Self::new(&CPU, 0).expect("opening the CPU does nothing that can fail")
     }
 
     /// A device by name: `cuda`, `hip`, `opencl`, `wgpu` or `cpu`, with `:1` for a backend's
     /// second device. If the backend is unavailable, the error says why and what to install.
+    ///
+    /// `check` is the CPU, but slower: there a data race, or an overflow in `+`, `-` or `*`, is a fault.
+    /// [`best`](Self::best) and [`all`](Self::all) leave it out.
     pub fn open(name: &str) -> Result<Self> {
         let unknown = || {
             let names: Vec<_> = BACKENDS.iter().map(|backend| backend.name).collect();
@@ -115,8 +118,8 @@ impl Device {
 
     /// Each backend's view of each device that opens, the CPU last. One GPU can appear several times.
     pub fn all() -> Vec<Self> {
-        let found = BACKENDS.iter().flat_map(Backend::devices);
-        found
+        let listed = BACKENDS.iter().filter(|backend| backend.name != "check");
+        (listed.flat_map(Backend::devices))
             .filter_map(|(index, hardware)| Self::new(hardware, index).ok())
             .collect()
     }

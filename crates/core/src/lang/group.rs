@@ -135,7 +135,7 @@ macro_rules! reduction {
     ($name:ident $(<$t:ident: $bound:ident>)? ($ty:ty) as $op:ident = $combine:expr) => {
         #[inline(always)]
         pub fn $name$(<$t: $bound>)?(self, value: $ty) -> Waiting<$ty, is::reduce::$op> {
-            builtin(self.state().fold(self.flat, value, false, $combine))
+            builtin(self.state().fold(self.flat, value, $combine))
         }
     };
 }

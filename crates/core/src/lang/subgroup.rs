@@ -143,21 +143,9 @@ fn sum<T: Number, const SIZE: usize>(words: &mut [u64; SIZE], prefix: bool) {
     };
 }
 
-/// Adds neighbours, then neighbouring pairs and so on, as every device does. A prefix takes in the
-/// blocks before its item, from the smallest to the largest.
 fn sum_in_pairs<T: Number, const SIZE: usize>(mut totals: [T; SIZE], prefix: bool) -> [T; SIZE] {
-    let (mut before, mut width) = ([T::ZERO; SIZE], 1);
-    while width < SIZE {
-        for first in (0..SIZE).step_by(2 * width) {
-            let left = totals[first];
-            if prefix {
-                for sum in &mut before[first + width..first + 2 * width] {
-                    *sum = sum.plus(left);
-                }
-            }
-            totals[first] = left.plus(totals[first + width]);
-        }
-        width *= 2;
-    }
+    let mut before = [T::ZERO; SIZE];
+    let wanted = if prefix { &mut before[..] } else { &mut [] };
+    wavelaunch_lockstep::numbers::sum_in_pairs(&mut totals, wanted, T::plus);
     if prefix { before } else { [totals[0]; SIZE] }
 }

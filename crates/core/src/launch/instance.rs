@@ -1,16 +1,15 @@
 //! A kernel made ready for one piece of hardware: its tuned values, its IR and its planner.
 
 use std::cell::Cell;
-use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, LazyLock};
 
 use once_cell::sync::OnceCell;
 use smallvec::SmallVec;
-use wavelaunch_backend::Hardware;
+use wavelaunch_backend::{Engine, Hardware};
 use wavelaunch_ir::Kernel;
 use wavelaunch_ir::analysis::{self, Follower};
 use wavelaunch_launcher::{Fixed, Map, Planner};
-use wavelaunch_lower::{Fold, Operator, Param, Source, Type, lower, lower_values};
+use wavelaunch_lower::{Fold, Operator, Overflow, Param, Source, Type, lower, lower_values};
 
 use crate::cpu::chunk::Chunk;
 use crate::host::range::padded;
@@ -102,8 +101,6 @@ pub struct Instance {
     /// The group size in its options, as a request has it.
     declared: Fixed,
     pub run: unsafe fn(&Chunk<'_>),
-    /// See [`NativeJob::cost`](wavelaunch_backend::NativeJob::cost).
-    pub cost: AtomicU32,
     /// Whether it is tuned at its first launch of each size.
     #[cfg(feature = "tune")]
     pub(crate) is_searched: bool,
@@ -115,7 +112,7 @@ pub struct Instance {
 /// The type of a kernel's totals, and what combines them if anything does.
 pub(crate) type Totals = fn() -> (Type, Option<Operator>);
 
-/// What a GPU runs for a kernel that returns a value. See [`lower_values`].
+/// What a GPU, or lockstep on the CPU, runs for a kernel that returns a value. See [`lower_values`].
 pub(crate) struct Lanes {
     pub kernel: Arc<Kernel>,
     pub planner: Planner,
@@ -129,6 +126,13 @@ static INSTANCES: Registry<(usize, usize, Pins), Instance> = LazyLock::new(Map::
 
 fn cell<K: Eq + std::hash::Hash, V>(registry: &Registry<K, V>, key: K) -> &'static OnceCell<V> {
     registry.get_or_make(key, usize::MAX, || Box::leak(Box::default()))
+}
+
+fn overflow_on(hardware: &dyn Hardware) -> Overflow {
+    match hardware.engine() {
+        Engine::Native(runner) if runner.checks() => Overflow::Faults,
+        _ => Overflow::Wraps,
+    }
 }
 
 impl Definition {
@@ -190,8 +194,8 @@ impl Definition {
             let Some(options) = (self.options)(&tuned) else {
                 continue;
             };
-            let kernel =
-                lower(&self.source, &tuned).map_err(|error| Error::launcher(error.into()))?;
+            let kernel = lower(&self.source, &tuned, overflow_on(&**hardware))
+                .map_err(|error| Error::launcher(error.into()))?;
             let kernel = Arc::new(kernel);
             let planner =
                 Planner::new(kernel.clone(), hardware.clone()).map_err(Error::launcher)?;
@@ -203,7 +207,6 @@ impl Definition {
             };
             match fits {
                 Ok(()) => {
-                    let (run, cost) = (self.run, AtomicU32::new(0));
                     return Ok(Instance {
                         source: &self.source,
                         kernel,
@@ -211,8 +214,7 @@ impl Definition {
                         tuned,
                         options,
                         declared: options.group_size.map_or(Fixed::Nothing, Fixed::Group),
-                        run,
-                        cost,
+                        run: self.run,
                         #[cfg(feature = "tune")]
                         is_searched: self.is_searched && wavelaunch_launcher::Tuning::searches(),
                         followers: OnceCell::new(),
@@ -294,8 +296,13 @@ impl Instance {
     ) -> Result<Arc<Lanes>> {
         let make = || {
             let (total, operator) = totals();
-            let kernel =
-                lower_values(self.source, &self.tuned, (&total, operator.as_ref()), &fold)?;
+            let kernel = lower_values(
+                self.source,
+                &self.tuned,
+                (&total, operator.as_ref()),
+                &fold,
+                overflow_on(&**hardware),
+            )?;
             let kernel = Arc::new(kernel);
             let planner = Planner::new(kernel.clone(), hardware.clone())?;
             Ok(Arc::new(Lanes { kernel, planner }))

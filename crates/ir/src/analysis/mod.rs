@@ -34,7 +34,7 @@ pub use lengths::{Lengths, Rounds};
 pub use loops::Obstacle;
 pub use prover::{Bounds, Prover};
 pub use serial::{Jump, serial_jumps};
-pub use shared::shared_bytes;
+pub use shared::{Shape, shared_bytes};
 pub use specialisable::worth_knowing;
 pub use stride::Step;
 pub use subgroups::WidestSubgroup;

@@ -25,7 +25,8 @@ pub fn shared_bytes(kernel: &Kernel, group: &[usize]) -> Result<u64, Error> {
 
 /// A shared array at one group size.
 #[derive(Clone, Default)]
-pub(crate) struct Shape {
+pub struct Shape {
+    /// Its sides.
     pub extents: Vec<u64>,
     /// Saturates. It is 0 for an array that is never made.
     pub bytes: u64,

@@ -1,6 +1,7 @@
 //! The passes that make a [`Program`](crate::Program) of a [`Kernel`](crate::Kernel).
 //!
-//! [`compile_observed`] is the list of stages, and `docs/compiler.md` says what each one does.
+//! [`compile_observed`] is the list of stages, and `docs/compiler.md` says what each one does. The CPU
+//! has a shorter list, in [`lockstep`].
 
 mod collectives;
 mod compile;
@@ -11,11 +12,13 @@ mod faults;
 mod layout;
 mod link;
 mod locate;
+pub mod lockstep;
 mod narrow;
 mod params;
 mod races;
 mod report;
 mod subgroups;
+mod turns;
 mod variant;
 mod words;
 

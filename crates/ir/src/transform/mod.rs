@@ -9,6 +9,7 @@ pub(crate) mod combine;
 pub(crate) mod cooperate;
 mod formula;
 pub(crate) mod offsets;
+pub(crate) mod peel;
 pub(crate) mod predicate;
 pub(crate) mod rebase;
 pub(crate) mod scratch;

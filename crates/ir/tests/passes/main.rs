@@ -7,6 +7,7 @@ mod facts;
 mod folding;
 mod groups;
 mod launch;
+mod lockstep;
 mod machine;
 mod programs;
 mod proofs;

@@ -32,7 +32,7 @@ impl Planner {
 
     /// Checks or picks the group size on hardware that runs native Rust. Where items are
     /// independent and no size is given, that is 1.
-    pub fn native_group(&self, request: &Request<'_>) -> Result<[usize; MAX_RANK]> {
+    pub(super) fn native_group(&self, request: &Request<'_>) -> Result<[usize; MAX_RANK]> {
         let sides = match request.fixed.group() {
             Some(sides) => self.check_group(sides)?,
             None if self.is_free(request) => [1; MAX_RANK],

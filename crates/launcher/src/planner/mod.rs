@@ -4,6 +4,7 @@ mod common;
 mod groups;
 mod items;
 mod launch;
+mod native;
 mod siblings;
 mod updates;
 
@@ -26,6 +27,7 @@ use crate::explain::Explainer;
 use crate::grid::{Grid, hardware_sides};
 use crate::knowledge::{Assumed, Knowledge};
 use crate::model::Model;
+use crate::native::Engines;
 use crate::plan::Origin;
 use crate::recent::{Grounds, Recent};
 use crate::refine::{Repeat, Stopwatch};
@@ -53,6 +55,8 @@ pub struct Planner {
     /// Where each group size is a compile, the ranges that have one fitted to them exactly.
     first_ranges: Option<FirstRanges>,
     updates: Option<UpdateCheck>,
+    /// On the CPU, what stands in for all that compiles.
+    engines: Option<Engines>,
     /// What its kernel was arranged for, if it is a sibling.
     arrangement: Arrangement,
     siblings: Map<Arrangement, Arc<Planner>>,
@@ -92,15 +96,19 @@ impl Planner {
         settings: Settings,
     ) -> Result<Self> {
         analysis::check_barriers(&kernel)?;
-        let shares_groups = match hardware.engine() {
+        let model = Model::new(&kernel, hardware.info());
+        let (shares_groups, engines) = match hardware.engine() {
             // Past the hardware's three dimensions, a group's sides are constants in the code.
-            Engine::Compiled(compiler) => compiler.compiles_each_group_size() || kernel.rank > 3,
-            Engine::Native(_) => false,
+            Engine::Compiled(compiler) => {
+                (compiler.compiles_each_group_size() || kernel.rank > 3, None)
+            }
+            Engine::Native(runner) => (false, Some(Engines::new(&kernel, &model, runner))),
         };
         Ok(Self {
             first_ranges: (shares_groups && settings.items.is_empty()).then(FirstRanges::default),
             updates: UpdateCheck::new(&kernel)?,
-            model: Model::new(&kernel, hardware.info()),
+            engines,
+            model,
             gauge: LazyGauge::default(),
             builds: Builds::default(),
             recent: Recent::new(&kernel),
@@ -125,16 +133,14 @@ impl Planner {
 
     /// What a launch would use now. It compiles what that launch would.
     pub fn plan(&self, request: &Request<'_>) -> Result<Plan> {
-        self.arranged(request, Self::own_plan)
+        match self.is_native() {
+            true => self.native_plan(request),
+            false => self.arranged(request, Self::own_plan),
+        }
     }
 
     fn own_plan(&self, request: &Request<'_>) -> Result<Plan> {
         let explainer = self.explainer(request);
-        if self.is_native() {
-            let schedule = self.plain(request, self.native_group(request)?);
-            let grid = Grid::new(&request.span, &schedule, self.model.rank)?;
-            return Ok(explainer.native(&schedule, &grid));
-        }
         let (resolved, origin) = self.decide(&self.non_empty(request))?;
         let grid = Grid::new(&request.span, &resolved.schedule, self.model.rank)?;
         explainer.compiled(&resolved.schedule, &grid, &resolved.build, origin)
@@ -412,6 +418,6 @@ impl Planner {
     }
 
     fn is_native(&self) -> bool {
-        matches!(self.target.hardware.engine(), Engine::Native(_))
+        self.engines.is_some()
     }
 }

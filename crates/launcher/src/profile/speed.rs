@@ -80,6 +80,7 @@ fn copy(
     let result = Mutex::new(Ok(()));
     runner.run(&NativeJob {
         units: (bytes / PIECE) as usize,
+        grain: 1,
         // Some 100 µs a piece.
         cost: &AtomicU32::new(100_000_000),
         run: &|mut pieces| {

@@ -176,7 +176,9 @@ impl<'a> Lowering<'a> {
                     this.stop_unless(is_some, stop);
                 }
                 let item = convert(this, item, wide);
-                this.apply(operator, vec![so_far, item])
+                let operands = vec![so_far, item];
+                this.check_operator(operator, &operands)?;
+                this.apply(operator, operands)
             },
         )?;
         let (total, is_whole) = (convert(self, total, result), self.code.read(is_whole));

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use wavelaunch::{Device, Result};
 
-use crate::Case;
+use crate::{Case, engines};
 
 /// Holds the name of the case that a child is to run.
 const VARIABLE: &str = "WAVELAUNCH_TEST_CHILD";
@@ -28,6 +28,7 @@ pub fn child(device: &Device, case: &str) -> Command {
         .env(VARIABLE, case)
         .env("WAVELAUNCH_DEVICE", &device.info().id)
         .env(DEVICE_NAME, &device.info().name)
+        .env(engines::VARIABLE, engines::PINNED.get())
         .env_remove("WAVELAUNCH_LOG");
     command
 }
@@ -82,6 +83,7 @@ pub(crate) fn serve(cases: &[Case]) -> Option<ExitCode> {
     let name = env::var(VARIABLE).ok()?;
     let case = cases.iter().find(|case| case.name == name);
     let case = case.unwrap_or_else(|| panic!("no case is named {name}"));
+    engines::pin(&env::var(engines::VARIABLE).unwrap_or_default());
     let run = |device: Device| {
         assert_eq!(env::var(DEVICE_NAME).as_ref(), Ok(&device.info().name));
         (case.run)(&device)

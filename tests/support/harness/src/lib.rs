@@ -4,6 +4,7 @@
 //! unless `WAVELAUNCH_REQUIRE`, a list with commas, names it.
 
 mod child;
+mod engines;
 mod need;
 
 use std::process::ExitCode;
@@ -51,13 +52,28 @@ macro_rules! cases {
 /// # Safety
 /// No other thread is running: this sets `WAVELAUNCH_CACHE`, to keep off the user's disk cache.
 pub unsafe fn main(cases: &[Case]) -> ExitCode {
+    // SAFETY: the caller's promise.
+    unsafe { main_with(cases, false) }
+}
+
+/// As [`main`], and also with the CPU pinned to each of its engines, as in `cpu-avx2::groups::tree_sum`,
+/// and on the `check` device.
+///
+/// # Safety
+/// As for [`main`].
+pub unsafe fn main_on_each_engine(cases: &[Case]) -> ExitCode {
+    // SAFETY: the caller's promise.
+    unsafe { main_with(cases, true) }
+}
+
+unsafe fn main_with(cases: &[Case], on_each_engine: bool) -> ExitCode {
     // SAFETY: the caller promises that no other thread can be reading the environment.
     unsafe { env::set_var("WAVELAUNCH_CACHE", "off") };
     LazyLock::force(&ENVIRONMENT);
     if let Some(code) = child::serve(cases) {
         return code;
     }
-    libtest_mimic::run(&Arguments::from_args(), trials(cases)).exit_code()
+    libtest_mimic::run(&Arguments::from_args(), trials(cases, on_each_engine)).exit_code()
 }
 
 /// Whether `WAVELAUNCH_REQUIRE` names this backend or tool, so that its tests may not be skipped.
@@ -66,7 +82,7 @@ pub fn is_required(name: &str) -> bool {
     required.split(',').any(|listed| listed.trim() == name)
 }
 
-fn trials(cases: &[Case]) -> Vec<Trial> {
+fn trials(cases: &[Case], on_each_engine: bool) -> Vec<Trial> {
     let mut trials = Vec::new();
     let devices = match env::var("WAVELAUNCH_DEVICE") {
         Ok(name) if !name.is_empty() => match Device::open(&name) {
@@ -79,14 +95,21 @@ fn trials(cases: &[Case]) -> Vec<Trial> {
                     trials.push(missing(backend, error.to_string(), is_required(backend)));
                 }
             }
-            Device::all()
+            let check = Device::open("check").ok().filter(|_| on_each_engine);
+            Device::all().into_iter().chain(check).collect()
         }
     };
     for device in devices {
-        for &case in cases {
-            let id = device.info().id.to_string();
-            let name = format!("{id}::{}", case.name);
-            trials.push(Trial::ignorable_test(name, move || watch(id, case)));
+        let id = &device.info().id;
+        let pinned = engines::ENGINES
+            .iter()
+            .filter(|_| on_each_engine && id == "cpu");
+        let labels = pinned.map(|(engine, _)| format!("{id}-{engine}"));
+        for label in [id.clone()].into_iter().chain(labels) {
+            for &case in cases {
+                let (name, label) = (format!("{label}::{}", case.name), label.clone());
+                trials.push(Trial::ignorable_test(name, move || watch(label, case)));
+            }
         }
     }
     trials
@@ -104,13 +127,13 @@ fn missing(backend: &str, reason: String, required: bool) -> Trial {
 }
 
 /// Runs a case on a thread of its own, so that a hang fails one test and the rest still run.
-fn watch(id: String, case: Case) -> Result<Completion, Failed> {
+fn watch(label: String, case: Case) -> Result<Completion, Failed> {
     let (sender, receiver) = mpsc::channel::<()>();
     let worker = thread::Builder::new()
-        .name(format!("{id}::{}", case.name))
+        .name(format!("{label}::{}", case.name))
         .spawn(move || {
             let _hangs_up_when_done = sender;
-            run(&id, case)
+            run(&label, case)
         })?;
     if receiver.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
         return Err(format!("still running after {PATIENCE:?}").into());
@@ -120,9 +143,11 @@ fn watch(id: String, case: Case) -> Result<Completion, Failed> {
         .unwrap_or_else(|payload| panic::resume_unwind(payload))
 }
 
-fn run(id: &str, case: Case) -> Result<Completion, Failed> {
+fn run(label: &str, case: Case) -> Result<Completion, Failed> {
+    let (id, engine) = label.split_once('-').unwrap_or((label, ""));
     let device = Device::open(id)?;
-    if let Some(reason) = case.needs.iter().find_map(|need| need.unmet(&device)) {
+    let unmet = || case.needs.iter().find_map(|need| need.unmet(&device));
+    if let Some(reason) = engines::pin(engine).or_else(unmet) {
         return Ok(Completion::ignored_with(reason));
     }
     // The last sync brings out any fault that the case did not expect.

@@ -15,6 +15,8 @@ pub enum Need {
     Gpu,
     /// Kernels that run from generated source.
     Source,
+    /// Any device but `check`, since the case overflows or races on purpose.
+    Unchecked,
     /// A driver whose own calls stay off our heap.
     NativeDriver,
     /// A device of this backend.
@@ -48,7 +50,11 @@ impl Need {
                 ),
                 "a real GPU".into(),
             ),
-            Self::Source => (info.backend != "cpu", "generated source".into()),
+            Self::Source => (info.kind != DeviceKind::Cpu, "generated source".into()),
+            Self::Unchecked => (
+                info.backend != "check",
+                "a device that lets it overflow or race".into(),
+            ),
             Self::NativeDriver => (
                 info.backend != "wgpu",
                 "a driver that stays off the heap, which wgpu does not".into(),

@@ -5,6 +5,7 @@ pub mod derived;
 use std::ops::Neg;
 
 use half::{bf16, f16};
+use wavelaunch_lockstep::numbers::{self, Real};
 
 use super::builtin::is::{self, binary, unary};
 use super::builtin::{Twin, declared, twins};
@@ -12,7 +13,7 @@ use super::int::Int;
 use super::number::{Number, NumberTwins, Primitive, Signed, inlined};
 
 /// Hands a macro the primitives that map floats to a float as the standard library does: each with
-/// its twin and its marker.
+/// its twin and its marker. Those that are not exact come second, after the word `opaque`.
 macro_rules! with_methods {
     ($apply:ident $($extra:tt)*) => {
         $apply! {
@@ -20,16 +21,20 @@ macro_rules! with_methods {
             floor device_floor() unary::Floor; ceil device_ceil() unary::Ceil;
             trunc device_trunc() unary::Trunc; round device_round() unary::Round;
             round_ties_even device_round_ties_even() unary::RoundTiesEven;
-            sqrt device_sqrt() unary::Sqrt; cbrt device_cbrt() unary::Cbrt;
+            sqrt device_sqrt() unary::Sqrt; copysign device_copysign(sign) binary::CopySign;
+            mul_add device_mul_add(factor, addend) is::MulAdd;
+            power device_powf(exponent) binary::Pow;
+        }
+        $apply! {
+            [$($extra)* opaque]
+            cbrt device_cbrt() unary::Cbrt;
             exp device_exp() unary::Exp; exp2 device_exp2() unary::Exp2; exp_m1 device_exp_m1() unary::ExpM1;
             ln device_ln() unary::Ln; ln_1p device_ln_1p() unary::Ln1p;
             log2 device_log2() unary::Log2; log10 device_log10() unary::Log10;
             sin device_sin() unary::Sin; cos device_cos() unary::Cos; tan device_tan() unary::Tan;
             asin device_asin() unary::Asin; acos device_acos() unary::Acos; atan device_atan() unary::Atan;
             sinh device_sinh() unary::Sinh; cosh device_cosh() unary::Cosh; tanh device_tanh() unary::Tanh;
-            hypot device_hypot(other) binary::Hypot; powf device_powf(exponent) binary::Pow;
-            atan2 device_atan2(other) binary::Atan2; copysign device_copysign(sign) binary::CopySign;
-            mul_add device_mul_add(factor, addend) is::MulAdd;
+            hypot device_hypot(other) binary::Hypot; atan2 device_atan2(other) binary::Atan2;
         }
     };
 }
@@ -47,9 +52,9 @@ macro_rules! with_others {
 
             fn device_powi(self, exponent: i32) -> Self as is::Powi = power(Self::DeviceWide::from(self), exponent).cast_to();
             fn device_rsqrt(self) -> Self as unary::Rsqrt = Self::DeviceWide::from(self).sqrt().recip().cast_to();
-            fn device_asinh(self) -> Self as unary::Asinh = hyperbolic::asinh(self.into()).cast_to();
-            fn device_acosh(self) -> Self as unary::Acosh = hyperbolic::acosh(self.into()).cast_to();
-            fn device_atanh(self) -> Self as unary::Atanh = hyperbolic::atanh(self.into()).cast_to();
+            fn device_asinh(self) -> Self as unary::Asinh = numbers::asinh(self.into()).cast_to();
+            fn device_acosh(self) -> Self as unary::Acosh = numbers::acosh(self.into()).cast_to();
+            fn device_atanh(self) -> Self as unary::Atanh = numbers::atanh(self.into()).cast_to();
         }
     };
 }
@@ -128,7 +133,7 @@ pub trait Float: Number + FloatTwins + Signed + Neg<Output = Self> {
 }
 
 macro_rules! declared_methods {
-    ([] $($name:ident $twin:ident($($param:ident),*) $marker:ty;)*) => {
+    ([$(opaque)?] $($name:ident $twin:ident($($param:ident),*) $marker:ty;)*) => {
         $(fn $twin(self, $($param: Self),*) -> Twin<Self, $marker>;)*
     };
 }
@@ -157,6 +162,12 @@ macro_rules! defined_methods {
             fn $twin(self, $($param: Self),*) -> Self as $marker = $wide::$name(self.into(), $($param.into()),*).cast_to();
         )*}
     };
+    ([$wide:ident opaque] $($name:ident $twin:ident($($param:ident),*) $marker:ty;)*) => {
+        twins! {$(
+            fn $twin(self, $($param: Self),*) -> Self as $marker =
+                $wide::from(self).opaque().$name($($param.into()),*).cast_to();
+        )*}
+    };
 }
 
 /// By squaring, in the same order as on a GPU.
@@ -173,38 +184,6 @@ fn power<T: Float>(mut square: T, exponent: i32) -> T {
         T::ONE / product
     } else {
         product
-    }
-}
-
-/// The standard library's versions overflow for large numbers, and lose most of their digits near 1
-/// or -1. A GPU's do neither.
-mod hyperbolic {
-    use std::f64::consts::LN_2;
-
-    /// From here on, `x * x + 1` rounds to `x * x`.
-    const LARGE: f64 = 1e9;
-
-    #[inline]
-    pub fn asinh(x: f64) -> f64 {
-        match x.abs() > LARGE {
-            true => (x.abs().ln() + LN_2).copysign(x),
-            false => x.asinh(),
-        }
-    }
-
-    #[inline]
-    pub fn acosh(x: f64) -> f64 {
-        let excess = x - 1.0;
-        match x {
-            LARGE.. => x.ln() + LN_2,
-            1.0.. => (excess + (excess * (x + 1.0)).sqrt()).ln_1p(),
-            _ => f64::NAN,
-        }
-    }
-
-    #[inline]
-    pub fn atanh(x: f64) -> f64 {
-        x.abs().atanh().copysign(x)
     }
 }
 
@@ -248,7 +227,7 @@ macro_rules! floats {
             }
 
             defined_methods! {
-                [$wide] min device_min(other) binary::Min; max device_max(other) binary::Max;
+                [$wide] least device_min(other) binary::Min; greatest device_max(other) binary::Max;
                 abs device_abs() unary::Abs;
             }
         }

@@ -67,7 +67,7 @@ fn with_run<T: Element, A, const N: usize>(
     let storing = job
         .instance
         .lanes(device.hardware(), stored::<T>, plain(job))?;
-    let Some(run) = Run::new(job.instance, &job.request)? else {
+    let Some(run) = Run::new(job.instance, &storing.planner, &job.request)? else {
         return Ok(());
     };
     let _observed = run.observe(device.stream(), &storing.kernel, &job.arrays_and(out));
@@ -84,23 +84,19 @@ pub(super) fn collect<T: Element, const N: usize>(
 ) -> Result<()> {
     with_run(job, out, |run, target| {
         // SAFETY: `out` has an element for each item.
-        unsafe { run_all(job, runner, run, &target) };
+        unsafe { run_all(runner, run, &target) };
         Ok(())
     })
 }
 
 /// # Safety
 /// `target` has room for a value from each item, and none has run yet.
-unsafe fn run_all<T: Element, const N: usize>(
-    job: &Job<'_, T, N>,
-    runner: &dyn NativeRunner,
-    run: &Run<'_>,
-    target: &Target<T>,
-) {
+unsafe fn run_all<T: Element>(runner: &dyn NativeRunner, run: &Run<'_>, target: &Target<T>) {
     runner.run(&NativeJob {
-        units: run.units,
-        cost: &job.instance.cost,
-        // SAFETY: the job's items give `T`s, and the runner gives each to one chunk.
+        units: run.units(),
+        grain: run.choice.grain(),
+        cost: run.choice.cost,
+        // SAFETY: the run's items give `T`s, and the runner gives each to one chunk.
         run: &|items| unsafe { run.chunk(items.clone(), target.at(items.start).cast()) },
     });
 }
@@ -124,14 +120,14 @@ pub(super) fn fold<T: Element, A: Element, C: Combine<A>, const N: usize>(
         let source = if job.origin == Origin::Dense {
             let first = first(job.request.arrays[0]);
             // SAFETY: the array has an element for each item, side by side, and it is borrowed.
-            Source::Stored(unsafe { std::slice::from_raw_parts(first, run.units) })
-        } else if run.units <= FEW_ITEMS {
-            few = filled(run.units, zero())?;
+            Source::Stored(unsafe { std::slice::from_raw_parts(first, run.units()) })
+        } else if run.units() <= FEW_ITEMS {
+            few = filled(run.units(), zero())?;
             // SAFETY: it has an element for each item.
-            unsafe { run_all(job, runner, run, &Target(few.as_mut_ptr())) };
+            unsafe { run_all(runner, run, &Target(few.as_mut_ptr())) };
             Source::Stored(&few)
         } else {
-            Source::Items(&job.instance.cost)
+            Source::Items(run.choice.cost)
         };
         let folder = Folder {
             runner,
@@ -189,6 +185,7 @@ impl<A: Element, C: Combine<A>, const N: usize> Folder<'_, A, C, N> {
         let (run, reducer) = (self.run, self.reducer);
         self.runner.run(&NativeJob {
             units,
+            grain: 1,
             cost: &cost,
             run: &|units| {
                 let reader = Reader::new(source, run);

@@ -59,3 +59,21 @@ pub(crate) fn specialise(kernel: &Kernel, body: &Body, known: &Known) -> (Body, 
     done.wrapped = step(&wrap::wrap);
     (body, done)
 }
+
+/// The steps that also pay where items run in lockstep, which are those that add no branch to a loop.
+pub(crate) fn reshape_loops(kernel: &Kernel, mut body: Body, may_promote: bool) -> Body {
+    let given = Given {
+        arrays: &kernel.arrays,
+        ..Given::default()
+    };
+    let mut step = |change: &dyn Fn(&Body) -> Option<Body>| {
+        let changed = change(&body).map(|new| body = simplify_given(new, given));
+        changed.is_some()
+    };
+    while step(&expand::expand) {}
+    if may_promote {
+        step(&|body| promote::promote(kernel, body));
+    }
+    step(&|body| hoist::hoist(kernel, body));
+    body
+}

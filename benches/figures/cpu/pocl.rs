@@ -1,17 +1,15 @@
 //! The CPU backend beside hand-written rayon loops, and beside PoCL running the same kernels.
 
-use std::time::Instant;
-
 use rayon::prelude::*;
 use wavelaunch::prelude::*;
-use wavelaunch_benches::data::{compare, digest, random};
+use wavelaunch_benches::data::random;
 use wavelaunch_benches::groups::{
     collective_sum, histogram, tiled_matmul, tiled_transpose, tree_sum,
 };
 use wavelaunch_benches::kernels::mandelbrot;
-use wavelaunch_benches::timing::race;
 use wavelaunch_benches::{Result, geometric_mean};
 
+use super::sides::{Side, by_hand, ours, time_all};
 use crate::{head, introduce};
 
 #[kernel]
@@ -58,49 +56,6 @@ fn mandelbrot_by_hand(out: &mut [f32], n: usize) {
     });
 }
 
-/// One way to compute a case.
-trait Side {
-    fn run(&mut self, times: usize) -> Result<()>;
-    fn digest(&self) -> Result<Vec<f64>>;
-}
-
-impl<T: Number, const N: usize, F> Side for (Array<T, N>, F)
-where
-    F: FnMut(&mut Array<T, N>) -> wavelaunch::Result<()>,
-{
-    fn run(&mut self, times: usize) -> Result<()> {
-        (0..times).try_for_each(|_| self.1(&mut self.0))?;
-        Ok(self.0.device().sync()?)
-    }
-
-    fn digest(&self) -> Result<Vec<f64>> {
-        digest(&self.0)
-    }
-}
-
-impl<F: FnMut(&mut [f32])> Side for (Vec<f32>, F) {
-    fn run(&mut self, times: usize) -> Result<()> {
-        (0..times).for_each(|_| self.1(&mut self.0));
-        Ok(())
-    }
-
-    fn digest(&self) -> Result<Vec<f64>> {
-        digest(&Array::from_slice(&Device::cpu(), self.0.len(), &self.0)?)
-    }
-}
-
-fn ours<T: Number, const N: usize>(
-    device: &Device,
-    shape: [usize; N],
-    launch: impl FnMut(&mut Array<T, N>) -> wavelaunch::Result<()> + 'static,
-) -> Result<Box<dyn Side>> {
-    Ok(Box::new((Array::zeros(device, shape)?, launch)))
-}
-
-fn by_hand(length: usize, run: impl FnMut(&mut [f32]) + 'static) -> Option<Box<dyn Side>> {
-    Some(Box::new((vec![0.0; length], run)))
-}
-
 pub fn print() -> Result<()> {
     let cpu = Device::cpu();
     let is_pocl = |device: &Device| {
@@ -136,7 +91,7 @@ pub fn print() -> Result<()> {
     let x = random::<f32, 1>(&cpu, [n], 0)?.to_vec()?;
     row(
         "saxpy, 16777216",
-        by_hand(n, move |y| saxpy_by_hand(2.0, &x, y)),
+        Some(by_hand(n, move |y| saxpy_by_hand(2.0, &x, y))),
         &|device| {
             let x = random(device, [n], 0)?;
             ours(device, [n], move |y| saxpy(2.0, &x, y).launch(n))
@@ -146,7 +101,7 @@ pub fn print() -> Result<()> {
     let src = random::<f32, 2>(&cpu, [n, n], 0)?.to_vec()?;
     row(
         "stencil, 2048 x 2048",
-        by_hand(n * n, move |dst| stencil_by_hand(&src, dst, n)),
+        Some(by_hand(n * n, move |dst| stencil_by_hand(&src, dst, n))),
         &|device| {
             let src = random(device, [n, n], 0)?;
             ours(device, [n, n], move |dst| {
@@ -157,7 +112,7 @@ pub fn print() -> Result<()> {
     let n = 512;
     row(
         "mandelbrot, 512 x 512",
-        by_hand(n * n, move |out| mandelbrot_by_hand(out, n)),
+        Some(by_hand(n * n, move |out| mandelbrot_by_hand(out, n))),
         &|device| ours(device, [n, n], move |out| mandelbrot(out).launch([n, n])),
     )?;
 
@@ -195,31 +150,4 @@ pub fn print() -> Result<()> {
         geometric_mean(ratios)
     );
     Ok(())
-}
-
-/// Checks that all sides agree with the first, and gives their seconds by the wall clock.
-fn time_all(name: &str, sides: &mut [Box<dyn Side>]) -> Result<Vec<f64>> {
-    sides.iter_mut().try_for_each(|side| side.run(1))?;
-    let expected = sides[0].digest()?;
-    for side in &sides[1..] {
-        // Only generated code fuses multiplies and adds, which moves Mandelbrot's edge.
-        let tolerance = if name.starts_with("mandelbrot") {
-            0.05
-        } else {
-            1e-6
-        };
-        compare(name, &side.digest()?, &expected, tolerance)?;
-    }
-    // This also gives refinement time to settle.
-    for side in sides.iter_mut() {
-        let began = Instant::now();
-        while began.elapsed().as_secs_f64() < 0.2 {
-            side.run(4)?;
-        }
-    }
-    race(sides.len(), |side, launches| {
-        let (began, launches) = (Instant::now(), 4 * launches);
-        sides[side].run(launches)?;
-        Ok(began.elapsed().as_secs_f64() / launches as f64)
-    })
 }

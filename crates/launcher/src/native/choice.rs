@@ -1,0 +1,67 @@
+//! The engine of one launch, while that runs.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use wavelaunch_lockstep::Job;
+
+use super::Kind;
+use super::contest::Contest;
+use crate::unpoisoned;
+
+/// How a launch on the CPU runs. Its chunks may go to different engines, since those give the same bits.
+pub struct Choice<'a> {
+    pub(super) engine: Kind,
+    /// See [`NativeJob::cost`](wavelaunch_backend::NativeJob::cost).
+    pub cost: &'a AtomicU32,
+    /// It is there if any chunk may run in lockstep. A brief launch is spared the copying of its bytes.
+    pub(super) job: Option<Box<Job<'a>>>,
+    pub(super) timing: Option<Timing>,
+}
+
+pub(super) struct Timing {
+    pub contest: Arc<Mutex<Contest>>,
+    pub items: usize,
+    pub began: Instant,
+    /// If it is a trial, when the rest of it goes to the leader.
+    pub deadline: Option<Instant>,
+    pub was_cut_short: AtomicBool,
+}
+
+impl<'a> Choice<'a> {
+    /// What the next chunk runs, unless that is the native loop.
+    #[inline]
+    pub fn lockstep(&self) -> Option<&Job<'a>> {
+        let job = self.job.as_deref()?;
+        let late =
+            (self.timing.as_ref()).filter(|it| it.deadline.is_some_and(|at| Instant::now() > at));
+        late.inspect(|timing| timing.was_cut_short.store(true, Relaxed));
+        ((self.engine == Kind::Lockstep) != late.is_some()).then_some(job)
+    }
+
+    /// See [`NativeJob::grain`](wavelaunch_backend::NativeJob::grain).
+    #[inline]
+    pub fn grain(&self) -> usize {
+        match (&self.job, self.engine) {
+            (Some(job), Kind::Lockstep) => job.grain(),
+            _ => 1,
+        }
+    }
+
+    /// The launch has run to its end.
+    #[inline]
+    pub fn record(&self) {
+        if let Some(timing) = &self.timing {
+            let (took, was_cut_short) =
+                (timing.began.elapsed(), timing.was_cut_short.load(Relaxed));
+            unpoisoned(timing.contest.lock()).record(
+                self.engine,
+                timing.items,
+                took,
+                was_cut_short,
+            );
+        }
+    }
+}

@@ -1,0 +1,225 @@
+//! Shortens a list of steps. The round of `sum += a * x[k]` is written as five, and ends as two:
+//!
+//! ```text
+//! r1 = copy(sum)       =>  r2 = load(x), which only points into `x`
+//! r2 = load(x)             sum = multiply_add(a, r2, sum)
+//! r3 = a * r2
+//! r4 = r1 + r3
+//! sum = copy(r4)
+//! ```
+
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
+
+use wavelaunch_ir::{BinaryOp, Scalar};
+
+use super::code::{Form, Register};
+use crate::step::{Kind, Reg, Signs, Step};
+
+/// What each register has been merged with, or itself.
+pub(super) struct Merged(Vec<Reg>);
+
+impl Merged {
+    pub fn get(&self, mut reg: Reg) -> Reg {
+        while self.0[reg as usize] != reg {
+            reg = self.0[reg as usize];
+        }
+        reg
+    }
+
+    fn apply(&self, steps: &mut Vec<Step>) {
+        for step in steps.iter_mut() {
+            for reg in step.result.iter_mut().chain(&mut step.operands) {
+                *reg = self.get(*reg);
+            }
+        }
+        steps.retain(|step| step.kind != Kind::Copy || step.result != Some(step.operands[0]));
+    }
+}
+
+pub(super) fn tidy(steps: &mut Vec<Step>, registers: &[Register]) -> Merged {
+    let mut merged = Merged((0..registers.len() as Reg).collect());
+    remove_unused(steps, registers);
+    fuse(steps, registers);
+    remove_unused(steps, registers);
+    read_in_place(steps, registers, &mut merged);
+    write_in_place(steps, registers, &mut merged);
+    lend(steps, registers);
+    merged
+}
+
+fn remove_unused(steps: &mut Vec<Step>, registers: &[Register]) {
+    let mut is_used: Vec<_> = registers.iter().map(|it| it.is_variable).collect();
+    steps.reverse();
+    steps.retain(|step| {
+        let stays = !step.kind.is_removable() || step.result.is_some_and(|it| is_used[it as usize]);
+        (step.operands.iter()).for_each(|reg| is_used[*reg as usize] |= stays);
+        stays
+    });
+    steps.reverse();
+}
+
+/// Whether control can come or go here, other than by a fault.
+fn ends_run(step: &Step) -> bool {
+    match step.kind {
+        Kind::Check(_) | Kind::Watch(_) => false,
+        Kind::Mark(_) | Kind::End => true,
+        _ => step.target.is_some(),
+    }
+}
+
+/// Has a sum or a difference do the product that only it uses.
+fn fuse(steps: &mut [Step], registers: &[Register]) {
+    let mut uses = vec![0; registers.len()];
+    (steps.iter().flat_map(|step| &step.operands)).for_each(|reg| uses[*reg as usize] += 1);
+    let mut products = HashMap::new();
+    for step in steps {
+        match (step.kind, step.result) {
+            _ if ends_run(step) => products.clear(),
+            (Kind::Binary(BinaryOp::Mul, _), Some(result)) if uses[result as usize] == 1 => {
+                products.insert(result, step.operands.clone());
+            }
+            (Kind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), ty), _)
+                if matches!(ty, Scalar::F32 | Scalar::F64 | Scalar::U32)
+                    && let Some(at) = step
+                        .operands
+                        .iter()
+                        .position(|it| products.contains_key(it)) =>
+            {
+                let signs = match (op, at) {
+                    (BinaryOp::Add, _) => Signs::Plus,
+                    (_, 0) => Signs::Minus,
+                    _ => Signs::From,
+                };
+                let other = step.operands[1 - at];
+                step.operands = products[&step.operands[at]].clone();
+                step.operands.push(other);
+                step.kind = Kind::MultiplyAdd(signs, ty);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// For each register, the steps through which it must keep its value. If that is needed in a loop and
+/// outside it, they include the whole loop.
+pub(super) fn lifetimes(steps: &[Step], registers: usize) -> Vec<Option<RangeInclusive<usize>>> {
+    let (mut spans, mut marks) = (vec![None; registers], HashMap::new());
+    // For each step, the innermost loop that it is in; and for each loop, the one around it.
+    let (mut loops, mut outer) = (Vec::<(usize, usize)>::new(), Vec::new());
+    let mut innermost = vec![None; steps.len()];
+    for (at, step) in steps.iter().enumerate() {
+        for reg in step.result.iter().chain(&step.operands) {
+            spans[*reg as usize].get_or_insert((at, at)).1 = at;
+        }
+        if let Kind::Mark(mark) = step.kind {
+            marks.insert(mark, at);
+        } else if let Some(&head) = step.target.and_then(|mark| marks.get(&mark)) {
+            let number = Some(loops.len());
+            for inner in &mut innermost[head..=at] {
+                match *inner {
+                    None => *inner = number,
+                    Some(inner) => outer[inner] = Option::or(outer[inner], number),
+                }
+            }
+            loops.push((head, at));
+            outer.push(None);
+        }
+    }
+    let widen = |(first, last): (usize, usize)| {
+        let around = |at: usize| {
+            let all = std::iter::successors(innermost[at], |number| outer[*number]);
+            let crossed = all.map(|number| loops[number]);
+            crossed.take_while(|it| first < it.0 || it.1 < last).last()
+        };
+        around(first).map_or(first, |it| it.0)..=around(last).map_or(last, |it| it.1)
+    };
+    spans.into_iter().map(|span| span.map(widen)).collect()
+}
+
+/// For each key, the steps that give it, in order.
+struct Places(HashMap<u32, Vec<usize>>);
+
+impl Places {
+    fn of<I: IntoIterator<Item = u32>>(steps: &[Step], keys: impl Fn(&Step) -> I) -> Self {
+        let mut places = HashMap::<_, Vec<_>>::new();
+        for (at, step) in steps.iter().enumerate() {
+            (keys(step).into_iter()).for_each(|key| places.entry(key).or_default().push(at));
+        }
+        Self(places)
+    }
+
+    /// Whether it has a step after `after` and before `before`.
+    fn between(&self, key: u32, after: usize, before: usize) -> bool {
+        let places = self.0.get(&key).map_or(&[][..], Vec::as_slice);
+        (places.get(places.partition_point(|at| *at <= after))).is_some_and(|at| *at < before)
+    }
+}
+
+/// The last step at which a register is needed.
+fn needed_until(lifetimes: &[Option<RangeInclusive<usize>>], reg: Reg) -> usize {
+    (lifetimes[reg as usize].as_ref()).map_or(0, |lifetime| *lifetime.end())
+}
+
+/// Uses a variable itself in place of its copy, where it does not change meanwhile.
+fn read_in_place(steps: &mut Vec<Step>, registers: &[Register], merged: &mut Merged) {
+    let lifetimes = lifetimes(steps, registers.len());
+    let writes = Places::of(steps, |step| step.result);
+    for (at, step) in steps.iter().enumerate() {
+        if let (Kind::Copy, Some(copy), &[var]) = (step.kind, step.result, &step.operands[..])
+            && registers[var as usize].is_variable
+            && !registers[copy as usize].is_variable
+            && !writes.between(var, at, needed_until(&lifetimes, copy))
+        {
+            merged.0[copy as usize] = var;
+        }
+    }
+    merged.apply(steps);
+}
+
+/// Has a step write to the variable to which its result is then copied.
+fn write_in_place(steps: &mut Vec<Step>, registers: &[Register], merged: &mut Merged) {
+    let lifetimes = lifetimes(steps, registers.len());
+    let writes = Places::of(steps, |step| step.result);
+    let reads = Places::of(steps, |step| step.operands.clone());
+    // The step of this run that sets each register; and where each variable's value was last needed.
+    let (mut set_at, mut busy) = (HashMap::new(), HashMap::new());
+    for (at, step) in steps.iter().enumerate() {
+        let Some(result) = step.result.filter(|_| !ends_run(step)) else {
+            set_at.retain(|_, _| !ends_run(step));
+            continue;
+        };
+        let register = registers[result as usize];
+        if !register.is_variable {
+            if step.kind.is_elementwise() && !step.kind.may_be_constant() {
+                set_at.insert(result, at);
+            }
+        } else if step.kind == Kind::Copy
+            && let value = step.operands[0]
+            && let Some(&set) = set_at.get(&value)
+            && registers[value as usize].form == register.form
+            && !(reads.between(result, set, at) || writes.between(result, set, at))
+            && busy.get(&result).is_none_or(|until| *until <= set)
+            && !writes.between(result, at, needed_until(&lifetimes, value))
+        {
+            merged.0[value as usize] = result;
+            set_at.remove(&value);
+            busy.insert(result, needed_until(&lifetimes, value));
+        }
+    }
+    merged.apply(steps);
+}
+
+/// Lets a load point into its memory, where nothing writes that while the result is needed.
+fn lend(steps: &mut [Step], registers: &[Register]) {
+    let lifetimes = lifetimes(steps, registers.len());
+    let writes = Places::of(steps, |step| step.kind.writes());
+    for (at, step) in steps.iter_mut().enumerate() {
+        if let (Kind::Load { memory, lends, .. }, Some(result)) = (&mut step.kind, step.result) {
+            let register = registers[result as usize];
+            *lends = !register.is_variable
+                && register.form != Form::Scalar
+                && !writes.between(*memory, at, needed_until(&lifetimes, result) + 1);
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Where the race detector keeps its histories.
+
+use std::alloc::{self, Layout};
+use std::collections::HashMap;
+use std::sync::atomic::AtomicU64;
+
+use foldhash::fast::FixedState;
+use wavelaunch_ir::{Error, Kernel, Memory};
+
+use super::history::{FRESH, Records};
+use crate::Launch;
+use crate::program::Program;
+
+/// By region, the launch's history of each granule of an array in which items could race.
+pub(super) struct Shadows(pub Vec<Box<[AtomicU64]>>);
+
+impl Shadows {
+    pub fn new(kernel: &Kernel, program: &Program, launch: &Launch<'_>) -> Result<Self, Error> {
+        if !program.variant.finds_races {
+            return Ok(Self(Vec::new()));
+        }
+        let units: usize = launch.counts.iter().product();
+        let numbers = units.saturating_mul(program.variant.unit_size().next_power_of_two());
+        let shadows = program.regions.iter().map(|region| {
+            let (Memory::Global(array), false) = (region.memory, region.touches.is_empty()) else {
+                return Ok(Box::default());
+            };
+            let (param, most) = (&kernel.arrays[array as usize], Records::new(&region.touches).capacity());
+            let name = &param.name;
+            if numbers > most {
+                return Err(Error::new(format!(
+                    "`check` can follow {most} items in `{name}`, and this launch needs {numbers}; check a smaller range"
+                )));
+            }
+            let granules = (param.element.size / region.granule) as usize;
+            let len = launch.arrays[array as usize].reach(param.rank) * granules;
+            zeroed(len).ok_or_else(|| {
+                let bytes = len * size_of::<u64>();
+                Error::new(format!(
+                    "`check` needs {bytes} bytes to follow `{name}`, which the system refused; check a smaller array"
+                ))
+            })
+        });
+        shadows.collect::<Result<_, _>>().map(Self)
+    }
+}
+
+/// The system hands out zero pages that nothing has to touch, so a small launch in a large array is cheap.
+fn zeroed(len: usize) -> Option<Box<[AtomicU64]>> {
+    let layout = Layout::array::<AtomicU64>(len.max(1)).ok()?;
+    // SAFETY: the size is not 0; zeros are valid atomics; and the box has the layout of the allocation.
+    unsafe {
+        let first = alloc::alloc_zeroed(layout).cast::<AtomicU64>();
+        (!first.is_null())
+            .then(|| Box::from_raw(std::ptr::slice_from_raw_parts_mut(first, len.max(1))))
+    }
+}
+
+/// The histories since the last barrier of the group that a thread is running.
+#[derive(Default)]
+pub(super) struct Watcher {
+    /// How many barriers the thread has passed. The start of a batch is one too.
+    pub barriers: u64,
+    /// By region and granule of a shared array: the history, and the count of barriers when that began.
+    pub shared: Vec<Vec<(u64, u64)>>,
+    /// By address in an array.
+    pub global: HashMap<usize, u64, FixedState>,
+}
+
+impl Watcher {
+    pub fn lay_out(&mut self, program: &Program) {
+        self.shared.clear();
+        if program.variant.finds_races {
+            self.shared
+                .extend(program.regions.iter().map(|region| match region.memory {
+                    Memory::Shared(_) => vec![(FRESH, 0); region.bytes / region.granule as usize],
+                    _ => Vec::new(),
+                }));
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        (self.shared.iter().map(Vec::len).sum::<usize>() + self.global.capacity())
+            * size_of::<(u64, u64)>()
+    }
+}

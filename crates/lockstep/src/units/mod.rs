@@ -1,0 +1,82 @@
+//! The processor's vector instructions. A handler is plain Rust on arrays of 16, and is compiled once
+//! for each set. Only what LLVM would not find by itself is spelled out here.
+
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+use crate::lanes::{Block, Lane, WIDTH};
+use crate::relaxed::{load_relaxed, store_relaxed};
+use crate::run::{Instruction, Machine};
+#[cfg(target_arch = "x86_64")]
+pub(crate) use x86::{Avx2, Avx512};
+
+/// What a handler does. It gives the next instruction.
+pub(crate) trait Work:
+    Fn(&mut Machine<'_>, *const Instruction) -> *const Instruction + Copy
+{
+    /// A closure that has no size can be made again from its type.
+    #[inline(always)]
+    fn conjure() -> Self {
+        const { assert!(size_of::<Self>() == 0) };
+        // SAFETY: it has no bytes and is `Copy`, and `handler_of` was given one.
+        unsafe { std::mem::zeroed() }
+    }
+}
+
+impl<F: Fn(&mut Machine<'_>, *const Instruction) -> *const Instruction + Copy> Work for F {}
+
+/// One [`Isa`](crate::Isa). Its functions may be called only if the processor has that.
+pub(crate) trait Unit: 'static {
+    /// The handler that does `W`.
+    unsafe fn enter<W: Work>(
+        machine: &mut Machine<'_>,
+        at: *const Instruction,
+    ) -> *const Instruction;
+
+    /// A bit for each byte, which is 0 or 1.
+    #[inline(always)]
+    unsafe fn bits(bytes: [u8; WIDTH]) -> u16 {
+        let word = u128::from_le_bytes(bytes);
+        let gather =
+            |half: u64| (half & 0x0101_0101_0101_0101).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+        (gather(word as u64) | gather((word >> 64) as u64) << 8) as u16
+    }
+
+    /// Reads the active lanes of a block from memory that other threads may be writing. The other
+    /// lanes of `to` get anything.
+    #[inline(always)]
+    unsafe fn load<T: Lane>(from: *const T, to: *mut T, block: Block) {
+        // SAFETY: the caller promises that both are valid in those lanes.
+        block.each(|lane| unsafe { to.add(lane).write(load_relaxed(from.wrapping_add(lane))) });
+    }
+
+    /// Writes the active lanes of a block to such memory.
+    #[inline(always)]
+    unsafe fn store<T: Lane>(from: *const T, to: *mut T, block: Block) {
+        // SAFETY: as in `load`.
+        block.each(|lane| unsafe { store_relaxed(to.wrapping_add(lane), from.add(lane).read()) });
+    }
+
+    /// Reads `first[base + offsets]` in the active lanes, if those lie close together and it has a quick
+    /// way to. The first `len` numbers may all be read, and nothing is writing them.
+    #[inline(always)]
+    unsafe fn window<T: Lane>(
+        (_first, _len): (*const T, usize),
+        (_base, _offsets): (u32, *const u32),
+        _to: *mut T,
+        _block: Block,
+    ) -> bool {
+        false
+    }
+}
+
+pub(crate) struct Portable;
+
+impl Unit for Portable {
+    unsafe fn enter<W: Work>(
+        machine: &mut Machine<'_>,
+        at: *const Instruction,
+    ) -> *const Instruction {
+        W::conjure()(machine, at)
+    }
+}

@@ -1,0 +1,181 @@
+//! AVX2 and AVX-512.
+//!
+//! Rust has no vector atomics, and a plain access that races is undefined. So whole blocks go to and
+//! from memory in assembly, which does what a relaxed access to each lane would: these processors
+//! never tear an aligned number within a vector.
+
+use std::arch::asm;
+use std::arch::x86_64::*;
+
+use super::{Portable, Unit, Work};
+use crate::lanes::{Block, FULL, Lane, WIDTH};
+use crate::run::{Instruction, Machine};
+
+#[inline(always)]
+fn bits(bytes: [u8; WIDTH]) -> u16 {
+    // SAFETY: every x86-64 processor has SSE2, and the array is 16 bytes.
+    unsafe { _mm_movemask_epi8(_mm_slli_epi16(_mm_loadu_si128(bytes.as_ptr().cast()), 7)) as u16 }
+}
+
+/// Copies one register's worth.
+macro_rules! copy {
+    ($class:ident, $from:expr, $to:expr) => {
+        asm!(
+            "vmovups {value}, [{from}]",
+            "vmovups [{to}], {value}",
+            value = out($class) _, from = in(reg) $from, to = in(reg) $to,
+            options(nostack, preserves_flags),
+        )
+    };
+}
+
+/// Copies the lanes of one register that `$bits` picks. The second instruction has `$stored` as its mask.
+macro_rules! copy_masked {
+    ($class:ident, $move:literal, $stored:literal, $from:expr, $to:expr, $bits:expr) => {
+        asm!(
+            concat!($move, " {value}{{{bits}}}{{z}}, [{from}]"),
+            concat!($move, " [{to}]", $stored, ", {value}"),
+            value = out($class) _, from = in(reg) $from, to = in(reg) $to, bits = in(kreg) $bits,
+            options(nostack, preserves_flags),
+        )
+    };
+}
+
+pub(crate) struct Avx2;
+
+impl Avx2 {
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    unsafe fn copy<T>(from: *const T, to: *mut T) {
+        // SAFETY: the caller promises that both are valid for a block.
+        unsafe {
+            if size_of::<T>() == 1 {
+                return copy!(xmm_reg, from, to);
+            }
+            for part in (0..WIDTH).step_by(32 / size_of::<T>()) {
+                copy!(ymm_reg, from.add(part), to.add(part));
+            }
+        }
+    }
+}
+
+impl Unit for Avx2 {
+    #[target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt")]
+    unsafe fn enter<W: Work>(
+        machine: &mut Machine<'_>,
+        at: *const Instruction,
+    ) -> *const Instruction {
+        W::conjure()(machine, at)
+    }
+
+    #[inline(always)]
+    unsafe fn bits(bytes: [u8; WIDTH]) -> u16 {
+        bits(bytes)
+    }
+
+    #[inline(always)]
+    unsafe fn load<T: Lane>(from: *const T, to: *mut T, block: Block) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match block.bits {
+                FULL => Self::copy(from, to),
+                _ => Portable::load(from, to, block),
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn store<T: Lane>(from: *const T, to: *mut T, block: Block) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match block.bits {
+                FULL => Self::copy(from, to),
+                _ => Portable::store(from, to, block),
+            }
+        }
+    }
+}
+
+pub(crate) struct Avx512;
+
+/// Copies the active lanes of a block. A lane that is masked out is not accessed, and cannot fault.
+macro_rules! copy_block {
+    ($T:ty, $stored:literal, $from:expr, $to:expr, $bits:expr) => {
+        match (size_of::<$T>(), $bits) {
+            (1 | 2, FULL) => Avx2::copy($from, $to),
+            (4, FULL) => copy!(zmm_reg, $from, $to),
+            (_, FULL) => {
+                copy!(zmm_reg, $from, $to);
+                copy!(zmm_reg, $from.add(8), $to.add(8));
+            }
+            (1, bits) => copy_masked!(xmm_reg, "vmovdqu8", $stored, $from, $to, bits),
+            (2, bits) => copy_masked!(ymm_reg, "vmovdqu16", $stored, $from, $to, bits),
+            (4, bits) => copy_masked!(zmm_reg, "vmovdqu32", $stored, $from, $to, bits),
+            (_, bits) => {
+                let (from, to) = ($from.wrapping_add(8), $to.wrapping_add(8));
+                copy_masked!(zmm_reg, "vmovdqu64", $stored, $from, $to, bits);
+                copy_masked!(zmm_reg, "vmovdqu64", $stored, from, to, bits >> 8);
+            }
+        }
+    };
+}
+
+impl Unit for Avx512 {
+    #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,bmi1,bmi2,lzcnt,popcnt")]
+    unsafe fn enter<W: Work>(
+        machine: &mut Machine<'_>,
+        at: *const Instruction,
+    ) -> *const Instruction {
+        W::conjure()(machine, at)
+    }
+
+    #[inline(always)]
+    unsafe fn bits(bytes: [u8; WIDTH]) -> u16 {
+        bits(bytes)
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx512f,avx512bw,avx512vl")]
+    unsafe fn load<T: Lane>(from: *const T, to: *mut T, block: Block) {
+        // SAFETY: the caller promises that `from` is valid in the active lanes, and `to` in all.
+        unsafe { copy_block!(T, "", from, to, block.bits) }
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx512f,avx512bw,avx512vl")]
+    unsafe fn store<T: Lane>(from: *const T, to: *mut T, block: Block) {
+        // SAFETY: the caller promises that both are valid in the active lanes.
+        unsafe { copy_block!(T, "{{{bits}}}", from, to, block.bits) }
+    }
+
+    /// Two loads and a permutation take a fraction of the time of a gather.
+    #[inline]
+    #[target_feature(enable = "avx512f")]
+    unsafe fn window<T: Lane>(
+        (first, len): (*const T, usize),
+        (base, offsets): (u32, *const u32),
+        to: *mut T,
+        block: Block,
+    ) -> bool {
+        if size_of::<T>() != 4 {
+            return false;
+        }
+        // SAFETY: the caller promises a block at `offsets` and at `to`; and the window is tested to lie
+        // within `len`.
+        unsafe {
+            let [one, other] =
+                [block.first(), block.last()].map(|it| base.wrapping_add(*offsets.add(it)));
+            let start = one.min(other);
+            let shift = _mm512_set1_epi32(base.wrapping_sub(start).cast_signed());
+            let places = _mm512_add_epi32(_mm512_loadu_si512(offsets.cast()), shift);
+            let outside = _mm512_mask_cmpgt_epu32_mask(block.bits, places, _mm512_set1_epi32(31));
+            if outside != 0 || start as usize + 2 * WIDTH > len {
+                return false;
+            }
+            let window = first.add(start as usize).cast::<__m512i>();
+            let (low, high) = (window.read_unaligned(), window.add(1).read_unaligned());
+            _mm512_storeu_si512(to.cast(), _mm512_permutex2var_epi32(low, places, high));
+        }
+        true
+    }
+}
