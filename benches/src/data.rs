@@ -14,9 +14,10 @@ pub const THREADS: usize = 256;
 /// Bits that look random, as a function of a place and a seed.
 #[device]
 pub fn scramble(place: u32, seed: u32) -> u32 {
-    let mut bits = (place + seed * 0x3C6E_F372) * 0x9E37_79B1;
-    bits = (bits ^ (bits >> 15)) * 0x85EB_CA77;
-    (bits ^ (bits >> 13)) * 0xC2B2_AE3D
+    let place = place.wrapping_add(seed.wrapping_mul(0x3C6E_F372));
+    let mut bits = place.wrapping_mul(0x9E37_79B1);
+    bits = (bits ^ (bits >> 15)).wrapping_mul(0x85EB_CA77);
+    (bits ^ (bits >> 13)).wrapping_mul(0xC2B2_AE3D)
 }
 
 #[kernel]

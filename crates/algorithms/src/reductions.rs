@@ -109,7 +109,7 @@ pub fn dot<T: Number, const N: usize>(x: &ArrayRef<T, N>, y: &ArrayRef<T, N>) ->
         x: &Array<T, N>,
         y: &Array<T, N>,
     ) -> A {
-        x[item.index()].cast::<A>() * y[item.index()].cast::<A>()
+        (x[item.index()].cast::<A>()).wrapping_times(y[item.index()].cast::<A>())
     }
 
     let shape = x.shape();

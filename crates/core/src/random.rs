@@ -63,7 +63,7 @@ fn scramble(counter: (u32, u32, u32, u32), key: (u32, u32)) -> (u32, u32, u32, u
         let (low0, high0) = halves(words.0 as u64 * MULTIPLIERS.0);
         let (low2, high2) = halves(words.2 as u64 * MULTIPLIERS.1);
         words = (high2 ^ words.1 ^ key.0, low2, high0 ^ words.3 ^ key.1, low0);
-        key = (key.0 + KEY_STEPS.0, key.1 + KEY_STEPS.1);
+        key = (key.0.wrapping_add(KEY_STEPS.0), key.1.wrapping_add(KEY_STEPS.1));
     }
     words
 }
@@ -94,8 +94,8 @@ impl Philox {
         let mut words = (self.spare.0, self.spare.1, self.spare.2, 0);
         if self.left == 0 {
             words = scramble(self.counter, self.key);
-            self.counter.0 += 1;
-            self.counter.1 += (self.counter.0 == 0) as u32;
+            self.counter.0 = self.counter.0.wrapping_add(1);
+            self.counter.1 = self.counter.1.wrapping_add((self.counter.0 == 0) as u32);
         }
         self.spare = (words.1, words.2, words.3);
         self.left = (self.left + 3) & 3;

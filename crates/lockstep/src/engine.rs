@@ -104,7 +104,7 @@ impl Lockstep {
                 .element
                 .scalar
                 .map_or(param.element.size as usize, |_| 1);
-            let (most, reach) = (MOST_SCALARS / each, view.reach(param.rank));
+            let (most, reach) = (MOST_SCALARS / each.max(1), view.reach(param.rank));
             if reach > most {
                 return Err(Error::new(format!(
                     "`{}` spans {reach} elements, and items in lockstep can reach {most}",

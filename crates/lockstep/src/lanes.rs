@@ -59,11 +59,11 @@ pub(crate) fn block_of<T: Copy + Default>(mut lane: impl FnMut(usize) -> T) -> [
     block
 }
 
-/// `a` in the lanes whose bit is set, and `b` in the others.
+/// Goes in a loop that carries a block from round to round. Without it, LLVM may vectorise across the
+/// rounds, with a gather for each lane, and not along the block.
 #[inline(always)]
-pub(crate) fn blend<T: Lane>(bits: u16, a: [T; WIDTH], b: [T; WIDTH]) -> [T; WIDTH] {
-    let is_set = block_of(|lane| u32::from(bits) & (1 << lane) != 0);
-    block_of(|lane| std::hint::select_unpredictable(is_set[lane], a[lane], b[lane]))
+pub(crate) fn keep_rounds_apart() {
+    std::hint::black_box(());
 }
 
 /// A number of which any bits are valid.

@@ -3,7 +3,7 @@
 
 use std::f64::consts::LN_2;
 
-use crate::lanes::{Lane, WIDTH};
+use crate::lanes::{Lane, WIDTH, keep_rounds_apart};
 
 /// `f32` or `f64`.
 pub trait Real: Copy {
@@ -109,6 +109,7 @@ pub fn group_total<T: Copy>(values: &[T], combine: impl Fn(T, T) -> T) -> T {
     let (mut totals, (whole, spare)) = (*first, rest.as_chunks::<TOTALS>());
     for block in whole {
         (0..TOTALS).for_each(|k| totals[k] = combine(totals[k], block[k]));
+        keep_rounds_apart();
     }
     if !spare.is_empty() {
         return finish(totals, spare, &combine);

@@ -24,7 +24,7 @@ pub(crate) struct Program {
     /// The size of the numbers in each buffer.
     pub buffers: Vec<u8>,
     pub splats: u32,
-    /// The bytes of registers that a batch writes for each lane.
+    /// Roughly, the bytes of registers and of arrays that a batch touches for each lane.
     pub busy_bytes: usize,
     /// How many slots for masks it needs.
     pub slots: u32,
@@ -60,6 +60,10 @@ impl Region {
             combined: None,
             touches: Vec::new(),
         }
+    }
+
+    pub fn is_global(&self) -> bool {
+        matches!(self.memory, Memory::Global(_))
     }
 
     /// Fills in what the kernel says of it.

@@ -50,7 +50,7 @@ pub(crate) enum Kind {
     /// `Eq`, `Ne`, `Lt` or `Le`.
     Compare(CompareOp, Scalar),
     Fma(Scalar),
-    /// A product and a sum in one step, each rounded by itself.
+    /// A product and a sum in one step, each rounded by itself. The first factor may be a scalar.
     MultiplyAdd(Signs, Scalar),
     Select,
     /// From the first type to the second.
@@ -80,9 +80,15 @@ pub(crate) enum Kind {
         size: u32,
         lends: bool,
     },
-    /// The operands are the value, and then as for a load.
+    /// The operands are the value, and then as for a load. Its result is only its own memory.
     Store {
         memory: u32,
+    },
+    /// A store of what the memory holds combined with the value. It is not atomic, and has a vector of offsets.
+    Update {
+        memory: u32,
+        op: AtomicOp,
+        ty: Scalar,
     },
     /// The operands are the value, a scalar offset and perhaps a vector. With none, it updates once.
     Atomic {
@@ -109,7 +115,7 @@ pub(crate) enum Kind {
     Print(u32),
     /// Tells the race detector of an access. The operands start with both offsets and any stored value.
     Watch(u32),
-    /// Tells it of a barrier.
+    /// Tells it of a barrier. Without it, this only keeps accesses in their order.
     Barrier,
 
     /// A place to jump to. Its operands are kept alive.
@@ -185,6 +191,7 @@ impl Kind {
     pub fn writes(self) -> Option<u32> {
         match self {
             Self::Store { memory }
+            | Self::Update { memory, .. }
             | Self::Atomic { memory, .. }
             | Self::CompareExchange { memory } => Some(memory),
             _ => None,

@@ -33,7 +33,7 @@ fn text(values: &[u64]) -> String {
     let [a, b] = [values[2], values[3]].map(|bits| Constant { ty, bits }.as_int());
     let method = format!("wrapping_{op:?}").to_lowercase();
     format!(
-        "attempt to {verb} with overflow: {a} {symbol} {b} does not fit in a `{ty}`; other devices wrap it \
+        "attempt to {verb} with overflow: {a} {symbol} {b} does not fit in `{ty}`; other devices wrap it \
          round, and if that is meant, write `{method}`"
     )
 }

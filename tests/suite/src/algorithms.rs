@@ -49,7 +49,7 @@ impl Combine<(u32, u32)> for Compose {
     }
 
     fn combine(&self, (a, b): (u32, u32), (c, d): (u32, u32)) -> (u32, u32) {
-        (c * a, c * b + d)
+        (c.wrapping_mul(a), c.wrapping_mul(b).wrapping_add(d))
     }
 }
 

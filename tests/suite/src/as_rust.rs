@@ -16,7 +16,7 @@ pub(crate) fn inputs() -> Vec<Input> {
 /// Adds `value` to a digest that depends on the order, and gives it back.
 #[device]
 pub(crate) fn note(digest: &mut u32, value: u32) -> u32 {
-    *digest = *digest * 31 + value + 1;
+    *digest = digest.wrapping_mul(31).wrapping_add(value).wrapping_add(1);
     value
 }
 

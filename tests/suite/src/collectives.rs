@@ -12,7 +12,7 @@ cases!("collectives":
     doubles[F64],
     extremes_of_floats,
     two_dimensions,
-    in_a_loop,
+    in_a_loop[Unchecked],
 );
 
 #[kernel]

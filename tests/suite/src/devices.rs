@@ -11,7 +11,7 @@ use crate::check::*;
 cases!("devices":
     facts,
     unknown_names,
-    program_order,
+    program_order[Unchecked],
     arrays_dropped_in_flight,
     three_threads,
     eight_threads_on_a_cold_kernel,
@@ -47,7 +47,7 @@ fn facts(device: &Device) -> Result<()> {
         "{info:?}"
     );
     assert!(info.max_group_size >= info.subgroup_size, "{info:?}");
-    assert_eq!(info.kind == DeviceKind::Cpu, info.backend == "cpu");
+    assert_eq!(info.kind == DeviceKind::Cpu, matches!(info.backend, "cpu" | "check"));
     assert_eq!(Device::open(info.backend)?.info().backend, info.backend);
 
     let all = Device::all();

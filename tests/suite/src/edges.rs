@@ -6,7 +6,7 @@ cases!("edges":
     get_is_none_outside,
     any_offset,
     constant_offsets,
-    stencils,
+    stencils[Unchecked],
     writable_and_shared_arrays,
     a_bad_start_faults,
 );

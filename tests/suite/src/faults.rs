@@ -261,7 +261,7 @@ fn nothing_outside_is_touched(device: &Device) -> Result<()> {
     #[kernel]
     fn scribble(item: Item<2>, window: &mut Array<u8, 2>) {
         let [i, j] = item.index();
-        window[[i - 2, j - 2]] = 1; // scribble
+        window[[i.wrapping_sub(2), j.wrapping_sub(2)]] = 1; // scribble
     }
 
     for (rows, columns) in [(2..5, 3..6), (2..2, 3..6)] {

@@ -5,9 +5,9 @@ use std::fmt::Debug;
 use crate::check::*;
 
 cases!("generics":
-    narrow_numbers,
+    narrow_numbers[Unchecked],
     wide_numbers[F64],
-    integers,
+    integers[Unchecked],
     const_parameters,
     constants_and_tables,
     traits,

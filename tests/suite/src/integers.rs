@@ -7,15 +7,15 @@ use crate::check::*;
 use crate::table::table;
 
 cases!("integers":
-    of_u8, of_u16, of_u32, of_u64, of_usize,
-    of_i8, of_i16, of_i32, of_i64, of_isize,
+    of_u8[Unchecked], of_u16[Unchecked], of_u32[Unchecked], of_u64[Unchecked], of_usize[Unchecked],
+    of_i8[Unchecked], of_i16[Unchecked], of_i32[Unchecked], of_i64[Unchecked], of_isize[Unchecked],
     widening,
     roots_beside_squares,
     bad_roots_and_logarithms_fault,
     signed_steps,
     booleans,
     constants,
-    assignments,
+    assignments[Unchecked],
     arguments[F64],
     saturation_keeps_high_words,
     counters_widen_from_the_least_value,

@@ -2,7 +2,7 @@
 
 use crate::check::*;
 
-cases!("long": arms, else_if, returns, expressions, many_indices);
+cases!("long": arms, else_if[Unchecked], returns, expressions[Unchecked], many_indices);
 
 /// Writes kernels that have a part for each number.
 macro_rules! kernels {

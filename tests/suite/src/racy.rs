@@ -2,7 +2,7 @@
 
 use crate::check::*;
 
-cases!("racy": one_writer_wins, raced_index_stays_in_bounds, raced_enums_stay_valid, every_item_sets_one_bit);
+cases!("racy": one_writer_wins[Unchecked], raced_index_stays_in_bounds[Unchecked], raced_enums_stay_valid[Unchecked], every_item_sets_one_bit[Unchecked]);
 
 fn one_writer_wins(device: &Device) -> Result<()> {
     #[kernel]

@@ -286,7 +286,7 @@ fn only_elements_in_order_are_reshaped(device: &Device) -> Result<()> {
     assert_error(a.step_by(1, 2).reshape(6), ErrorKind::Invalid, &["gaps"]);
     assert_eq!(a.slice((1..2, ..)).t().reshape(4)?.to_vec()?, [4, 5, 6, 7]);
     assert_eq!(host_elements(&a.index_axis(1, 1)), None);
-    let row = (device.info().backend == "cpu").then_some(&[4, 5, 6, 7][..]);
+    let row = (device.info().kind == wavelaunch::DeviceKind::Cpu).then_some(&[4, 5, 6, 7][..]);
     assert_eq!(host_elements(&a.index_axis(0, 1)), row);
     Ok(())
 }

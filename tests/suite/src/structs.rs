@@ -8,7 +8,7 @@ cases!("structs":
     chosen_by_a_branch,
     operators,
     mixed_fields,
-    wide_fields[F64],
+    wide_fields[F64, Unchecked],
     odd_sizes,
     two_items_write_one_element,
     enums,

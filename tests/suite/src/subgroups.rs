@@ -6,7 +6,7 @@ cases!("subgroups":
     of_1, of_2, of_8, of_16, of_32[Group(128)], of_64[Group(128)],
     small_and_wide_types,
     float_sums_have_one_order[Group(64)],
-    in_loops_and_helpers[Group(64)],
+    in_loops_and_helpers[Group(64), Unchecked],
     automatic_groups_are_multiples[Group(64)],
     mistakes,
 );

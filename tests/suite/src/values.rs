@@ -11,7 +11,7 @@ use crate::check::*;
 cases!("values":
     any_axes,
     items_run_once,
-    items_with_loops,
+    items_with_loops[Unchecked],
     items_with_rows,
     the_bits_of_an_array,
     a_users_own_sum,

@@ -12,7 +12,7 @@ cases!("variants":
     four_axes[Source],
     faults_are_kept[Source],
     items_that_wait_are_never_merged[Source],
-    refinement_runs_each_item_once,
+    refinement_runs_each_item_once[Unchecked],
 );
 
 /// Floats from -1 to 1 whose sums and products all round.

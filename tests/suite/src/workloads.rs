@@ -2,7 +2,7 @@
 
 use crate::check::*;
 
-cases!("workloads": softmax_in_f16, stream_compaction, random_bits);
+cases!("workloads": softmax_in_f16, stream_compaction, random_bits[Unchecked]);
 
 /// One group a row, of whatever size is chosen.
 #[kernel]

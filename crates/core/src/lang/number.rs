@@ -174,7 +174,17 @@ pub trait NumberTwins: Primitive + DerivedNumber {
     fn device_max(self, other: Self) -> Twin<Self, is::binary::Max>;
     fn device_abs(self) -> Twin<Self, is::unary::Abs>;
 
-    twins! { fn device_of(value: f64) -> Self as is::Cast = Self::cast_f64(value); }
+    twins! {
+        fn device_of(value: f64) -> Self as is::Cast = Self::cast_f64(value);
+        fn device_wrapping_plus(self, other: Self) -> Self as is::binary::Add = self.plus(other);
+        fn device_wrapping_times(self, other: Self) -> Self as is::binary::Mul = self.times(other);
+    }
+
+    inlined! {
+        /// For the library's own kernels, whose integers wrap on the `check` device too.
+        fn wrapping_plus(self, other: Self) -> Self = self.plus(other);
+        fn wrapping_times(self, other: Self) -> Self = self.times(other);
+    }
 
     #[inline(always)]
     fn device_cast<U: Number>(self) -> Twin<U, is::Cast> {

@@ -59,7 +59,7 @@ impl<T: Number> Combine<T> for Sum {
     }
 
     fn combine(&self, earlier: T, later: T) -> T {
-        earlier + later
+        earlier.wrapping_plus(later)
     }
 }
 

@@ -126,8 +126,7 @@ impl Translator<'_> {
         self.watch(access, offset, Usage::Write, Some(value));
         let mut operands = vec![self.code.vector(value)];
         operands.extend(self.surveyed(offset));
-        let step = Step::new(Kind::Store { memory }, None, &operands);
-        self.code.push(step);
+        self.code.here(Kind::Store { memory }, Form::Scalar, &operands);
     }
 
     pub fn atomic(&mut self, op: AtomicOp, at: &Access, value: Value, old: Temp) -> Option<Sum> {

@@ -17,7 +17,7 @@ pub(super) struct Layout {
     /// The size of the numbers in each buffer.
     pub buffers: Vec<u8>,
     pub splats: u32,
-    /// The bytes that a batch writes for each lane.
+    /// The bytes of buffers that a batch writes for each lane.
     pub busy_bytes: usize,
 }
 

@@ -73,6 +73,10 @@ impl Translator<'_> {
             true => (false, otherwise, then),
             false => (true, then, otherwise),
         };
+        let (on, condition) = match self.negated.get(&condition) {
+            Some(opposite) => (!on, *opposite),
+            None => (on, condition),
+        };
         let (diverges, condition) = (self.divergence.varies(condition), self.value(condition));
         if let (true, [Stmt::Break(label)], []) = (diverges, first, second) {
             let condition = self.code.vector(condition);

@@ -50,22 +50,30 @@ pub(crate) fn compile(kernel: &Kernel, variant: Variant) -> Result<Compiled, Err
     let [prologue, batch] = code.finish();
     let mut steps = [prologue, end(), batch, end()].concat();
     let merged = tidy::tidy(&mut steps, &code.registers);
+    // Lanes run each step together, so only the race detector needs to know.
+    steps.retain(|step| step.kind != Kind::Barrier || variant.finds_races);
     for detail in reports.iter_mut().flat_map(|report| &mut report.details) {
         for reg in detail.base.iter_mut().chain(&mut detail.lanes) {
             *reg = merged.get(*reg);
         }
     }
     let batch = 1 + steps.iter().take_while(|it| it.kind != Kind::End).count();
+    if std::env::var_os("DUMP").is_some() { eprintln!("{}", source.body); for s in &steps { eprintln!("{:?} {:?} = {:?} {:?} -> {:?}", s.result, s.result.map(|r| code.registers[r as usize].form), s.kind, s.operands, s.target); } } // TEMP
     let layout = assemble::allocate(&steps, batch, &code.registers);
     let (instructions, batch) = assemble::assemble(&steps, batch, &code.registers, variant.isa);
     (regions.iter_mut()).for_each(|region| region.describe(&source));
+    let streamed = steps.iter().filter_map(|step| match (step.kind, &step.operands[..]) {
+        (Kind::Load { memory, size, .. }, [_, _, _]) if regions[memory as usize].is_global() => Some(size as usize),
+        _ => None,
+    });
+    let streamed: usize = streamed.sum();
     let program = Program {
         variant,
         batch,
         rooms: layout.rooms,
         buffers: layout.buffers,
         splats: layout.splats,
-        busy_bytes: layout.busy_bytes,
+        busy_bytes: layout.busy_bytes + streamed,
         slots,
         regions,
         reports,

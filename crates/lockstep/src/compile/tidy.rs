@@ -11,10 +11,13 @@
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use wavelaunch_ir::{BinaryOp, Scalar};
+use wavelaunch_ir::{AtomicOp, BinaryOp, Scalar};
 
 use super::code::{Form, Register};
 use crate::step::{Kind, Reg, Signs, Step};
+
+/// The operations that [`Kind::Update`] has.
+const UPDATES: [AtomicOp; 3] = [AtomicOp::Add, AtomicOp::Min, AtomicOp::Max];
 
 /// What each register has been merged with, or itself.
 pub(super) struct Merged(Vec<Reg>);
@@ -40,7 +43,8 @@ impl Merged {
 pub(super) fn tidy(steps: &mut Vec<Step>, registers: &[Register]) -> Merged {
     let mut merged = Merged((0..registers.len() as Reg).collect());
     remove_unused(steps, registers);
-    fuse(steps, registers);
+    fuse_products(steps, registers);
+    fuse_updates(steps, registers);
     remove_unused(steps, registers);
     read_in_place(steps, registers, &mut merged);
     write_in_place(steps, registers, &mut merged);
@@ -68,14 +72,58 @@ fn ends_run(step: &Step) -> bool {
     }
 }
 
-/// Has a sum or a difference do the product that only it uses.
-fn fuse(steps: &mut [Step], registers: &[Register]) {
+/// How many operands each register is.
+fn uses(steps: &[Step], registers: &[Register]) -> Vec<u32> {
     let mut uses = vec![0; registers.len()];
     (steps.iter().flat_map(|step| &step.operands)).for_each(|reg| uses[*reg as usize] += 1);
-    let mut products = HashMap::new();
+    uses
+}
+
+/// Makes one step of the load, the operation and the store in `x[i] += v` and its kin.
+fn fuse_updates(steps: &mut [Step], registers: &[Register]) {
+    let uses = uses(steps, registers);
+    // The steps that have one use, since the last at which memory could change or be seen to.
+    let mut recent = HashMap::<Reg, Step>::new();
+    for step in steps {
+        if let Some((kind, value)) = as_update(step, &recent) {
+            (step.kind, step.operands[0]) = (kind, value);
+        }
+        if ends_run(step) || step.kind == Kind::Barrier || step.kind.writes().is_some() {
+            recent.clear();
+        } else if let Some(result) = step.result
+            && uses[result as usize] == 1
+            && matches!(registers[result as usize].form, Form::Vector(_))
+        {
+            recent.insert(result, step.clone());
+        }
+    }
+}
+
+/// The update that a store is, and its operand.
+fn as_update(store: &Step, recent: &HashMap<Reg, Step>) -> Option<(Kind, Reg)> {
+    let (Kind::Store { memory }, [value, place @ ..]) = (store.kind, &store.operands[..]) else {
+        return None;
+    };
+    let combining = recent.get(value)?;
+    let Kind::Binary(op, ty) = combining.kind else {
+        return None;
+    };
+    let op = UPDATES.into_iter().find(|it| it.combines_by() == Some(op))?;
+    let is_old = |load: &Step| {
+        matches!(load.kind, Kind::Load { memory: from, .. } if from == memory) && load.operands[..] == *place
+    };
+    let old = (combining.operands.iter()).position(|reg| recent.get(reg).is_some_and(is_old))?;
+    Some((Kind::Update { memory, op, ty }, combining.operands[1 - old]))
+}
+
+/// Has a sum or a difference do the product that only it uses.
+fn fuse_products(steps: &mut [Step], registers: &[Register]) {
+    let uses = uses(steps, registers);
+    let (mut products, mut scalars) = (HashMap::new(), HashMap::new());
     for step in steps {
         match (step.kind, step.result) {
             _ if ends_run(step) => products.clear(),
+            (Kind::Splat, Some(result)) => drop(scalars.insert(result, step.operands[0])),
             (Kind::Binary(BinaryOp::Mul, _), Some(result)) if uses[result as usize] == 1 => {
                 products.insert(result, step.operands.clone());
             }
@@ -93,6 +141,10 @@ fn fuse(steps: &mut [Step], registers: &[Register]) {
                 };
                 let other = step.operands[1 - at];
                 step.operands = products[&step.operands[at]].clone();
+                if let Some(at) = step.operands.iter().position(|it| scalars.contains_key(it)) {
+                    step.operands[at] = scalars[&step.operands[at]];
+                    step.operands.swap(0, at);
+                }
                 step.operands.push(other);
                 step.kind = Kind::MultiplyAdd(signs, ty);
             }
@@ -211,15 +263,24 @@ fn write_in_place(steps: &mut Vec<Step>, registers: &[Register], merged: &mut Me
 }
 
 /// Lets a load point into its memory, where nothing writes that while the result is needed.
+///
+/// Its last use may be as the value of such a write, if no barrier comes between. Each lane is read before
+/// it is written, and one that another lane writes would be a race, for which any value will do.
 fn lend(steps: &mut [Step], registers: &[Register]) {
     let lifetimes = lifetimes(steps, registers.len());
     let writes = Places::of(steps, |step| step.kind.writes());
-    for (at, step) in steps.iter_mut().enumerate() {
-        if let (Kind::Load { memory, lends, .. }, Some(result)) = (&mut step.kind, step.result) {
-            let register = registers[result as usize];
-            *lends = !register.is_variable
-                && register.form != Form::Scalar
-                && !writes.between(*memory, at, needed_until(&lifetimes, result) + 1);
-        }
+    let barriers = Places::of(steps, |step| (step.kind == Kind::Barrier).then_some(0));
+    for at in 0..steps.len() {
+        let (Kind::Load { memory, size, .. }, Some(result)) = (steps[at].kind, steps[at].result) else {
+            continue;
+        };
+        let (register, until) = (registers[result as usize], needed_until(&lifetimes, result));
+        let is_only_stored = matches!(steps[until].kind, Kind::Store { .. } | Kind::Update { .. })
+            && !steps[until].operands[1..].contains(&result)
+            && !barriers.between(0, at, until);
+        let lends = !register.is_variable
+            && register.form != Form::Scalar
+            && !writes.between(memory, at, until + usize::from(!is_only_stored));
+        steps[at].kind = Kind::Load { memory, size, lends };
     }
 }

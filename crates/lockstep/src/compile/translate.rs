@@ -1,6 +1,6 @@
 //! Turns a kernel's statements into steps.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use wavelaunch_ir::BinaryOp::{Add, Div, Mul, Rem};
 use wavelaunch_ir::passes::lockstep::Unguarded;
@@ -40,6 +40,8 @@ pub(super) struct Translator<'a> {
     pub vars: Vec<Reg>,
     /// The values that some statement uses.
     pub used: HashSet<Value>,
+    /// For each result of `!`, its operand.
+    pub negated: HashMap<Value, Value>,
     pub frames: Vec<Frame>,
     /// The end of a batch.
     pub end: Mark,
@@ -70,6 +72,7 @@ impl<'a> Translator<'a> {
             temps: vec![None; body.temps as usize],
             vars: forms.map(|form| code.register(form, true)).collect(),
             used,
+            negated: HashMap::new(),
             frames: Vec::new(),
             end: code.mark(),
             slots: 0,
@@ -140,7 +143,10 @@ impl<'a> Translator<'a> {
         wavelaunch_ir::visit::each_operand(op, |value| operands.push(self.value(value)));
         let code = &mut self.code;
         Some(match *op {
-            Op::Unary(op, _) => code.unary(op, operands[0]),
+            Op::Unary(op, a) => {
+                self.negated.extend((ty == Scalar::Bool).then_some((Value::Temp(temp), a)));
+                code.unary(op, operands[0])
+            }
             Op::Binary(op, ..) => code.binary(op, operands[0], operands[1]),
             Op::Compare(op, ..) => code.compare(op, operands[0], operands[1]),
             Op::Fma(..) => code.elementwise(Kind::Fma(ty), ty, &operands),
@@ -265,11 +271,8 @@ impl<'a> Translator<'a> {
         self.code.push(step);
     }
 
-    /// Lanes run each step together, so only the race detector needs to know.
     fn barrier(&mut self) {
-        if self.variant.finds_races {
-            self.code.push(Step::new(Kind::Barrier, None, &[]));
-        }
+        self.code.push(Step::new(Kind::Barrier, None, &[]));
     }
 
     fn collective(&mut self, kind: Collective, scope: Scope, value: Value, ty: Scalar) -> Sum {

@@ -3,10 +3,11 @@
 use wavelaunch_ir::{BinaryOp, CompareOp, Scalar, UnaryOp};
 
 use super::elementwise::{by_blocks, each, lane_of, map};
-use super::step;
-use crate::lanes::{Lane, block_of, with_type};
+use super::{Forms, step};
+use crate::compile::Form;
+use crate::lanes::{Block, Lane, block_of, with_type};
 use crate::numbers::{self, Real};
-use crate::run::Handler;
+use crate::run::{Handler, Vector};
 use crate::step::Signs;
 use crate::units::Unit;
 
@@ -115,9 +116,29 @@ pub(super) fn binary<U: Unit>(op: BinaryOp, ty: Scalar, is_vector: bool) -> Hand
     }
 }
 
+trait Integer: Lane {
+    const IS_SIGNED: bool;
+    fn widened(self) -> i64;
+}
+
+macro_rules! integers {
+    ($($ty:ty)*) => {$(
+        impl Integer for $ty {
+            const IS_SIGNED: bool = <$ty>::MIN != 0;
+
+            #[inline(always)]
+            fn widened(self) -> i64 {
+                self as i64
+            }
+        }
+    )*};
+}
+
+integers!(u8 u16 u32 u64 i8 i16 i32 i64);
+
 /// No processor divides vectors of integers. But where both are within 2^31 of zero, the quotient of
 /// two `f64`s has the right whole part. `result` makes the result of that, and of the operands.
-fn divide<U: Unit, T: Lane + Into<i128>>(
+fn divide<U: Unit, T: Integer>(
     is_vector: bool,
     exact: impl Fn([T; 2]) -> T + Copy,
     result: impl Fn(i32, [i32; 2]) -> i32 + Copy,
@@ -127,9 +148,12 @@ fn divide<U: Unit, T: Lane + Into<i128>>(
         exact,
         #[inline(always)]
         move |blocks, at| {
-            let narrow = |value: T| value.into() as i32;
-            let is_large =
-                |value: T| value.into() != narrow(value).into() || narrow(value) == i32::MIN;
+            let narrow = |value: T| value.widened() as i32;
+            let is_large = |value: T| match (size_of::<T>(), T::IS_SIGNED) {
+                (8, true) => value.to_word().wrapping_add(i32::MAX as u64) > 2 * i32::MAX as u64,
+                (4, true) => narrow(value) == i32::MIN,
+                (_, is_signed) => !is_signed && value.to_word() > i32::MAX as u64,
+            };
             let [a, b] = &blocks;
             let large = block_of(|lane| u8::from(is_large(a[lane]) | is_large(b[lane])));
             // SAFETY: this is a handler for `U`.
@@ -168,6 +192,13 @@ fn logic<U: Unit>(is_vector: bool, function: impl Fn(u8, u8) -> u8 + Copy) -> Ha
             let Some(result) = m.answer(it, answer.map(|it| it != 0)) else {
                 return;
             };
+            // The result has often taken over the buffer of the operand that it equals.
+            let is_there = |known: Option<u8>, other: Vector<u8>| {
+                known.is_some_and(|it| function(it, 0) == 0) && other.at(Block::default()) == result.at(Block::default())
+            };
+            if is_there(a.constant(), b) || is_there(b.constant(), a) {
+                return;
+            }
             for &at in m.blocks() {
                 let (a, b) = (a.get(at), b.get(at));
                 result.set(at, block_of(|lane| function(a[lane], b[lane])));
@@ -195,16 +226,16 @@ pub(super) fn fma<U: Unit>(ty: Scalar, is_vector: bool) -> Handler {
     with_type!(ty, [F32 F64], T => map::<U, T, T, 3>(is_vector, |[a, b, c]| a.mul_add(b, c)))
 }
 
-pub(super) fn multiply_add<U: Unit>(signs: Signs, ty: Scalar, is_vector: bool) -> Handler {
+pub(super) fn multiply_add<U: Unit>(signs: Signs, ty: Scalar, forms: Forms) -> Handler {
     use std::num::Wrapping;
     macro_rules! by {
         (|$a:ident, $b:ident, $c:ident| $result:expr) => {
             match ty {
-                Scalar::U32 => map::<U, u32, u32, 3>(is_vector, |[a, b, c]| {
+                Scalar::U32 => product::<U, u32>(forms, |[a, b, c]| {
                     let ($a, $b, $c) = (Wrapping(a), Wrapping(b), Wrapping(c));
                     $result.0
                 }),
-                _ => with_type!(ty, [F32 F64], T => map::<U, T, T, 3>(is_vector, |[$a, $b, $c]| $result)),
+                _ => with_type!(ty, [F32 F64], T => product::<U, T>(forms, |[$a, $b, $c]| $result)),
             }
         };
     }
@@ -213,4 +244,23 @@ pub(super) fn multiply_add<U: Unit>(signs: Signs, ty: Scalar, is_vector: bool) -
         Signs::Minus => by!(|a, b, c| a * b - c),
         Signs::From => by!(|a, b, c| c - a * b),
     }
+}
+
+/// Loads are what limit this step, so a scalar factor stays in one of the processor's registers.
+fn product<U: Unit, T: Lane>(forms: Forms, function: impl Fn([T; 3]) -> T + Copy) -> Handler {
+    if !forms.is_vector() || forms.first != Some(Form::Scalar) {
+        return map::<U, T, T, 3>(forms.is_vector(), function);
+    }
+    step::<U>(
+        #[inline(always)]
+        // SAFETY: its first operand is a scalar, and its other registers are vectors of `T`s.
+        move |m, it| unsafe {
+            let ([a], [_, b, c]) = (m.scalars::<T, 1>(it), m.vectors::<T, 3>(it));
+            let result = m.result::<T>(it);
+            for &at in m.blocks() {
+                let (b, c) = (b.get(at), c.get(at));
+                result.set(at, block_of(|lane| function([a, b[lane], c[lane]])));
+            }
+        },
+    )
 }

@@ -5,7 +5,7 @@ use wavelaunch_ir::{AtomicOp, Scalar};
 
 use super::memory::Places;
 use super::{Forms, step};
-use crate::lanes::{FULL, Lane, WIDTH, blend, block_of, with_type};
+use crate::lanes::{FULL, Lane, WIDTH, block_of, keep_rounds_apart, with_type};
 use crate::numbers::{Real, group_total};
 use crate::relaxed::exchange;
 use crate::run::Handler;
@@ -222,9 +222,10 @@ fn total_by<U: Unit, T: Lane>(combine: impl Fn(T, T) -> T + Copy) -> Handler {
             for &block in m.blocks() {
                 let values = match block.bits {
                     FULL => values.get(block),
-                    bits => blend(bits, values.get(block), neutral),
+                    bits => U::blend(bits, values.get(block), neutral),
                 };
                 totals = block_of(|lane| combine(totals[lane], values[lane]));
+                keep_rounds_apart();
             }
             m.set_scalar(it.result, group_total(&totals, combine));
         },

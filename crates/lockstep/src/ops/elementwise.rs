@@ -1,7 +1,7 @@
 //! Makes handlers of functions on numbers, and the steps that only move those.
 
 use super::step;
-use crate::lanes::{Block, FULL, Lane, WIDTH, blend, block_of};
+use crate::lanes::{Block, FULL, Lane, WIDTH, block_of};
 use crate::run::Handler;
 use crate::units::Unit;
 
@@ -102,7 +102,7 @@ pub(super) fn assign_active<U: Unit, T: Lane>() -> Handler {
             for &at in m.blocks() {
                 match at.bits {
                     FULL => result.set(at, value.get(at)),
-                    bits => result.set(at, blend(bits, value.get(at), result.get(at))),
+                    bits => result.set(at, U::blend(bits, value.get(at), result.get(at))),
                 }
             }
         },

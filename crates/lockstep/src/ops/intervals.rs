@@ -7,7 +7,7 @@
 use wavelaunch_ir::{CompareOp, Scalar};
 
 use super::step;
-use crate::lanes::{Lane, WIDTH, block_of, with_type};
+use crate::lanes::{Lane, WIDTH, block_of, keep_rounds_apart, with_type};
 use crate::run::Handler;
 use crate::step::{Kind, Test};
 use crate::units::Unit;
@@ -138,6 +138,7 @@ fn extreme_by<U: Unit, T: Lane + Into<i64>>(pick: impl Fn(T, T) -> T + Copy) -> 
             for &at in blocks {
                 let lanes = lanes.get(at);
                 best = block_of(|lane| pick(best[lane], lanes[lane]));
+                keep_rounds_apart();
             }
             let best = crate::numbers::group_total(&best, pick);
             m.set_scalar::<i64>(it.result, best.into());

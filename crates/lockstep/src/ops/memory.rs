@@ -1,11 +1,17 @@
 //! Loads and stores, by the [`Pattern`] of their offsets.
 
 use super::step;
-use crate::lanes::{Block, Lane, WIDTH, block_of};
+use crate::lanes::{Block, FULL, Lane, WIDTH, block_of, keep_rounds_apart};
 use crate::relaxed::{load_relaxed, store_relaxed};
-use crate::run::{Handler, Vector};
+use crate::run::{Handler, Instruction, Machine, Vector};
 use crate::step::{Kind, Pattern};
 use crate::units::Unit;
+
+/// After this many blocks whose lanes lay far apart, a load stops looking for ones that do not.
+const PATIENCE: u32 = 3;
+
+/// An access that moves by no more bytes than this finds most of its memory in the cache.
+const NEAR: usize = 128;
 
 pub(super) fn survey<U: Unit>() -> Handler {
     step::<U>(
@@ -21,6 +27,7 @@ pub(super) fn survey<U: Unit>() -> Handler {
                 let distance = block_of(|lane| lanes[lane].wrapping_sub(first));
                 same = block_of(|lane| same[lane] | distance[lane]);
                 runs = block_of(|lane| runs[lane] | (distance[lane] ^ lane as u32));
+                keep_rounds_apart();
                 linear |= start(block) ^ start(blocks[0]);
             }
             let pattern = match (runs == [0; WIDTH], linear == 0) {
@@ -56,6 +63,39 @@ impl<T> Places<T> {
         self.first.wrapping_offset(offset.cast_signed() as isize)
     }
 
+    /// That of the batch's first lane, if all its lanes are neighbours.
+    ///
+    /// # Safety
+    /// The block is active.
+    #[inline(always)]
+    unsafe fn lane_zero(self, block: Block) -> *mut T {
+        // SAFETY: the caller's promise.
+        unsafe { self.at(block, 0) }.wrapping_sub(block.at.into())
+    }
+
+    /// Whether all the lanes of these blocks, which are neighbours, lie in the first `bytes`.
+    ///
+    /// # Safety
+    /// The blocks are active, and there is one.
+    #[inline(always)]
+    unsafe fn are_readable(self, blocks: &[Block], bytes: usize) -> bool {
+        let (lowest, highest) = (blocks[0], blocks[blocks.len() - 1]);
+        // SAFETY: the caller's promise.
+        let start = self.base.wrapping_add(unsafe { self.offsets.first(lowest) }) as usize;
+        (start + usize::from(highest.at - lowest.at) + WIDTH) * size_of::<T>() <= bytes
+    }
+
+    /// The offsets of a block's lanes.
+    ///
+    /// # Safety
+    /// The block is active.
+    #[inline(always)]
+    unsafe fn offsets(self, block: Block) -> [u32; WIDTH] {
+        // SAFETY: the caller's promise.
+        let offsets = unsafe { self.offsets.get(block) };
+        block_of(|lane| self.base.wrapping_add(offsets[lane]))
+    }
+
     /// That of the block's first lane, if its active lanes are neighbours.
     ///
     /// # Safety
@@ -69,6 +109,25 @@ impl<T> Places<T> {
             let strays =
                 block_of(|lane| u8::from(offsets[lane] != start.wrapping_add(lane as u32)));
             (U::bits(strays) & block.bits == 0).then(|| self.at(block, first).wrapping_sub(first))
+        }
+    }
+}
+
+/// Has the cache fetch what an access of neighbours will want next, if it moves as it did the last time.
+///
+/// # Safety
+/// The access is running, and nothing else uses the scalar of its result.
+#[inline(always)]
+unsafe fn fetch_ahead<T>(m: &mut Machine<'_>, it: &Instruction, places: Places<T>) {
+    // SAFETY: the caller's promise; and some block is active.
+    unsafe {
+        let (lowest, highest) = (m.blocks()[0], m.blocks()[m.blocks().len() - 1]);
+        let start = places.at(lowest, 0).cast::<u8>();
+        let moved = start.addr().wrapping_sub(m.scalar::<u64>(it.result) as usize);
+        m.set_scalar(it.result, start.addr() as u64);
+        if moved.cast_signed().unsigned_abs() > NEAR {
+            let bytes = (usize::from(highest.at - lowest.at) + WIDTH) * size_of::<T>();
+            m.ahead.aim(start.wrapping_add(moved), bytes);
         }
     }
 }
@@ -106,16 +165,21 @@ pub(super) fn load<U: Unit, T: Lane>(is_vector: bool) -> Handler {
                 span.readable / size_of::<T>(),
             );
             let (blocks, pattern) = (m.blocks(), u64::from(pattern));
-            if pattern == Pattern::LINEAR && lends {
-                let (lowest, highest) = (blocks[0], blocks[blocks.len() - 1]);
-                let start = base.wrapping_add(offsets.first(lowest)) as usize;
-                if start + usize::from(highest.at - lowest.at) + WIDTH <= readable {
-                    return m.lend(it, first.add(start).wrapping_sub(lowest.at.into()));
-                }
+            if span.is_large && pattern == Pattern::LINEAR {
+                fetch_ahead(m, it, places);
+            }
+            if pattern == Pattern::LINEAR && lends && places.are_readable(blocks, span.readable) {
+                return m.lend(it, places.lane_zero(blocks[0]));
             }
             let result = m.own::<T>(it);
             match pattern {
-                Pattern::LINEAR | Pattern::RUNS => {
+                Pattern::LINEAR => {
+                    let zero = places.lane_zero(blocks[0]);
+                    for &block in blocks {
+                        U::load(zero.wrapping_add(block.at.into()), result.at(block), block);
+                    }
+                }
+                Pattern::RUNS => {
                     for &block in blocks {
                         U::load(places.at(block, 0), result.at(block), block);
                     }
@@ -126,17 +190,20 @@ pub(super) fn load<U: Unit, T: Lane>(is_vector: bool) -> Handler {
                     }
                 }
                 _ => {
+                    let mut misses = 0;
                     for &block in blocks {
                         let to = result.at(block);
-                        if U::window((first, readable), (base, offsets.at(block)), to, block) {
-                            continue;
+                        if misses < PATIENCE {
+                            if U::window((first, readable), (base, offsets.at(block)), to, block) {
+                                continue;
+                            }
+                            if let Some(from) = places.run::<U>(block) {
+                                U::load(from, to, block);
+                                continue;
+                            }
+                            misses += 1;
                         }
-                        match places.run::<U>(block) {
-                            Some(from) => U::load(from, to, block),
-                            // The result may be where the offsets are, but each lane is read first.
-                            None => block
-                                .each(|lane| *to.add(lane) = load_relaxed(places.at(block, lane))),
-                        }
+                        U::gather(first, places.offsets(block), to, block);
                     }
                 }
             }
@@ -169,13 +236,23 @@ pub(super) fn store<U: Unit, T: Lane>(has_offsets: bool) -> Handler {
             };
             let ([values], [_, _, offsets]) = (m.vectors::<T, 1>(it), m.vectors(it));
             let (first, [_, base, _, pattern]) =
-                (m.span(memory).first.cast(), m.scalars::<u32, 4>(it));
+                (m.span(memory).first.cast::<T>(), m.scalars::<u32, 4>(it));
             let places = Places {
                 first,
                 base,
                 offsets,
             };
-            if let Pattern::LINEAR | Pattern::RUNS = pattern.into() {
+            if m.span(memory).is_large && u64::from(pattern) == Pattern::LINEAR {
+                fetch_ahead(m, it, places);
+            }
+            if u64::from(pattern) == Pattern::LINEAR {
+                let zero = places.lane_zero(m.blocks()[0]);
+                for &block in m.blocks() {
+                    U::store(values.at(block), zero.wrapping_add(block.at.into()), block);
+                }
+                return;
+            }
+            if u64::from(pattern) == Pattern::RUNS {
                 for &block in m.blocks() {
                     U::store(values.at(block), places.at(block, 0), block);
                 }
@@ -188,6 +265,56 @@ pub(super) fn store<U: Unit, T: Lane>(has_offsets: bool) -> Handler {
                     None => {
                         block.each(|lane| store_relaxed(places.at(block, lane), *from.add(lane)))
                     }
+                }
+            }
+        },
+    )
+}
+
+/// `memory[offsets] = combine(memory[offsets], values)`, in one pass.
+pub(super) fn update<U: Unit, T: Lane>(combine: impl Fn(T, T) -> T + Copy) -> Handler {
+    step::<U>(
+        #[inline(always)]
+        // SAFETY: its operands are as for a store, and each active lane's offset is in range. Other places
+        // are accessed only within a local span, and are left as they were.
+        move |m, it| unsafe {
+            let Kind::Update { memory, .. } = it.kind else { return };
+            let ([values], [_, _, offsets]) = (m.vectors::<T, 1>(it), m.vectors(it));
+            let (span, [_, base, _, pattern]) = (m.span(memory), m.scalars::<u32, 4>(it));
+            let (first, blocks) = (span.first.cast::<T>(), m.blocks());
+            let (places, pattern) = (Places { first, base, offsets }, u64::from(pattern));
+            let combined = |old: [T; WIDTH], block| {
+                let values = values.get(block);
+                block_of(|lane| combine(old[lane], values[lane]))
+            };
+            if pattern == Pattern::LINEAR && span.is_local && places.are_readable(blocks, span.readable) {
+                let zero = places.lane_zero(blocks[0]);
+                for &block in blocks {
+                    let at = zero.wrapping_add(block.at.into()).cast::<[T; WIDTH]>();
+                    *at = match (*at, block.bits) {
+                        (old, FULL) => combined(old, block),
+                        (old, bits) => U::blend(bits, combined(old, block), old),
+                    };
+                }
+                return;
+            }
+            if span.is_large && pattern == Pattern::LINEAR {
+                fetch_ahead(m, it, places);
+            }
+            let mut old = [T::default(); WIDTH];
+            for &block in blocks {
+                let run = match pattern {
+                    Pattern::LINEAR | Pattern::RUNS => Some(places.at(block, 0)),
+                    _ => places.run::<U>(block),
+                };
+                if let Some(at) = run {
+                    U::load(at, old.as_mut_ptr(), block);
+                    U::store(combined(old, block).as_ptr(), at, block);
+                    continue;
+                }
+                for lane in block.active() {
+                    let at = places.at(block, lane);
+                    store_relaxed(at, combine(load_relaxed(at), *values.at(block).add(lane)));
                 }
             }
         },

@@ -15,7 +15,7 @@ mod memory;
 
 use crate::Isa;
 use crate::compile::Form;
-use crate::lanes::with_size;
+use crate::lanes::{with_size, with_type};
 use crate::run::{Handler, Instruction, Machine};
 use crate::step::Kind;
 use crate::units::{Portable, Unit, Work};
@@ -62,7 +62,7 @@ fn on<U: Unit>(kind: Kind, forms: Forms) -> Handler {
         Kind::Binary(op, ty) => arithmetic::binary::<U>(op, ty, is_vector),
         Kind::Compare(op, ty) => arithmetic::compare::<U>(op, ty, is_vector),
         Kind::Fma(ty) => arithmetic::fma::<U>(ty, is_vector),
-        Kind::MultiplyAdd(signs, ty) => arithmetic::multiply_add::<U>(signs, ty, is_vector),
+        Kind::MultiplyAdd(signs, ty) => arithmetic::multiply_add::<U>(signs, ty, forms),
         Kind::Cast(from, to) => casts::cast::<U>(from, to, is_vector),
         Kind::Select => with_size!(result, T => elementwise::select::<U, T>(is_vector)),
         Kind::Copy => with_size!(result, T => elementwise::map::<U, T, T, 1>(is_vector, |[a]| a)),
@@ -79,6 +79,9 @@ fn on<U: Unit>(kind: Kind, forms: Forms) -> Handler {
         Kind::Load { size, .. } => with_size!(size, T => memory::load::<U, T>(is_vector)),
         Kind::Store { .. } => {
             with_size!(size(forms.first), T => memory::store::<U, T>(forms.operands > 2))
+        }
+        Kind::Update { op, ty, .. } => {
+            atomics::with_combine!(op, ty, [F32 F64], T, combine => memory::update::<U, T>(combine))
         }
         Kind::Atomic { op, ty, .. } => atomics::update(op, ty, forms),
         Kind::CompareExchange { .. } => with_size!(result, T => atomics::compare_exchange::<T>()),

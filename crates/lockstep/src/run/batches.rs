@@ -14,14 +14,14 @@ const FEWEST_ITEMS: usize = 64;
 /// Likewise for groups, whose steps often have few active lanes.
 const FEWEST_IN_GROUPS: usize = 512;
 
-/// What a batch writes should stay in the first cache.
+/// What a batch touches should stay in the first cache.
 const CACHE_BYTES: usize = 32 << 10;
-const LANES: Range<usize> = 256..2048;
+const LANES: Range<usize> = 256..4096;
 
 /// The first axis along which a batch has several units, or the rank if it has only one.
 pub(crate) fn first_spanned(counts: &[usize], unit_size: usize, shared_bytes: u64) -> usize {
     let fewest = match unit_size {
-        _ if 2 * shared_bytes > CACHE_BYTES as u64 || 2 * unit_size > LANES.end / 2 => {
+        _ if 2 * shared_bytes > CACHE_BYTES as u64 || unit_size > FEWEST_IN_GROUPS => {
             return counts.len();
         }
         1 => FEWEST_ITEMS,
@@ -59,7 +59,9 @@ impl Batches {
     ) -> Self {
         let (&along, inner) = spanned.split_first().unwrap_or((&1, &[]));
         let inner: usize = inner.iter().product();
-        let wanted = (CACHE_BYTES / lane_bytes.max(1)).clamp(LANES.start, LANES.end);
+        // In groups, lanes are often idle for whole steps, and then touch nothing.
+        let room = if unit_size > 1 { 2 * CACHE_BYTES } else { CACHE_BYTES };
+        let wanted = (room / lane_bytes.max(1)).clamp(LANES.start, LANES.end);
         // Each thread needs a batch, but gains nothing from less than a block.
         let share = all.div_ceil(threads).max(WIDTH.div_ceil(unit_size));
         let most = ((wanted / unit_size).min(share) / inner).max(1);

@@ -10,6 +10,8 @@ use super::shadows::Shadows;
 use crate::program::{Program, Region};
 use crate::{Launch, View};
 
+/// A smaller array is likely to be in a cache that is near the core.
+const LARGE_BYTES: usize = 3 << 20;
 /// Larger bins would not stay in a core's cache.
 const MOST_BIN_BYTES: usize = 16 << 20;
 /// Where a region is.
@@ -18,6 +20,8 @@ pub(crate) struct Span {
     pub first: *mut u8,
     /// How many bytes from there may be read even for an inactive lane, since no other thread writes them.
     pub readable: usize,
+    /// Whether it is worth fetching ahead of its use.
+    pub is_large: bool,
     /// Whether only this thread has it.
     pub is_local: bool,
 }
@@ -96,6 +100,7 @@ impl<'a> Context<'a> {
             readable: whole.map_or(0, |view| {
                 view.reach(param.rank) * param.element.size as usize
             }),
+            is_large: view.is_some_and(|view| view.reach(param.rank) * param.element.size as usize > LARGE_BYTES),
             is_local: false,
         }
     }

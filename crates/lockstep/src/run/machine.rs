@@ -8,6 +8,7 @@ use std::ptr;
 use wavelaunch_ir::MAX_RANK;
 
 use super::context::{Context, Span};
+use super::prefetch::Prefetcher;
 use super::shadows::Watcher;
 use crate::Fault;
 use crate::lanes::{Block, Lane, WIDTH};
@@ -36,7 +37,7 @@ pub(crate) struct Instruction {
 
 #[derive(Clone, Copy)]
 pub(super) struct Register {
-    /// A scalar's value.
+    /// A scalar's value. In the result of an access to neighbours, where that last was.
     pub bits: u64,
     /// Where a vector's lane 0 is now. That may be in an array, or before its start.
     pub at: *mut u8,
@@ -148,6 +149,7 @@ pub(crate) struct Machine<'a> {
     pub(super) registers: *mut Register,
     pub(super) slots: *mut Slot,
     pub(super) spans: *const Span,
+    pub ahead: Prefetcher,
     pub active: Mask,
     pub job: &'a Context<'a>,
     /// The number and the index of the batch's first unit.
@@ -172,6 +174,7 @@ impl Machine<'_> {
         while !at.is_null() {
             // SAFETY: each handler gives the instruction that the program has next.
             at = unsafe { ((*at).run)(self, at) };
+            self.ahead.go_on();
         }
     }
 
@@ -182,7 +185,7 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    pub(super) unsafe fn scalar<T: Lane>(&self, reg: Reg) -> T {
+    pub unsafe fn scalar<T: Lane>(&self, reg: Reg) -> T {
         // SAFETY: the caller's promise.
         T::from_word(unsafe { self.register(reg).bits })
     }

@@ -5,6 +5,7 @@ mod context;
 mod history;
 mod job;
 mod machine;
+mod prefetch;
 mod races;
 mod reports;
 mod shadows;

@@ -8,6 +8,7 @@ use wavelaunch_ir::Memory;
 
 use super::context::{Context, Span};
 use super::machine::{Instruction, Machine, Mask, Register, Slot};
+use super::prefetch::Prefetcher;
 use super::shadows::Watcher;
 use crate::Fault;
 use crate::lanes::{Block, FULL, Lane, WIDTH, with_size};
@@ -80,6 +81,7 @@ impl Workspace {
             registers: self.registers.as_mut_ptr(),
             slots: self.slots.as_mut_ptr(),
             spans: self.spans.as_ptr(),
+            ahead: Prefetcher::IDLE,
             active: Mask::EMPTY,
             job,
             first_unit: 0,
@@ -210,7 +212,8 @@ impl Workspace {
                 Span {
                     first,
                     readable,
-                    is_local: true,
+                    is_large: false,
+is_local: true,
                 }
             }));
         self.watcher.lay_out(program);

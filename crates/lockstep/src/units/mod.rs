@@ -4,7 +4,7 @@
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-use crate::lanes::{Block, Lane, WIDTH};
+use crate::lanes::{Block, Lane, WIDTH, block_of};
 use crate::relaxed::{load_relaxed, store_relaxed};
 use crate::run::{Instruction, Machine};
 #[cfg(target_arch = "x86_64")]
@@ -42,6 +42,22 @@ pub(crate) trait Unit: 'static {
         (gather(word as u64) | gather((word >> 64) as u64) << 8) as u16
     }
 
+    /// `a` in the lanes whose bit is set, and `b` in the others.
+    #[inline(always)]
+    unsafe fn blend<T: Lane>(bits: u16, a: [T; WIDTH], b: [T; WIDTH]) -> [T; WIDTH] {
+        // LLVM would test the bits one by one, so they are first spread into bytes of 0 or -1.
+        let spread = |byte: u8| {
+            let apart = (u64::from(byte) * 0x0101_0101_0101_0101) & 0x8040_2010_0804_0201;
+            (((apart + 0x7f7f_7f7f_7f7f_7f7f) >> 7 & 0x0101_0101_0101_0101) * 0xff).to_le_bytes()
+        };
+        let halves = bits.to_le_bytes().map(spread);
+        let masks = std::hint::black_box(&halves).as_flattened();
+        block_of(|lane| {
+            let mask = i64::from(masks[lane].cast_signed()).cast_unsigned();
+            T::from_word(a[lane].to_word() & mask | b[lane].to_word() & !mask)
+        })
+    }
+
     /// Reads the active lanes of a block from memory that other threads may be writing. The other
     /// lanes of `to` get anything.
     #[inline(always)]
@@ -55,6 +71,15 @@ pub(crate) trait Unit: 'static {
     unsafe fn store<T: Lane>(from: *const T, to: *mut T, block: Block) {
         // SAFETY: as in `load`.
         block.each(|lane| unsafe { store_relaxed(to.wrapping_add(lane), from.add(lane).read()) });
+    }
+
+    /// Reads `first[offsets]` in the active lanes, from memory that other threads may be writing.
+    #[inline(always)]
+    unsafe fn gather<T: Lane>(first: *const T, offsets: [u32; WIDTH], to: *mut T, block: Block) {
+        // From memory they cost a load each. Taking them out of a vector would cost more.
+        let offsets = std::hint::black_box(&offsets);
+        // SAFETY: the caller promises that both are valid in those lanes.
+        block.each(|lane| unsafe { *to.add(lane) = load_relaxed(first.add(offsets[lane] as usize)) });
     }
 
     /// Reads `first[base + offsets]` in the active lanes, if those lie close together and it has a quick

@@ -6,6 +6,7 @@
 
 use std::arch::asm;
 use std::arch::x86_64::*;
+use std::mem::transmute_copy;
 
 use super::{Portable, Unit, Work};
 use crate::lanes::{Block, FULL, Lane, WIDTH};
@@ -132,6 +133,24 @@ impl Unit for Avx512 {
     #[inline(always)]
     unsafe fn bits(bytes: [u8; WIDTH]) -> u16 {
         bits(bytes)
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx512f,avx512bw,avx512vl")]
+    unsafe fn blend<T: Lane>(bits: u16, a: [T; WIDTH], b: [T; WIDTH]) -> [T; WIDTH] {
+        // SAFETY: each arm takes the blocks as vectors of their own size, and any bits are valid in both.
+        unsafe {
+            match size_of::<T>() {
+                1 => transmute_copy(&_mm_mask_blend_epi8(bits, transmute_copy(&b), transmute_copy(&a))),
+                2 => transmute_copy(&_mm256_mask_blend_epi16(bits, transmute_copy(&b), transmute_copy(&a))),
+                4 => transmute_copy(&_mm512_mask_blend_epi32(bits, transmute_copy(&b), transmute_copy(&a))),
+                _ => {
+                    let [a, b]: [[__m512i; 2]; 2] = [transmute_copy(&a), transmute_copy(&b)];
+                    let [low, high] = bits.to_le_bytes();
+                    transmute_copy(&[_mm512_mask_blend_epi64(low, b[0], a[0]), _mm512_mask_blend_epi64(high, b[1], a[1])])
+                }
+            }
+        }
     }
 
     #[inline]
