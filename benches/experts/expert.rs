@@ -158,7 +158,7 @@ impl Expert {
                 output: None,
             }),
             // SAFETY: the way is this case's, and a library takes any size.
-            (Sizes::Odd, _) => unsafe { self.time(way, &mut *case.open(&self.device, sizes)?) },
+            _ => unsafe { self.time(way, &mut *case.open(&self.device, sizes)?) },
         }
     }
 

@@ -4,6 +4,7 @@ use wavelaunch::Launch;
 use wavelaunch::prelude::*;
 
 use crate::data::random;
+use crate::groups::{tiled_matmul, tiled_transpose, tree_sum};
 use crate::kernels::*;
 use crate::subject::{Subject, bind};
 use crate::{Result, shape_text};
@@ -125,7 +126,7 @@ fn escaped(n: usize) -> Case {
     Case::new::<f32, 2, 2>("mandelbrot", [n; 2], &[], |_, out| mandelbrot(out))
 }
 
-/// Some of the twenty, at sizes that suit a CPU.
+/// Some of the twenty, at sizes that suit a CPU, and three kernels with barriers.
 pub fn for_the_cpu() -> Vec<Case> {
     vec![
         triads::<f64>(1 << 23),
@@ -135,6 +136,15 @@ pub fn for_the_cpu() -> Vec<Case> {
         escaped(512),
         projected([1, 256, 256]),
         solved(8192),
+        Case::new("tiled matmul", [512; 2], &[[512; 2]; 2], |a, out| {
+            tiled_matmul(&a[0], &a[1], out)
+        }),
+        Case::new("tiled transpose", [2048; 2], &[[2048; 2]], |a, out| {
+            tiled_transpose(&a[0], out)
+        }),
+        Case::new("tree sum", [1 << 22], &[[1 << 22]], |a, out| {
+            tree_sum(&a[0], out)
+        }),
     ]
 }
 

@@ -63,7 +63,10 @@ fn scramble(counter: (u32, u32, u32, u32), key: (u32, u32)) -> (u32, u32, u32, u
         let (low0, high0) = halves(words.0 as u64 * MULTIPLIERS.0);
         let (low2, high2) = halves(words.2 as u64 * MULTIPLIERS.1);
         words = (high2 ^ words.1 ^ key.0, low2, high0 ^ words.3 ^ key.1, low0);
-        key = (key.0.wrapping_add(KEY_STEPS.0), key.1.wrapping_add(KEY_STEPS.1));
+        key = (
+            key.0.wrapping_add(KEY_STEPS.0),
+            key.1.wrapping_add(KEY_STEPS.1),
+        );
     }
     words
 }

@@ -104,6 +104,7 @@ impl Command {
             request,
             extents: code.extents(&request.span, kernel.rank),
             code: Some(code),
+            lockstep: None,
         };
         let _observed = recorder.observe(&operation);
         queue()

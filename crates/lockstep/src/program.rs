@@ -26,6 +26,8 @@ pub(crate) struct Program {
     pub splats: u32,
     /// Roughly, the bytes of registers and of arrays that a batch touches for each lane.
     pub busy_bytes: usize,
+    /// Whether about half of that is spared, since many lanes are idle.
+    pub is_sparse: bool,
     /// How many slots for masks it needs.
     pub slots: u32,
     pub regions: Vec<Region>,

@@ -87,7 +87,9 @@ impl Kernel {
         );
         let problem = match device.sync() {
             // These kernels wrap on purpose, which only that device objects to.
-            Err(error) if device.info().id == "check" && error.to_string().contains("does not fit") => {
+            Err(error)
+                if device.info().id == "check" && error.to_string().contains("does not fit") =>
+            {
                 tally::count(device, "launches overflow");
                 None
             }

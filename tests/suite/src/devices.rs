@@ -47,7 +47,10 @@ fn facts(device: &Device) -> Result<()> {
         "{info:?}"
     );
     assert!(info.max_group_size >= info.subgroup_size, "{info:?}");
-    assert_eq!(info.kind == DeviceKind::Cpu, matches!(info.backend, "cpu" | "check"));
+    assert_eq!(
+        info.kind == DeviceKind::Cpu,
+        matches!(info.backend, "cpu" | "check")
+    );
     assert_eq!(Device::open(info.backend)?.info().backend, info.backend);
 
     let all = Device::all();

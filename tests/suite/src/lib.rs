@@ -23,6 +23,7 @@ mod barriers;
 mod bfloat;
 mod bundles;
 mod check;
+mod checking;
 mod child;
 mod closures;
 mod collectives;
@@ -36,6 +37,7 @@ mod devices;
 mod display;
 mod edges;
 mod elements;
+mod engines;
 mod enums;
 mod faults;
 mod finds;
@@ -170,6 +172,8 @@ pub fn cases() -> Vec<Case> {
         child::CASES,
         no_array::child::CASES,
         racy::CASES,
+        checking::CASES,
+        engines::CASES,
         large::CASES,
         loops::CASES,
         #[cfg(feature = "cuda")]

@@ -1,5 +1,7 @@
 //! Group sizes: those that are chosen, and those that are refused.
 
+use wavelaunch_core::testing::{Isa, Pin, pin_engine};
+
 use crate::check::*;
 
 cases!("plans":
@@ -232,6 +234,10 @@ fn advice_for_the_cpu(device: &Device) -> Result<()> {
         Array::zeros(device, [500, 500])?,
         Array::zeros(device, 500)?,
     );
+    pin_engine(Some(Pin::Lockstep(Isa::Portable)));
+    let columns = sums::<false>(&a, &mut y).plan(..)?.to_string();
+    assert!(!columns.contains("strided"), "{columns}");
+    pin_engine(Some(Pin::Native));
     let rows = sums::<true>(&a, &mut y).plan(..)?.to_string();
     assert!(!rows.contains("strided"), "{rows}");
     let columns = sums::<false>(&a, &mut y).plan(..)?.to_string();

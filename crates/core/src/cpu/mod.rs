@@ -95,7 +95,13 @@ impl<'a> Run<'a> {
         kernel: &Arc<Kernel>,
         arrays: &[&ArrayArg],
     ) -> Option<Observation<'s>> {
-        stream.observe_native(kernel, self.grid.request, arrays, &self.grid.units.extents)
+        stream.observe_native(
+            kernel,
+            self.grid.request,
+            arrays,
+            &self.grid.units.extents,
+            &self.choice,
+        )
     }
 
     /// Runs some units, and gives whether they had no fault.

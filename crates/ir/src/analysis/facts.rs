@@ -28,6 +28,8 @@ pub struct AccessPattern {
     pub is_store: bool,
     /// How many loops are around it.
     pub loop_depth: u32,
+    /// How often an item makes it, counted as for [`Facts::work`].
+    pub runs: u64,
     /// For each axis of the range. Those past its rank have [`Step::Same`].
     pub steps: [Step; MAX_RANK],
 }
@@ -165,6 +167,7 @@ impl Survey<'_> {
             size: access.ty.size(),
             is_store,
             loop_depth: nest.depth,
+            runs: nest.runs,
             steps,
         });
     }

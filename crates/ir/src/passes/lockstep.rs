@@ -9,10 +9,10 @@
 
 use super::turns::take_turns;
 use crate::analysis::combinable::updated_arrays;
-use crate::analysis::own_arrays;
 use crate::analysis::shared::{Shape, shapes};
+use crate::analysis::{Facts, own_arrays};
 use crate::rewrite::{Pass, Rewriter};
-use crate::simplify::{Given, simplify_given};
+use crate::simplify::{Given, simplify_given, without_checks};
 use crate::transform::peel::peel;
 use crate::transform::specialise::reshape_loops;
 use crate::{AtomicOp, Body, Error, Kernel, Op, SiteSet, Stmt, Value};
@@ -25,6 +25,14 @@ pub fn for_group(kernel: &Kernel, group: &[usize]) -> Kernel {
         body: peel(&body).map_or(body, |peeled| simplify_given(peeled, given)),
         ..kernel.clone()
     }
+}
+
+/// The facts of a kernel once its short loops are written out, and its loads have left the others.
+pub fn reshaped_facts(kernel: &Kernel) -> Facts {
+    Facts::of(&Kernel {
+        body: reshape_loops(kernel, without_checks(kernel.body.clone()), true),
+        ..kernel.clone()
+    })
 }
 
 /// What sets one [`Unguarded`] form of a kernel apart from another.

@@ -44,10 +44,15 @@ impl<'a> Choice<'a> {
     /// See [`NativeJob::grain`](wavelaunch_backend::NativeJob::grain).
     #[inline]
     pub fn grain(&self) -> usize {
-        match (&self.job, self.engine) {
-            (Some(job), Kind::Lockstep) => job.grain(),
-            _ => 1,
-        }
+        self.usual_job().map_or(1, Job::grain)
+    }
+
+    /// What it starts to run, unless that is the native loop.
+    #[inline]
+    pub(crate) fn usual_job(&self) -> Option<&Job<'a>> {
+        self.job
+            .as_deref()
+            .filter(|_| self.engine == Kind::Lockstep)
     }
 
     /// The launch has run to its end.

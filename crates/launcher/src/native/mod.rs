@@ -183,7 +183,7 @@ impl Engines {
         let Question { target, units, .. } = *question;
         let has_rows = Arrangement::is_usual_in(&target.kernel, question.request.arrays);
         let threads = question.runner.threads();
-        let rule @ (engine, why) = self.traits.pick(units, has_rows, threads);
+        let rule @ (engine, why) = self.traits.pick(&target.kernel, units, has_rows, threads);
         if target.settings.tuning == Tuning::Model {
             return Decision::Forced(engine, why);
         }
@@ -279,7 +279,8 @@ impl Engines {
             Some(Verdict::Took(ratio)) => format!("When it was timed, {other} took {ratio:.2} times as long."),
             Some(Verdict::CutShort) => format!("When it was timed, {other} fell behind and was cut short."),
         }));
-        reasons.extend(job.iter().flat_map(Job::binned).map(|name| {
+        reasons.extend(job.iter().flat_map(Job::binned).map(|array| {
+            let name = &question.target.kernel.arrays[array].name;
             format!("Each thread collects its updates of `{name}` in bins of its own, and then merges those.")
         }));
         plan.reasons.splice(..0, reasons);

@@ -156,7 +156,7 @@ impl Study<'_> {
 
     fn is_combined(&self, touch: &Touch) -> bool {
         let Some(code) = self.code.filter(|it| it.variant.schedule.combine > 0) else {
-            return false;
+            return self.traffic.launched.binned.contains(&touch.array);
         };
         let has_bins = f64::from(code.variant.schedule.bins) >= self.traffic.len(touch.array);
         self.outline(code).updates.iter().any(|it| {
@@ -184,7 +184,9 @@ impl Study<'_> {
             None => serial_jumps(&self.traffic.kernel),
         };
         let does = |it: &Touch, jump| jumps.contains(&(it.array as u32, jump));
-        let by_rounds = |it: &Touch| it.round_step == Step::Strided && does(it, Jump::Rounds);
+        let is_serial = !self.traffic.launched.in_lockstep;
+        let by_rounds =
+            |it: &Touch| is_serial && it.round_step == Step::Strided && does(it, Jump::Rounds);
         let by_items = |it: &Touch| {
             (it.steps[axis] == Step::Strided && self.traffic.launched.extents[axis] > 1)
                 && (self.code).map_or(does(it, Jump::Items), |code| !self.is_staged(code, it))

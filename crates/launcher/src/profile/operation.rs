@@ -9,6 +9,8 @@ use wavelaunch_ir::passes::Variant;
 use wavelaunch_ir::{Kernel, MAX_RANK};
 
 use super::caller::Caller;
+use wavelaunch_lockstep::Job;
+
 use crate::{Arrangement, Axes, Request, Span};
 
 /// What an operation does.
@@ -54,6 +56,8 @@ pub(crate) enum Operation<'a> {
         request: &'a Request<'a>,
         extents: Axes,
         code: Option<Code>,
+        /// On the CPU, what it runs unless that is the native loop.
+        lockstep: Option<&'a Job<'a>>,
     },
     /// A launch of a user's own source.
     Source {
@@ -98,6 +102,9 @@ pub(super) struct Launched {
     pub shapes: Vec<Axes>,
     pub arguments: Vec<u64>,
     pub code: Option<Code>,
+    pub in_lockstep: bool,
+    /// The arrays whose updates a thread of the CPU collects in bins.
+    pub binned: Vec<usize>,
     /// Whether its schedule was given, and not chosen.
     pub is_fixed: bool,
 }
@@ -180,6 +187,7 @@ impl Operation<'_> {
                 request,
                 extents,
                 code,
+                lockstep,
             } => {
                 let arrangement = Arrangement::of(kernel, request.arrays);
                 let arrays = request.arrays.iter().zip(&kernel.arrays).enumerate();
@@ -196,6 +204,8 @@ impl Operation<'_> {
                     arrangement,
                     arguments: request.arguments.to_vec(),
                     code: code.clone(),
+                    in_lockstep: lockstep.is_some(),
+                    binned: lockstep.iter().flat_map(|job| job.binned()).collect(),
                     is_fixed: request.fixed.group().is_some() && !kernel.sees_group,
                 }))
             }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use wavelaunch_ir::Kernel;
 
 use super::{HostEvent, Stream};
+use crate::native::Choice;
 use crate::profile::{Activity, Observation, Operation, Recorder, Session};
 use crate::{ArrayArg, Axes, Request, Result, settings};
 
@@ -45,12 +46,14 @@ impl Stream {
         request: &Request<'_>,
         arrays: &[&ArrayArg],
         extents: &Axes,
+        choice: &Choice<'_>,
     ) -> Option<Observation<'_>> {
         Some(self.recorder()?.observe(&Operation::Kernel {
             kernel,
             request: &Request { arrays, ..*request },
             extents: *extents,
             code: None,
+            lockstep: choice.usual_job(),
         }))
     }
 }

@@ -126,7 +126,8 @@ impl Translator<'_> {
         self.watch(access, offset, Usage::Write, Some(value));
         let mut operands = vec![self.code.vector(value)];
         operands.extend(self.surveyed(offset));
-        self.code.here(Kind::Store { memory }, Form::Scalar, &operands);
+        self.code
+            .here(Kind::Store { memory }, Form::Scalar, &operands);
     }
 
     pub fn atomic(&mut self, op: AtomicOp, at: &Access, value: Value, old: Temp) -> Option<Sum> {

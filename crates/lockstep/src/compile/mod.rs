@@ -58,15 +58,23 @@ pub(crate) fn compile(kernel: &Kernel, variant: Variant) -> Result<Compiled, Err
         }
     }
     let batch = 1 + steps.iter().take_while(|it| it.kind != Kind::End).count();
-    if std::env::var_os("DUMP").is_some() { eprintln!("{}", source.body); for s in &steps { eprintln!("{:?} {:?} = {:?} {:?} -> {:?}", s.result, s.result.map(|r| code.registers[r as usize].form), s.kind, s.operands, s.target); } } // TEMP
     let layout = assemble::allocate(&steps, batch, &code.registers);
     let (instructions, batch) = assemble::assemble(&steps, batch, &code.registers, variant.isa);
     (regions.iter_mut()).for_each(|region| region.describe(&source));
-    let streamed = steps.iter().filter_map(|step| match (step.kind, &step.operands[..]) {
-        (Kind::Load { memory, size, .. }, [_, _, _]) if regions[memory as usize].is_global() => Some(size as usize),
-        _ => None,
-    });
+    let streamed = steps
+        .iter()
+        .filter_map(|step| match (step.kind, &step.operands[..]) {
+            (Kind::Load { memory, size, .. }, [_, _, _])
+                if regions[memory as usize].is_global() =>
+            {
+                Some(size as usize)
+            }
+            _ => None,
+        });
     let streamed: usize = streamed.sum();
+    // Where branch after branch leaves the same lanes idle, as in a tree, those touch little.
+    let is_fixed = |step: &&Step| matches!(step.kind, Kind::Branch(branch) if branch.is_fixed);
+    let is_sparse = steps.iter().filter(is_fixed).count() > 2;
     let program = Program {
         variant,
         batch,
@@ -74,6 +82,7 @@ pub(crate) fn compile(kernel: &Kernel, variant: Variant) -> Result<Compiled, Err
         buffers: layout.buffers,
         splats: layout.splats,
         busy_bytes: layout.busy_bytes + streamed,
+        is_sparse,
         slots,
         regions,
         reports,

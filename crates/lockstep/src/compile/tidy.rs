@@ -108,9 +108,12 @@ fn as_update(store: &Step, recent: &HashMap<Reg, Step>) -> Option<(Kind, Reg)> {
     let Kind::Binary(op, ty) = combining.kind else {
         return None;
     };
-    let op = UPDATES.into_iter().find(|it| it.combines_by() == Some(op))?;
+    let op = UPDATES
+        .into_iter()
+        .find(|it| it.combines_by() == Some(op))?;
     let is_old = |load: &Step| {
-        matches!(load.kind, Kind::Load { memory: from, .. } if from == memory) && load.operands[..] == *place
+        matches!(load.kind, Kind::Load { memory: from, .. } if from == memory)
+            && load.operands[..] == *place
     };
     let old = (combining.operands.iter()).position(|reg| recent.get(reg).is_some_and(is_old))?;
     Some((Kind::Update { memory, op, ty }, combining.operands[1 - old]))
@@ -271,7 +274,8 @@ fn lend(steps: &mut [Step], registers: &[Register]) {
     let writes = Places::of(steps, |step| step.kind.writes());
     let barriers = Places::of(steps, |step| (step.kind == Kind::Barrier).then_some(0));
     for at in 0..steps.len() {
-        let (Kind::Load { memory, size, .. }, Some(result)) = (steps[at].kind, steps[at].result) else {
+        let (Kind::Load { memory, size, .. }, Some(result)) = (steps[at].kind, steps[at].result)
+        else {
             continue;
         };
         let (register, until) = (registers[result as usize], needed_until(&lifetimes, result));
@@ -281,6 +285,10 @@ fn lend(steps: &mut [Step], registers: &[Register]) {
         let lends = !register.is_variable
             && register.form != Form::Scalar
             && !writes.between(memory, at, until + usize::from(!is_only_stored));
-        steps[at].kind = Kind::Load { memory, size, lends };
+        steps[at].kind = Kind::Load {
+            memory,
+            size,
+            lends,
+        };
     }
 }

@@ -144,7 +144,8 @@ impl<'a> Translator<'a> {
         let code = &mut self.code;
         Some(match *op {
             Op::Unary(op, a) => {
-                self.negated.extend((ty == Scalar::Bool).then_some((Value::Temp(temp), a)));
+                self.negated
+                    .extend((ty == Scalar::Bool).then_some((Value::Temp(temp), a)));
                 code.unary(op, operands[0])
             }
             Op::Binary(op, ..) => code.binary(op, operands[0], operands[1]),

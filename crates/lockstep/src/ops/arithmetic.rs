@@ -194,7 +194,8 @@ fn logic<U: Unit>(is_vector: bool, function: impl Fn(u8, u8) -> u8 + Copy) -> Ha
             };
             // The result has often taken over the buffer of the operand that it equals.
             let is_there = |known: Option<u8>, other: Vector<u8>| {
-                known.is_some_and(|it| function(it, 0) == 0) && other.at(Block::default()) == result.at(Block::default())
+                known.is_some_and(|it| function(it, 0) == 0)
+                    && other.at(Block::default()) == result.at(Block::default())
             };
             if is_there(a.constant(), b) || is_there(b.constant(), a) {
                 return;

@@ -81,7 +81,9 @@ impl<T> Places<T> {
     unsafe fn are_readable(self, blocks: &[Block], bytes: usize) -> bool {
         let (lowest, highest) = (blocks[0], blocks[blocks.len() - 1]);
         // SAFETY: the caller's promise.
-        let start = self.base.wrapping_add(unsafe { self.offsets.first(lowest) }) as usize;
+        let start = self
+            .base
+            .wrapping_add(unsafe { self.offsets.first(lowest) }) as usize;
         (start + usize::from(highest.at - lowest.at) + WIDTH) * size_of::<T>() <= bytes
     }
 
@@ -123,7 +125,9 @@ unsafe fn fetch_ahead<T>(m: &mut Machine<'_>, it: &Instruction, places: Places<T
     unsafe {
         let (lowest, highest) = (m.blocks()[0], m.blocks()[m.blocks().len() - 1]);
         let start = places.at(lowest, 0).cast::<u8>();
-        let moved = start.addr().wrapping_sub(m.scalar::<u64>(it.result) as usize);
+        let moved = start
+            .addr()
+            .wrapping_sub(m.scalar::<u64>(it.result) as usize);
         m.set_scalar(it.result, start.addr() as u64);
         if moved.cast_signed().unsigned_abs() > NEAR {
             let bytes = (usize::from(highest.at - lowest.at) + WIDTH) * size_of::<T>();
@@ -278,16 +282,28 @@ pub(super) fn update<U: Unit, T: Lane>(combine: impl Fn(T, T) -> T + Copy) -> Ha
         // SAFETY: its operands are as for a store, and each active lane's offset is in range. Other places
         // are accessed only within a local span, and are left as they were.
         move |m, it| unsafe {
-            let Kind::Update { memory, .. } = it.kind else { return };
+            let Kind::Update { memory, .. } = it.kind else {
+                return;
+            };
             let ([values], [_, _, offsets]) = (m.vectors::<T, 1>(it), m.vectors(it));
             let (span, [_, base, _, pattern]) = (m.span(memory), m.scalars::<u32, 4>(it));
             let (first, blocks) = (span.first.cast::<T>(), m.blocks());
-            let (places, pattern) = (Places { first, base, offsets }, u64::from(pattern));
+            let (places, pattern) = (
+                Places {
+                    first,
+                    base,
+                    offsets,
+                },
+                u64::from(pattern),
+            );
             let combined = |old: [T; WIDTH], block| {
                 let values = values.get(block);
                 block_of(|lane| combine(old[lane], values[lane]))
             };
-            if pattern == Pattern::LINEAR && span.is_local && places.are_readable(blocks, span.readable) {
+            if pattern == Pattern::LINEAR
+                && span.is_local
+                && places.are_readable(blocks, span.readable)
+            {
                 let zero = places.lane_zero(blocks[0]);
                 for &block in blocks {
                     let at = zero.wrapping_add(block.at.into()).cast::<[T; WIDTH]>();

@@ -59,9 +59,7 @@ impl Batches {
     ) -> Self {
         let (&along, inner) = spanned.split_first().unwrap_or((&1, &[]));
         let inner: usize = inner.iter().product();
-        // In groups, lanes are often idle for whole steps, and then touch nothing.
-        let room = if unit_size > 1 { 2 * CACHE_BYTES } else { CACHE_BYTES };
-        let wanted = (room / lane_bytes.max(1)).clamp(LANES.start, LANES.end);
+        let wanted = (CACHE_BYTES / lane_bytes.max(1)).clamp(LANES.start, LANES.end);
         // Each thread needs a batch, but gains nothing from less than a block.
         let share = all.div_ceil(threads).max(WIDTH.div_ceil(unit_size));
         let most = ((wanted / unit_size).min(share) / inner).max(1);

@@ -52,7 +52,8 @@ impl<'a> Context<'a> {
             Memory::Shared(_) => region.bytes.div_ceil(size),
             _ => region.bytes,
         });
-        let lane_bytes = program.busy_bytes + local.sum::<usize>();
+        let lane_bytes =
+            (program.busy_bytes + local.sum::<usize>()) >> u32::from(program.is_sparse);
         let spanned = &launch.counts[variant.first_spanned..kernel.rank];
         Ok(Self {
             id: JOBS.fetch_add(1, Relaxed),
@@ -100,7 +101,9 @@ impl<'a> Context<'a> {
             readable: whole.map_or(0, |view| {
                 view.reach(param.rank) * param.element.size as usize
             }),
-            is_large: view.is_some_and(|view| view.reach(param.rank) * param.element.size as usize > LARGE_BYTES),
+            is_large: view.is_some_and(|view| {
+                view.reach(param.rank) * param.element.size as usize > LARGE_BYTES
+            }),
             is_local: false,
         }
     }

@@ -49,18 +49,13 @@ impl<'a> Job<'a> {
         self.context.program.variant.isa
     }
 
-    /// The names of the arrays of which a thread may update a copy of its own.
-    pub fn binned(&self) -> impl Iterator<Item = &str> {
-        self.context
-            .program
-            .regions
-            .iter()
-            .filter_map(|region| match region.memory {
-                Memory::Global(array) if self.context.bins(region).is_some() => {
-                    Some(&*self.context.kernel.arrays[array as usize].name)
-                }
-                _ => None,
-            })
+    /// The arrays of which a thread may update a copy of its own.
+    pub fn binned(&self) -> impl Iterator<Item = usize> {
+        let regions = self.context.program.regions.iter();
+        regions.filter_map(|region| match region.memory {
+            Memory::Global(array) => self.context.bins(region).map(|_| array as usize),
+            _ => None,
+        })
     }
 
     /// Chunks are best cut at multiples of this many units.

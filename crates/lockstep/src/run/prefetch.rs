@@ -44,6 +44,9 @@ impl Prefetcher {
             // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
             unsafe { _mm_prefetch::<_MM_HINT_T0>(self.next.wrapping_add(line * LINE).cast()) };
         }
-        (self.next, self.lines) = (self.next.wrapping_add(lines * LINE), self.lines.saturating_sub(lines));
+        (self.next, self.lines) = (
+            self.next.wrapping_add(lines * LINE),
+            self.lines.saturating_sub(lines),
+        );
     }
 }

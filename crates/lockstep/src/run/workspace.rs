@@ -213,7 +213,7 @@ impl Workspace {
                     first,
                     readable,
                     is_large: false,
-is_local: true,
+                    is_local: true,
                 }
             }));
         self.watcher.lay_out(program);

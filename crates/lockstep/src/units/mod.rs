@@ -79,7 +79,9 @@ pub(crate) trait Unit: 'static {
         // From memory they cost a load each. Taking them out of a vector would cost more.
         let offsets = std::hint::black_box(&offsets);
         // SAFETY: the caller promises that both are valid in those lanes.
-        block.each(|lane| unsafe { *to.add(lane) = load_relaxed(first.add(offsets[lane] as usize)) });
+        block.each(|lane| unsafe {
+            *to.add(lane) = load_relaxed(first.add(offsets[lane] as usize))
+        });
     }
 
     /// Reads `first[base + offsets]` in the active lanes, if those lie close together and it has a quick

@@ -141,13 +141,28 @@ impl Unit for Avx512 {
         // SAFETY: each arm takes the blocks as vectors of their own size, and any bits are valid in both.
         unsafe {
             match size_of::<T>() {
-                1 => transmute_copy(&_mm_mask_blend_epi8(bits, transmute_copy(&b), transmute_copy(&a))),
-                2 => transmute_copy(&_mm256_mask_blend_epi16(bits, transmute_copy(&b), transmute_copy(&a))),
-                4 => transmute_copy(&_mm512_mask_blend_epi32(bits, transmute_copy(&b), transmute_copy(&a))),
+                1 => transmute_copy(&_mm_mask_blend_epi8(
+                    bits,
+                    transmute_copy(&b),
+                    transmute_copy(&a),
+                )),
+                2 => transmute_copy(&_mm256_mask_blend_epi16(
+                    bits,
+                    transmute_copy(&b),
+                    transmute_copy(&a),
+                )),
+                4 => transmute_copy(&_mm512_mask_blend_epi32(
+                    bits,
+                    transmute_copy(&b),
+                    transmute_copy(&a),
+                )),
                 _ => {
                     let [a, b]: [[__m512i; 2]; 2] = [transmute_copy(&a), transmute_copy(&b)];
                     let [low, high] = bits.to_le_bytes();
-                    transmute_copy(&[_mm512_mask_blend_epi64(low, b[0], a[0]), _mm512_mask_blend_epi64(high, b[1], a[1])])
+                    transmute_copy(&[
+                        _mm512_mask_blend_epi64(low, b[0], a[0]),
+                        _mm512_mask_blend_epi64(high, b[1], a[1]),
+                    ])
                 }
             }
         }
@@ -165,6 +180,42 @@ impl Unit for Avx512 {
     unsafe fn store<T: Lane>(from: *const T, to: *mut T, block: Block) {
         // SAFETY: the caller promises that both are valid in the active lanes.
         unsafe { copy_block!(T, "{{{bits}}}", from, to, block.bits) }
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx512f")]
+    unsafe fn gather<T: Lane>(first: *const T, offsets: [u32; WIDTH], to: *mut T, block: Block) {
+        macro_rules! gather {
+            ($instruction:literal, $class:ident, $offsets:expr, $bits:expr, $to:expr) => {
+                asm!(
+                    "vpxord {lanes}, {lanes}, {lanes}",
+                    concat!($instruction, " {lanes}{{{bits}}}, [{first} + {size} * {offsets}]"),
+                    "vmovups [{to}], {lanes}",
+                    lanes = out(zmm_reg) _, bits = inout(kreg) $bits => _, first = in(reg) first,
+                    size = const size_of::<T>().next_multiple_of(4), offsets = in($class) $offsets, to = in(reg) $to,
+                    options(nostack, preserves_flags),
+                )
+            };
+        }
+        // SAFETY: the caller promises that `first` is valid in the active lanes, whose offsets are below
+        // 2^31, and `to` in all.
+        unsafe {
+            match size_of::<T>() {
+                4 => gather!(
+                    "vpgatherdd",
+                    zmm_reg,
+                    transmute_copy::<_, __m512i>(&offsets),
+                    block.bits,
+                    to
+                ),
+                8 => {
+                    let [low, high]: [__m256i; 2] = transmute_copy(&offsets);
+                    gather!("vpgatherdq", ymm_reg, low, block.bits, to);
+                    gather!("vpgatherdq", ymm_reg, high, block.bits >> 8, to.add(8));
+                }
+                _ => Portable::gather(first, offsets, to, block),
+            }
+        }
     }
 
     /// Two loads and a permutation take a fraction of the time of a gather.
