@@ -105,7 +105,7 @@ impl Lockstep {
                 .scalar
                 .map_or(param.element.size as usize, |_| 1);
             let (most, reach) = (MOST_SCALARS / each.max(1), view.reach(param.rank));
-            if reach > most {
+            if reach > most && each > 0 {
                 return Err(Error::new(format!(
                     "`{}` spans {reach} elements, and items in lockstep can reach {most}",
                     param.name

@@ -28,6 +28,7 @@ pub(crate) struct Program {
     pub busy_bytes: usize,
     /// Whether about half of that is spared, since many lanes are idle.
     pub is_sparse: bool,
+    pub has_barriers: bool,
     /// How many slots for masks it needs.
     pub slots: u32,
     pub regions: Vec<Region>,

@@ -115,8 +115,11 @@ pub(crate) enum Kind {
     Print(u32),
     /// Tells the race detector of an access. The operands start with both offsets and any stored value.
     Watch(u32),
-    /// Tells it of a barrier. Without it, this only keeps accesses in their order.
-    Barrier,
+    /// Where a group would wait. One with a fault stops here, and it jumps if no lane is left. If it
+    /// `orders` accesses, the race detector is told.
+    Wait {
+        orders: bool,
+    },
 
     /// A place to jump to. Its operands are kept alive.
     Mark(Mark),
@@ -151,6 +154,8 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
+    pub const BARRIER: Self = Self::Wait { orders: true };
+
     /// Whether it can be dropped if nothing uses its result.
     pub fn is_removable(self) -> bool {
         self.is_elementwise()
@@ -272,13 +277,11 @@ pub(crate) enum Source {
     Lane,
     /// The index of the batch's first unit.
     Corner(u8),
-    /// How many units the batch's first comes after the chunk's first. It wraps.
-    Position,
 }
 
 impl Source {
     pub fn is_of_batch(self) -> bool {
-        matches!(self, Self::Corner(_) | Self::Position)
+        matches!(self, Self::Corner(_))
     }
 }
 

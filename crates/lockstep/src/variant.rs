@@ -15,7 +15,7 @@ pub(crate) struct Variant {
     pub first_spanned: usize,
     /// Whether the last axis of every array is contiguous.
     pub has_rows: bool,
-    /// Whether the last array stands for the values of a chunk's items, one after another.
+    /// Whether the last array stands for the values of a batch's items, one after another.
     pub stores_values: bool,
     pub finds_races: bool,
     /// Whether a group's items run one at a time, from barrier to barrier.

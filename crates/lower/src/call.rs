@@ -83,10 +83,10 @@ impl<'a> Lowering<'a> {
     pub(crate) fn call(&mut self, callee: &Callee, arguments: Vec<Tree>) -> Flow<Tree> {
         self.frame().line = callee.line;
         let function = self.hole(callee.hole);
-        if let "add" | "sub" | "mul" | "neg" = callee.name.trim_end_matches("_assign") {
-            self.check_operator(function, &arguments)?;
+        match callee.name.trim_end_matches("_assign") {
+            "add" | "sub" | "mul" | "neg" => self.apply_operator(function, arguments),
+            _ => self.apply(function, arguments),
         }
-        self.apply(function, arguments)
     }
 
     pub(crate) fn apply(&mut self, function: &'a Hole, arguments: Vec<Tree>) -> Flow<Tree> {

@@ -172,6 +172,8 @@ struct Lowering<'a> {
     rank: usize,
     grouped: bool,
     overflow: Overflow,
+    /// Whether this is within an operator that is checked for overflow, such as `+` on glam's vectors.
+    in_operator: bool,
     /// The item whose code is being written, if the kernel's own items each run several.
     item: Option<UserItem>,
     arguments: Vec<Scalar>,

@@ -38,11 +38,26 @@ fn text(values: &[u64]) -> String {
     )
 }
 
-impl Lowering<'_> {
-    /// Checks a call that the user wrote as an operator. `wrapping_add` is the same built-in as `+`.
-    pub(crate) fn check_operator(&mut self, function: &Hole, arguments: &[Tree]) -> Flow<()> {
+impl<'a> Lowering<'a> {
+    /// Makes a call that was written as an operator. `wrapping_add` is the same built-in as `+`, so only
+    /// the spelling tells them apart. Derived built-ins wrap, unless they are themselves such a call.
+    pub(crate) fn apply_operator(
+        &mut self,
+        function: &'a Hole,
+        arguments: Vec<Tree>,
+    ) -> Flow<Tree> {
+        if self.overflow == Overflow::Wraps || (self.frame().is_builtin && !self.in_operator) {
+            return self.apply(function, arguments);
+        }
+        self.check_operator(function, &arguments)?;
+        let outer = std::mem::replace(&mut self.in_operator, matches!(function, Hole::Derived(..)));
+        let result = self.apply(function, arguments);
+        self.in_operator = outer;
+        result
+    }
+
+    fn check_operator(&mut self, function: &Hole, arguments: &[Tree]) -> Flow<()> {
         let (op, ty) = match function {
-            _ if self.overflow == Overflow::Wraps || self.frame().is_builtin => return Ok(()),
             Hole::Builtin(Builtin::Binary(op) | Builtin::Assign(op), _) => (*op, None),
             Hole::Builtin(Builtin::Unary(UnaryOp::Neg), result) => (Sub, result.layout().scalar),
             _ => return Ok(()),

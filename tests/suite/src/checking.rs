@@ -20,6 +20,7 @@ cases!("checking":
     fields_of_one_element_do_not_race[Backend("check")],
     an_index_that_wraps[Backend("check")],
     operators_overflow_as_in_rust[Backend("check")],
+    a_race_in_a_group_with_no_barrier[Backend("check")],
     the_library_still_wraps[Backend("check")],
     a_lock_in_a_group_is_no_deadlock[Backend("check")],
     prints_come_in_order[Backend("check")],
@@ -322,6 +323,22 @@ fn operators_overflow_as_in_rust(device: &Device) -> Result<()> {
     assert_found(device, &["negates"], &["overflow"]);
     each!(|[i]| out[i] = x.iter().skip(1).sum::<i8>()).launch(1)?; // totals
     assert_found(device, &["totals"], &["100 + 100"]);
+    Ok(())
+}
+
+fn a_race_in_a_group_with_no_barrier(device: &Device) -> Result<()> {
+    #[kernel(group_size = [32])]
+    fn stride(item: GroupItem<1>, step: usize, x: &mut Array<u8>) {
+        for i in (item.index()[0]..x.len()).step_by(step) {
+            x[i] += 1; // strides
+        }
+    }
+
+    let mut x = Array::zeros(device, 200_000)?;
+    stride(32, &mut x).launch_groups(1)?;
+    assert_eq!(x.to_vec()?, [1; 200_000]);
+    stride(31, &mut x).launch_groups(1)?;
+    assert_found(device, &["strides"], &["item [0]", "item [31]"]);
     Ok(())
 }
 

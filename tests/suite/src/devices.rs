@@ -55,7 +55,7 @@ fn facts(device: &Device) -> Result<()> {
 
     let all = Device::all();
     let listed = all.iter().filter(|other| other.info().id == info.id);
-    assert_eq!(listed.count(), 1);
+    assert_eq!(listed.count(), usize::from(info.id != "check"));
     for gpu in Device::gpus() {
         assert!(all.iter().any(|other| other.info().id == gpu.info().id));
         assert_ne!(gpu.info().kind, DeviceKind::Cpu);

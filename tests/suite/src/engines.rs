@@ -3,7 +3,7 @@
 
 use std::fmt::Debug;
 
-use wavelaunch_core::testing::{Pin, is_settled, pin_engine};
+use wavelaunch_core::testing::{Isa, Pin, is_settled, pin_engine};
 
 use crate::check::*;
 
@@ -14,6 +14,9 @@ cases!("engines":
     groups_that_share_a_batch_loop_apart[Backend("cpu")],
     a_load_before_a_barrier_keeps_its_value[Backend("cpu")],
     the_first_item_has_the_fault[Backend("cpu")],
+    the_first_item_to_reach_a_barrier_has_the_fault[Backend("cpu")],
+    a_loop_keeps_its_start[Backend("cpu")],
+    a_product_keeps_its_type[Backend("cpu")],
     bins_of_every_operation[Backend("cpu")],
     values_over_an_offset_range[Backend("cpu")],
     quotients_beside_the_limits_of_floats[Backend("cpu")],
@@ -169,6 +172,74 @@ fn the_first_item_has_the_fault(device: &Device) -> Result<()> {
     late(&Array::zeros(device, 14)?, &mut Array::zeros(device, 16)?).launch(16)?;
     let line = marked!("engines.rs", "divides by zero");
     assert_error(device.sync(), ErrorKind::Fault, &["item [5]", &line]);
+    Ok(())
+}
+
+/// Each item fails at one line, of which the first two come before the barrier.
+fn the_first_item_to_reach_a_barrier_has_the_fault(device: &Device) -> Result<()> {
+    #[kernel(group_size = [8])]
+    fn fail(item: GroupItem<1>, at: [usize; 3], out: &mut Array<usize>) {
+        let [i] = item.index();
+        assert!(i != at[0]);
+        assert!(i != at[1]);
+        let sum = item.group_sum(i);
+        assert!(i != at[2]);
+        out[i] = sum;
+    }
+
+    // In one chunk, so that no other thread can come first.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build();
+    pool.expect("a thread starts").install(|| {
+        for pin in [Pin::Native, Pin::Lockstep(Isa::best())] {
+            pin_engine(Some(pin));
+            for (at, first) in [([5, 3, 1], 3), ([9, 12, 7], 7), ([30, 99, 25], 30)] {
+                fail(at, &mut Array::zeros(device, 32)?).launch(..)?;
+                assert_error(
+                    device.sync(),
+                    ErrorKind::Fault,
+                    &[&format!("item [{first}]")],
+                );
+            }
+        }
+        Ok(())
+    })
+}
+
+/// A row's items share the start, which is then a scalar, like the counter that it is copied to.
+fn a_loop_keeps_its_start(device: &Device) -> Result<()> {
+    #[kernel]
+    fn weigh(item: Item<2>, starts: &Array<u32>, out: &mut Array<usize, 2>) {
+        let [row, column] = item.index();
+        let (start, end) = (starts[row] as usize, starts[row + 1] as usize);
+        let mut sum = 0;
+        for k in start..end {
+            sum += (k - start) * column;
+        }
+        out[[row, column]] = sum;
+    }
+
+    let mut out = Array::zeros(device, [2, 100])?;
+    weigh(&upload(device, &[3, 7, 12])?, &mut out).launch(..)?;
+    assert_same(
+        &out.to_vec()?,
+        [6, 10]
+            .into_iter()
+            .flat_map(|sum| (0..100).map(move |it| sum * it)),
+    );
+    Ok(())
+}
+
+fn a_product_keeps_its_type(device: &Device) -> Result<()> {
+    let x = fractions(device, 100)?;
+    let rounded = each!(|[i]| (
+        (x[i] * 3.0).to_bits() + 0x8000,
+        f32::from_bits(i as u32 * 0x0080_0000) + x[i]
+    ))
+    .collect(100)?;
+    let wanted = (0..)
+        .zip(x.to_vec()?)
+        .map(|(i, x)| ((x * 3.0).to_bits() + 0x8000, f32::from_bits(i << 23) + x));
+    assert_same(&rounded.to_vec()?, wanted);
     Ok(())
 }
 

@@ -15,9 +15,9 @@ use std::sync::{Arc, OnceLock};
 
 use wavelaunch_backend::{NativeJob, NativeRunner};
 use wavelaunch_ir::{Kernel, Location};
-use wavelaunch_launcher::native::Choice;
+use wavelaunch_launcher::native::{Choice, Units};
 use wavelaunch_launcher::profile::Observation;
-use wavelaunch_launcher::{Arrangement, ArrayArg, Fault, Planner, Request, Stream};
+use wavelaunch_launcher::{Arrangement, ArrayArg, Fault, Request, Stream};
 
 use crate::launch::instance::Instance;
 use crate::{Error, Result};
@@ -33,7 +33,8 @@ pub(crate) unsafe fn launch(
     stream: &Stream,
     request: &Request<'_>,
 ) -> Result<()> {
-    let Some(run) = Run::new(instance, &instance.planner, request)? else {
+    let choose = |units: &Units| instance.planner.choose_engine(request, units);
+    let Some(run) = Run::new(instance, request, choose)? else {
         return Ok(());
     };
     let _observed = run.observe(stream, &instance.kernel, request.arrays);
@@ -56,13 +57,12 @@ pub(crate) struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    /// Checks the launch, and has `chooser` pick its engine. That is the instance's own planner, or that
-    /// of the kernel which stores its values. `None` if the launch is empty.
+    /// Checks the launch, and has `choose` pick its engine. `None` if it is empty.
     #[inline]
     pub fn new(
         instance: &'a Instance,
-        chooser: &'a Planner,
         request: &'a Request<'a>,
+        choose: impl FnOnce(&Units) -> wavelaunch_launcher::Result<Choice<'a>>,
     ) -> Result<Option<Self>> {
         let units = instance.planner.units(request).map_err(Error::launcher)?;
         if units.all == 0 {
@@ -70,7 +70,7 @@ impl<'a> Run<'a> {
         }
         Ok(Some(Self {
             instance,
-            choice: (chooser.choose_engine(request, &units)).map_err(Error::launcher)?,
+            choice: choose(&units).map_err(Error::launcher)?,
             grid: Grid {
                 request,
                 tuned: &instance.tuned,

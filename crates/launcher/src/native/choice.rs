@@ -31,6 +31,17 @@ pub(super) struct Timing {
 }
 
 impl<'a> Choice<'a> {
+    /// The native loop, with no timing.
+    #[inline]
+    pub fn native(cost: &'a AtomicU32) -> Self {
+        Self {
+            engine: Kind::Native,
+            cost,
+            job: None,
+            timing: None,
+        }
+    }
+
     /// What the next chunk runs, unless that is the native loop.
     #[inline]
     pub fn lockstep(&self) -> Option<&Job<'a>> {

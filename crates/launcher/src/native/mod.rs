@@ -114,14 +114,9 @@ impl Engines {
 
     #[inline]
     pub fn choose<'a>(&'a self, question: &Question<'a, '_>) -> Result<Choice<'a>> {
-        let choice = |engine: Kind, job, timing| Choice {
-            engine,
-            cost: &self.costs[engine as usize],
-            job,
-            timing,
-        };
+        let native = || Ok(Choice::native(&self.costs[Kind::Native as usize]));
         let (engine, contest) = match self.decide(question) {
-            Decision::Forced(Kind::Native, _) => return Ok(choice(Kind::Native, None, None)),
+            Decision::Forced(Kind::Native, _) => return native(),
             Decision::Forced(engine, _) => (engine, None),
             Decision::Contested(contest, _) => (Kind::Native, Some(contest)),
         };
@@ -140,7 +135,7 @@ impl Engines {
             _ => match self.job(question) {
                 Ok(job) => Some(Box::new(job)),
                 Err(error) if question.runner.checks() => return Err(error),
-                Err(_) => return Ok(choice(Kind::Native, None, None)),
+                Err(_) => return native(),
             },
         };
         let began = Instant::now();
@@ -151,7 +146,12 @@ impl Engines {
             deadline: patience.and_then(|patience| began.checked_add(patience)),
             was_cut_short: AtomicBool::new(false),
         });
-        Ok(choice(engine, job, timing))
+        Ok(Choice {
+            engine,
+            cost: &self.costs[engine as usize],
+            job,
+            timing,
+        })
     }
 
     #[inline]
@@ -169,13 +169,14 @@ impl Engines {
 
     #[inline]
     fn is_brief(&self, question: &Question<'_, '_>) -> bool {
-        // What an item does in a `while` loop shows only once it has run.
         let measured = u64::from(self.costs[Kind::Native as usize].load(Relaxed));
-        let modelled = (question.work() * question.unit_size() as u64).saturating_mul(OPERATION);
-        measured
-            .max(modelled)
-            .saturating_mul(question.units.all as u64)
-            < BRIEF
+        // With loops, the last launch may have had other bounds; but only it tells of a `while`.
+        let each = match measured > 0 && !question.model.facts.has_long_loop {
+            true => measured,
+            false => measured
+                .max((question.work() * question.unit_size() as u64).saturating_mul(OPERATION)),
+        };
+        each.saturating_mul(question.units.all as u64) < BRIEF
     }
 
     #[inline(never)]

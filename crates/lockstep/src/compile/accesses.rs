@@ -61,10 +61,8 @@ impl Translator<'_> {
                 self.kernel.shared[id as usize].element
             }
             Memory::Global(array) if self.holds_values(access.memory) => {
-                element = self.scalar(Source::Position, OFFSET);
                 if !self.variant.has_one_unit() {
-                    let lane = self.lane_over(1);
-                    element = self.code.binary(Add, element, lane);
+                    element = self.lane_over(1);
                 }
                 self.kernel.arrays[array as usize].element
             }

@@ -50,8 +50,11 @@ pub(crate) fn compile(kernel: &Kernel, variant: Variant) -> Result<Compiled, Err
     let [prologue, batch] = code.finish();
     let mut steps = [prologue, end(), batch, end()].concat();
     let merged = tidy::tidy(&mut steps, &code.registers);
-    // Lanes run each step together, so only the race detector needs to know.
-    steps.retain(|step| step.kind != Kind::Barrier || variant.finds_races);
+    let has_barriers = steps.iter().any(|step| step.kind == Kind::BARRIER);
+    // Lanes run each step together, so a wait matters only to faults.
+    if !(variant.finds_races || steps.iter().any(|it| matches!(it.kind, Kind::Check(_)))) {
+        steps.retain(|step| !matches!(step.kind, Kind::Wait { .. }));
+    }
     for detail in reports.iter_mut().flat_map(|report| &mut report.details) {
         for reg in detail.base.iter_mut().chain(&mut detail.lanes) {
             *reg = merged.get(*reg);
@@ -83,6 +86,7 @@ pub(crate) fn compile(kernel: &Kernel, variant: Variant) -> Result<Compiled, Err
         splats: layout.splats,
         busy_bytes: layout.busy_bytes + streamed,
         is_sparse,
+        has_barriers,
         slots,
         regions,
         reports,

@@ -66,7 +66,7 @@ fn remove_unused(steps: &mut Vec<Step>, registers: &[Register]) {
 /// Whether control can come or go here, other than by a fault.
 fn ends_run(step: &Step) -> bool {
     match step.kind {
-        Kind::Check(_) | Kind::Watch(_) => false,
+        Kind::Check(_) | Kind::Watch(_) | Kind::Wait { .. } => false,
         Kind::Mark(_) | Kind::End => true,
         _ => step.target.is_some(),
     }
@@ -88,7 +88,7 @@ fn fuse_updates(steps: &mut [Step], registers: &[Register]) {
         if let Some((kind, value)) = as_update(step, &recent) {
             (step.kind, step.operands[0]) = (kind, value);
         }
-        if ends_run(step) || step.kind == Kind::Barrier || step.kind.writes().is_some() {
+        if ends_run(step) || step.kind == Kind::BARRIER || step.kind.writes().is_some() {
             recent.clear();
         } else if let Some(result) = step.result
             && uses[result as usize] == 1
@@ -127,15 +127,16 @@ fn fuse_products(steps: &mut [Step], registers: &[Register]) {
         match (step.kind, step.result) {
             _ if ends_run(step) => products.clear(),
             (Kind::Splat, Some(result)) => drop(scalars.insert(result, step.operands[0])),
-            (Kind::Binary(BinaryOp::Mul, _), Some(result)) if uses[result as usize] == 1 => {
-                products.insert(result, step.operands.clone());
+            (Kind::Binary(BinaryOp::Mul, ty), Some(result)) if uses[result as usize] == 1 => {
+                // A bit cast is no step, so a sum of another type can have the same register.
+                products.insert((result, ty), step.operands.clone());
             }
             (Kind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), ty), _)
                 if matches!(ty, Scalar::F32 | Scalar::F64 | Scalar::U32)
                     && let Some(at) = step
                         .operands
                         .iter()
-                        .position(|it| products.contains_key(it)) =>
+                        .position(|it| products.contains_key(&(*it, ty))) =>
             {
                 let signs = match (op, at) {
                     (BinaryOp::Add, _) => Signs::Plus,
@@ -143,7 +144,7 @@ fn fuse_products(steps: &mut [Step], registers: &[Register]) {
                     _ => Signs::From,
                 };
                 let other = step.operands[1 - at];
-                step.operands = products[&step.operands[at]].clone();
+                step.operands = products[&(step.operands[at], ty)].clone();
                 if let Some(at) = step.operands.iter().position(|it| scalars.contains_key(it)) {
                     step.operands[at] = scalars[&step.operands[at]];
                     step.operands.swap(0, at);
@@ -240,8 +241,10 @@ fn write_in_place(steps: &mut Vec<Step>, registers: &[Register], merged: &mut Me
     // The step of this run that sets each register; and where each variable's value was last needed.
     let (mut set_at, mut busy) = (HashMap::new(), HashMap::new());
     for (at, step) in steps.iter().enumerate() {
-        let Some(result) = step.result.filter(|_| !ends_run(step)) else {
-            set_at.retain(|_, _| !ends_run(step));
+        if ends_run(step) {
+            set_at.clear();
+        }
+        let Some(result) = step.result else {
             continue;
         };
         let register = registers[result as usize];
@@ -255,11 +258,13 @@ fn write_in_place(steps: &mut Vec<Step>, registers: &[Register], merged: &mut Me
             && registers[value as usize].form == register.form
             && !(reads.between(result, set, at) || writes.between(result, set, at))
             && busy.get(&result).is_none_or(|until| *until <= set)
-            && !writes.between(result, at, needed_until(&lifetimes, value))
+            && let until = needed_until(&lifetimes, value)
+            // What is needed until the end of a loop is needed in its next round, after `Next` has counted.
+            && !writes.between(result, at, until + usize::from(ends_run(&steps[until])))
         {
             merged.0[value as usize] = result;
             set_at.remove(&value);
-            busy.insert(result, needed_until(&lifetimes, value));
+            busy.insert(result, until);
         }
     }
     merged.apply(steps);
@@ -272,7 +277,7 @@ fn write_in_place(steps: &mut Vec<Step>, registers: &[Register], merged: &mut Me
 fn lend(steps: &mut [Step], registers: &[Register]) {
     let lifetimes = lifetimes(steps, registers.len());
     let writes = Places::of(steps, |step| step.kind.writes());
-    let barriers = Places::of(steps, |step| (step.kind == Kind::Barrier).then_some(0));
+    let barriers = Places::of(steps, |step| (step.kind == Kind::BARRIER).then_some(0));
     for at in 0..steps.len() {
         let (Kind::Load { memory, size, .. }, Some(result)) = (steps[at].kind, steps[at].result)
         else {

@@ -115,7 +115,7 @@ impl<'a> Translator<'a> {
                 Stmt::Loop(looped) => self.repeat(looped),
                 Stmt::Block { label, body } => self.labelled(*label, body),
                 Stmt::Break(label) => self.leave(*label, None),
-                Stmt::Barrier(_) => self.barrier(),
+                Stmt::Barrier(_) => self.wait(true),
                 Stmt::Print { site, values } => {
                     let (report, operands) = self.report(Subject::Site(*site), values);
                     let step = Step::new(Kind::Print(report), None, &operands);
@@ -272,8 +272,9 @@ impl<'a> Translator<'a> {
         self.code.push(step);
     }
 
-    fn barrier(&mut self) {
-        self.code.push(Step::new(Kind::Barrier, None, &[]));
+    fn wait(&mut self, orders: bool) {
+        let step = Step::jump(Kind::Wait { orders }, &[], self.when_empty());
+        self.code.push(step);
     }
 
     fn collective(&mut self, kind: Collective, scope: Scope, value: Value, ty: Scalar) -> Sum {
@@ -295,9 +296,7 @@ impl<'a> Translator<'a> {
             Scope::Subgroup(size) => Some(size),
             Scope::Group => None,
         };
-        if subgroup.is_none() {
-            self.barrier();
-        }
+        self.wait(subgroup.is_none());
         let kind = Kind::Collective {
             kind: kind.into(),
             ty: value.ty(),

@@ -32,7 +32,13 @@ pub(super) fn handler<U: Unit>(kind: Kind, forms: Forms) -> Handler {
         Kind::Print(_) => step::<Portable>(|m, it| unsafe { m.print(it) }),
         // SAFETY: it is a watch.
         Kind::Watch(_) => jump::<Portable>(|m, it| unsafe { m.watch(it) }),
-        Kind::Barrier => step::<Portable>(|m, _| m.pass_barrier()),
+        Kind::Wait { .. } => jump::<Portable>(|m, it| {
+            if it.kind == Kind::BARRIER {
+                m.pass_barrier();
+            }
+            // SAFETY: the active mask is whole.
+            unsafe { m.stop_faulted_group() }
+        }),
         Kind::Branch(_) => branch::<U>(),
         Kind::Leave { .. } => leave::<U>(forms.operands > 0),
         _ => masks(kind),

@@ -42,7 +42,6 @@ pub(super) fn input<U: Unit>(source: Source) -> Handler {
             Source::Count(axis) => launch.counts[usize::from(axis)],
             Source::Lanes | Source::Lane => m.job.batches.lanes,
             Source::Corner(axis) => m.corner[usize::from(axis)],
-            Source::Position => m.first_unit.wrapping_sub(m.chunk_start),
         };
         // SAFETY: its result is one of the program's registers.
         unsafe { m.set_scalar(it.result, size as u64) }

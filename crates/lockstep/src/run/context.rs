@@ -88,7 +88,16 @@ impl<'a> Context<'a> {
         2 * bins <= units.saturating_mul(self.updates)
     }
 
-    pub(super) fn span(&self, array: usize, values: *mut u8) -> Span {
+    /// The region that stands for the items' values, if there is one, and the bytes of each.
+    pub(super) fn values(&self) -> Option<(usize, usize)> {
+        let array = self.launch.arrays.len();
+        let mut regions = self.program.regions.iter();
+        let region = regions.position(|it| it.memory == Memory::Global(array as u32))?;
+        Some((region, self.kernel.arrays[array].element.size as usize))
+    }
+
+    /// That of the values starts as null.
+    pub(super) fn span(&self, array: usize) -> Span {
         let (param, view) = (&self.kernel.arrays[array], self.launch.arrays.get(array));
         // A gap may be another view's, and a struct may have padding.
         let is_whole =
@@ -97,7 +106,7 @@ impl<'a> Context<'a> {
             .filter(|_| !param.writable && param.element.scalar.is_some())
             .filter(is_whole);
         Span {
-            first: view.map_or(values, |view| view.first),
+            first: view.map_or(std::ptr::null_mut(), |view| view.first),
             readable: whole.map_or(0, |view| {
                 view.reach(param.rank) * param.element.size as usize
             }),

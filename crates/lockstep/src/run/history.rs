@@ -94,7 +94,7 @@ mod tests {
         let touches = usages.map(|usage| Touch { usage, location });
         let records = Records::new(&touches);
         for mut number in 0..12usize.pow(5) {
-            let (mut history, mut value, mut log) = (FRESH, 0, Vec::new());
+            let (mut history, mut value, mut log) = (FRESH, 0, Vec::<(usize, usize)>::new());
             for _ in 0..5 {
                 let (item, touch) = (number % 12 / 4, number % 4);
                 number /= 12;

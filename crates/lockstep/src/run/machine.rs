@@ -148,15 +148,13 @@ pub(crate) struct Slot {
 pub(crate) struct Machine<'a> {
     pub(super) registers: *mut Register,
     pub(super) slots: *mut Slot,
-    pub(super) spans: *const Span,
+    pub(super) spans: *mut Span,
     pub ahead: Prefetcher,
     pub active: Mask,
     pub job: &'a Context<'a>,
     /// The number and the index of the batch's first unit.
     pub first_unit: usize,
     pub corner: [usize; MAX_RANK],
-    /// The number of the chunk's first unit.
-    pub chunk_start: usize,
     /// The lanes from this one on have been stopped by a fault.
     pub(super) limit: usize,
     /// The masks that this has cut short.

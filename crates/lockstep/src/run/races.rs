@@ -2,15 +2,16 @@
 //!
 //! Two accesses to a scalar race if different items make them, nothing orders them, and they are not
 //! both reads, both atomic, or both stores of one value. Only a barrier orders, and only its own group.
-//! So there are two [histories](super::history): one of the whole launch, whose owners are units, and in
-//! a group kernel one that starts again at each barrier, whose owners are items.
+//! So a kernel with barriers has two [histories](super::history) of an array: one of the whole launch, whose
+//! owners are groups, and one that starts again at each barrier, whose owners are items. A shared array needs
+//! only the second, and any other kernel only the first, with items as owners.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use wavelaunch_ir::Memory;
 
-use super::history::{FRESH, Records};
+use super::history::Records;
 use super::machine::{Instruction, Machine};
 use crate::lanes::{Block, Lane, with_size};
 use crate::program::{Subject, Touch, Usage};
@@ -29,8 +30,7 @@ struct Rival {
 
 impl Machine<'_> {
     pub fn pass_barrier(&mut self) {
-        self.watcher.barriers += 1;
-        self.watcher.global.clear();
+        self.watcher.pass_barrier();
     }
 
     /// Notes an access by each active lane, and tells whether one of them races.
@@ -66,11 +66,12 @@ impl Machine<'_> {
         );
         let records = Records::new(&region.touches);
         let is_store = region.touches[touch as usize].usage == Usage::Write;
-        let (is_shared, in_groups) = (
+        let (is_shared, has_barriers) = (
             matches!(region.memory, Memory::Shared(_)),
-            job.kernel.sees_group,
+            job.program.has_barriers,
         );
         let local_bits = job.batches.unit_size.next_power_of_two().ilog2();
+        let owner_bits = if has_barriers { local_bits } else { 0 };
         let granules = size_of::<T>() / region.granule as usize;
         // SAFETY: its operands are both offsets and any stored value, and each active lane's is in range.
         // A store that is made here is only made early.
@@ -109,29 +110,25 @@ impl Machine<'_> {
                     let new = records.record((first_unit << local_bits) + own, touch);
                     let outcome = update(&shadow[granule], is_store, |history| {
                         keeps_value = is_store && store();
-                        records.add(history, new, local_bits, keeps_value)
+                        records.add(history, new, owner_bits, keeps_value)
                     });
                     if let Err(other) = outcome {
                         return Some((block, lane, rival(records.item(other), other)));
                     }
                 }
-                if in_groups {
-                    let history = match is_shared {
-                        true => {
-                            let (history, began) = &mut watcher.shared[number as usize][granule];
-                            if std::mem::replace(began, watcher.barriers) != watcher.barriers {
-                                *history = FRESH;
-                            }
-                            history
-                        }
-                        false => watcher.global.entry(at.addr()).or_insert(FRESH),
-                    };
-                    match records.add(*history, records.record(own, touch), 0, keeps_value) {
-                        Ok(next) => *history = next,
-                        Err(other) => {
-                            let item = (first_unit << local_bits) + records.item(other);
-                            return Some((block, lane, rival(item, other)));
-                        }
+                let recent = match is_shared {
+                    true => Some(watcher.in_shared(number as usize, granule)),
+                    false if has_barriers => watcher.in_array(at.addr()),
+                    false => None,
+                };
+                let Some(history) = recent else {
+                    continue;
+                };
+                match records.add(*history, records.record(own, touch), 0, keeps_value) {
+                    Ok(next) => *history = next,
+                    Err(other) => {
+                        let item = (first_unit << local_bits) + records.item(other);
+                        return Some((block, lane, rival(item, other)));
                     }
                 }
             }

@@ -1,6 +1,7 @@
 //! Faults and prints.
 //!
-//! A fault stops its own lane and the later ones, and the earlier ones go on. So the fault that is left
+//! A fault stops its own lane and the later ones, and the earlier ones go on: in its own group, as far as
+//! the next barrier. So the fault that is left
 //! at the end is the one that a loop over the items would have met first.
 
 use wavelaunch_ir::{Constant, Location, SiteKind};
@@ -39,10 +40,10 @@ impl<'a> Machine<'a> {
         values.collect()
     }
 
-    /// Notes a fault in a lane. In a group it stops every lane, since the others could not go on.
+    /// Notes a fault in a lane.
     pub(super) fn raise(&mut self, lane: usize, location: Location, message: String) {
         let size = self.job.batches.unit_size;
-        self.limit = if self.job.kernel.sees_group { 0 } else { lane };
+        self.limit = lane;
         self.fault = Some(Fault {
             location,
             item: self.job.item(self.first_unit + lane / size, lane % size),
@@ -67,6 +68,27 @@ impl<'a> Machine<'a> {
         }
         // SAFETY: the active mask is whole.
         unsafe { self.resume(self.active) }
+    }
+
+    /// Stops the rest of a group that has a fault, if it has come to this wait. It tells whether no lane is
+    /// left.
+    ///
+    /// # Safety
+    /// The active mask is whole.
+    #[inline(always)]
+    pub unsafe fn stop_faulted_group(&mut self) -> bool {
+        if self.fault.is_none() {
+            return false;
+        }
+        let first = self.limit - self.limit % self.job.batches.unit_size;
+        // SAFETY: the caller's promise.
+        unsafe {
+            let last = self.blocks().last();
+            if last.is_some_and(|block| usize::from(block.at) + block.last() >= first) {
+                self.limit = first;
+            }
+            self.resume(self.active)
+        }
     }
 
     /// # Safety

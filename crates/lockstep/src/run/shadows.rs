@@ -60,15 +60,26 @@ fn zeroed(len: usize) -> Option<Box<[AtomicU64]>> {
 #[derive(Default)]
 pub(super) struct Watcher {
     /// How many barriers the thread has passed. The start of a batch is one too.
-    pub barriers: u64,
+    barriers: u64,
     /// By region and granule of a shared array: the history, and the count of barriers when that began.
-    pub shared: Vec<Vec<(u64, u64)>>,
+    shared: Vec<Vec<(u64, u64)>>,
     /// By address in an array.
-    pub global: HashMap<usize, u64, FixedState>,
+    global: HashMap<usize, u64, FixedState>,
+    /// The most that this may have.
+    room: usize,
 }
 
+/// Roughly, what an entry of [`Watcher::global`] takes at the worst, while that grows.
+const ENTRY_BYTES: usize = 64;
+/// However small the arrays, it has room for this many.
+const FEWEST_ENTRIES: usize = 1 << 16;
+
 impl Watcher {
-    pub fn lay_out(&mut self, program: &Program) {
+    /// The maps of all threads together take no more than an eighth of what the shadows do.
+    pub fn lay_out(&mut self, program: &Program, shadows: &Shadows, threads: usize) {
+        let granules: usize = shadows.0.iter().map(|shadow| shadow.len()).sum();
+        self.room = (granules / ENTRY_BYTES / threads).max(FEWEST_ENTRIES);
+        self.global = HashMap::default();
         self.shared.clear();
         if program.variant.finds_races {
             self.shared
@@ -76,6 +87,30 @@ impl Watcher {
                     Memory::Shared(_) => vec![(FRESH, 0); region.bytes / region.granule as usize],
                     _ => Vec::new(),
                 }));
+        }
+    }
+
+    pub fn pass_barrier(&mut self) {
+        self.barriers += 1;
+        self.global.clear();
+    }
+
+    /// The history of a granule of a shared array.
+    #[inline(always)]
+    pub fn in_shared(&mut self, region: usize, granule: usize) -> &mut u64 {
+        let (history, began) = &mut self.shared[region][granule];
+        if std::mem::replace(began, self.barriers) != self.barriers {
+            *history = FRESH;
+        }
+        history
+    }
+
+    /// That of a scalar in an array, unless the group has touched too many others since its last barrier.
+    #[inline(always)]
+    pub fn in_array(&mut self, address: usize) -> Option<&mut u64> {
+        match self.global.len() < self.room {
+            true => Some(self.global.entry(address).or_insert(FRESH)),
+            false => self.global.get_mut(&address),
         }
     }
 

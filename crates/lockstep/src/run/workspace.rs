@@ -76,17 +76,16 @@ impl Workspace {
         if is_new {
             self.lay_out(job);
         }
-        self.open_arrays(job, units.len(), values);
+        self.open_arrays(job, units.len());
         let mut machine = Machine {
             registers: self.registers.as_mut_ptr(),
             slots: self.slots.as_mut_ptr(),
-            spans: self.spans.as_ptr(),
+            spans: self.spans.as_mut_ptr(),
             ahead: Prefetcher::IDLE,
             active: Mask::EMPTY,
             job,
             first_unit: 0,
             corner: Default::default(),
-            chunk_start: units.start,
             limit: usize::MAX,
             cut_masks: Vec::new(),
             fault: None,
@@ -98,6 +97,7 @@ impl Workspace {
             unsafe { machine.run(code.as_ptr()) };
         }
 
+        let stored = job.values();
         let (mut unit, mut listed, mut root) = (units.start, 0..0, Mask::EMPTY);
         while unit < units.end && machine.fault.is_none() {
             let batch = batches.around(unit);
@@ -110,9 +110,14 @@ impl Workspace {
             (machine.active, machine.first_unit) = (root, batch.start);
             machine.corner = job.index_of(batch.start);
             machine.pass_barrier();
-            // SAFETY: those bytes are in `memory`; the prologue has run; and the lanes are items of the
+            // SAFETY: the region has a span; those bytes are in `memory`; the prologue has run; and the lanes are items of the
             // range, for which the caller vouches.
             unsafe {
+                if let Some((region, size)) = stored {
+                    // The batch may start before the chunk, but those lanes are inactive.
+                    let distance = batch.start.wrapping_sub(units.start).wrapping_mul(size);
+                    (*machine.spans.add(region)).first = values.wrapping_add(distance);
+                }
                 let shared = self.memory.as_mut_ptr().cast::<u8>().add(self.shared.start);
                 shared.write_bytes(0, self.shared.len());
                 machine.run(code.as_ptr().add(program.batch));
@@ -216,18 +221,19 @@ impl Workspace {
                     is_local: true,
                 }
             }));
-        self.watcher.lay_out(program);
+        self.watcher
+            .lay_out(program, &job.shadows, job.launch.threads);
     }
 
     /// Points at the launch's arrays, or at bins in their place where a chunk this long gains by those.
-    fn open_arrays(&mut self, job: &Context<'_>, units: usize, values: *mut u8) {
+    fn open_arrays(&mut self, job: &Context<'_>, units: usize) {
         let regions = &job.program.regions;
         self.bins.resize_with(regions.len(), Vec::new);
         for ((span, bins), region) in self.spans.iter_mut().zip(&mut self.bins).zip(regions) {
             let Memory::Global(array) = region.memory else {
                 continue;
             };
-            *span = job.span(array as usize, values);
+            *span = job.span(array as usize);
             let len = job
                 .bins(region)
                 .filter(|len| job.pays_for_bins(*len, units));

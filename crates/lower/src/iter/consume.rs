@@ -176,9 +176,7 @@ impl<'a> Lowering<'a> {
                     this.stop_unless(is_some, stop);
                 }
                 let item = convert(this, item, wide);
-                let operands = vec![so_far, item];
-                this.check_operator(operator, &operands)?;
-                this.apply(operator, operands)
+                this.apply_operator(operator, vec![so_far, item])
             },
         )?;
         let (total, is_whole) = (convert(self, total, result), self.code.read(is_whole));

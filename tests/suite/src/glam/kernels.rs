@@ -268,3 +268,15 @@ pub(super) fn atomics_are_combined(device: &Device) -> Result<()> {
     assert!(text.contains("atomic_add(s"), "no bins: {text}");
     Ok(())
 }
+
+pub(super) fn overflow(device: &Device) -> Result<()> {
+    let mut out = Array::zeros(device, 2)?;
+    each!(|[i]| out[i] = UVec4::splat(i as u32) - UVec4::ONE).launch(2)?; // steps back
+    let line = marked!("kernels.rs", "steps back");
+    assert_error(
+        device.sync(),
+        ErrorKind::Fault,
+        &[&line, "item [0]:", "0 - 1"],
+    );
+    Ok(())
+}

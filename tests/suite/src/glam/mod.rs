@@ -21,6 +21,7 @@ cases!("glam":
     layouts,
     indexing,
     faults_name_the_callers_line,
+    overflow[Backend("check")],
     atomic_sums,
     atomics_give_the_old_parts,
     atomics_are_combined[Source],

@@ -11,6 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use wavelaunch_backend::{NativeJob, NativeRunner};
 use wavelaunch_launcher::ArrayArg;
+use wavelaunch_launcher::native::{Choice, Units};
 
 use super::job::{Job, Origin};
 use super::lanes::{plain, stored};
@@ -57,9 +58,10 @@ fn filled<T: Copy>(len: usize, value: T) -> Result<Vec<T>> {
     Ok(all)
 }
 
-/// Has `work` run the job's items, and then tells the stream that they wrote `out`.
+/// Has `work` run the job's items, or read their values from an array, and then tells the stream that they wrote `out`.
 fn with_run<T: Element, A, const N: usize>(
     job: &Job<'_, T, N>,
+    runs_items: bool,
     out: &mut ArrayRef<A, N>,
     work: impl FnOnce(&Run<'_>, Target<A>) -> Result<()>,
 ) -> Result<()> {
@@ -67,7 +69,12 @@ fn with_run<T: Element, A, const N: usize>(
     let storing = job
         .instance
         .lanes(device.hardware(), stored::<T>, plain(job))?;
-    let Some(run) = Run::new(job.instance, &storing.planner, &job.request)? else {
+    let no_cost = AtomicU32::new(0);
+    let choose = |units: &Units| match runs_items {
+        true => storing.planner.choose_engine(&job.request, units),
+        false => Ok(Choice::native(&no_cost)),
+    };
+    let Some(run) = Run::new(job.instance, &job.request, choose)? else {
         return Ok(());
     };
     let _observed = run.observe(device.stream(), &storing.kernel, &job.arrays_and(out));
@@ -82,7 +89,7 @@ pub(super) fn collect<T: Element, const N: usize>(
     runner: &dyn NativeRunner,
     out: &mut ArrayRef<T, N>,
 ) -> Result<()> {
-    with_run(job, out, |run, target| {
+    with_run(job, true, out, |run, target| {
         // SAFETY: `out` has an element for each item.
         unsafe { run_all(runner, run, &target) };
         Ok(())
@@ -115,7 +122,7 @@ pub(super) fn fold<T: Element, A: Element, C: Combine<A>, const N: usize>(
             identity: op.identity(),
         },
     );
-    with_run(job, out, |run, target| {
+    with_run(job, job.origin != Origin::Dense, out, |run, target| {
         let mut few = Vec::new();
         let source = if job.origin == Origin::Dense {
             let first = first(job.request.arrays[0]);
