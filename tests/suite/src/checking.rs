@@ -330,13 +330,13 @@ fn a_race_in_a_group_with_no_barrier(device: &Device) -> Result<()> {
     #[kernel(group_size = [32])]
     fn stride(item: GroupItem<1>, step: usize, x: &mut Array<u8>) {
         for i in (item.index()[0]..x.len()).step_by(step) {
-            x[i] += 1; // strides
+            x[i] = item.local()[0] as u8; // strides
         }
     }
 
     let mut x = Array::zeros(device, 200_000)?;
     stride(32, &mut x).launch_groups(1)?;
-    assert_eq!(x.to_vec()?, [1; 200_000]);
+    assert_same(&x.to_vec()?, (0..32).cycle().take(200_000));
     stride(31, &mut x).launch_groups(1)?;
     assert_found(device, &["strides"], &["item [0]", "item [31]"]);
     Ok(())

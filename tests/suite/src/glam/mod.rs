@@ -12,7 +12,7 @@ use vectors::*;
 
 cases!("glam":
     vec2, vec3, vec3a, vec4, dvec2[F64], dvec3[F64], dvec4[F64],
-    ivec2, ivec3, ivec4, uvec2, uvec3, uvec4,
+    ivec2, ivec3, ivec4, uvec2[Unchecked], uvec3[Unchecked], uvec4[Unchecked],
     f32_dimensions, f64_dimensions[F64], casts[F64], simd_dimensions,
     f32_functions, f64_functions[F64, Optional],
     f32_matrices, f64_matrices[F64], f32_rotations, f64_rotations[F64, Optional],
