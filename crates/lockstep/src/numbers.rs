@@ -7,7 +7,8 @@ use crate::lanes::{Lane, WIDTH, keep_rounds_apart};
 
 /// `f32` or `f64`.
 pub trait Real: Copy {
-    /// As `min`, with -0 less than +0.
+    /// As `min`, with -0 less than +0. Native code keeps `min`, without which rustc could not vectorise a
+    /// loop that finds the least.
     fn least(self, other: Self) -> Self;
     /// As `max`, likewise.
     fn greatest(self, other: Self) -> Self;

@@ -12,8 +12,10 @@ cases!("checking":
     a_barrier_that_is_missing_between_rounds[Backend("check")],
     a_scatter_with_no_atomic[Backend("check")],
     an_in_place_stencil[Backend("check")],
+    indices_that_nearly_keep_items_apart[Backend("check")],
     a_barrier_orders_only_its_own_group[Backend("check")],
     a_read_beside_an_atomic[Backend("check")],
+    a_race_between_whole_blocks[Backend("check")],
     a_race_between_threads[Backend("check")],
     a_race_in_a_kernel_that_returns_a_value[Backend("check")],
     one_same_value_is_no_race[Backend("check")],
@@ -134,6 +136,39 @@ fn an_in_place_stencil(device: &Device) -> Result<()> {
     Ok(())
 }
 
+/// Arrays whose indices follow the item's are not watched, and none of these may pass for one.
+fn indices_that_nearly_keep_items_apart(device: &Device) -> Result<()> {
+    #[kernel]
+    fn write<const WAY: u8>(item: Item<2>, zero: usize, x: &mut Array<usize, 2>) {
+        let ([i, j], own) = (item.index(), item.linear());
+        match WAY {
+            0 => x[[i, 2 * j + zero]] = own,
+            1 => x[[i + j, zero]] = own,
+            2 => x[[i, j * zero]] = own,
+            3 => x[[i, j / 2]] = own,
+            4 => x[[i, j.wrapping_mul(1 << 63).wrapping_mul(2)]] = own,
+            5 => {
+                for k in 0..2 + zero {
+                    x[[i, j + k]] = own;
+                }
+            }
+            _ => (x[[i, j]], x[[j, i]]) = (own, own),
+        }
+    }
+
+    let mut x = Array::zeros(device, [8, 8])?;
+    write::<0>(0, &mut x).launch([4, 4])?;
+    device.sync()?;
+    macro_rules! each_races {
+        ($($way:literal)*) => {$(
+            write::<$way>(0, &mut x).launch([4, 4])?;
+            assert_found(device, &[], &["data race"]);
+        )*};
+    }
+    each_races!(1 2 3 4 5 6);
+    Ok(())
+}
+
 fn a_barrier_orders_only_its_own_group(device: &Device) -> Result<()> {
     #[kernel(group_size = [6])]
     fn pass_on(item: GroupItem<1>, waits: bool, x: &mut Array<usize>, out: &mut Array<usize>) {
@@ -177,6 +212,26 @@ fn a_read_beside_an_atomic(device: &Device) -> Result<()> {
         device,
         &["counts", "looks"],
         &["item [0]", "item [1]", "atomically"],
+    );
+    Ok(())
+}
+
+/// Rows of neighbours overlap, so each block's histories are alike.
+fn a_race_between_whole_blocks(device: &Device) -> Result<()> {
+    #[kernel]
+    fn rows(item: Item<2>, pitch: &Array<usize>, x: &mut Array<u8>) {
+        let [i, j] = item.index();
+        x[i * pitch[0] + j] += 1; // overlaps
+    }
+
+    let mut x = Array::zeros(device, 256)?;
+    rows(&upload(device, &[128])?, &mut x).launch([2, 128])?;
+    assert_eq!(x.to_vec()?, [1; 256]);
+    rows(&upload(device, &[96])?, &mut x).launch([2, 128])?;
+    let text = assert_found(device, &["overlaps"], &["item [0, ", "item [1, "]);
+    assert!(
+        text.contains("[0, 96]") == text.contains("[1, 0]"),
+        "{text}"
     );
     Ok(())
 }

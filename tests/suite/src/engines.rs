@@ -9,7 +9,6 @@ use crate::check::*;
 
 cases!("engines":
     functions_of_constants[Backend("cpu")],
-    the_sign_of_the_lesser_zero[Backend("cpu")],
     sums_of_groups_of_any_size[Backend("cpu")],
     groups_that_share_a_batch_loop_apart[Backend("cpu")],
     a_load_before_a_barrier_keeps_its_value[Backend("cpu")],
@@ -69,16 +68,6 @@ fn functions_of_constants(device: &Device) -> Result<()> {
         out.to_vec()
     })
     .map(drop)
-}
-
-fn the_sign_of_the_lesser_zero(device: &Device) -> Result<()> {
-    let x = upload(device, &[0.0f32, -0.0, -0.0, 0.0])?;
-    let got = as_native(|| {
-        let mut both = each!(|[i]| (x[i].min(x[i ^ 1]).to_bits(), x[i].max(x[i ^ 1]).to_bits()));
-        both.collect(4)?.to_vec()
-    })?;
-    assert_eq!(got, [(1 << 31, 0); 4]);
-    Ok(())
 }
 
 fn sums_of_groups_of_any_size(device: &Device) -> Result<()> {

@@ -3,6 +3,7 @@
 //! `stride`, and what is built on it, gives estimates that only guide choices. Safety rests on the
 //! others, which err only towards caution.
 
+pub(crate) mod apart;
 pub(crate) mod carried;
 pub(crate) mod combinable;
 pub(crate) mod facts;

@@ -8,9 +8,10 @@
 //! ```
 
 use super::turns::take_turns;
+use crate::analysis::Facts;
+use crate::analysis::apart::apart_arrays;
 use crate::analysis::combinable::updated_arrays;
 use crate::analysis::shared::{Shape, shapes};
-use crate::analysis::{Facts, own_arrays};
 use crate::rewrite::{Pass, Rewriter};
 use crate::simplify::{Given, simplify_given, without_checks};
 use crate::transform::peel::peel;
@@ -54,8 +55,8 @@ pub struct Unguarded {
     pub shared: Vec<Shape>,
     /// For each array, the operation of its atomic updates, if nothing can see those one by one.
     pub combined: Vec<Option<AtomicOp>>,
-    /// For each array, whether it is accessed only at the item's own index.
-    pub own: Vec<bool>,
+    /// For each array, whether no two items can touch one of its elements.
+    pub apart: Vec<bool>,
 }
 
 /// Takes a kernel that [`for_group`] gave.
@@ -74,7 +75,7 @@ pub fn unguard(kernel: &Kernel, needs: Needs<'_>) -> Result<Unguarded, Error> {
     for (array, op) in updated_arrays(&body) {
         combined[array as usize] = op.ok();
     }
-    let own = own_arrays(kernel, &body);
+    let apart = apart_arrays(kernel, &body);
     Ok(Unguarded {
         body: match needs.turns {
             Some(group) => simplify_given(take_turns(&body, group), given),
@@ -82,7 +83,7 @@ pub fn unguard(kernel: &Kernel, needs: Needs<'_>) -> Result<Unguarded, Error> {
         },
         shared,
         combined,
-        own,
+        apart,
     })
 }
 

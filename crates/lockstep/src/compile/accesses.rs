@@ -165,7 +165,7 @@ impl Translator<'_> {
         let can_race = match access.memory {
             Memory::Global(array) => {
                 let array = array as usize;
-                let is_safe = self.source.own[array] || self.source.combined[array].is_some();
+                let is_safe = self.source.apart[array] || self.source.combined[array].is_some();
                 self.kernel.arrays[array].writable && !is_safe && !self.holds_values(access.memory)
             }
             Memory::Shared(_) => true,

@@ -26,9 +26,9 @@ impl<'a> Records<'a> {
         }
     }
 
-    /// How many items it can tell apart. No record is all ones.
+    /// How many items it can tell apart.
     pub fn capacity(self) -> usize {
-        (u32::MAX as usize - 1) >> self.touch_bits
+        u32::MAX as usize >> self.touch_bits
     }
 
     #[inline(always)]
@@ -44,6 +44,13 @@ impl<'a> Records<'a> {
     #[inline(always)]
     pub fn touch(self, record: u32) -> Touch {
         self.touches[((record - 1) & ((1 << self.touch_bits) - 1)) as usize]
+    }
+
+    /// What a history would be if each of its accesses were by the item that is `by` further on.
+    #[inline(always)]
+    pub fn shifted(self, history: u64, by: usize) -> u64 {
+        let records = u64::from(history as u32 != 0) | u64::from(history >> 32 != 0) << 32;
+        history.wrapping_add((records << self.touch_bits).wrapping_mul(by as u64))
     }
 
     /// The history after one more access, or the record with which that races. `keeps_value` is whether

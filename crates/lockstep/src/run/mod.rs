@@ -1,5 +1,6 @@
 //! Runs a program. A [`Job`] is cut into batches, and each thread runs those on a [`Machine`].
 
+mod access;
 mod batches;
 mod context;
 mod history;

@@ -2,9 +2,13 @@
 
 use std::alloc::{self, Layout};
 use std::collections::HashMap;
+use std::mem::MaybeUninit;
+use std::ptr::NonNull;
 use std::sync::atomic::AtomicU64;
+use std::sync::{Mutex, MutexGuard};
 
 use foldhash::fast::FixedState;
+use wavelaunch_backend::{lock, prefer_huge_pages};
 use wavelaunch_ir::{Error, Kernel, Memory};
 
 use super::history::{FRESH, Records};
@@ -12,7 +16,45 @@ use crate::Launch;
 use crate::program::Program;
 
 /// By region, the launch's history of each granule of an array in which items could race.
-pub(super) struct Shadows(pub Vec<Box<[AtomicU64]>>);
+pub(super) struct Shadows(pub Vec<Shadow>);
+
+/// The neighbouring granules that one lock guards.
+const STRIPE: usize = 256;
+/// Enough that threads seldom want the same one.
+const LOCKS: usize = 1024;
+
+#[derive(Default)]
+pub(super) struct Shadow {
+    /// They are atomic only so that threads can share them.
+    histories: Box<[AtomicU64]>,
+    locks: Box<[Mutex<()>]>,
+}
+
+/// A thread's way into a shadow. It keeps a lock for as long as it stays among neighbours.
+pub(super) struct Cursor<'a> {
+    shadow: &'a Shadow,
+    held: Option<(usize, MutexGuard<'a, ()>)>,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(shadow: &'a Shadow) -> Self {
+        Self { shadow, held: None }
+    }
+
+    /// The histories of a granule and of some that follow it, which no other thread can reach until the
+    /// next call.
+    #[inline(always)]
+    pub fn histories(&mut self, granule: usize) -> &[AtomicU64] {
+        let stripe = granule / STRIPE % LOCKS;
+        if self.held.as_ref().is_none_or(|held| held.0 != stripe) {
+            // To wait while it held another could deadlock.
+            self.held = None;
+            self.held = Some((stripe, lock(&self.shadow.locks[stripe])));
+        }
+        let all = &self.shadow.histories;
+        &all[granule..(granule + 1).next_multiple_of(STRIPE).min(all.len())]
+    }
+}
 
 impl Shadows {
     pub fn new(kernel: &Kernel, program: &Program, launch: &Launch<'_>) -> Result<Self, Error> {
@@ -23,7 +65,7 @@ impl Shadows {
         let numbers = units.saturating_mul(program.variant.unit_size().next_power_of_two());
         let shadows = program.regions.iter().map(|region| {
             let (Memory::Global(array), false) = (region.memory, region.touches.is_empty()) else {
-                return Ok(Box::default());
+                return Ok(Shadow::default());
             };
             let (param, most) = (&kernel.arrays[array as usize], Records::new(&region.touches).capacity());
             let name = &param.name;
@@ -34,7 +76,8 @@ impl Shadows {
             }
             let granules = (param.element.size / region.granule) as usize;
             let len = launch.arrays[array as usize].reach(param.rank) * granules;
-            zeroed(len).ok_or_else(|| {
+            let locks = (0..len.div_ceil(STRIPE).min(LOCKS)).map(|_| Mutex::new(())).collect();
+            zeroed(len).map(|histories| Shadow { histories, locks }).ok_or_else(|| {
                 let bytes = len * size_of::<u64>();
                 Error::new(format!(
                     "`check` needs {bytes} bytes to follow `{name}`, which the system refused; check a smaller array"
@@ -50,9 +93,10 @@ fn zeroed(len: usize) -> Option<Box<[AtomicU64]>> {
     let layout = Layout::array::<AtomicU64>(len.max(1)).ok()?;
     // SAFETY: the size is not 0; zeros are valid atomics; and the box has the layout of the allocation.
     unsafe {
-        let first = alloc::alloc_zeroed(layout).cast::<AtomicU64>();
-        (!first.is_null())
-            .then(|| Box::from_raw(std::ptr::slice_from_raw_parts_mut(first, len.max(1))))
+        let first = NonNull::new(alloc::alloc_zeroed(layout))?.cast::<MaybeUninit<AtomicU64>>();
+        let mut all = Box::from_raw(NonNull::slice_from_raw_parts(first, len.max(1)).as_ptr());
+        prefer_huge_pages(&mut all);
+        Some(all.assume_init())
     }
 }
 
@@ -77,7 +121,7 @@ const FEWEST_ENTRIES: usize = 1 << 16;
 impl Watcher {
     /// The maps of all threads together take no more than an eighth of what the shadows do.
     pub fn lay_out(&mut self, program: &Program, shadows: &Shadows, threads: usize) {
-        let granules: usize = shadows.0.iter().map(|shadow| shadow.len()).sum();
+        let granules: usize = shadows.0.iter().map(|shadow| shadow.histories.len()).sum();
         self.room = (granules / ENTRY_BYTES / threads).max(FEWEST_ENTRIES);
         self.global = HashMap::default();
         self.shared.clear();

@@ -227,7 +227,7 @@ macro_rules! floats {
             }
 
             defined_methods! {
-                [$wide] least device_min(other) binary::Min; greatest device_max(other) binary::Max;
+                [$wide] min device_min(other) binary::Min; max device_max(other) binary::Max;
                 abs device_abs() unary::Abs;
             }
         }
