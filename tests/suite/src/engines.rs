@@ -322,11 +322,12 @@ fn quotients_beside_the_limits_of_floats(device: &Device) -> Result<()> {
     Ok(())
 }
 
+/// Nothing launches this, so no timing can overrule the first choice for it.
 #[kernel]
-fn line_sums<const ROWS: bool>(item: Item<1>, a: &Array<f32, 2>, y: &mut Array<f32>) {
+fn line_products<const ROWS: bool>(item: Item<1>, a: &Array<f32, 2>, y: &mut Array<f32>) {
     let [i] = item.index();
     for k in 0..a.shape()[0] {
-        y[i] += if ROWS { a[[i, k]] } else { a[[k, i]] };
+        y[i] *= if ROWS { a[[i, k]] } else { a[[k, i]] };
     }
 }
 
@@ -344,15 +345,15 @@ fn plans_give_the_engine_and_why(device: &Device) -> Result<()> {
         );
     };
     says(
-        line_sums::<false>(&a, &mut y).plan(..)?,
+        line_products::<false>(&a, &mut y).plan(..)?,
         ["in lockstep", "could not vectorise"],
     );
     says(
-        line_sums::<true>(&a, &mut y).plan(..)?,
+        line_products::<true>(&a, &mut y).plan(..)?,
         ["a native loop", "far apart"],
     );
     says(
-        line_sums::<false>(&a, &mut y).plan(1)?,
+        line_products::<false>(&a, &mut y).plan(1)?,
         ["a native loop", "is brief"],
     );
     says(
@@ -372,6 +373,14 @@ fn plans_give_the_engine_and_why(device: &Device) -> Result<()> {
         ["a native loop", "wait for each other"],
     );
     Ok(())
+}
+
+#[kernel]
+fn line_sums<const ROWS: bool>(item: Item<1>, a: &Array<f32, 2>, y: &mut Array<f32>) {
+    let [i] = item.index();
+    for k in 0..a.shape()[0] {
+        y[i] += if ROWS { a[[i, k]] } else { a[[k, i]] };
+    }
 }
 
 /// A trial of the slower engine is cut short, and the other runs the rest of that launch.

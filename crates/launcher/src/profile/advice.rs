@@ -88,7 +88,7 @@ pub(super) fn advice(
         }
     }
     if cfg!(debug_assertions) && info.kind == DeviceKind::Cpu && matters(total - idle) {
-        let text = "This is a debug build, in which kernels on the CPU can be a hundred times \
+        let text = "This is a debug build, in which kernels on the CPU can be many times \
                     slower. Try `--release` first.";
         found.push((total, text.to_owned()));
     }
