@@ -34,6 +34,8 @@ pub use wavelaunch_lockstep::Isa;
 const BRIEF: u64 = 20_000_000;
 /// Roughly, those of one operation in native code.
 const OPERATION: u64 = 250;
+/// Code with no loops that took longer than this many times its operations was cold, or was interrupted.
+const MOST_DELAY: u64 = 32;
 /// A kernel with more classes of launches than this forgets their contests.
 const MOST_CONTESTS: usize = 256;
 
@@ -170,11 +172,11 @@ impl Engines {
     #[inline]
     fn is_brief(&self, question: &Question<'_, '_>) -> bool {
         let measured = u64::from(self.costs[Kind::Native as usize].load(Relaxed));
+        let counted = (question.work() * question.unit_size() as u64).saturating_mul(OPERATION);
         // With loops, the last launch may have had other bounds; but only it tells of a `while`.
         let each = match measured > 0 && !question.model.facts.has_long_loop {
-            true => measured,
-            false => measured
-                .max((question.work() * question.unit_size() as u64).saturating_mul(OPERATION)),
+            true => measured.min(counted.saturating_mul(MOST_DELAY)),
+            false => measured.max(counted),
         };
         each.saturating_mul(question.units.all as u64) < BRIEF
     }
