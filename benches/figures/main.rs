@@ -31,6 +31,8 @@ usage: figures [PART] [FILTER..]
   cpu         the CPU backend beside rayon and PoCL
   cpu-loops   its loops, barriers and atomics beside plain loops in their best order
   cpu-engines its two engines, and the `check` device
+  cpu-seconds the times of that part's cases
+  cpu-builds  those of another build of this program, which is named next, over its own
 
 A filter keeps the cases whose names contain it. The first four parts need CUDA.";
 
@@ -80,6 +82,8 @@ fn run(part: &str, filters: &[String]) -> Result<()> {
         "cpu" => cpu::pocl::print(),
         "cpu-loops" => cpu::loops::print(filters),
         "cpu-engines" => cpu::engines::print(filters),
+        "cpu-seconds" => cpu::builds::print_seconds(filters),
+        "cpu-builds" => cpu::builds::print(filters),
         _ => Err(USAGE.into()),
     }
 }

@@ -1,36 +1,11 @@
 //! The CPU's engines beside each other, with what the launcher picks, and the `check` device.
 
-use std::time::{Duration, Instant};
-
 use wavelaunch::prelude::*;
-use wavelaunch_benches::study::{CASES, Sizes};
-use wavelaunch_benches::timing::median;
-use wavelaunch_benches::workload::How;
-use wavelaunch_benches::{Result, cases, geometric_mean, held_out};
-use wavelaunch_core::testing::{Isa, Pin, pin_engine};
+use wavelaunch_benches::{Result, geometric_mean};
+use wavelaunch_core::testing::{Isa, Pin};
 
+use super::runs::{self, Task, seconds, settled_seconds};
 use crate::{head, introduce};
-
-/// Runs a case's launches once, and gives the first plan's text if it is asked for that instead.
-type Run = Box<dyn FnMut(Task) -> Result<String>>;
-
-enum Task {
-    Launch,
-    Plan,
-}
-
-/// The median seconds of some runs, for which it allows half a second.
-fn seconds(run: &mut Run, pin: Option<Pin>) -> Result<f64> {
-    pin_engine(pin);
-    let (mut times, began) = (Vec::new(), Instant::now());
-    while times.len() < 3 || began.elapsed() < Duration::from_millis(500) {
-        let began = Instant::now();
-        run(Task::Launch)?;
-        times.push(began.elapsed().as_secs_f64());
-    }
-    pin_engine(None);
-    Ok(median(times))
-}
 
 pub fn print(filters: &[String]) -> Result<()> {
     let (cpu, check) = (Device::cpu(), Device::open("check")?);
@@ -46,10 +21,7 @@ pub fn print(filters: &[String]) -> Result<()> {
         "`check` over settled",
     ]);
     let mut rows = Vec::new();
-    let mut row = |name: &str, open: &dyn Fn(&Device) -> Result<Run>| {
-        if !(filters.is_empty() || filters.iter().any(|it| name.contains(it))) {
-            return Ok(());
-        }
+    runs::each(filters, |name, open| {
         let mut run = open(&cpu)?;
         let picks_lockstep = run(Task::Plan)?.contains("runs in lockstep");
         let native = seconds(&mut run, Some(Pin::Native))?;
@@ -58,8 +30,7 @@ pub fn print(filters: &[String]) -> Result<()> {
             ratios.push(seconds(&mut run, Some(Pin::Lockstep(isa)))? / native);
         }
         ratios.push(if picks_lockstep { ratios[0] } else { 1.0 });
-        (0..6).try_for_each(|_| run(Task::Launch).map(drop))?;
-        let settled = seconds(&mut run, None)?;
+        let settled = settled_seconds(&mut run)?;
         drop(run);
         ratios.extend([
             settled / native,
@@ -71,33 +42,8 @@ pub fn print(filters: &[String]) -> Result<()> {
             .collect();
         println!("| {name} | {:.0} |{cells}", native * 1e6);
         rows.push(ratios);
-        Result::Ok(())
-    };
-
-    for case in &CASES {
-        row(case.name, &|device| {
-            let (mut workload, device) = (case.open(device, Sizes::Small)?, device.clone());
-            Ok(Box::new(move |task| match task {
-                Task::Launch => {
-                    workload.launch(How::Automatic)?;
-                    Ok(device.sync().map(|()| String::new())?)
-                }
-                Task::Plan => Ok(workload.plan(How::Automatic)?.remove(0).text),
-            }))
-        })?;
-    }
-    for case in held_out::all().into_iter().chain(cases::for_the_cpu()) {
-        row(&case.name(), &|device| {
-            let mut subject = case.open(device)?;
-            Ok(Box::new(move |task| match task {
-                Task::Launch => {
-                    subject.launch(None, 1)?;
-                    Ok(subject.device().sync().map(|()| String::new())?)
-                }
-                Task::Plan => subject.reasons(),
-            }))
-        })?;
-    }
+        Ok(())
+    })?;
     let mean = |column: usize| {
         format!(
             " **{:.2}** |",

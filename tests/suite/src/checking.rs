@@ -16,6 +16,7 @@ cases!("checking":
     a_barrier_orders_only_its_own_group[Backend("check")],
     a_read_beside_an_atomic[Backend("check")],
     a_race_between_whole_blocks[Backend("check")],
+    races_between_whole_blocks_of_a_group[Backend("check")],
     a_race_between_threads[Backend("check")],
     a_race_in_a_kernel_that_returns_a_value[Backend("check")],
     one_same_value_is_no_race[Backend("check")],
@@ -233,6 +234,46 @@ fn a_race_between_whole_blocks(device: &Device) -> Result<()> {
         text.contains("[0, 96]") == text.contains("[1, 0]"),
         "{text}"
     );
+    Ok(())
+}
+
+fn races_between_whole_blocks_of_a_group(device: &Device) -> Result<()> {
+    #[kernel(group_size = [64])]
+    fn mistake(item: GroupItem<1>, which: u32, by: usize, x: &mut Array<usize>) {
+        let ([i], [me]) = (item.index(), item.local());
+        let mut tile = item.shared::<usize, 1>([128]);
+        tile[me] = i; // stages
+        if which != 1 {
+            item.barrier();
+        }
+        let next = tile[me + by]; // looks ahead
+        item.barrier();
+        let common = tile[by]; // all look
+        if which == 2 && me == 0 {
+            tile[by] = common + 1; // one changes
+        }
+        item.barrier();
+        x[i] = next; // appends
+        if which == 3 {
+            tile[me] = x[i + by]; // rereads
+        }
+    }
+
+    for by in [16, 21] {
+        let mut x = Array::zeros(device, 128)?;
+        mistake(0, by, &mut x).launch(64)?;
+        assert_eq!(x.read(0)?, by);
+        let ahead = format!("item [{by}] writes");
+        let races = [
+            (["stages", "looks ahead"], ahead.as_str()),
+            (["all look", "one changes"], "item [1] reads"),
+            (["appends", "rereads"], &ahead),
+        ];
+        for (which, (marks, part)) in (1..).zip(races) {
+            mistake(which, by, &mut x).launch(64)?;
+            assert_found(device, &marks, &[part]);
+        }
+    }
     Ok(())
 }
 

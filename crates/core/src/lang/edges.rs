@@ -125,7 +125,7 @@ fn read<T: Element, const N: usize>(array: &Array<T, N>, index: [usize; N]) -> T
     // and otherwise all access is atomic.
     unsafe {
         match (array.header.locate::<T>(index), array.header.mode) {
-            (Some(element), Mode::ReadOnly | Mode::Own) => *element,
+            (Some(element), Mode::ReadOnly | Mode::Own) => element.read(),
             (Some(element), _) => T::load(element),
             (None, _) => zero(),
         }

@@ -123,12 +123,13 @@ impl<T: Element, I: ArrayIndex<N>, const N: usize> KernelIndex<T, N> for At<'_, 
     #[inline(always)]
     #[track_caller]
     fn read(self, array: &Array<T, N>) -> &T {
+        // In a debug build, `&*element` would test the pointer, and so keep a loop from being vectorised.
         let element = array.header.locate::<T>(self.index.axes());
         // SAFETY: `locate` gives a valid element. It is borrowed directly only if nothing else
         // writes it, and otherwise all access is atomic. Only the macros make an `At`.
         unsafe {
             match (element, array.header.mode) {
-                (Some(element), Mode::ReadOnly | Mode::Own) => &*element,
+                (Some(element), Mode::ReadOnly | Mode::Own) => element.as_ref_unchecked(),
                 (Some(element), _) => lend(self.cell, T::load(element)),
                 (None, _) => lend(self.cell, zero()),
             }
@@ -142,7 +143,7 @@ impl<T: Element, I: ArrayIndex<N>, const N: usize> KernelIndex<T, N> for At<'_, 
         // SAFETY: as in `read`. A read-only array is only ever behind a shared reference.
         unsafe {
             match (element, array.header.mode) {
-                (Some(element), Mode::Own) => &mut *element,
+                (Some(element), Mode::Own) => element.as_mut_unchecked(),
                 (Some(element), _) => {
                     let value = if self.whole { zero() } else { T::load(element) };
                     (self.cell.old, self.cell.home) = ((!self.whole).then_some(value), element);

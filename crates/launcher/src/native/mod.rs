@@ -164,15 +164,19 @@ impl Engines {
             (Some(why), _) => Decision::Forced(Native, why),
             (_, Some(Pin::Native)) => Decision::Forced(Native, "it is pinned"),
             (_, Some(Pin::Lockstep(_))) => Decision::Forced(Lockstep, "it is pinned"),
-            _ if self.is_brief(question) => Decision::Forced(Native, "the launch is brief"),
-            _ => self.weigh(question),
+            _ => match question.work() {
+                work if self.is_brief(question, work) => {
+                    Decision::Forced(Native, "the launch is brief")
+                }
+                work => self.weigh(question, work),
+            },
         }
     }
 
     #[inline]
-    fn is_brief(&self, question: &Question<'_, '_>) -> bool {
+    fn is_brief(&self, question: &Question<'_, '_>, work: u64) -> bool {
         let measured = u64::from(self.costs[Kind::Native as usize].load(Relaxed));
-        let counted = (question.work() * question.unit_size() as u64).saturating_mul(OPERATION);
+        let counted = (work * question.unit_size() as u64).saturating_mul(OPERATION);
         // With loops, the last launch may have had other bounds; but only it tells of a `while`.
         let each = match measured > 0 && !question.model.facts.has_long_loop {
             true => measured.min(counted.saturating_mul(MOST_DELAY)),
@@ -182,7 +186,7 @@ impl Engines {
     }
 
     #[inline(never)]
-    fn weigh(&self, question: &Question<'_, '_>) -> Decision {
+    fn weigh(&self, question: &Question<'_, '_>, work: u64) -> Decision {
         let Question { target, units, .. } = *question;
         let has_rows = Arrangement::is_usual_in(&target.kernel, question.request.arrays);
         let threads = question.runner.threads();
@@ -193,7 +197,7 @@ impl Engines {
         let class = (
             SizeClass::of(&units.extents),
             units.group,
-            question.work().ilog2(),
+            work.ilog2(),
             has_rows,
             threads,
         );

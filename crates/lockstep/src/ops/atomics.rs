@@ -140,17 +140,8 @@ fn update_each<T: Number, const GIVES_OLD: bool>(combine: impl Fn(T, T) -> T + C
         let Kind::Atomic { memory, op, .. } = it.kind else {
             return;
         };
-        let (span, [values], [_, _, offsets]) =
-            (m.span(memory), m.vectors::<T, 1>(it), m.vectors(it));
-        let (first, [_, base]) = (span.first.cast::<T>(), m.scalars::<u32, 2>(it));
-        let (places, result) = (
-            Places {
-                first,
-                base,
-                offsets,
-            },
-            m.result::<T>(it),
-        );
+        let (span, [values]) = (m.span(memory), m.vectors::<T, 1>(it));
+        let (places, result) = (Places::<T>::written(m, it, memory), m.result::<T>(it));
         for &block in m.blocks() {
             let operands = |lane| (places.at(block, lane), *values.at(block).add(lane));
             let give = |lane, old| {
@@ -178,16 +169,8 @@ pub(super) fn compare_exchange<T: Lane + PartialEq>() -> Handler {
         let Kind::CompareExchange { memory } = it.kind else {
             return;
         };
-        let ([new, _, _, expected], [_, _, offsets]) = (m.vectors::<T, 4>(it), m.vectors(it));
-        let (first, [_, base]) = (m.span(memory).first.cast::<T>(), m.scalars::<u32, 2>(it));
-        let (places, result) = (
-            Places {
-                first,
-                base,
-                offsets,
-            },
-            m.result::<T>(it),
-        );
+        let [new, _, _, expected] = m.vectors::<T, 4>(it);
+        let (places, result) = (Places::<T>::written(m, it, memory), m.result::<T>(it));
         for &block in m.blocks() {
             let (new, expected) = (new.get(block), expected.get(block));
             for lane in block.active() {

@@ -30,8 +30,11 @@ pub(super) fn handler<U: Unit>(kind: Kind, forms: Forms) -> Handler {
         Kind::Check(_) => check::<U>(),
         // SAFETY: it is a print.
         Kind::Print(_) => step::<Portable>(|m, it| unsafe { m.print(it) }),
-        // SAFETY: it is a watch.
-        Kind::Watch(_) => jump::<Portable>(|m, it| unsafe { m.watch(it) }),
+        Kind::Watch(_) => jump::<U>(
+            #[inline(always)]
+            // SAFETY: it is a watch.
+            |m, it| unsafe { m.watch(it) },
+        ),
         Kind::Wait { .. } => jump::<Portable>(|m, it| {
             if it.kind == Kind::BARRIER {
                 m.pass_barrier();

@@ -44,12 +44,29 @@ pub(super) fn survey<U: Unit>() -> Handler {
 /// Where the lanes of an access are.
 #[derive(Clone, Copy)]
 pub(super) struct Places<T> {
-    pub first: *mut T,
-    pub base: u32,
-    pub offsets: Vector<u32>,
+    first: *mut T,
+    base: u32,
+    offsets: Vector<u32>,
 }
 
 impl<T> Places<T> {
+    /// Those of a step that writes `memory`.
+    ///
+    /// # Safety
+    /// It is running, and its operands start with its values, base and offsets.
+    #[inline(always)]
+    pub unsafe fn written(m: &Machine<'_>, it: &Instruction, memory: u32) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let ([_, base], [_, _, offsets]) = (m.scalars(it), m.vectors(it));
+            Self {
+                first: m.span(memory).first.cast(),
+                base,
+                offsets,
+            }
+        }
+    }
+
     /// That of a lane. If it is inactive, it may lie a little outside the memory, on either side.
     ///
     /// # Safety
@@ -238,14 +255,8 @@ pub(super) fn store<U: Unit, T: Lane>(has_offsets: bool) -> Handler {
             let Kind::Store { memory } = it.kind else {
                 return;
             };
-            let ([values], [_, _, offsets]) = (m.vectors::<T, 1>(it), m.vectors(it));
-            let (first, [_, base, _, pattern]) =
-                (m.span(memory).first.cast::<T>(), m.scalars::<u32, 4>(it));
-            let places = Places {
-                first,
-                base,
-                offsets,
-            };
+            let ([values], [.., pattern]) = (m.vectors::<T, 1>(it), m.scalars::<u32, 4>(it));
+            let places = Places::<T>::written(m, it, memory);
             if m.span(memory).is_large && u64::from(pattern) == Pattern::LINEAR {
                 fetch_ahead(m, it, places);
             }
@@ -285,17 +296,9 @@ pub(super) fn update<U: Unit, T: Lane>(combine: impl Fn(T, T) -> T + Copy) -> Ha
             let Kind::Update { memory, .. } = it.kind else {
                 return;
             };
-            let ([values], [_, _, offsets]) = (m.vectors::<T, 1>(it), m.vectors(it));
-            let (span, [_, base, _, pattern]) = (m.span(memory), m.scalars::<u32, 4>(it));
-            let (first, blocks) = (span.first.cast::<T>(), m.blocks());
-            let (places, pattern) = (
-                Places {
-                    first,
-                    base,
-                    offsets,
-                },
-                u64::from(pattern),
-            );
+            let ([values], [.., pattern]) = (m.vectors::<T, 1>(it), m.scalars::<u32, 4>(it));
+            let (span, blocks) = (m.span(memory), m.blocks());
+            let (places, pattern) = (Places::<T>::written(m, it, memory), u64::from(pattern));
             let combined = |old: [T; WIDTH], block| {
                 let values = values.get(block);
                 block_of(|lane| combine(old[lane], values[lane]))

@@ -3,12 +3,10 @@
 //! A store is made here too, early and under the history's lock. Otherwise another of the same value
 //! could find this one's record, but not yet its value.
 
-use std::sync::atomic::Ordering::Relaxed;
-
-use super::history::Records;
+use super::history::{FRESH, Records};
 use super::machine::Vector;
 use super::shadows::{Cursor, Watcher};
-use crate::lanes::{Block, FULL, Lane, WIDTH};
+use crate::lanes::{Block, FULL, Lane, WIDTH, block_of};
 use crate::program::Touch;
 use crate::relaxed::{load_relaxed, store_relaxed};
 
@@ -57,12 +55,54 @@ unsafe fn store<T: Lane + PartialEq>(
 }
 
 impl<T: Lane + PartialEq> Access<'_, T> {
-    /// Notes a lane's access, unless it races.
+    /// Notes a block's accesses, up to the first lane that races.
     ///
+    /// # Safety
+    /// The block is active, and the offsets are its own.
+    #[inline(always)]
+    pub unsafe fn note(
+        &mut self,
+        watcher: &mut Watcher,
+        block: Block,
+        offsets: &[u32; WIDTH],
+    ) -> Result<(), (usize, Rival)> {
+        let start = offsets[0];
+        let is_run = *offsets == block_of(|lane| start.wrapping_add(lane as u32));
+        let is_simple = block.bits == FULL && is_run && self.granules == 1;
+        // SAFETY: the caller's promise.
+        if is_simple && unsafe { self.note_run(watcher, block, start as usize) } {
+            return Ok(());
+        }
+        // Where two items have read or updated a scalar with no race, a third adds nothing.
+        let most = match self.values.is_none() && *offsets == [start; WIDTH] {
+            true => 2,
+            false => WIDTH,
+        };
+        // SAFETY: the caller's promise.
+        unsafe { self.note_lanes(watcher, block, offsets, most) }
+    }
+
+    /// Likewise, one by one, for at `most` so many lanes. Vectors are no help, so all processors share it.
+    #[inline(never)]
+    unsafe fn note_lanes(
+        &mut self,
+        watcher: &mut Watcher,
+        block: Block,
+        offsets: &[u32; WIDTH],
+        most: usize,
+    ) -> Result<(), (usize, Rival)> {
+        for lane in block.active().take(most) {
+            // SAFETY: the caller's promise.
+            unsafe { self.note_lane(watcher, block, lane, offsets[lane] as usize) }
+                .map_err(|rival| (lane, rival))?;
+        }
+        Ok(())
+    }
+
     /// # Safety
     /// The lane is active, and the offset is its own.
     #[inline(always)]
-    pub unsafe fn note(
+    unsafe fn note_lane(
         &mut self,
         watcher: &mut Watcher,
         block: Block,
@@ -78,62 +118,66 @@ impl<T: Lane + PartialEq> Access<'_, T> {
         };
         let (at, whole) = (
             self.first.wrapping_add(offset),
-            self.shadow.as_mut().map(|it| &it.histories(granule)[0]),
+            self.shadow.as_mut().map(|it| &mut it.histories(granule)[0]),
         );
         // SAFETY: the caller's promise.
         let keeps_value = unsafe { store(self.values, block, lane, at) };
-        if let Some(history) = whole {
-            let new = records.record(self.first_item + own, self.touch);
-            let owner_bits = if self.has_barriers { local_bits } else { 0 };
-            let next = records.add(history.load(Relaxed), new, owner_bits, keeps_value);
-            history.store(next.map_err(|other| rival(0, other))?, Relaxed);
-        }
+        let in_group = records.record(own, self.touch);
         let recent = match whole {
-            None => Some(watcher.in_shared(self.region, granule)),
-            Some(_) => self
-                .has_barriers
-                .then(|| watcher.in_array(at.addr()))
-                .flatten(),
+            None => Some(&mut watcher.in_shared::<1>(self.region, granule)[0]),
+            Some(history) => {
+                let new = records.record(self.first_item + own, self.touch);
+                let owner_bits = if self.has_barriers { local_bits } else { 0 };
+                let old = *history;
+                let next = records.add(old, new, owner_bits, keeps_value);
+                *history = next.map_err(|other| rival(0, other))?;
+                match (self.has_barriers, old) {
+                    (false, _) => None,
+                    (true, FRESH) => {
+                        watcher.begin_in_array(at.addr(), in_group);
+                        None
+                    }
+                    (true, _) => watcher.in_array(at.addr()),
+                }
+            }
         };
         if let Some(history) = recent {
-            let next = records.add(*history, records.record(own, self.touch), 0, keeps_value);
+            let next = records.add(*history, in_group, 0, keeps_value);
             *history = next.map_err(|other| rival(self.first_item, other))?;
         }
         Ok(())
     }
 
-    /// Notes a whole block's accesses at once, if it can, and tells whether it did. They must be to
-    /// neighbours whose histories differ only as their items do, so that one verdict holds for all.
+    /// Notes accesses to neighbours all at once, if it can, and tells whether it did.
     ///
     /// # Safety
-    /// The block is active, and the offsets are its own.
+    /// The whole block is active, and its offsets count up from `start`.
     #[inline(always)]
-    pub unsafe fn note_run(&mut self, block: Block, offsets: &[usize; WIDTH]) -> bool {
-        let (records, start) = (self.records, offsets[0]);
-        let is_run = (0..WIDTH).fold(true, |all, lane| all & (offsets[lane] == start + lane));
-        let is_simple = block.bits == FULL && is_run && self.granules == 1 && !self.has_barriers;
-        let shadow = self.shadow.as_mut().filter(|_| is_simple);
-        let Some(histories) = shadow.and_then(|it| it.histories(start).first_chunk::<WIDTH>())
-        else {
+    unsafe fn note_run(&mut self, watcher: &mut Watcher, block: Block, start: usize) -> bool {
+        let (records, values, first) = (self.records, self.values, self.first.wrapping_add(start));
+        let own = usize::from(block.at);
+        // SAFETY: the caller's promise.
+        let store = |lane| unsafe { store(values, block, lane, first.add(lane)) };
+        let Some(shadow) = &mut self.shadow else {
+            let histories = watcher.in_shared::<WIDTH>(self.region, start);
+            let new = records.record(own, self.touch);
+            return records.add_run(histories, new, store);
+        };
+        let Some(histories) = shadow.histories(start).first_chunk_mut::<WIDTH>() else {
             return false;
         };
-        let old = histories[0].load(Relaxed);
-        let are_alike =
-            (0..WIDTH).all(|lane| histories[lane].load(Relaxed) == records.shifted(old, lane));
-        let new = records.record(self.first_item + usize::from(block.at), self.touch);
-        let next = [false, true].map(|keeps_value| records.add(old, new, 0, keeps_value));
-        let (true, [Ok(changed), Ok(kept)]) = (are_alike, next) else {
+        // With groups as owners, only a first access is the same for every lane.
+        if self.has_barriers && histories[0] != FRESH {
             return false;
-        };
-        for (lane, history) in histories.iter().enumerate() {
-            // SAFETY: the caller's promise.
-            let keeps_value =
-                unsafe { store(self.values, block, lane, self.first.add(start + lane)) };
-            history.store(
-                records.shifted(if keeps_value { kept } else { changed }, lane),
-                Relaxed,
-            );
         }
-        true
+        let new = records.record(self.first_item + own, self.touch);
+        let is_noted = records.add_run(histories, new, store);
+        if is_noted && self.has_barriers {
+            for lane in 0..WIDTH {
+                let record = records.record(own + lane, self.touch);
+                watcher.begin_in_array(first.wrapping_add(lane).addr(), record);
+            }
+        }
+        is_noted
     }
 }

@@ -4,6 +4,7 @@
 //! or all are atomic, or all write one value. In the first case it keeps two of different kinds, and in
 //! the others two by different owners. So whatever races with some access races with one of these.
 
+use crate::lanes::{WIDTH, block_of};
 use crate::program::{Touch, Usage};
 
 /// How the accesses to one region are numbered. A *record* is an item's number and then a touch's, plus
@@ -46,11 +47,47 @@ impl<'a> Records<'a> {
         self.touches[((record - 1) & ((1 << self.touch_bits) - 1)) as usize]
     }
 
-    /// What a history would be if each of its accesses were by the item that is `by` further on.
+    /// A history, and what it would be if each of its accesses were by the next item, and so on.
     #[inline(always)]
-    pub fn shifted(self, history: u64, by: usize) -> u64 {
-        let records = u64::from(history as u32 != 0) | u64::from(history >> 32 != 0) << 32;
-        history.wrapping_add((records << self.touch_bits).wrapping_mul(by as u64))
+    fn shifts(self, history: u64) -> [u64; WIDTH] {
+        let records = match history {
+            FRESH => 0,
+            _ if history >> 32 == 0 => u32::MAX.into(),
+            _ => u64::MAX,
+        };
+        block_of(|by| {
+            history.wrapping_add((by as u64 * (1 << 32 | 1)) << self.touch_bits & records)
+        })
+    }
+
+    /// Adds to each history an access by the next item, of which the first's is `new`, and tells whether it
+    /// did. They must differ only as their items do, so that one verdict holds for all, and that must be no
+    /// race. `store` makes a lane's access, and tells whether that keeps the value.
+    #[inline(always)]
+    pub fn add_run(
+        self,
+        histories: &mut [u64; WIDTH],
+        new: u32,
+        mut store: impl FnMut(usize) -> bool,
+    ) -> bool {
+        let old = histories[0];
+        let are_alike = *histories == self.shifts(old);
+        let (true, Ok(changed)) = (are_alike, self.add(old, new, 0, false)) else {
+            return false;
+        };
+        // To keep the value is never a race where to change it is none.
+        let kept = self.add(old, new, 0, true).unwrap_or(changed);
+        *histories = self.shifts(changed);
+        if kept == changed {
+            (0..WIDTH).for_each(|lane| _ = store(lane));
+            return true;
+        }
+        for (lane, kept) in self.shifts(kept).into_iter().enumerate() {
+            if store(lane) {
+                histories[lane] = kept;
+            }
+        }
+        true
     }
 
     /// The history after one more access, or the record with which that races. `keeps_value` is whether
@@ -92,6 +129,37 @@ mod tests {
     use wavelaunch_ir::Location;
 
     use super::*;
+
+    /// From every history that three accesses leave, with lanes of which every third keeps its value.
+    #[test]
+    fn a_run_is_noted_as_its_lanes_would_be() {
+        let usages = [Usage::Read, Usage::Atomic, Usage::Write];
+        let location = Location::GENERATED;
+        let touches = usages.map(|usage| Touch { usage, location });
+        let (records, mut runs) = (Records::new(&touches), 0);
+        for number in 0..6usize.pow(4) {
+            let mut histories = [FRESH; WIDTH];
+            for access in (0..4).map(|at| number / 6usize.pow(at) % 6) {
+                let record = |lane| records.record(access / 3 * 5 + lane, access as u32 % 3);
+                let keeps_value = |lane: usize| lane.is_multiple_of(3);
+                let each: Result<Vec<_>, _> = (0..WIDTH)
+                    .map(|lane| records.add(histories[lane], record(lane), 0, keeps_value(lane)))
+                    .collect();
+                let before = histories;
+                let is_noted = records.add_run(&mut histories, record(0), keeps_value);
+                let expected = if is_noted {
+                    each.clone()
+                } else {
+                    Ok(before.to_vec())
+                };
+                assert_eq!(Ok(histories.to_vec()), expected, "{number}");
+                runs += usize::from(is_noted);
+                let Ok(each) = each else { break };
+                histories.copy_from_slice(&each);
+            }
+        }
+        assert!(runs > 2000, "{runs}");
+    }
 
     /// Every sequence of five accesses by three items, of which a write stores 1 or 2.
     #[test]

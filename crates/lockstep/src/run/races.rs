@@ -12,7 +12,7 @@ use super::access::{Access, Rival};
 use super::history::Records;
 use super::machine::{Instruction, Machine};
 use super::shadows::Cursor;
-use crate::lanes::{Block, Lane, with_size};
+use crate::lanes::{Block, Lane, block_of, with_size};
 use crate::program::{Subject, Usage};
 
 impl Machine<'_> {
@@ -24,6 +24,7 @@ impl Machine<'_> {
     ///
     /// # Safety
     /// The watch is running, and the access is in range.
+    #[inline(always)]
     pub unsafe fn watch(&mut self, it: &Instruction) -> bool {
         let Subject::Access {
             region,
@@ -40,6 +41,7 @@ impl Machine<'_> {
             .is_some()
     }
 
+    #[inline(always)]
     unsafe fn find_race<T: Lane + PartialEq>(
         &mut self,
         it: &Instruction,
@@ -69,14 +71,10 @@ impl Machine<'_> {
                 local_bits,
             };
             for &block in blocks {
-                let offsets = offsets.get(block).map(|it| base.wrapping_add(it) as usize);
-                if access.note_run(block, &offsets) {
-                    continue;
-                }
-                for lane in block.active() {
-                    if let Err(rival) = access.note(self.watcher, block, lane, offsets[lane]) {
-                        return Some((block, lane, rival));
-                    }
+                let offsets = offsets.get(block);
+                let offsets = block_of(|lane| base.wrapping_add(offsets[lane]));
+                if let Err((lane, rival)) = access.note(self.watcher, block, &offsets) {
+                    return Some((block, lane, rival));
                 }
             }
         }

@@ -4,6 +4,7 @@ use std::alloc::{self, Layout};
 use std::collections::HashMap;
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
+use std::slice;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Mutex, MutexGuard};
 
@@ -13,6 +14,7 @@ use wavelaunch_ir::{Error, Kernel, Memory};
 
 use super::history::{FRESH, Records};
 use crate::Launch;
+use crate::lanes::WIDTH;
 use crate::program::Program;
 
 /// By region, the launch's history of each granule of an array in which items could race.
@@ -44,7 +46,7 @@ impl<'a> Cursor<'a> {
     /// The histories of a granule and of some that follow it, which no other thread can reach until the
     /// next call.
     #[inline(always)]
-    pub fn histories(&mut self, granule: usize) -> &[AtomicU64] {
+    pub fn histories(&mut self, granule: usize) -> &mut [u64] {
         let stripe = granule / STRIPE % LOCKS;
         if self.held.as_ref().is_none_or(|held| held.0 != stripe) {
             // To wait while it held another could deadlock.
@@ -52,7 +54,10 @@ impl<'a> Cursor<'a> {
             self.held = Some((stripe, lock(&self.shadow.locks[stripe])));
         }
         let all = &self.shadow.histories;
-        &all[granule..(granule + 1).next_multiple_of(STRIPE).min(all.len())]
+        let some = &all[granule..(granule + 1).next_multiple_of(STRIPE).min(all.len())];
+        // SAFETY: atomics may be written through a shared reference. These are reached only under the
+        // lock that the cursor holds, and it stays borrowed for as long as they do.
+        unsafe { slice::from_raw_parts_mut(some.as_ptr().cast_mut().cast(), some.len()) }
     }
 }
 
@@ -105,16 +110,36 @@ fn zeroed(len: usize) -> Option<Box<[AtomicU64]>> {
 pub(super) struct Watcher {
     /// How many barriers the thread has passed. The start of a batch is one too.
     barriers: u64,
-    /// By region and granule of a shared array: the history, and the count of barriers when that began.
-    shared: Vec<Vec<(u64, u64)>>,
+    /// By region.
+    shared: Vec<Shared>,
     /// By address in an array.
     global: HashMap<usize, u64, FixedState>,
-    /// The most that this may have.
+    /// Entries that wait to go into that. Most outputs are touched once, so theirs never have to.
+    firsts: Vec<(usize, u64)>,
+    /// The most that the two may have.
     room: usize,
 }
 
-/// Roughly, what an entry of [`Watcher::global`] takes at the worst, while that grows.
-const ENTRY_BYTES: usize = 64;
+/// The histories of a shared array. A barrier leaves them, and the next access to a block of them clears it.
+#[derive(Default)]
+struct Shared {
+    histories: Vec<u64>,
+    /// For each block, the count of barriers when it was cleared.
+    began: Vec<u64>,
+}
+
+impl Shared {
+    fn new(granules: usize) -> Self {
+        let blocks = granules.div_ceil(WIDTH);
+        Self {
+            histories: vec![FRESH; blocks * WIDTH],
+            began: vec![0; blocks],
+        }
+    }
+}
+
+/// Roughly, what an entry takes at the worst in [`Watcher::global`] and [`Watcher::firsts`], while they grow.
+const ENTRY_BYTES: usize = 96;
 /// However small the arrays, it has room for this many.
 const FEWEST_ENTRIES: usize = 1 << 16;
 
@@ -123,13 +148,13 @@ impl Watcher {
     pub fn lay_out(&mut self, program: &Program, shadows: &Shadows, threads: usize) {
         let granules: usize = shadows.0.iter().map(|shadow| shadow.histories.len()).sum();
         self.room = (granules / ENTRY_BYTES / threads).max(FEWEST_ENTRIES);
-        self.global = HashMap::default();
+        (self.global, self.firsts) = Default::default();
         self.shared.clear();
         if program.variant.finds_races {
             self.shared
                 .extend(program.regions.iter().map(|region| match region.memory {
-                    Memory::Shared(_) => vec![(FRESH, 0); region.bytes / region.granule as usize],
-                    _ => Vec::new(),
+                    Memory::Shared(_) => Shared::new(region.bytes / region.granule as usize),
+                    _ => Shared::default(),
                 }));
         }
     }
@@ -137,29 +162,45 @@ impl Watcher {
     pub fn pass_barrier(&mut self) {
         self.barriers += 1;
         self.global.clear();
+        self.firsts.clear();
     }
 
-    /// The history of a granule of a shared array.
+    /// The histories of `N` granules of a shared array, from `first` on.
     #[inline(always)]
-    pub fn in_shared(&mut self, region: usize, granule: usize) -> &mut u64 {
-        let (history, began) = &mut self.shared[region][granule];
-        if std::mem::replace(began, self.barriers) != self.barriers {
-            *history = FRESH;
+    pub fn in_shared<const N: usize>(&mut self, region: usize, first: usize) -> &mut [u64; N] {
+        const { assert!(N <= WIDTH) };
+        let Shared { histories, began } = &mut self.shared[region];
+        for block in [first / WIDTH, (first + N - 1) / WIDTH] {
+            if std::mem::replace(&mut began[block], self.barriers) != self.barriers {
+                histories[block * WIDTH..][..WIDTH].fill(FRESH);
+            }
         }
-        history
+        &mut histories[first..].as_chunks_mut().0[0]
     }
 
     /// That of a scalar in an array, unless the group has touched too many others since its last barrier.
     #[inline(always)]
     pub fn in_array(&mut self, address: usize) -> Option<&mut u64> {
+        if !self.firsts.is_empty() {
+            self.global.extend(self.firsts.drain(..));
+        }
         match self.global.len() < self.room {
             true => Some(self.global.entry(address).or_insert(FRESH)),
             false => self.global.get_mut(&address),
         }
     }
 
+    /// Starts the history of a scalar in an array that the launch has not yet touched, if there is room.
+    #[inline(always)]
+    pub fn begin_in_array(&mut self, address: usize, record: u32) {
+        if self.global.len() + self.firsts.len() < self.room {
+            self.firsts.push((address, record.into()));
+        }
+    }
+
     pub fn bytes(&self) -> usize {
-        (self.shared.iter().map(Vec::len).sum::<usize>() + self.global.capacity())
-            * size_of::<(u64, u64)>()
+        let shared = self.shared.iter().map(|it| size_of_val(&it.histories[..]));
+        shared.sum::<usize>()
+            + (self.global.capacity() + self.firsts.capacity()) * size_of::<(usize, u64)>()
     }
 }
