@@ -237,10 +237,12 @@ fn a_race_between_whole_blocks(device: &Device) -> Result<()> {
     Ok(())
 }
 
+/// Only the second group makes the mistake, so an item's index is not its place in the group.
 fn races_between_whole_blocks_of_a_group(device: &Device) -> Result<()> {
     #[kernel(group_size = [64])]
-    fn mistake(item: GroupItem<1>, which: u32, by: usize, x: &mut Array<usize>) {
-        let ([i], [me]) = (item.index(), item.local());
+    fn mistake(item: GroupItem<1>, which: usize, by: usize, x: &mut Array<usize, 2>) {
+        let ([i], [me], [group]) = (item.index(), item.local(), item.group());
+        let which = which * group;
         let mut tile = item.shared::<usize, 1>([128]);
         tile[me] = i; // stages
         if which != 1 {
@@ -253,25 +255,25 @@ fn races_between_whole_blocks_of_a_group(device: &Device) -> Result<()> {
             tile[by] = common + 1; // one changes
         }
         item.barrier();
-        x[i] = next; // appends
+        x[[group, me]] = next; // appends
         if which == 3 {
-            tile[me] = x[i + by]; // rereads
+            tile[me] = x[[group, me + by]]; // rereads
         }
     }
 
     for by in [16, 21] {
-        let mut x = Array::zeros(device, 128)?;
-        mistake(0, by, &mut x).launch(64)?;
-        assert_eq!(x.read(0)?, by);
-        let ahead = format!("item [{by}] writes");
+        let mut x = Array::zeros(device, [2, 128])?;
+        mistake(0, by, &mut x).launch(128)?;
+        assert_eq!(x.read([1, 0])?, 64 + by);
+        let ahead = format!("item [{}] writes", 64 + by);
         let races = [
             (["stages", "looks ahead"], ahead.as_str()),
-            (["all look", "one changes"], "item [1] reads"),
+            (["all look", "one changes"], "item [65] reads"),
             (["appends", "rereads"], &ahead),
         ];
         for (which, (marks, part)) in (1..).zip(races) {
-            mistake(which, by, &mut x).launch(64)?;
-            assert_found(device, &marks, &[part]);
+            mistake(which, by, &mut x).launch(128)?;
+            assert_found(device, &marks, &["item [64]:", part]);
         }
     }
     Ok(())

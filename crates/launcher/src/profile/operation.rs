@@ -7,10 +7,9 @@ use foldhash::fast::FixedState;
 use wavelaunch_backend::Usage;
 use wavelaunch_ir::passes::Variant;
 use wavelaunch_ir::{Kernel, MAX_RANK};
-
-use super::caller::Caller;
 use wavelaunch_lockstep::Job;
 
+use super::caller::Caller;
 use crate::{Arrangement, Axes, Request, Span};
 
 /// What an operation does.

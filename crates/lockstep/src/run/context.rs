@@ -14,6 +14,7 @@ use crate::{Launch, View};
 const LARGE_BYTES: usize = 3 << 20;
 /// Larger bins would not stay in a core's cache.
 const MOST_BIN_BYTES: usize = 16 << 20;
+
 /// Where a region is.
 #[derive(Clone, Copy)]
 pub(crate) struct Span {

@@ -1,8 +1,8 @@
 //! Faults and prints.
 //!
 //! A fault stops its own lane and the later ones, and the earlier ones go on: in its own group, as far as
-//! the next barrier. So the fault that is left
-//! at the end is the one that a loop over the items would have met first.
+//! the next barrier. So the fault that is left at the end is the one that a loop over the items would have
+//! met first.
 
 use wavelaunch_ir::{Constant, Location, SiteKind};
 

@@ -1,11 +1,11 @@
 //! Where the race detector keeps its histories.
 
 use std::alloc::{self, Layout};
+use std::cell::UnsafeCell;
 use std::collections::HashMap;
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 use std::slice;
-use std::sync::atomic::AtomicU64;
 use std::sync::{Mutex, MutexGuard};
 
 use foldhash::fast::FixedState;
@@ -27,10 +27,12 @@ const LOCKS: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Shadow {
-    /// They are atomic only so that threads can share them.
-    histories: Box<[AtomicU64]>,
+    histories: Box<[UnsafeCell<u64>]>,
     locks: Box<[Mutex<()>]>,
 }
+
+// SAFETY: a history is reached only through a `Cursor`, under the lock of its stripe.
+unsafe impl Sync for Shadow {}
 
 /// A thread's way into a shadow. It keeps a lock for as long as it stays among neighbours.
 pub(super) struct Cursor<'a> {
@@ -55,9 +57,8 @@ impl<'a> Cursor<'a> {
         }
         let all = &self.shadow.histories;
         let some = &all[granule..(granule + 1).next_multiple_of(STRIPE).min(all.len())];
-        // SAFETY: atomics may be written through a shared reference. These are reached only under the
-        // lock that the cursor holds, and it stays borrowed for as long as they do.
-        unsafe { slice::from_raw_parts_mut(some.as_ptr().cast_mut().cast(), some.len()) }
+        // SAFETY: they are all in the stripe whose lock the cursor holds, and it stays borrowed while they are.
+        unsafe { slice::from_raw_parts_mut(UnsafeCell::raw_get(some.as_ptr()), some.len()) }
     }
 }
 
@@ -94,11 +95,12 @@ impl Shadows {
 }
 
 /// The system hands out zero pages that nothing has to touch, so a small launch in a large array is cheap.
-fn zeroed(len: usize) -> Option<Box<[AtomicU64]>> {
-    let layout = Layout::array::<AtomicU64>(len.max(1)).ok()?;
-    // SAFETY: the size is not 0; zeros are valid atomics; and the box has the layout of the allocation.
+fn zeroed(len: usize) -> Option<Box<[UnsafeCell<u64>]>> {
+    let layout = Layout::array::<u64>(len.max(1)).ok()?;
+    // SAFETY: the size is not 0; zeros are valid numbers; and the box has the layout of the allocation.
     unsafe {
-        let first = NonNull::new(alloc::alloc_zeroed(layout))?.cast::<MaybeUninit<AtomicU64>>();
+        let first =
+            NonNull::new(alloc::alloc_zeroed(layout))?.cast::<MaybeUninit<UnsafeCell<u64>>>();
         let mut all = Box::from_raw(NonNull::slice_from_raw_parts(first, len.max(1)).as_ptr());
         prefer_huge_pages(&mut all);
         Some(all.assume_init())

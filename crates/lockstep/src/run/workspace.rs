@@ -110,8 +110,8 @@ impl Workspace {
             (machine.active, machine.first_unit) = (root, batch.start);
             machine.corner = job.index_of(batch.start);
             machine.pass_barrier();
-            // SAFETY: the region has a span; those bytes are in `memory`; the prologue has run; and the lanes are items of the
-            // range, for which the caller vouches.
+            // SAFETY: the region has a span; those bytes are in `memory`; the prologue has run; and the
+            // lanes are items of the range, for which the caller vouches.
             unsafe {
                 if let Some((region, size)) = stored {
                     // The batch may start before the chunk, but those lanes are inactive.
@@ -151,8 +151,8 @@ impl Workspace {
         let slots = take(program.slots as usize * 3 * room_bytes);
         let mut places: smallvec::SmallVec<[Range<usize>; 8]> =
             smallvec::smallvec![0..0; program.regions.len()];
+        // The shared arrays come last, so that one fill clears them all.
         for is_shared in [false, true] {
-            self.shared.start = take(0);
             for (place, region) in places.iter_mut().zip(&program.regions) {
                 let bytes = match (region.memory, is_shared) {
                     (Memory::Private(_), false) => region.bytes * lanes,
