@@ -18,7 +18,7 @@ def rows() -> list[dict[str, str]]:
     page = (DOCS / "performance.md").read_text(encoding="utf-8")
     table = page[page.index("| Case | Hand-written, µs | Its best group") :].split("\n\n")[0]
     head, _, *body = [[cell.strip(" *") for cell in line.split("|")] for line in table.splitlines()]
-    return [dict(zip(head, cells)) for cells in body]
+    return [dict(zip(head, cells, strict=True)) for cells in body]
 
 
 def x(ratio: float) -> int:
@@ -35,7 +35,12 @@ def chart(cases: list[dict[str, str]]) -> list[str]:
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {bottom + 16}" '
         'font-family="sans-serif" font-size="12" fill="#222">',
         '<rect width="100%" height="100%" fill="white"/>',
-        text(LEFT, 20, "Time over hand-written CUDA at its best group shape (less is better)", 'font-weight="bold"'),
+        text(
+            LEFT,
+            20,
+            "Time over hand-written CUDA at its best group shape (less is better)",
+            'font-weight="bold"',
+        ),
     ]
     for place, (_, label, colour) in enumerate(SERIES):
         left = LEFT + 190 * place
@@ -49,7 +54,7 @@ def chart(cases: list[dict[str, str]]) -> list[str]:
         weight = "bold" if place == len(cases) - 1 else "normal"
         parts.append(text(LEFT - 12, y + 4, case["Case"], f'text-anchor="end" font-weight="{weight}"'))
         parts.append(f'<path d="M{x(min(ratios))} {y}H{x(max(ratios))}" stroke="#bbb"/>')
-        for ratio, radius, (_, _, colour) in zip(ratios, (5, 6, 3.5), SERIES):
+        for ratio, radius, (_, _, colour) in zip(ratios, (5, 6, 3.5), SERIES, strict=True):
             parts.append(f'<circle cx="{x(ratio)}" cy="{y}" r="{radius}" fill="{colour}"/>')
     return [*parts, "</svg>\n"]
 

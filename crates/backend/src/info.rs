@@ -15,6 +15,8 @@ pub struct Info {
     pub kind: DeviceKind,
     /// Its PCI domain, bus and device, where known. This tells one GPU across backends.
     pub pci: Option<[u32; 3]>,
+    /// For OpenCL, its platform's number and its own in that, as the loader lists them.
+    pub platform: Option<[usize; 2]>,
     /// Its memory in bytes, where known.
     pub memory: Option<u64>,
     /// Whether kernels can use `f64`.

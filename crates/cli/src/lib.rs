@@ -1,7 +1,8 @@
 //! The `wavelaunch` command. Each subcommand has a module, which parses its options, calls
 //! `wavelaunch_jobs` or the library, and prints.
 //!
-//! This is a library only so that a fuzz target can reach its tables. It has no stable interface.
+//! This is a library for the Python package, and so that a fuzz target can reach its tables.
+//! It has no stable interface.
 
 #![doc(hidden)]
 
@@ -14,11 +15,11 @@ mod summary;
 mod terminal;
 mod tune;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use wavelaunch_jobs::worker;
+use wavelaunch_jobs::{clocks, worker};
 
 pub use summary::conclude;
 
@@ -44,25 +45,29 @@ enum Command {
     Report(report::Options),
     #[command(hide = true)]
     Worker,
+    #[command(hide = true)]
+    GuardClocks,
 }
 
-pub fn main() -> ExitCode {
+/// Does what a command line says, whose first word is the program. Gives whether it succeeded.
+pub fn run(words: impl IntoIterator<Item = OsString>) -> bool {
     terminal::show_log();
     let out = &mut io::stdout();
-    let outcome = match Arguments::parse().command {
+    let outcome = match Arguments::parse_from(words).command {
         Command::Devices(options) => devices::run(&options, out),
         Command::Cache(options) => cache::run(&options, out),
         Command::Tune(options) => tune::run(*options, out),
         Command::Merge(options) => merge::run(options, out),
         Command::Report(options) => report::run(options, out),
         Command::Worker => worker::serve(out),
+        Command::GuardClocks => clocks::guard::serve(out),
     };
     match outcome.and_then(|()| Ok(out.flush()?)) {
         Err(error) if !is_broken_pipe(&*error) => {
             terminal::note(format_args!("error: {error}"));
-            ExitCode::FAILURE
+            false
         }
-        _ => ExitCode::SUCCESS,
+        _ => true,
     }
 }
 

@@ -1,5 +1,10 @@
 //! The `wavelaunch` command.
 
-fn main() -> std::process::ExitCode {
-    wavelaunch_cli::main()
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    match wavelaunch_cli::run(std::env::args_os()) {
+        true => ExitCode::SUCCESS,
+        false => ExitCode::FAILURE,
+    }
 }

@@ -29,6 +29,7 @@ pub(crate) fn query() -> Info {
         driver: std::env::consts::ARCH.to_owned(),
         kind: DeviceKind::Cpu,
         pci: None,
+        platform: None,
         memory: kilobytes.and_then(|total| total.checked_mul(1024)),
         f64: true,
         atomics64: true,

@@ -63,6 +63,7 @@ pub(crate) fn query(
             _ => DeviceKind::IntegratedGpu,
         },
         pci: three(PciDomain, PciBus, PciDevice).ok(),
+        platform: None,
         memory: Some(memory as u64),
         f64: true,
         atomics64: true,

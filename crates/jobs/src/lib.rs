@@ -2,21 +2,24 @@
 //!
 //! A [`Job`] is read from a file. [`tune`] searches its space, has a [`worker`] process measure each
 //! configuration, and keeps the trials in a journal. [`merge()`] joins the journals of a search's
-//! shards, and [`formats`] reads and writes results.
+//! shards, and [`formats`] reads and writes results. A [`session`] is a search whose kernel comes from
+//! a script instead of a job.
 //!
 //! Nothing here prints. Warnings and notes for the user go to the `log` crate.
 
 mod c_syntax;
+pub mod clocks;
 mod cluster;
 mod files;
 pub mod formats;
 mod job;
 mod merge;
+pub mod session;
 mod shard;
 pub mod tune;
 pub mod worker;
 
-pub use job::{Job, Settings, duration};
+pub use job::{Job, Kernel, Settings, duration};
 pub use merge::merge;
 pub use shard::Shard;
 

@@ -20,9 +20,11 @@ pub(crate) struct ClDevice {
 }
 
 impl ClDevice {
-    pub fn new(device: Device) -> Result<Self> {
+    pub fn new(device: Device, platform: [usize; 2]) -> Result<Self> {
+        let mut facts = Facts::of(&device)?;
+        facts.info.platform = Some(platform);
         Ok(Self {
-            facts: Facts::of(&device)?,
+            facts,
             context: OnceCell::new(),
         })
     }

@@ -75,6 +75,7 @@ impl Facts {
             ),
             kind,
             pci,
+            platform: None,
             memory: Some(device.global_mem_size()?),
             f64: has("cl_khr_fp64"),
             atomics64: has("cl_khr_int64_base_atomics"),

@@ -39,8 +39,9 @@ pub fn probe() -> Result<Vec<Arc<dyn Hardware>>> {
         if index == 0 {
             reason = "no OpenCL platform has a device".into();
         }
-        for id in platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default() {
-            match device::ClDevice::new(Device::new(id)) {
+        let ids = platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default();
+        for (number, id) in ids.into_iter().enumerate() {
+            match device::ClDevice::new(Device::new(id), [index, number]) {
                 Ok(device) => devices.push(Arc::new(device)),
                 Err(error) => reason = error.to_string(),
             }

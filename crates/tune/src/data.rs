@@ -130,6 +130,11 @@ impl Data {
         self.columns().flat_map(|k| self.column(k))
     }
 
+    /// Likewise, as floats.
+    pub fn numbers(&self) -> impl Iterator<Item = f64> {
+        self.values().map(number)
+    }
+
     /// The scalars of one element.
     pub fn scalars(&self, index: usize) -> impl Iterator<Item = Constant> {
         (0..self.element.scalars.len()).map(move |k| self.value(index, k))

@@ -64,7 +64,7 @@ pub fn folder_of(path: &Path) -> &Path {
 }
 
 /// Whether it is a pipe, a device or a descriptor, which can be written to but not replaced.
-fn is_stream(path: &Path) -> bool {
+pub fn is_stream(path: &Path) -> bool {
     // These may lead to an ordinary file, which the shell has opened.
     const DESCRIPTORS: [&str; 4] = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
     let is_descriptor = DESCRIPTORS.iter().any(|start| path.starts_with(start));

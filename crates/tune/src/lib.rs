@@ -32,8 +32,8 @@ pub use error::Error;
 pub use failure::{Failure, FailureKind, Stop, dissent, failure};
 pub use objective::{Objective, objective};
 pub use params::{Params, index_of, listed, params_of};
-pub use runner::Runner;
-pub use search::{Defaults, Hooks, Progress, Tuning};
+pub use runner::{Inspect, Runner};
+pub use search::{Defaults, Hooks, Progress, Step, Tuning};
 pub use settings::{Settings, StrategyChoice};
 pub use verdicts::{Occasion, Verdict, Verdicts};
 pub use verify::{

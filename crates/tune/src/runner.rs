@@ -1,8 +1,9 @@
 //! What a search needs of whatever runs its configurations.
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use crate::{Params, Passed, Readiness, Stop};
+use crate::{Data, Params, Passed, Readiness, Stop};
 
 /// Runs the configurations of one kernel: on a device, on the host, or in a worker process.
 pub trait Runner {
@@ -47,4 +48,30 @@ pub trait Runner {
     fn power(&mut self, _params: &Params, _seconds: f64) -> Result<Option<f64>, Stop<Self::Error>> {
         Ok(None)
     }
+
+    /// What else is measured of a configuration that takes `seconds`, by name.
+    fn observe(
+        &mut self,
+        _params: &Params,
+        _seconds: f64,
+    ) -> Result<Vec<(String, f64)>, Stop<Self::Error>> {
+        Ok(Vec::new())
+    }
+}
+
+/// A runner whose code and arrays are in this process, to be looked at.
+pub trait Inspect: Runner {
+    /// The registers that each of a configuration's items has, where the driver tells.
+    fn registers(&mut self, params: &Params) -> Result<Option<u32>, Stop<Self::Error>>;
+
+    /// Runs a configuration that takes `seconds` for a moment, so that its device can be read under load.
+    fn keep_busy(&mut self, params: &Params, seconds: f64) -> Result<(), Stop<Self::Error>>;
+
+    /// See [`Verifier::read`](crate::Verifier::read). `params` were the last to be verified.
+    fn read(
+        &mut self,
+        params: &Params,
+        argument: usize,
+        bytes: Range<usize>,
+    ) -> Result<Option<Data>, Stop<Self::Error>>;
 }

@@ -114,6 +114,7 @@ impl Facts {
             driver: format!("{}, wgpu 31{basic}", driver.trim_end()),
             kind,
             pci: pci(&about.device_pci_bus_id),
+            platform: None,
             memory: reported.memory,
             f64: target.f64,
             atomics64: target.atomics64,

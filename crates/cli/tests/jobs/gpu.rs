@@ -63,7 +63,7 @@ fn energy_is_an_objective() {
     let rest = "range = '2**22'\ngroup_size = 256
 args = [{ type = 'f32', shape = '2**22', answer = 1 }]
 [params]\nrounds = [2000, 100]
-[tuner]\nminimize = 'energy'\nmetrics = { 'mJ' = '1000 * energy' }";
+[tuner]\nobserve = ['registers', 'temperature']\nminimize = 'energy'\nmetrics = { 'mJ' = '1000 * energy' }";
     let result = job("k.cu", source, rest).json("tune job.toml");
     assert_counts(&result, 2, json!({}));
     let best = &result["best"];
@@ -75,6 +75,12 @@ args = [{ type = 'f32', shape = '2**22', answer = 1 }]
         "{best}"
     );
     assert_eq!(best["metrics"]["mJ"], 1000.0 * energy);
+    for name in ["registers", "temperature"] {
+        assert!(
+            (4.0..128.0).contains(&best["metrics"][name].as_f64().unwrap()),
+            "{best}"
+        );
+    }
 }
 
 /// The last is wrong, which a new context can tell only if it has the reference again.

@@ -1,5 +1,6 @@
 //! `wavelaunch tune`, `merge` and `report`, as a user runs them.
 
+mod accuracy;
 mod compilers;
 #[cfg(target_os = "linux")]
 mod durability;
@@ -8,6 +9,8 @@ mod folder;
 mod gpu;
 mod host;
 mod library;
+#[cfg(unix)]
+mod live;
 mod mistakes;
 mod opencl;
 #[cfg(unix)]
@@ -58,6 +61,9 @@ fn main() -> ExitCode {
         ("fortran", fortran::CASES, fortran::has_fortran()),
         #[cfg(unix)]
         ("patience", patience::CASES, has_cc),
+        ("accuracy", accuracy::CASES, has_cc),
+        #[cfg(unix)]
+        ("live", live::CASES, has_cc),
         ("planted", planted::CASES, has_cc),
         ("planted", planted::ON_OPENCL, has_opencl),
         ("verification", verification::CASES, has_cc),

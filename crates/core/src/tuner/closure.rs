@@ -99,6 +99,7 @@ impl<T: PartialEq, E: Display, F: FnMut(Config<'_>) -> Result<T, E>> Runner for 
         let why = "it returns something else than the default does";
         match number {
             0 => Ok(Passed {
+                remark: None,
                 findings: vec![Finding {
                     argument: None,
                     against: Against::Default,

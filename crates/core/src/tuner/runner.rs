@@ -1,9 +1,12 @@
 //! Runs one kernel's configurations on its device.
 
+use std::ops::Range;
 use std::thread::Scope;
 use std::time::Duration;
 
-use wavelaunch_tune::{Compiles, Criterion, Params, Passed, Readiness, Runner, Verifier};
+use wavelaunch_tune::{
+    Compiles, Criterion, Data, Inspect, Params, Passed, Readiness, Runner, Verifier,
+};
 
 use super::Stop;
 use super::energy::Meter;
@@ -94,19 +97,34 @@ impl Runner for DeviceRunner<'_, '_> {
     }
 
     fn power(&mut self, params: &Params, seconds: f64) -> Result<Option<f64>, Stop> {
-        let Some(meter) = self.meter else {
-            return Ok(None);
-        };
+        let meter = self.meter;
+        let watts = |meter: Meter| meter.watts(Duration::ZERO, || self.keep_busy(params, seconds));
+        meter.map(watts).transpose()
+    }
+}
+
+impl Inspect for DeviceRunner<'_, '_> {
+    fn keep_busy(&mut self, params: &Params, seconds: f64) -> Result<(), Stop> {
         let mut loaded = self.load(params)?.0;
         // Enough that the device is seldom idle while the host waits for it.
-        let runs = ((0.02 / seconds) as usize).clamp(1, 2000);
-        let busy = || {
-            for _ in 0..runs {
-                loaded.restore_inputs()?;
-                loaded.launch()?;
-            }
-            loaded.finish()
-        };
-        meter.watts(busy).map(Some)
+        for _ in 0..((0.02 / seconds) as usize).clamp(1, 2000) {
+            loaded.restore_inputs()?;
+            loaded.launch()?;
+        }
+        loaded.finish()
+    }
+
+    fn registers(&mut self, params: &Params) -> Result<Option<u32>, Stop> {
+        Ok(self.load(params)?.0.registers())
+    }
+
+    fn read(
+        &mut self,
+        params: &Params,
+        argument: usize,
+        bytes: Range<usize>,
+    ) -> Result<Option<Data>, Stop> {
+        let (loaded, verifier) = self.load(params)?;
+        Ok(verifier.read(&loaded, argument, bytes)?)
     }
 }

@@ -1,6 +1,7 @@
 //! A copy of an array that a kernel may write, so that a search leaves the user's own untouched.
 
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
 use wavelaunch_backend::{Buffer, Engine, Queue};
 use wavelaunch_launcher::ArrayArg;
@@ -42,10 +43,27 @@ pub(super) struct Scratch {
     /// The last output that was found right, if it is large and there is room.
     accepted: Option<Array<u32>>,
     differs: Option<Array<u32>>,
+    /// Whether each run so far is known to have left it as it started. It is `None` before the first.
+    is_unchanged: Option<bool>,
 }
 
 fn buffer(array: &Array<u32>) -> &dyn Buffer {
     &*array.storage().array.buffer
+}
+
+/// Whether two copies are known to have the same bits. Without `differs` they are not compared.
+fn are_same(a: &Array<u32>, b: &Array<u32>, differs: &mut Option<Array<u32>>) -> Result<bool> {
+    let Some(differs) = differs else {
+        return Ok(false);
+    };
+    if compare(a, b, differs).launch(a.len()).is_err() {
+        return Ok(false);
+    }
+    let same = differs.to_vec()? == [0];
+    if !same {
+        differs.copy_from_slice(&[0])?;
+    }
+    Ok(same)
 }
 
 impl Scratch {
@@ -109,6 +127,7 @@ impl Scratch {
             work,
             accepted: None,
             differs,
+            is_unchanged: None,
         };
         if !scratch.placement.is_dense && bytes > 0 {
             let gathered = read(&scratch.start, scratch.offset(), own_bytes)?;
@@ -134,26 +153,26 @@ impl Scratch {
         self.work.copy_from(&self.start)
     }
 
+    /// Whether it has never been seen to change, so that it need not be restored between timings.
+    pub fn is_unchanged(&self) -> bool {
+        self.is_unchanged == Some(true)
+    }
+
+    /// Follows a run from its start. An input is left to the verifier.
+    pub fn note_changes(&mut self) -> Result<()> {
+        if !self.is_input && self.is_unchanged != Some(false) {
+            self.is_unchanged = Some(are_same(&self.start, &self.work, &mut self.differs)?);
+        }
+        Ok(())
+    }
+
     /// Whether the output is known to have the very bits of one that was found right.
     pub fn repeats_accepted(&mut self) -> Result<bool> {
         let accepted = self
             .is_input
             .then_some(&self.start)
             .or(self.accepted.as_ref());
-        let (Some(accepted), Some(differs)) = (accepted, &mut self.differs) else {
-            return Ok(false);
-        };
-        if compare(accepted, &self.work, differs)
-            .launch(accepted.len())
-            .is_err()
-        {
-            return Ok(false);
-        }
-        let same = differs.to_vec()? == [0];
-        if !same {
-            differs.copy_from_slice(&[0])?;
-        }
-        Ok(same)
+        accepted.map_or(Ok(false), |it| are_same(it, &self.work, &mut self.differs))
     }
 
     /// Notes that the output is right.
@@ -168,6 +187,21 @@ impl Scratch {
 
     pub fn output(&self) -> Result<Data> {
         self.elements(&self.work)
+    }
+
+    /// Some whole elements of the output, which has no gaps.
+    pub fn output_part(&self, bytes: Range<usize>) -> Result<Data> {
+        let size = self.facts.element.size;
+        let is_whole = bytes.start.is_multiple_of(size) && bytes.end.is_multiple_of(size);
+        if !(self.placement.is_dense && is_whole && bytes.end <= self.bytes) {
+            let position = self.facts.position;
+            return Err(Error::invalid(format!(
+                "argument {position} has no elements at bytes {bytes:?}"
+            )));
+        }
+        let bytes = read(&self.work, self.offset() + bytes.start, bytes.len())?;
+        // SAFETY: they are a copy of valid elements.
+        Ok(unsafe { Data::from_raw(self.facts.element.clone(), bytes) })
     }
 
     pub fn start(&self) -> Result<Data> {

@@ -139,6 +139,11 @@ pub(crate) trait Candidate: Send + Sync {
     /// Whether it may read one of its arrays.
     fn reads(&self, array: usize) -> bool;
 
+    /// The registers that each item has, if it is a source kernel and the driver tells.
+    fn registers(&self) -> Option<u32> {
+        None
+    }
+
     /// The marks that it can be given in an array without the risk that it never ends.
     fn leeway(&self, _array: usize) -> Leeway {
         Leeway::Any

@@ -4,7 +4,7 @@ use std::thread;
 
 use wavelaunch_launcher::source::Work;
 use wavelaunch_tune::record::ReportRecord;
-use wavelaunch_tune::{Criterion, Data, ElementType, Expected, Method, Runner, Scalar};
+use wavelaunch_tune::{Criterion, Data, ElementType, Expected, Inspect, Method, Scalar};
 
 use super::runner::DeviceRunner;
 use super::source::arguments::{Bound, Lent};
@@ -13,19 +13,46 @@ use super::source::subject::SourceSubject;
 use super::subject::{ArrayFacts, Subject};
 use crate::{Array, Device, Error, Result};
 
-pub use super::source::{compiler_input, spec::Spec};
+pub use super::energy::{Meter, Readings};
+pub use super::source::{compiler_input, spec::Spec, subject::Vary};
 pub use wavelaunch_backend::Language;
 
 /// One argument of the kernel. Constant memory is part of the [`Spec`].
 pub enum Argument {
     /// A pointer to elements of a type, and the bytes that it holds before each launch.
-    Array(Scalar, Vec<u8>, Criterion<'static>),
+    Array(Scalar, Box<dyn AsRef<[u8]>>, Criterion<'static>),
     /// A value's type and bytes.
     Value(Scalar, Vec<u8>),
 }
 
+/// The OpenCL device that has this number in this platform, as the loader lists them.
+pub fn opencl_device(place: [usize; 2]) -> Result<Device> {
+    let first = Device::open("opencl")?;
+    let others = (1..).map_while(|index| Device::open(&format!("opencl:{index}")).ok());
+    let all: Vec<Device> = [first].into_iter().chain(others).collect();
+    let place_of = |device: &Device| device.hardware().info().platform;
+    let found = all.iter().find(|device| place_of(device) == Some(place));
+    found.cloned().ok_or_else(|| {
+        let name = |[platform, device]: [usize; 2]| format!("platform {platform}, device {device}");
+        let line = |device: &Device| {
+            Some(format!(
+                "\n    {}: {}",
+                name(place_of(device)?),
+                device.info().name
+            ))
+        };
+        let all: String = all.iter().filter_map(line).collect();
+        Error::invalid(format!("OpenCL has no {}; it has{all}", name(place)))
+    })
+}
+
+/// The most items that a group can have.
+pub fn max_threads(device: &Device) -> u32 {
+    device.hardware().info().limits.max_threads
+}
+
 /// Copies the arguments to the device. Calls `serve` with a runner, and a report that names the kernel,
-/// the device and the sizes. The last axis of `range` is x. With `energy`, that is measured too.
+/// the device and the sizes. The last axis of `range` is x.
 ///
 /// # Safety
 /// As for [`Source::bind`](super::Source::bind), unless the process is one that may crash.
@@ -34,8 +61,8 @@ pub unsafe fn with_runner<T>(
     spec: Spec,
     range: &[usize],
     arguments: Vec<Argument>,
-    energy: bool,
-    serve: impl FnOnce(&mut dyn Runner<Error = Error>, ReportRecord) -> T,
+    vary: Vary<'_>,
+    serve: impl FnOnce(&mut dyn Inspect<Error = Error>, ReportRecord) -> T,
 ) -> Result<T> {
     let mut bound = Bound::on(device);
     let mut criteria = Vec::new();
@@ -45,14 +72,14 @@ pub unsafe fn with_runner<T>(
                 bound.push_value(&Data::from_bytes(ElementType::scalar(ty), &bytes));
             }
             Argument::Array(ty, bytes, criterion) => {
-                let element = ElementType::scalar(ty);
+                let (element, bytes) = (ElementType::scalar(ty), (*bytes).as_ref());
                 if !bytes.len().is_multiple_of(element.size) {
                     return Err(Error::invalid(format!(
                         "argument {position} has {} bytes, which is no whole number of `{ty}`",
                         bytes.len()
                     )));
                 }
-                let uploaded = Array::from_slice(device, bytes.len(), &bytes)?;
+                let uploaded = Array::from_slice(device, bytes.len(), bytes)?;
                 let mut storage = Box::new(uploaded.storage().clone());
                 storage.array.shape[0] /= element.size;
                 bound.push_pointer(
@@ -71,13 +98,14 @@ pub unsafe fn with_runner<T>(
         }
     }
     let call = Call::new(spec.into(), range.len(), bound);
-    let subject = SourceSubject::new(&call, Work::elements(range).map_err(Error::launcher)?)?;
+    let mut subject = SourceSubject::new(&call, Work::elements(range).map_err(Error::launcher)?)?;
+    subject.vary = Some(vary);
     let report = ReportRecord {
         exceptions: criteria.iter().filter_map(Criterion::exception).collect(),
         ..subject.report()
     };
     thread::scope(|scope| {
-        let mut runner = DeviceRunner::new(scope, &subject, criteria, energy)?;
+        let mut runner = DeviceRunner::new(scope, &subject, criteria, false)?;
         Ok(serve(&mut runner, report))
     })
 }

@@ -1,5 +1,7 @@
 //! The arrays that configurations are run on: scratch copies of those that they could change.
 
+use std::ops::Range;
+
 use wavelaunch_launcher::ArrayArg;
 use wavelaunch_tune::{
     Criterion, Data, Execution, Expected, FailureKind, Leeway, Method, Verifier,
@@ -108,9 +110,14 @@ fn check_length(criterion: &Criterion<'_>, scratch: &Scratch) -> Result<()> {
 }
 
 impl Loaded<'_> {
+    pub fn registers(&self) -> Option<u32> {
+        self.candidate.registers()
+    }
+
     /// Puts back the outputs that the configuration also reads.
     pub fn restore_inputs(&mut self) -> Result<()> {
-        let outputs = (self.outputs.iter_mut()).filter(|output| !output.scratch.is_input());
+        let is_steady = |scratch: &Scratch| scratch.is_input() || scratch.is_unchanged();
+        let outputs = (self.outputs.iter_mut()).filter(|output| !is_steady(&output.scratch));
         let mut read = outputs.filter(|output| self.candidate.reads(output.index));
         read.try_for_each(|output| output.scratch.restore())
     }
@@ -161,11 +168,20 @@ impl Execution for Loaded<'_> {
     fn run(&mut self) -> Result<(), Stop> {
         (self.outputs.iter_mut()).try_for_each(|output| output.scratch.restore())?;
         self.launch()?;
-        self.finish()
+        self.finish()?;
+        Ok((self.outputs.iter_mut()).try_for_each(|output| output.scratch.note_changes())?)
     }
 
     fn read(&self, output: usize) -> Result<Data> {
         self.outputs[output].scratch.output()
+    }
+
+    fn read_part(&self, output: usize, bytes: Range<usize>) -> Result<Data> {
+        self.outputs[output].scratch.output_part(bytes)
+    }
+
+    fn is_unchanged(&self, output: usize) -> bool {
+        self.outputs[output].scratch.is_unchanged()
     }
 
     fn breach(&self, output: usize) -> Result<Option<String>> {

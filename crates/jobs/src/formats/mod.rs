@@ -4,12 +4,13 @@ mod csv;
 mod display;
 mod header;
 pub(crate) mod journal;
-mod kernel_tuner;
+pub(crate) mod kernel_tuner;
 mod ktt;
+mod live;
 mod objectives;
 mod outputs;
 mod page;
-mod t4;
+pub(crate) mod t4;
 mod units;
 
 use std::collections::HashSet;
@@ -24,6 +25,7 @@ use wavelaunch_tune::record::{self, ReportRecord, TrialRecord};
 
 use display::extents;
 pub use display::{heading, quantities, rounded};
+pub(crate) use live::Live;
 pub(crate) use objectives::rank_by;
 pub use outputs::{Format, Outputs};
 

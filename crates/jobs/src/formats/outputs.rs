@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use wavelaunch_tune::Objective;
 use wavelaunch_tune::record::ReportRecord;
 
-use super::{csv, header, kernel_tuner, page, t4};
+use super::{Live, csv, header, kernel_tuner, page, t4};
 use crate::Result;
 use crate::files::{self, about};
 
@@ -51,6 +51,12 @@ impl Outputs {
 
     pub(crate) fn has(&self, format: Format) -> bool {
         self.0.contains_key(&format)
+    }
+
+    /// Keeps those that can follow a search up with it.
+    pub(crate) fn follow(&self, report: &ReportRecord) -> Live {
+        let path = |format| self.0.get(&format).map(PathBuf::as_path);
+        Live::new(report, path(Format::Html), path(Format::Cache))
     }
 
     /// Refuses to write over a file that is being read.
@@ -105,7 +111,7 @@ impl Outputs {
                     continue;
                 }
                 (Format::Header, _) => header::write(reports).map_err(about(path))?,
-                (Format::Html, [report]) => page::write(report)?,
+                (Format::Html, [report]) => page::write(report, false)?,
                 (Format::Csv, [report]) => csv::write(report)?,
                 (Format::Cache, [report]) => kernel_tuner::write(report)?,
                 (Format::T4, [report]) => t4::write(report)?,

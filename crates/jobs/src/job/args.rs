@@ -12,7 +12,7 @@ use wavelaunch_tune::json::Plain;
 use super::data::{Arg, Fill};
 use super::element::Type;
 use super::spec::{ArgSpec, List, Order};
-use super::{Job, at, count, npy};
+use super::{Job, at, count, npy, precision};
 use crate::Result;
 use crate::files::{about, portable};
 
@@ -45,11 +45,21 @@ impl Job {
         }
         let tolerance = self.tolerance()?;
         let specs = &self.spec.kernel.get_ref().args;
+        // Each precision has a worker of its own, so no default can say what is right for all.
+        let needs_answers = specs.iter().any(|spec| spec.get_ref().precision.is_some());
         let arg = |(index, spanned): (usize, &Spanned<ArgSpec>)| {
             let spec = spanned.get_ref();
             let wrong = |cause| at(&self.file, spanned)(format!("argument {index}: {cause}"));
             let mut arg = self.arg(spec, index, &names).map_err(wrong)?;
             arg.tolerance = arg.tolerance.or(tolerance);
+            if needs_answers && arg.answer.is_none() && arg.method != Method::Nothing {
+                if spec.output == Some(true) || arg.method == Method::Sum {
+                    return Err(wrong(
+                        "where a precision is a parameter, an output needs an `answer`".into(),
+                    ));
+                }
+                arg.read_only |= arg.len.is_some() && spec.output.is_none();
+            }
             let is_written = arg.len.is_some() && !arg.read_only;
             let is_marked =
                 spec.output == Some(true) || spec.answer.is_some() || arg.method == Method::Sum;
@@ -92,7 +102,11 @@ impl Job {
             Some(text) if spec.answer_is_formula => Some(formula(text)?),
             name => name.map(&mut file).transpose()?,
         };
-        let element = known.element.ok_or("it needs a `type` or a `file`")?;
+        let element = known.element.or(spec.precision.as_ref().map(|_| Type::F64));
+        let element = element.ok_or("it needs a `type` or a `file`")?;
+        if let Some(name) = &spec.precision {
+            self.check_precision(name, element)?;
+        }
         let repeat = |value: &Value| {
             let bytes = element.encode(value).map(Fill::Repeat);
             bytes.ok_or_else(|| format!("{value} is not a value of type {element}"))
@@ -145,6 +159,10 @@ impl Job {
             constant: spec.constant.clone(),
             symbol_only: spec.symbol_only,
             column_major: spec.order == Some(Order::F),
+            precision: spec.precision.clone(),
+            stored: None,
+            watched: false,
+            pinned: false,
             method: match spec.verify.as_ref().map(|it| &it.0) {
                 None | Some(Value::Bool(true)) => Method::Elements,
                 Some(Value::Bool(false)) => Method::Nothing,
@@ -152,6 +170,18 @@ impl Job {
                 Some(_) => return Err("`verify` is true, false or \"sum\"".into()),
             },
         })
+    }
+
+    fn check_precision(&self, name: &str, stored: Type) -> Result<()> {
+        if !stored.scalar().is_float() {
+            return Err(
+                format!("only floats can have a `precision`, and it holds {stored}").into(),
+            );
+        }
+        let parameter = self.space.parameters().iter().find(|it| it.name() == name);
+        let parameter =
+            parameter.ok_or_else(|| format!("its `precision`, `{name}`, is not a parameter"))?;
+        (parameter.values().iter()).try_for_each(|value| precision::named(value).map(drop))
     }
 
     /// The number in an `.npy` file with no axes, which is how NumPy saves a scalar, unless the job

@@ -2,12 +2,14 @@
 
 use std::f64::consts::TAU;
 use std::io::Read;
+use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
 
+use memmap2::{MmapMut, MmapOptions};
 use serde::{Deserialize, Serialize};
 use wavelaunch::Value;
 use wavelaunch_search::{Expression, Names, Rng};
-use wavelaunch_tune::Method;
+use wavelaunch_tune::{Data, ElementType, Method};
 
 use super::element::Type;
 use super::npy;
@@ -38,6 +40,18 @@ pub struct Arg {
     /// What its key `verify` says.
     #[serde(default, skip_serializing_if = "is_usual")]
     pub method: Method,
+    /// The parameter whose value is its type.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub precision: Option<String>,
+    /// Once that has given `element`, the type of its `fill` and its `answer`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stored: Option<Type>,
+    /// Whether it is no fault, but worth a warning, if configurations differ in it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub watched: bool,
+    /// Whether host code that `nvcc` builds is to get it in page-locked memory.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub pinned: bool,
 }
 
 fn is_usual(method: &Method) -> bool {
@@ -60,12 +74,68 @@ pub enum Fill {
     Npy(PathBuf),
     /// Elements with no header.
     Raw(PathBuf),
+    /// Likewise, in a file that the front end has made for its workers, which they need not copy.
+    /// A scalar may be a struct of any size.
+    Mapped(PathBuf),
+}
+
+/// An argument's contents. Changes to them reach no file.
+pub enum Bytes {
+    Owned(Vec<u8>),
+    Mapped(MmapMut),
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Bytes::Owned(bytes) => bytes,
+            Bytes::Mapped(bytes) => bytes,
+        }
+    }
+}
+
+impl DerefMut for Bytes {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        match self {
+            Bytes::Owned(bytes) => bytes,
+            Bytes::Mapped(bytes) => bytes,
+        }
+    }
+}
+
+impl AsRef<[u8]> for Bytes {
+    fn as_ref(&self) -> &[u8] {
+        self
+    }
 }
 
 impl Arg {
+    /// In bytes.
+    pub fn size(&self) -> usize {
+        self.len.unwrap_or(1) * self.element.size()
+    }
+
     /// Its contents or its answer.
-    pub fn bytes(&self, fill: &Fill) -> Result<Vec<u8>> {
-        let size = self.len.unwrap_or(1) * self.element.size();
+    pub fn bytes(&self, fill: &Fill) -> Result<Bytes> {
+        if let Some(stored) = self.stored.filter(|&stored| stored != self.element) {
+            let exact = self.as_stored().bytes(fill)?;
+            let exact = Data::from_bytes(ElementType::scalar(stored.scalar()), &exact);
+            let mut bytes = Vec::new();
+            (exact.numbers()).for_each(|number| self.element.push_rounded(number, &mut bytes));
+            return Ok(Bytes::Owned(bytes));
+        }
+        let size = self.size();
+        if let Fill::Mapped(path) = fill {
+            // SAFETY: the file is in the search's private folder, and nothing writes it again.
+            let mapped =
+                unsafe { MmapOptions::new().map_copy(&open(path)?) }.map_err(about(path))?;
+            return match self.len.is_none() || mapped.len() == size {
+                true => Ok(Bytes::Mapped(mapped)),
+                false => Err(about(path)(format!("it does not have {size} bytes"))),
+            };
+        }
         let is_float = self.element.scalar().is_float();
         let mut bytes = Vec::new();
         let no_room = |_| format!("this machine has no room for an array of {size} bytes");
@@ -91,7 +161,7 @@ impl Arg {
             Fill::Npy(path) => {
                 npy::read(path, size, self.column_major, &mut bytes).map_err(about(path))?;
             }
-            Fill::Raw(path) => {
+            Fill::Raw(path) | Fill::Mapped(path) => {
                 let read = open(path)?.take(size as u64).read_to_end(&mut bytes);
                 read.map_err(about(path))?;
             }
@@ -99,7 +169,7 @@ impl Arg {
         if bytes.len() != size {
             return Err("a data file changed during the run; start it again".into());
         }
-        Ok(bytes)
+        Ok(Bytes::Owned(bytes))
     }
 
     fn draw(&self, seed: u64, bytes: &mut Vec<u8>, one: impl Fn(&mut Rng) -> f64) -> Result<()> {

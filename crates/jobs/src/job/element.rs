@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use wavelaunch::{Value, f16};
+use wavelaunch::{Value, bf16, f16};
 use wavelaunch_tune::Scalar;
 
 macro_rules! types {
@@ -58,6 +58,7 @@ types! {
     I64 i64 "int64_t" "i8" "int64";
     U64 u64 "uint64_t" "u8" "uint64";
     F16 f16 "_Float16" "f2" "float16";
+    BF16 bf16 "__bf16" "bfloat16" "bfloat16";
     F32 f32 "float" "f4" "float32";
     F64 f64 "double" "f8" "float64";
 }
@@ -72,6 +73,16 @@ impl Type {
         match value {
             Value::Float(x) if !self.scalar().is_float() => self.encode(&Value::Float(x.trunc())),
             _ => self.encode(value),
+        }
+    }
+
+    /// Adds a number's bytes as this type of float, in which it may be infinite.
+    pub fn push_rounded(self, number: f64, bytes: &mut Vec<u8>) {
+        match self {
+            Type::BF16 => bytes.extend(bf16::from_f64(number).to_ne_bytes()),
+            Type::F16 => bytes.extend(f16::from_f64(number).to_ne_bytes()),
+            Type::F32 => bytes.extend((number as f32).to_ne_bytes()),
+            _ => bytes.extend(number.to_ne_bytes()),
         }
     }
 
@@ -109,4 +120,4 @@ macro_rules! floats {
 }
 
 integers!(i8, u8, i16, u16, i32, u32, i64, u64);
-floats!(f16: f16::from_f64, f32: |x| x as f32, f64: |x| x);
+floats!(f16: f16::from_f64, bf16: bf16::from_f64, f32: |x| x as f32, f64: |x| x);

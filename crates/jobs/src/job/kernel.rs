@@ -21,6 +21,7 @@ use crate::files::{Limit, Text, portable};
 /// Its JSON is part of the hash in every journal, so a change to its fields, or to those of [`Arg`],
 /// makes users' searches start afresh.
 #[derive(Clone, Serialize, Deserialize)]
+#[expect(missing_docs)]
 pub struct Kernel {
     pub language: Language,
     pub name: String,
@@ -52,21 +53,27 @@ pub struct Hints {
 
 impl Hints {
     fn of(space: &Space) -> Hints {
+        let texts = space.parameters().iter().filter_map(|parameter| {
+            let texts = parameter.values().iter().filter_map(Value::as_str);
+            let texts: Vec<_> = texts.map(str::to_owned).collect();
+            (!texts.is_empty()).then(|| (parameter.name().to_owned(), texts))
+        });
+        let mut hints = Hints {
+            samples: Vec::new(),
+            texts: texts.collect(),
+        };
+        hints.set_samples(signature::samples(space));
+        hints
+    }
+
+    pub fn set_samples(&mut self, samples: Vec<Params>) {
         let plain = |params: Params| {
             params
                 .into_iter()
                 .map(|(name, v)| (name, Plain(v)))
                 .collect()
         };
-        let texts = space.parameters().iter().filter_map(|parameter| {
-            let texts = parameter.values().iter().filter_map(Value::as_str);
-            let texts: Vec<_> = texts.map(str::to_owned).collect();
-            (!texts.is_empty()).then(|| (parameter.name().to_owned(), texts))
-        });
-        Hints {
-            samples: signature::samples(space).into_iter().map(plain).collect(),
-            texts: texts.collect(),
-        }
+        self.samples = samples.into_iter().map(plain).collect();
     }
 
     fn is_empty(&self) -> bool {
@@ -126,10 +133,27 @@ impl Kernel {
     }
 
     /// It changes the hash, so that trials that were not verified never count as if they were.
-    pub fn turn_verification_off(&mut self) {
+    /// With `keeps_answers`, errors can still be measured.
+    pub(crate) fn turn_verification_off(&mut self, keeps_answers: bool) {
         for arg in &mut self.args {
-            (arg.output, arg.answer, arg.method) = (false, None, Method::Nothing);
+            let is_kept = keeps_answers && arg.has_answer_for_each_element();
+            arg.answer.take_if(|_| !is_kept);
+            (arg.output, arg.method) = (false, Method::Nothing);
         }
+    }
+
+    /// As in Kernel Tuner, only an answer is to reject a configuration.
+    pub fn verify_only_answers(&mut self) {
+        let has_answers = self.args.iter().any(|arg| arg.answer.is_some());
+        for arg in self.args.iter_mut().filter(|arg| arg.answer.is_none()) {
+            arg.watched = !has_answers && arg.output;
+            (arg.output, arg.read_only) = (false, false);
+        }
+    }
+
+    /// Those that are not only constants.
+    pub(crate) fn passed_args(&self) -> impl Iterator<Item = &Arg> {
+        self.args.iter().filter(|arg| !arg.symbol_only)
     }
 }
 

@@ -11,6 +11,7 @@ mod kernel;
 mod language;
 mod metrics;
 mod npy;
+mod precision;
 mod sources;
 mod space;
 mod spec;
@@ -25,7 +26,8 @@ use wavelaunch::{Objective, Value};
 use wavelaunch_search::{Config, Expression, Goal, Names, Space, strategies};
 use wavelaunch_tune::{Defaults, objective};
 
-pub use data::{Arg, Fill};
+pub use data::{Arg, Bytes, Fill};
+pub use element::Type;
 pub use kernel::Kernel;
 pub use language::Language;
 use spec::Spec;
@@ -45,7 +47,8 @@ pub struct Job {
     /// The valid configurations.
     pub space: Space,
     pub(crate) defaults: Defaults,
-    pub(crate) settings: Settings,
+    /// What the job says of how to search.
+    pub settings: Settings,
 }
 
 /// How to search. The command line overrides these.

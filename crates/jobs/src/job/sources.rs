@@ -59,7 +59,7 @@ impl Kernel {
         Ok(format!("{:016x}", hash.digest()))
     }
 
-    pub fn data_files(&self) -> impl Iterator<Item = &PathBuf> {
+    pub(crate) fn data_files(&self) -> impl Iterator<Item = &PathBuf> {
         let args = self.args.iter();
         let fills = args.flat_map(|arg| arg.answer.iter().chain([&arg.fill]));
         fills.filter_map(|fill| match fill {

@@ -12,6 +12,7 @@ use super::Language;
 use super::element::Type;
 use crate::Result;
 use crate::files::Text;
+use crate::worker::Quantity;
 
 /// A number, or an expression in a string.
 pub type Term = Spanned<Plain>;
@@ -64,6 +65,7 @@ pub struct KernelSpec {
 pub struct ArgSpec {
     #[serde(rename = "type")]
     pub element: Option<Type>,
+    pub precision: Option<String>,
     pub shape: Option<List<Plain>>,
     pub value: Option<Plain>,
     pub fill: Option<Plain>,
@@ -121,6 +123,10 @@ pub struct TunerSpec {
     pub seed: Option<u64>,
     #[serde(default)]
     pub metrics: Ordered<Spanned<String>>,
+    pub observe: Option<Spanned<List<Quantity>>>,
+    pub nvml_device: Option<u32>,
+    #[serde(default)]
+    pub locked_clocks: bool,
     pub minimize: Option<Spanned<List<String>>>,
     pub maximize: Option<Spanned<List<String>>>,
     pub verify: Option<bool>,

@@ -1,22 +1,23 @@
 //! Searching by measurement, with each trial kept as it ends.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use wavelaunch_search::{Goal, Space};
 use wavelaunch_tune::record::{ReportRecord, TrialRecord};
 use wavelaunch_tune::{
     self as tune, Defaults, FailureKind, Hooks, Params, Progress, Tuning, index_of, listed,
-    objective,
+    objective, params_of,
 };
 
 use super::{Options, budget, deadline};
 use crate::cluster::Part;
 use crate::files::folder_of;
-use crate::formats::Format;
 use crate::formats::journal::{self, Contents, Journal};
+use crate::formats::{Format, Live};
 use crate::job::Job;
-use crate::worker::{ParamsJson, Setup, Supervisor, Target};
+use crate::worker::{ParamsJson, Place, Pool, Target};
 use crate::{Error, Result, Shard};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -25,6 +26,7 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 struct Keeper<'a> {
     job: &'a Job,
     journal: Journal,
+    live: Live,
     progress: &'a dyn Fn(Progress<'_>),
 }
 
@@ -51,15 +53,29 @@ pub fn run(
     let settings = options.settings(Some(job));
     let (deadline, is_verified) = (deadline(&settings), job.is_verified() && !options.no_verify);
     let mut kernel = job.kernel()?;
-    if !is_verified {
-        kernel.turn_verification_off();
-    }
     let objectives = match settings.objectives.as_slice() {
         [] => vec![objective("seconds", Goal::Minimize)],
         named => named.to_vec(),
     };
     for objective in &objectives {
         job.check_objective(objective.name())?;
+    }
+    let sensing = job.sensing(&objectives);
+    let error = sensing.quantities.iter().find(|it| it.is_an_error());
+    if let Some(error) = error
+        && !kernel
+            .args
+            .iter()
+            .any(|arg| arg.has_answer_for_each_element())
+    {
+        return Err(format!(
+            "`{}` is measured against an `answer`, and no array has one",
+            error.name()
+        )
+        .into());
+    }
+    if !is_verified {
+        kernel.turn_verification_off(error.is_some());
     }
     for input in kernel.data_files().chain([&kernel.file]) {
         options.outputs.spare(&job.folder().join(input))?;
@@ -76,17 +92,22 @@ pub fn run(
 
     let scratch = tempfile::Builder::new().prefix("wavelaunch-").tempdir();
     let scratch = scratch.map_err(|error| format!("{error}; make room there, or set TMPDIR"))?;
-    let energy = job.needs_energy(&objectives);
-    let setup = Setup {
-        kernel: kernel.clone(),
-        device: settings.device.clone(),
-        energy,
-        fragile: Vec::new(),
-        scratch: std::path::absolute(scratch.path())?,
-    };
     let timeout = settings.timeout.unwrap_or(TIMEOUT);
-    let mut supervisor = Supervisor::new(setup, job.folder(), timeout);
-    let Target { mut report, driver } = supervisor.start()?;
+    let place = Place {
+        device: settings.device.clone(),
+        platform: None,
+        sensing: sensing.clone(),
+        folder: job.folder().to_owned(),
+        scratch: std::path::absolute(scratch.path())?,
+        timeout,
+    };
+    let first = params_of(job.space.config(0));
+    let (
+        mut pool,
+        Target {
+            mut report, driver, ..
+        },
+    ) = Pool::open(Arc::new(kernel.clone()), place, None, &first)?;
     report.set_params(&job.space);
     report.objectives = objectives;
     report.restrict(job.restrictions());
@@ -103,8 +124,11 @@ pub fn run(
     });
     let defaults = defaults.as_ref();
     let reference = defaults.map(|defaults| ParamsJson(defaults.configs[0].clone()));
-    let circumstances = (&report.device, driver, energy, names, reference);
-    let circumstances = serde_json::to_string(&circumstances)?;
+    let circumstances = (&report.device, driver, sensing.energy, names, reference);
+    let mut circumstances = serde_json::to_string(&circumstances)?;
+    if !sensing.quantities.is_empty() || sensing.locks_clocks {
+        circumstances += &serde_json::to_string(&(&sensing.quantities, sensing.locks_clocks))?;
+    }
     let mut contents = Contents {
         job: kernel.hash(job.folder(), &job.space, &circumstances)?,
         metrics: job.metric_texts(),
@@ -121,9 +145,10 @@ pub fn run(
         let mut keeper = Keeper {
             job,
             journal,
+            live: options.outputs.follow(&report),
             progress,
         };
-        let searched = tuning.run(&mut supervisor, &mut keeper, &mut report, defaults);
+        let searched = tuning.run(&mut pool, &mut keeper, &mut report, defaults);
         log::info!("the trials are kept in {}", path.display());
         searched.map_err(explain)?;
     }
@@ -190,7 +215,7 @@ fn resume(
         );
     }
     for trial in &mut kept {
-        trial.metrics.clear();
+        job.clear_metrics(trial);
         trial.retimed &= earlier.report.objectives == contents.report.objectives;
         job.add_metrics(trial);
     }
@@ -208,6 +233,7 @@ impl Hooks<Error> for Keeper<'_> {
     }
 
     fn keep(&mut self, trial: &TrialRecord) -> Result<()> {
+        self.live.add(trial);
         self.journal.add(trial)
     }
 
@@ -221,7 +247,7 @@ impl Hooks<Error> for Keeper<'_> {
     }
 }
 
-fn explain(error: tune::Error<Error>) -> Error {
+pub(crate) fn explain(error: tune::Error<Error>) -> Error {
     let (advice, params, failure) = match error {
         tune::Error::Stopped(_, error) => return error,
         tune::Error::Search(error) => return error.into(),

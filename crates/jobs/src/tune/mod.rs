@@ -10,6 +10,7 @@ use wavelaunch::Objective;
 use wavelaunch_search::Space;
 use wavelaunch_tune::{self as tune, StrategyChoice, Tuning};
 
+pub(crate) use measure::explain;
 pub use measure::run as measure;
 pub use replay::run as replay;
 pub use wavelaunch_tune::Progress;

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
-use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
+use std::process::{Child, ChildStdin, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
@@ -14,10 +14,14 @@ use serde::de::DeserializeOwned;
 use wavelaunch_tune::FailureKind;
 use wavelaunch_tune::json::FailureJson;
 
-use super::MARK;
+use super::{MARK, program};
 use crate::{Error, Result};
 
 pub type Stop = wavelaunch_tune::Stop<Error>;
+
+/// Called once a request is sent, and again after each time that it gives, until there is a reply.
+/// Its error ends the search.
+pub type Pulse = Arc<dyn Fn() -> Result<Duration> + Send + Sync>;
 
 /// How many of the worker's last lines a crash's message shows.
 const LAST_WORDS: usize = 5;
@@ -50,9 +54,9 @@ fn listen(
 
 impl Worker {
     pub fn spawn(folder: &Path, timeout: Duration) -> Result<Worker> {
-        let mut command = Command::new(std::env::current_exe()?);
-        command.arg("worker").current_dir(folder);
+        let mut command = program::command("worker")?;
         command
+            .current_dir(folder)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
@@ -98,12 +102,13 @@ impl Worker {
         &mut self,
         request: &impl Serialize,
         limit: Duration,
+        pulse: Option<&Pulse>,
     ) -> Result<T, Stop> {
         let line = serde_json::to_string(request).map_err(Error::from)?;
         self.take_last_words();
         // A worker that has died shows as a closed pipe below.
         drop(self.requests.write_all((line + "\n").as_bytes()));
-        let cause = match self.replies.recv_timeout(limit) {
+        let cause = match self.receive(limit, pulse)? {
             Ok(reply) => match serde_json::from_slice::<Result<T, FailureJson>>(&reply) {
                 Ok(reply) => return reply.map_err(|failure| Stop::Failed(failure.0)),
                 Err(error) => format!("the worker's reply was garbled: {error}"),
@@ -124,6 +129,22 @@ impl Worker {
             }
         };
         Err(Stop::failed(FailureKind::Crashed, cause.trim_end()))
+    }
+
+    fn receive(
+        &self,
+        limit: Duration,
+        pulse: Option<&Pulse>,
+    ) -> Result<Result<Vec<u8>, RecvTimeoutError>> {
+        let began = Instant::now();
+        loop {
+            let turn = pulse.map_or(Ok(limit), |pulse| pulse())?;
+            let left = limit.saturating_sub(began.elapsed());
+            match self.replies.recv_timeout(turn.min(left)) {
+                Err(RecvTimeoutError::Timeout) if turn < left => {}
+                received => return Ok(received),
+            }
+        }
     }
 
     fn take_last_words(&self) -> String {

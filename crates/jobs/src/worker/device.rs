@@ -4,16 +4,20 @@ use std::cell::LazyCell;
 
 use wavelaunch::Device;
 use wavelaunch_core::tuner::untyped::{self, Argument, Spec};
+use wavelaunch_tune::Params;
 use wavelaunch_tune::record::ReportRecord;
 
-use super::{LocalRunner, Serve, Setup, Target};
+use super::{LocalRunner, Serve, Setup, Target, Variant};
 use crate::Result;
 use crate::files::folder_of;
 use crate::job::{Kernel, Language};
 
-pub fn open(setup: Setup, backend: &str, serve: Serve<'_>) -> Result<()> {
+pub fn open(setup: &Setup, backend: &str, serve: Serve<'_>) -> Result<()> {
     let kernel = &setup.kernel;
-    let device = choose(setup.device.as_deref(), backend)?;
+    let device = match setup.platform {
+        Some(place) => untyped::opencl_device(place)?,
+        None => choose(setup.device.as_deref(), backend)?,
+    };
     if device.info().backend != backend {
         return Err(format!(
             "{} needs the `{backend}` backend, but the device is {device}; change `--device`, \
@@ -22,6 +26,7 @@ pub fn open(setup: Setup, backend: &str, serve: Serve<'_>) -> Result<()> {
         )
         .into());
     }
+    let gpu = setup.sensing.gpu(Some(&device))?;
     let mut spec = spec(kernel);
     let fingerprint = spec.fingerprint();
     if kernel.includes_a_neighbour() {
@@ -32,15 +37,15 @@ pub fn open(setup: Setup, backend: &str, serve: Serve<'_>) -> Result<()> {
     for arg in &kernel.args {
         let bytes = arg.bytes(&arg.fill)?;
         if let Some(name) = &arg.constant {
-            spec.set_constant(name, bytes.clone());
+            spec.set_constant(name, bytes.to_vec());
         }
         match arg.len {
             _ if arg.symbol_only => {}
-            None => arguments.push(Argument::Value(arg.element.scalar(), bytes)),
+            None => arguments.push(Argument::Value(arg.element.scalar(), bytes.to_vec())),
             Some(_) => {
                 let criterion = setup.criterion(arguments.len(), arg)?;
                 let scalar = arg.element.scalar();
-                arguments.push(Argument::Array(scalar, bytes, criterion));
+                arguments.push(Argument::Array(scalar, Box::new(bytes), criterion));
             }
         }
     }
@@ -56,11 +61,33 @@ pub fn open(setup: Setup, backend: &str, serve: Serve<'_>) -> Result<()> {
         if !kernel.range.is_empty() {
             report.fingerprint = fingerprint;
         }
-        let driver = device.info().driver.clone();
-        serve(Target { report, driver }, runner)
+        let target = Target {
+            report,
+            driver: device.info().driver.clone(),
+            max_threads: Some(untyped::max_threads(&device)),
+            gpu,
+        };
+        serve(target, runner)
     };
+    let common = spec.clone();
+    let vary = |params: &Params| Some(varied(&common, Variant::of(params)?));
     // SAFETY: this process is here to be crashed by a kernel that breaks the job's promises.
-    unsafe { untyped::with_runner(&device, spec, &range, arguments, setup.energy, opened)? }
+    unsafe { untyped::with_runner(&device, spec, &range, arguments, &vary, opened)? }
+}
+
+/// The kernel of one configuration, and the names that are defined in it.
+fn varied(common: &Spec, variant: Variant) -> (Spec, Params) {
+    let x_last = |sides: [u64; 3]| Some(sides.iter().rev().map(u64::to_string).collect());
+    let spec = Spec {
+        text: variant.text.map_or_else(|| common.text.clone(), Into::into),
+        entry: variant.name,
+        group_size: x_last(variant.group_size),
+        group_count: x_last(variant.group_count),
+        shared: variant.shared_bytes.map(|bytes| bytes.to_string()),
+        defines_only_params: variant.defines_are_all,
+        ..common.clone()
+    };
+    (spec, variant.defines)
 }
 
 /// The device that is named. If the name has no number, as `cuda` has none, each of the ranks on a

@@ -5,34 +5,48 @@
 //! kernels print, which holds a value or a failure. That for the `Setup` is a `Target`.
 
 mod client;
+mod criterion;
 mod device;
 mod host;
+mod pool;
+pub(crate) mod program;
+mod sensors;
 mod supervisor;
+mod variant;
 
-use std::borrow::Cow;
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::mpsc;
+use std::thread;
 use std::time::Duration;
-use std::{fs, thread};
 
 use serde::{Deserialize, Serialize};
+use wavelaunch_core::tuner::untyped::Meter;
 use wavelaunch_tune::json::{self, FailureJson};
 use wavelaunch_tune::record::ReportRecord;
-use wavelaunch_tune::{
-    Criterion, Data, ElementType, Expected, FailureKind, Leeway, Method, Params, Runner, Stop,
-    Tolerance, failure,
-};
+use wavelaunch_tune::{FailureKind, Inspect, Params, Passed, failure};
 
-pub(crate) use supervisor::Supervisor;
+pub(crate) use client::Pulse;
+pub(crate) use pool::{Kernels, Place, Pool, Resolved};
+pub use program::set_program;
+pub(crate) use sensors::{Quantity, Sensing};
+pub use variant::Variant;
 
 use crate::Result;
-use crate::job::{Arg, Fill, Kernel};
+use crate::files::about;
+use crate::job::Kernel;
+use sensors::Sensors;
 
 const MARK: &str = "wavelaunch-reply ";
 
+/// The bytes of an output that are read at once, which is a whole number of any scalar.
+const PIECE: usize = 16 << 20;
+
 /// Runs a job's kernel in this process. Its fatal error means that the device may be lost.
-type LocalRunner<'a> = dyn Runner<Error = wavelaunch::Error> + 'a;
+type LocalRunner<'a> = dyn Inspect<Error = wavelaunch::Error> + 'a;
+
+type Stop = wavelaunch_tune::Stop<wavelaunch::Error>;
 
 /// Answers requests with a runner that has just been opened.
 type Serve<'a> = &'a mut dyn FnMut(Target, &mut LocalRunner<'_>) -> Result<()>;
@@ -45,10 +59,12 @@ pub(crate) struct ParamsJson(#[serde(with = "json::AsParams")] pub Params);
 pub(crate) struct Setup {
     pub kernel: Kernel,
     pub device: Option<String>,
-    pub energy: bool,
+    /// In place of that, an OpenCL platform's number and that of a device in it.
+    pub platform: Option<[usize; 2]>,
+    pub sensing: Sensing,
     /// The arguments in which marks have crashed or hung the kernel.
     pub fragile: Vec<usize>,
-    /// An empty folder, which the worker removes if the command dies.
+    /// A private folder, which the worker removes if the command dies.
     pub scratch: PathBuf,
 }
 
@@ -58,9 +74,13 @@ pub(crate) struct Target {
     /// Names the kernel, the device and the sizes.
     pub report: ReportRecord,
     pub driver: String,
+    /// The most items in a group. Host code has none.
+    pub max_threads: Option<u32>,
+    /// The GPU's number in NVML, if that is needed.
+    pub gpu: Option<u32>,
 }
 
-/// Each is a method of [`Runner`], and gets its value.
+/// Each is a method of the supervisor, and gets its value.
 #[derive(Serialize, Deserialize)]
 enum Request {
     Compile(Vec<ParamsJson>, Duration),
@@ -69,6 +89,8 @@ enum Request {
     Blank(ParamsJson),
     Sample(ParamsJson, usize),
     Power(ParamsJson, f64),
+    Observe(ParamsJson, f64),
+    Save(ParamsJson, Vec<(usize, PathBuf)>),
 }
 
 /// Answers requests until the parent has gone. A program that tunes must call this, with its
@@ -78,7 +100,12 @@ pub fn serve(out: &mut dyn Write) -> Result<()> {
     let setup = serde_json::from_str(&first);
     let setup: Setup = setup.map_err(|_| "a worker is started by `wavelaunch tune`")?;
     let requests = listen(setup.scratch.clone());
-    let mut answer = |target, runner: &mut LocalRunner<'_>| {
+    let mut answer = |target: Target, runner: &mut LocalRunner<'_>| {
+        let sensors = Sensors {
+            sensing: &setup.sensing,
+            kernel: &setup.kernel,
+            meter: target.gpu.map(Meter::at).transpose()?,
+        };
         reply(out, Ok(target))?;
         requests.iter().try_for_each(|request| match request {
             Request::Compile(batch, patience) => {
@@ -89,20 +116,25 @@ pub fn serve(out: &mut dyn Write) -> Result<()> {
             Request::Probe(params, output) => reply(out, runner.probe(&params.0, output)),
             Request::Blank(params) => reply(out, runner.blank(&params.0)),
             Request::Sample(params, runs) => reply(out, runner.sample(&params.0, runs)),
-            Request::Power(params, seconds) => reply(out, runner.power(&params.0, seconds)),
+            Request::Power(params, seconds) => {
+                reply(out, sensors.power(runner, &params.0, seconds))
+            }
+            Request::Observe(params, seconds) => {
+                reply(out, sensors.observe(runner, &params.0, seconds))
+            }
+            Request::Save(params, files) => {
+                reply(out, save(runner, &setup.kernel, &params.0, &files))
+            }
         })
     };
     let served = match setup.kernel.language.backend() {
-        Some(backend) => device::open(setup, backend, &mut answer),
-        None => host::open(setup, &mut answer),
+        Some(backend) => device::open(&setup, backend, &mut answer),
+        None => host::open(&setup, &mut answer),
     };
     served.or_else(|error| reply::<()>(out, Err(Stop::failed(FailureKind::DidNotLaunch, error))))
 }
 
-fn reply<T: Serialize>(
-    out: &mut dyn Write,
-    outcome: Result<T, Stop<wavelaunch::Error>>,
-) -> Result<()> {
+fn reply<T: Serialize>(out: &mut dyn Write, outcome: Result<T, Stop>) -> Result<()> {
     let outcome = outcome.map_err(|stop| match stop {
         Stop::Failed(failure) => failure,
         Stop::Late => failure(FailureKind::Hung, "its time ran out"),
@@ -114,39 +146,38 @@ fn reply<T: Serialize>(
     Ok(out.flush()?)
 }
 
-impl Setup {
-    /// How the array at `position` is verified.
-    fn criterion(&self, position: usize, arg: &Arg) -> Result<Criterion<'static>> {
-        let expected = match &arg.answer {
-            Some(fill) => {
-                // One number is the answer for each element, or else for their sum.
-                let is_total = arg.method == Method::Sum && matches!(fill, Fill::Repeat(_));
-                let len = if is_total { None } else { arg.len };
-                let bytes = Arg { len, ..arg.clone() }.bytes(fill)?;
-                let element = ElementType::scalar(arg.element.scalar());
-                Expected::Answer(Cow::Owned(Data::from_bytes(element, &bytes)))
-            }
-            None if arg.read_only => Expected::Unchanged,
-            None => Expected::Reference,
-        };
-        let (absolute, relative) = arg.tolerance.filter(|_| arg.output).unwrap_or_default();
-        let is_fragile = self.fragile.contains(&position);
-        Ok(Criterion {
-            position,
-            expected,
-            method: if arg.output || arg.read_only {
-                arg.method
-            } else {
-                Method::Nothing
-            },
-            tolerance: Tolerance { absolute, relative },
-            leeway: if is_fragile {
-                Leeway::None
-            } else {
-                Leeway::Any
-            },
-        })
-    }
+/// A failure of the worker's own files.
+fn lost(error: crate::Error) -> Stop {
+    Stop::failed(FailureKind::Crashed, error)
+}
+
+/// See [`Supervisor::save`](supervisor::Supervisor::save).
+fn save(
+    runner: &mut LocalRunner<'_>,
+    kernel: &Kernel,
+    params: &Params,
+    files: &[(usize, PathBuf)],
+) -> Result<(Passed, Vec<bool>), Stop> {
+    let passed = runner.verify(params)?;
+    let save_one = |(position, path): &(usize, PathBuf)| {
+        let size = kernel
+            .passed_args()
+            .nth(*position)
+            .map_or(0, |arg| arg.size());
+        let mut file = File::create(path).map_err(about(path)).map_err(lost)?;
+        for start in (0..size).step_by(PIECE) {
+            let Some(piece) = runner.read(params, *position, start..size.min(start + PIECE))?
+            else {
+                return Ok(false);
+            };
+            (file.write_all(&piece.to_bytes()).map_err(about(path))).map_err(lost)?;
+        }
+        Ok(true)
+    };
+    Ok((
+        passed,
+        files.iter().map(save_one).collect::<Result<_, Stop>>()?,
+    ))
 }
 
 /// Reads requests on a thread of its own, which ends the process when the command has gone, even

@@ -1,4 +1,4 @@
-//! The command's [`Runner`]. It passes each call to a worker process, replaces a worker that is
+//! The [`Runner`] of one set of arguments. It passes each call to a worker process, replaces a worker that is
 //! lost, and brings the new one up to date.
 
 use std::collections::HashMap;
@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use wavelaunch_tune::record::{Against, Finding};
 use wavelaunch_tune::{Failure, FailureKind, Params, Passed, Readiness, Runner, failure, listed};
 
-use super::client::{Stop, Worker};
+use super::client::{Pulse, Stop, Worker};
 use super::{ParamsJson, Request, Setup, Target};
 use crate::files::about;
 use crate::{Error, Result};
@@ -36,6 +36,7 @@ pub(crate) struct Supervisor {
     folder: PathBuf,
     timeout: Duration,
     deadline: Option<Instant>,
+    pub pulse: Option<Pulse>,
     worker: Option<Worker>,
     /// The compiles that the worker has begun.
     compiles: HashMap<Params, Readiness>,
@@ -60,6 +61,7 @@ impl Supervisor {
             folder: folder.to_owned(),
             timeout,
             deadline: None,
+            pulse: None,
             worker: None,
             compiles: HashMap::new(),
             refused: HashMap::new(),
@@ -161,7 +163,22 @@ impl Supervisor {
         }
     }
 
-    fn dismiss(&mut self) {
+    /// Verifies a configuration, and writes what it leaves in some arguments to files. Gives whether
+    /// each was written, which it need not be if it is as it started.
+    pub fn save(
+        &mut self,
+        params: &Params,
+        files: &[(usize, PathBuf)],
+    ) -> Result<(Passed, Vec<bool>), Stop> {
+        self.time_left = Some(self.timeout);
+        self.step(
+            params,
+            &Request::Save(ParamsJson(params.clone()), files.to_vec()),
+        )
+    }
+
+    /// Ends the worker. Another starts when one is needed.
+    pub fn dismiss(&mut self) {
         self.worker = None;
         self.compiles.clear();
     }
@@ -181,13 +198,18 @@ impl Supervisor {
             .worker
             .as_mut()
             .ok_or_else(|| Error::from("there is no worker"))?;
-        match worker.ask(request, left.unwrap_or(limit)) {
+        match worker.ask(request, left.unwrap_or(limit), self.pulse.as_ref()) {
             Err(Stop::Failed(failure)) if is_loss(&failure) => {
                 self.dismiss();
                 match failure.kind == FailureKind::Hung && left.is_some() {
                     true => Err(Stop::Late),
                     false => Err(Stop::Failed(failure)),
                 }
+            }
+            // Its reply would be taken for that to the next request.
+            Err(Stop::Fatal(error)) => {
+                self.dismiss();
+                Err(Stop::Fatal(error))
             }
             outcome => outcome,
         }
@@ -367,9 +389,24 @@ impl Runner for Supervisor {
     }
 
     fn power(&mut self, params: &Params, seconds: f64) -> Result<Option<f64>, Stop> {
-        match self.setup.energy {
+        match self.setup.sensing.energy {
             true => self.step(params, &Request::Power(ParamsJson(params.clone()), seconds)),
             false => Ok(None),
         }
+    }
+
+    fn observe(&mut self, params: &Params, seconds: f64) -> Result<Vec<(String, f64)>, Stop> {
+        if self.setup.sensing.quantities.is_empty() {
+            return Ok(Vec::new());
+        }
+        let values: Vec<Option<f64>> = self.step(
+            params,
+            &Request::Observe(ParamsJson(params.clone()), seconds),
+        )?;
+        let names = self.setup.sensing.quantities.iter().map(|it| it.name());
+        Ok(names
+            .zip(values)
+            .filter_map(|(name, value)| Some((name.to_owned(), value?)))
+            .collect())
     }
 }

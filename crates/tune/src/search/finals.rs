@@ -26,13 +26,24 @@ fn is_late(deadline: Option<Instant>, seconds: f64) -> bool {
 }
 
 impl<E> Run<'_, E> {
-    /// Times this run's trials again from the `first`, until they come out as they did. Those that
+    pub(super) fn conclude(&mut self) -> Result<(), Halt<E>> {
+        self.correct_start()?;
+        self.hold_finals()?;
+        self.prove_winners()
+    }
+
+    fn is_recalled(&self, number: usize) -> bool {
+        self.tuning.state.recalled.contains(&number)
+    }
+
+    /// Times this run's trials again from the first, until they come out as they did. Those that
     /// are far from the best cannot win, and are skipped.
-    pub(super) fn correct_start(&mut self, first: usize) -> Result<(), Halt<E>> {
+    fn correct_start(&mut self) -> Result<(), Halt<E>> {
         let trials = &self.report.trials;
         let times = trials.iter().map(TrialRecord::seconds);
         let best = times.fold(f64::INFINITY, f64::min);
-        let near = (first..trials.len()).filter(|&number| trials[number].seconds() < 2.0 * best);
+        let own = (self.tuning.state.resumed..trials.len()).filter(|&it| !self.is_recalled(it));
+        let near = own.filter(|&number| trials[number].seconds() < 2.0 * best);
         let near: Vec<usize> = near.collect();
         self.compile_trials(&near[..near.len().min(STEADY_TRIALS)])?;
         let mut steady = 0;
@@ -42,7 +53,7 @@ impl<E> Run<'_, E> {
                 break;
             }
             steady += 1;
-            if timing::correct(self.runner, &mut trial)? {
+            if timing::correct(self.runner, &mut trial, self.tuning.runs)? {
                 steady = 0;
                 // It may be faster because it has stopped doing its work.
                 self.verify_again(&mut trial)?;
@@ -54,10 +65,14 @@ impl<E> Run<'_, E> {
 
     /// Times the best few again, side by side. If that leaves another trial ahead of them all, the
     /// best few are timed once more, so that the winner also has the best time in the report.
-    pub(super) fn hold_finals(&mut self) -> Result<(), Halt<E>> {
+    fn hold_finals(&mut self) -> Result<(), Halt<E>> {
         let deadline = self.tuning.deadline;
         for _ in 0..MOST_FINALS {
             let numbers = timing::finalists(self.report);
+            // One that is not to be run could not take part, and so would lose.
+            if numbers.iter().any(|&number| self.is_recalled(number)) {
+                break;
+            }
             let field = numbers.iter().map(|&number| &self.report.trials[number]);
             let mut field: Vec<TrialRecord> = field.cloned().collect();
             let round: f64 = field.iter().map(TrialRecord::seconds).sum();
@@ -67,8 +82,10 @@ impl<E> Run<'_, E> {
             self.hooks.progress(Progress::Finalists);
             self.begin()?;
             self.compile_trials(&numbers)?;
-            let outcome = timing::retime(self.runner, &mut field, || is_late(deadline, round))
-                .and_then(|()| (field.iter_mut()).try_for_each(|trial| self.verify_again(trial)));
+            let outcome = timing::retime(self.runner, &mut field, self.tuning.runs, || {
+                is_late(deadline, round)
+            })
+            .and_then(|()| (field.iter_mut()).try_for_each(|trial| self.verify_again(trial)));
             if outcome.is_ok() {
                 self.clear_finalists()?;
             }
@@ -85,7 +102,7 @@ impl<E> Run<'_, E> {
 
     /// Verifies the winner several more times, since a race may show in only some of its runs. If it
     /// fails, the next best takes its place.
-    pub(super) fn prove_winners(&mut self) -> Result<(), Halt<E>> {
+    fn prove_winners(&mut self) -> Result<(), Halt<E>> {
         let mut proven = HashSet::new();
         loop {
             let front = self.report.pareto_front().into_iter();
@@ -93,9 +110,11 @@ impl<E> Run<'_, E> {
             let winners = self.report.best().into_iter().chain(front);
             // A search that had already ended needs no more, unless it is one of release 0.1, which
             // verified less and kept no record of it.
-            let due = winners.filter(|trial| self.has_begun || trial.verified.is_none());
+            let due =
+                winners.filter(|trial| self.tuning.state.has_begun || trial.verified.is_none());
             let mut numbers = due.filter_map(|trial| self.report.trials.element_offset(trial));
-            let Some(number) = numbers.find(|number| !proven.contains(number)) else {
+            let is_due = |number: &usize| !proven.contains(number) && !self.is_recalled(*number);
+            let Some(number) = numbers.find(is_due) else {
                 return Ok(());
             };
             proven.insert(number);

@@ -5,6 +5,8 @@
 //! 3. Until the budget is spent: ask for a batch, compile it, and measure each in turn.
 //! 4. The first trials are timed again, in case the device was slow to start.
 //! 5. The finalists are timed again, by turns, and then verified again.
+//!
+//! A front end that picks some configurations itself takes these a [`Step`] at a time.
 
 mod finals;
 mod halt;
@@ -20,8 +22,7 @@ use wavelaunch_search::{Config, Search, Space};
 use crate::record::{ReportRecord, TrialRecord};
 use crate::settings::Order;
 use crate::{Error, Objective, Params, Runner, Settings, index_of, params_of};
-use halt::Halt;
-use run::Run;
+use run::{Run, State};
 
 /// Configurations that are asked for together when their order does not depend on results.
 const ORDERED_BATCH: usize = 256;
@@ -32,6 +33,16 @@ const MOST_HINTED: usize = 200_000;
 pub trait Hooks<E> {
     /// Works out the metrics of a trial that has just been timed.
     fn score(&self, trial: &mut TrialRecord);
+
+    /// A configuration's trial, if it was made elsewhere. It is taken as it is, and never run here.
+    fn recall(&mut self, _params: &Params) -> Result<Option<TrialRecord>, E> {
+        Ok(None)
+    }
+
+    /// Whether a budget of the front end's own is spent.
+    fn is_spent(&self) -> bool {
+        false
+    }
 
     /// A trial has ended or changed.
     fn keep(&mut self, _trial: &TrialRecord) -> Result<(), E> {
@@ -81,12 +92,27 @@ impl Defaults {
     pub const MOST: usize = 256;
 }
 
+/// A part of a search.
+#[derive(Clone, Copy)]
+pub enum Step<'a> {
+    /// Makes the trials of those of these configurations that have none, as far as the budget goes.
+    Try(&'a [usize]),
+    /// Records the trial that [`Hooks::recall`] has for this one, even if its time is up.
+    Recall(usize),
+    /// Spends the rest of the budget as the strategy says.
+    Explore,
+    /// Times and verifies the best trials again.
+    Conclude,
+}
+
 /// A search, which decides the sequence of configurations.
 pub struct Tuning {
     search: Search,
     objectives: Vec<Objective>,
     order: Order,
     deadline: Option<Instant>,
+    runs: Option<usize>,
+    state: State,
 }
 
 impl Tuning {
@@ -104,7 +130,16 @@ impl Tuning {
             objectives: objectives.to_vec(),
             order,
             deadline: settings.deadline,
+            runs: None,
+            state: State::new(settings.deadline),
         })
+    }
+
+    /// Gives every trial this many samples, and their mean as its time, as Kernel Tuner does.
+    #[must_use]
+    pub fn runs(mut self, runs: usize) -> Self {
+        self.runs = Some(runs.max(1));
+        self
     }
 
     /// What it searches.
@@ -161,30 +196,52 @@ impl Tuning {
     /// Goes on from the trials that `report` has, to the end. Without `defaults`, no reference is
     /// needed. After an error the report has the trials before it.
     pub fn run<E>(
-        self,
+        mut self,
         runner: &mut dyn Runner<Error = E>,
         hooks: &mut dyn Hooks<E>,
         report: &mut ReportRecord,
         defaults: Option<&Defaults>,
     ) -> Result<(), Error<E>> {
-        report.configurations.get_or_insert(self.space().size());
-        (report.planned).get_or_insert(self.search.history().max_trials());
-        let mut run = Run::new(self, runner, hooks, report, defaults);
-        let mut steps = || {
-            let resumed = run.resume()?;
+        Run::new(&mut self, runner, hooks, report, defaults).carry_out(|run| {
+            run.resume()?;
             run.explore()?;
-            run.correct_start(resumed)?;
-            run.hold_finals()?;
-            run.prove_winners()
+            run.conclude()
+        })
+    }
+
+    /// Takes one step of a search that needs no reference. `report` starts with no trials.
+    pub fn step<E>(
+        &mut self,
+        step: Step<'_>,
+        runner: &mut dyn Runner<Error = E>,
+        hooks: &mut dyn Hooks<E>,
+        report: &mut ReportRecord,
+    ) -> Result<(), Error<E>> {
+        Run::new(self, runner, hooks, report, None).carry_out(|run| match step {
+            Step::Try(indices) => run.try_each(indices),
+            Step::Recall(index) => run.recall(index).map(drop),
+            Step::Explore => run.explore(),
+            Step::Conclude => run.conclude(),
+        })
+    }
+
+    /// What the strategy would try next, for one of several machines to measure: a few
+    /// configurations if their order does not depend on results, and otherwise one.
+    pub fn ask(&mut self, few: usize) -> Vec<usize> {
+        let count = if self.order == Order::Adaptive {
+            1
+        } else {
+            few
         };
-        match steps() {
-            // Each trial is verified before and after it is timed, so the best so far can stand.
-            Err(Halt::Late) => {
-                report.is_cut = true;
-                Ok(())
-            }
-            Ok(()) => Ok(()),
-            Err(Halt::Error(error)) => Err(error),
+        self.search.ask_many(count)
+    }
+
+    /// How many more trials may start.
+    pub fn trials_left(&self) -> usize {
+        let history = self.search.history();
+        match history.trials().len() {
+            1.. if self.state.is_late() => 0,
+            made => history.max_trials().saturating_sub(made),
         }
     }
 
@@ -283,7 +340,7 @@ mod tests {
         fn score(&self, _: &mut TrialRecord) {}
     }
 
-    fn search(seed: u64, slow: usize) -> (ReportRecord, Clock) {
+    fn search(seed: u64, slow: usize, runs: Option<usize>) -> (ReportRecord, Clock) {
         let mut clock = Clock {
             rng: Rng::new(seed),
             runs: vec![0; 100],
@@ -298,6 +355,7 @@ mod tests {
             deadline: None,
         };
         let tuning = Tuning::new(space.build().unwrap(), &report.objectives, &settings).unwrap();
+        let tuning = Tuning { runs, ..tuning };
         let mut hooks = Unscored;
         let outcome = tuning.run(&mut clock, &mut hooks, &mut report, None);
         outcome.unwrap();
@@ -308,7 +366,7 @@ mod tests {
     fn the_winner_is_within_3_percent_despite_a_slow_start_noise_and_spikes() {
         for seed in 0..25 {
             for slow in [0, 10, 60, 200] {
-                let (report, _) = search(seed, slow);
+                let (report, _) = search(seed, slow, None);
                 let winner = report.best().unwrap();
                 assert!(
                     winner.params[0].1.as_int().unwrap() <= 3,
@@ -319,8 +377,24 @@ mod tests {
     }
 
     #[test]
+    fn a_fixed_number_of_runs_gives_their_mean_and_still_a_good_winner() {
+        for seed in 0..25 {
+            let (report, _) = search(seed, 10, Some(7));
+            for trial in &report.trials {
+                assert_eq!(trial.samples.len(), 7);
+                assert_eq!(trial.seconds(), trial.samples.iter().sum::<f64>() / 7.0);
+            }
+            let winner = report.best().unwrap();
+            assert!(
+                winner.params[0].1.as_int().unwrap() <= 3,
+                "seed {seed}: {winner}"
+            );
+        }
+    }
+
+    #[test]
     fn clear_losers_get_few_runs_and_finalists_many() {
-        let (report, clock) = search(1, 0);
+        let (report, clock) = search(1, 0, None);
         assert!(
             clock.runs[70..].iter().all(|&runs| runs == 3),
             "{:?}",

@@ -17,7 +17,7 @@ impl<E> Run<'_, E> {
     /// Comes before anything else is verified, since the first configuration to pass is the reference
     /// and shows which elements are written.
     pub(super) fn begin(&mut self) -> Result<(), Halt<E>> {
-        if std::mem::replace(&mut self.has_begun, true) {
+        if std::mem::replace(&mut self.tuning.state.has_begun, true) {
             return Ok(());
         }
         match self.defaults {
@@ -134,7 +134,8 @@ impl<E> Run<'_, E> {
         for output in doubts {
             is_stricter |= caught(params, self.runner.probe(params, output))? == Ok(true);
         }
-        let is_first = trial.failure.is_none() && !std::mem::replace(&mut self.has_reference, true);
+        let is_first = trial.failure.is_none()
+            && !std::mem::replace(&mut self.tuning.state.has_reference, true);
         if is_first
             && self.has_a_choice(params)
             && let Ok(Some(why)) = caught(params, self.runner.blank(params))?
@@ -160,7 +161,9 @@ impl<E> Run<'_, E> {
     /// Notes in a trial what its configuration gives now, and gives its [`Passed::doubts`].
     fn verify(&mut self, trial: &mut TrialRecord) -> Result<Vec<usize>, Halt<E>> {
         match caught(&trial.params, self.runner.verify(&trial.params))? {
-            Ok(Passed { findings, doubts }) => {
+            Ok(Passed {
+                findings, doubts, ..
+            }) => {
                 trial.verified = Some(findings);
                 return Ok(doubts);
             }

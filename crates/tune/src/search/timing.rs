@@ -2,7 +2,7 @@
 
 use super::halt::{Halt, note};
 use crate::record::{ReportRecord, TrialRecord};
-use crate::{Runner, Stop};
+use crate::{Params, Runner, Stop};
 
 /// A configuration is a clear loser if even its least time is this many times the best.
 const LOSER: f64 = 1.3;
@@ -29,20 +29,72 @@ fn fitting(seconds: f64, each: f64, least: usize, most: usize) -> usize {
 }
 
 fn set_samples(trial: &mut TrialRecord, samples: Vec<f64>) {
-    (trial.seconds, trial.samples) = (Some(median(&samples)), samples);
-    trial.energy = trial
-        .power
-        .zip(trial.seconds)
-        .map(|(watts, seconds)| watts * seconds);
+    set_seconds(trial, median(&samples));
+    trial.samples = samples;
 }
 
-/// Times one configuration. It gets few runs if it is clearly slower than `best`.
+fn set_seconds(trial: &mut TrialRecord, seconds: f64) {
+    trial.seconds = Some(seconds);
+    trial.energy = trial.power.map(|watts| watts * seconds);
+}
+
+/// Gives a trial its times. With `runs` it gets just so many, and their mean. A spike would spoil
+/// that, so each is made up for by two more runs, and the middle ones of all are kept.
+fn settle<E>(
+    runner: &mut dyn Runner<Error = E>,
+    trial: &mut TrialRecord,
+    mut samples: Vec<f64>,
+    runs: Option<usize>,
+) -> Result<(), Stop<E>> {
+    let Some(runs) = runs else {
+        set_samples(trial, samples);
+        return Ok(());
+    };
+    if samples.len() < runs {
+        samples.extend(runner.sample(&trial.params, runs - samples.len())?);
+    }
+    let usual = median(&samples);
+    let spikes = samples.iter().filter(|&&time| time > LOSER * usual).count();
+    if samples.len() == runs && spikes > 0 {
+        samples.extend(runner.sample(&trial.params, 2 * spikes)?);
+    }
+    trial.samples = middle(&samples, runs);
+    set_seconds(trial, trial.samples.iter().sum::<f64>() / runs as f64);
+    Ok(())
+}
+
+/// The `count` samples that are in the middle by size, in the order that they were taken.
+fn middle(samples: &[f64], count: usize) -> Vec<f64> {
+    let mut order: Vec<usize> = (0..samples.len()).collect();
+    order.sort_by(|&a, &b| samples[a].total_cmp(&samples[b]));
+    let kept = &mut order[(samples.len() - count) / 2..][..count];
+    kept.sort_unstable();
+    kept.iter().map(|&index| samples[index]).collect()
+}
+
+/// Times one configuration. Unless there are to be `runs`, it gets few if it is clearly slower than `best`.
 pub fn measure<E>(
     runner: &mut dyn Runner<Error = E>,
     trial: &mut TrialRecord,
     best: Option<f64>,
+    runs: Option<usize>,
 ) -> Result<(), Stop<E>> {
-    let params = &trial.params;
+    let samples = match runs {
+        Some(_) => Vec::new(),
+        None => enough_samples(runner, &trial.params, best)?,
+    };
+    settle(runner, trial, samples, runs)?;
+    trial.power = runner.power(&trial.params, trial.seconds())?;
+    set_seconds(trial, trial.seconds());
+    trial.metrics = runner.observe(&trial.params, trial.seconds())?;
+    Ok(())
+}
+
+fn enough_samples<E>(
+    runner: &mut dyn Runner<Error = E>,
+    params: &Params,
+    best: Option<f64>,
+) -> Result<Vec<f64>, Stop<E>> {
     let mut samples = runner.sample(params, 2)?;
     let loses =
         |samples: &[f64]| best.is_some_and(|best| samples.iter().all(|&time| time > LOSER * best));
@@ -53,9 +105,7 @@ pub fn measure<E>(
     if !loses(&samples) {
         samples.extend(runner.sample(params, fitting(TRIAL_SECONDS, median(&samples), 1, 7))?);
     }
-    trial.power = runner.power(params, median(&samples))?;
-    set_samples(trial, samples);
-    Ok(())
+    Ok(samples)
 }
 
 /// The indices of the trials that are near enough to the best to be timed again, the best first.
@@ -79,6 +129,7 @@ pub fn finalists(report: &ReportRecord) -> Vec<usize> {
 pub fn retime<E>(
     runner: &mut dyn Runner<Error = E>,
     trials: &mut [TrialRecord],
+    kept_runs: Option<usize>,
     is_late: impl Fn() -> bool,
 ) -> Result<(), Halt<E>> {
     trials.iter_mut().for_each(|trial| trial.samples.clear());
@@ -107,11 +158,13 @@ pub fn retime<E>(
     }
     for trial in trials.iter_mut().filter(|trial| trial.failure.is_none()) {
         trial.retimed = true;
-        let outcome = runner.power(&trial.params, trial.seconds()).map(|watts| {
-            trial.power =
-                watts.map(|watts| trial.power.map_or(watts, |before| before.midpoint(watts)));
-            set_samples(trial, trial.samples.clone());
-        });
+        let outcome = runner
+            .power(&trial.params, trial.seconds())
+            .and_then(|watts| {
+                trial.power =
+                    watts.map(|watts| trial.power.map_or(watts, |before| before.midpoint(watts)));
+                settle(runner, trial, trial.samples.clone(), kept_runs)
+            });
         note(trial, outcome)?;
     }
     Ok(())
@@ -122,12 +175,13 @@ pub fn retime<E>(
 pub fn correct<E>(
     runner: &mut dyn Runner<Error = E>,
     trial: &mut TrialRecord,
+    kept_runs: Option<usize>,
 ) -> Result<bool, Halt<E>> {
     let runs = fitting(TRIAL_SECONDS, trial.seconds(), 2, 9);
     match runner.sample(&trial.params, runs) {
         Ok(samples) if median(&samples) * DRIFT >= trial.seconds() => Ok(false),
         outcome => {
-            let outcome = outcome.map(|samples| set_samples(trial, samples));
+            let outcome = outcome.and_then(|samples| settle(runner, trial, samples, kept_runs));
             note(trial, outcome).map(|()| true)
         }
     }

@@ -23,6 +23,16 @@ impl Tolerance {
         absolute: Some(0.0),
         relative: Some(0.0),
     };
+
+    /// With the parts that are not given as they would be if `expected` had the type `coarse`.
+    #[must_use]
+    pub fn or_usual_for(self, coarse: Scalar, expected: &Data) -> Self {
+        let [absolute, relative] = usual(expected, 0, coarse);
+        Self {
+            absolute: self.absolute.or(Some(absolute)),
+            relative: self.relative.or(Some(relative)),
+        }
+    }
 }
 
 /// Compares outputs with one that is expected.
@@ -47,7 +57,7 @@ pub(super) struct Mismatch {
 impl<'a> Comparison<'a> {
     pub fn new(expected: &'a Data, given: Tolerance) -> Self {
         let tolerance = |k| {
-            let [absolute, relative] = usual(expected, k);
+            let [absolute, relative] = usual(expected, k, expected.element.scalars[k].1);
             [
                 given.absolute.unwrap_or(absolute),
                 given.relative.unwrap_or(relative),
@@ -123,9 +133,9 @@ fn show(scalar: Constant) -> String {
 
 /// Allows for sums in another order. Where terms cancel, the error is relative to the size of a usual
 /// value rather than to the result.
-fn usual(expected: &Data, k: usize) -> [f64; 2] {
+fn usual(expected: &Data, k: usize, ty: Scalar) -> [f64; 2] {
     const SAMPLE: usize = 1021;
-    let relative = match expected.element.scalars[k].1 {
+    let relative = match ty {
         Scalar::BF16 => 8e-2,
         Scalar::F16 => 1e-2,
         Scalar::F32 => 1e-4,

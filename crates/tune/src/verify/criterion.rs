@@ -1,6 +1,7 @@
 //! What an array is held to.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +15,11 @@ pub enum Expected<'a> {
     Reference,
     /// These elements.
     Answer(Cow<'a, Data>),
+    /// The elements that have these bytes. They are compared a piece at a time, and get no marks.
+    Bytes(Arc<dyn AsRef<[u8]>>),
+    /// Nothing, but it gets a [remark](super::Passed::remark) if it is not what the first
+    /// configuration left. This is its size in bytes.
+    Alike(usize),
     /// Whatever the user's function accepts.
     Check(&'a dyn Fn(&Data) -> bool),
     /// What it held before, since it is an input.

@@ -8,9 +8,11 @@ mod compare;
 mod criterion;
 mod guard;
 mod marks;
+mod pieces;
 mod signature;
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -35,6 +37,12 @@ pub trait Execution {
 
     /// What the last run left in an array.
     fn read(&self, output: usize) -> Result<Data, Self::Error>;
+
+    /// Some of the bytes of that, from one element up to another.
+    fn read_part(&self, output: usize, bytes: Range<usize>) -> Result<Data, Self::Error>;
+
+    /// Whether the last run is known to have left an array as it started.
+    fn is_unchanged(&self, output: usize) -> bool;
 
     /// Where the last run wrote outside an array, if it did: see [`Guard::breach`].
     fn breach(&self, output: usize) -> Result<Option<String>, Self::Error>;
@@ -74,6 +82,9 @@ pub struct Passed {
     pub findings: Vec<Finding>,
     /// The arrays that it should now [`probe`](Verifier::probe).
     pub doubts: Vec<usize>,
+    /// What is suspect in an array that is only to be [alike](Expected::Alike). There is one remark at most
+    /// in a search.
+    pub remark: Option<String>,
 }
 
 /// What is known of one array.
@@ -81,6 +92,8 @@ struct Output<'a> {
     criterion: Criterion<'a>,
     /// As the first configuration to pass left it, for as long as that is needed.
     first: Option<Data>,
+    /// Some pieces of that, if it is only to be alike. There are none if it was left as it started.
+    excerpt: Option<Vec<Data>>,
     /// Known once it has been probed.
     content: Option<Content>,
     /// Whether a configuration that can be relied on has probed it.
@@ -97,6 +110,7 @@ struct Output<'a> {
 pub struct Verifier<'a> {
     outputs: Vec<Output<'a>>,
     has_first: bool,
+    has_remarked: bool,
 }
 
 impl<'a> Verifier<'a> {
@@ -105,6 +119,7 @@ impl<'a> Verifier<'a> {
         let output = |criterion| Output {
             criterion,
             first: None,
+            excerpt: None,
             content: None,
             is_probed: false,
             is_doubtful: false,
@@ -114,6 +129,7 @@ impl<'a> Verifier<'a> {
         Self {
             outputs: criteria.into_iter().map(output).collect(),
             has_first: false,
+            has_remarked: false,
         }
     }
 
@@ -122,7 +138,11 @@ impl<'a> Verifier<'a> {
         execution.run()?;
         // A disagreement with the default is a vote against it, so it comes after the sure faults.
         let mut order: Vec<usize> = (0..self.outputs.len()).collect();
+        let remark = self.remark(execution)?;
         let is_off = |number: usize| self.outputs[number].criterion.method == Method::Nothing;
+        order.retain(|&number| {
+            !matches!(self.outputs[number].criterion.expected, Expected::Alike(_))
+        });
         // An array whose contents do not matter must still not be overrun.
         if order.iter().all(|&number| is_off(number)) {
             order.clear();
@@ -133,15 +153,23 @@ impl<'a> Verifier<'a> {
             if execution.repeats_accepted(number)? {
                 continue;
             }
-            if let Some(place) = execution.breach(number)? {
-                let position = self.outputs[number].criterion.position;
-                let message = format!("it writes outside argument {position}, {place}");
+            if let Some(message) = self.outputs[number].breach(execution, number)? {
                 return Err(Stop::failed(FailureKind::WrongResult, message));
             }
             unknown.extend((!is_off(number)).then_some(number));
         }
         let mut results = Vec::new();
         for number in unknown {
+            let output = &self.outputs[number];
+            if let Expected::Bytes(answer) = &output.criterion.expected {
+                let answer = (**answer).as_ref();
+                results.push((
+                    number,
+                    pieces::difference(execution, number, output, answer)?,
+                    None,
+                ));
+                continue;
+            }
             let found = execution.read(number)?;
             let difference = match self.outputs[number].judge(&found, || execution.start(number)) {
                 // Configurations that do nothing all agree, which says nothing against the default.
@@ -170,18 +198,57 @@ impl<'a> Verifier<'a> {
         Ok(Passed {
             findings: self.outputs.iter().map(Output::finding).collect(),
             doubts: doubts.collect(),
+            remark,
         })
+    }
+
+    /// Some bytes of what the last run left in an argument, unless it is known to be as it started.
+    pub fn read<X: Execution>(
+        &self,
+        execution: &X,
+        argument: usize,
+        bytes: Range<usize>,
+    ) -> Result<Option<Data>, X::Error> {
+        let number = (self.outputs.iter()).position(|it| it.criterion.position == argument);
+        let changed = number.filter(|&number| !execution.is_unchanged(number));
+        changed
+            .map(|number| execution.read_part(number, bytes))
+            .transpose()
+    }
+
+    /// Looks at the arrays that are only to be alike, until one is not.
+    fn remark<X: Execution>(&mut self, execution: &mut X) -> Result<Option<String>, X::Error> {
+        for (number, output) in self.outputs.iter_mut().enumerate() {
+            let Expected::Alike(bytes) = output.criterion.expected else {
+                continue;
+            };
+            if self.has_remarked || execution.repeats_accepted(number)? {
+                continue;
+            }
+            let remark = match output.breach(execution, number)? {
+                None => pieces::unlikeness(execution, number, output, bytes)?,
+                breach => breach,
+            };
+            if remark.is_some() {
+                self.has_remarked = true;
+                return Ok(remark);
+            }
+            if !execution.is_unchanged(number) {
+                execution.accept(number)?;
+            }
+        }
+        Ok(None)
     }
 
     /// Whether the last run, which has passed all that the user gave, has computed anything.
     fn has_result<X: Execution>(&self, execution: &X) -> Result<bool, X::Error> {
         for (number, output) in self.outputs.iter().enumerate() {
             let is_telling = match output.criterion.expected {
-                Expected::Answer(_) | Expected::Check(_) => true,
+                Expected::Answer(_) | Expected::Bytes(_) | Expected::Check(_) => true,
                 Expected::Reference => {
                     Content::of(&execution.start(number)?, &execution.read(number)?).is_telling()
                 }
-                Expected::Unchanged => false,
+                Expected::Unchanged | Expected::Alike(_) => false,
             };
             if is_telling {
                 return Ok(true);
@@ -194,6 +261,16 @@ impl<'a> Verifier<'a> {
 impl Output<'_> {
     fn is_left_alone(&self) -> bool {
         matches!(self.content, Some(Content::LeftAlone { .. }))
+    }
+
+    fn breach<X: Execution>(
+        &self,
+        execution: &X,
+        number: usize,
+    ) -> Result<Option<String>, X::Error> {
+        let position = self.criterion.position;
+        let describe = |place| format!("it writes outside argument {position}, {place}");
+        Ok(execution.breach(number)?.map(describe))
     }
 
     /// Gives the largest difference of contents that are right.
@@ -213,6 +290,7 @@ impl Output<'_> {
             (Expected::Reference, Some(first)) => Cow::Borrowed(first),
             (Expected::Answer(answer), _) => Cow::Borrowed(&**answer),
             (Expected::Unchanged, _) => Cow::Owned(start()?),
+            (Expected::Bytes(_) | Expected::Alike(_), _) => unreachable!("it is read in pieces"),
         };
         let by_sum = criterion.method == Method::Sum && !is_input;
         let tolerance = if is_input {
@@ -265,7 +343,8 @@ impl Output<'_> {
             _ if self.criterion.method == Method::Nothing => Against::Nothing,
             Expected::Reference if !self.is_left_alone() => Against::Default,
             Expected::Reference | Expected::Unchanged => Against::Unchanged,
-            Expected::Answer(_) => Against::Answer,
+            Expected::Answer(_) | Expected::Bytes(_) => Against::Answer,
+            Expected::Alike(_) => Against::Nothing,
             Expected::Check(_) => Against::Check,
         };
         let is_compared = !matches!(against, Against::Nothing | Against::Check);

@@ -1,6 +1,6 @@
-//! Tunes a vector add's 192 configurations with Wavelaunch and with Kernel Tuner, on a CUDA GPU.
+//! Tunes a vector add's 192 configurations from Rust, from Python and with Kernel Tuner, on a CUDA GPU.
 //!
-//! `cargo bench -p wavelaunch -- PYTHON [ROUNDS]`, where that Python has Kernel Tuner and CuPy.
+//! `cargo bench -p wavelaunch -- PYTHON [ROUNDS]`, where that Python has our package, Kernel Tuner and CuPy.
 //!
 //! Each search is a new process with empty caches. It is timed from when the data is ready on the host,
 //! so opening the device counts and Python's imports do not.
@@ -134,29 +134,32 @@ fn main() -> Outcome<()> {
         [python] => (python, 3),
         [python, rounds] => (python, rounds.parse()?),
         _ => {
-            println!("skipped: name a Python that has Kernel Tuner and CuPy");
+            println!("skipped: name a Python that has our package, Kernel Tuner and CuPy");
             return Ok(());
         }
     };
     let folder = tempfile::tempdir()?;
-    let script = folder.path().join("peer.py");
-    fs::write(&script, include_str!("peer.py"))?;
+    let script = folder.path().join("script.py");
+    fs::write(&script, include_str!("script.py"))?;
     println!("{}", Device::open("cuda")?);
     for _ in 0..rounds {
-        let ours = cold(
-            "Wavelaunch",
-            Command::new(env::current_exe()?).arg("--search"),
-        )?;
-        let theirs = cold(
-            "Kernel Tuner",
-            Command::new(python).arg(&script).arg(KERNEL),
-        )?;
-        let [our_launch, their_launch] = race([ours.1, theirs.1])?.map(|seconds| seconds * 1e6);
-        println!(
-            "time ratio {:.3}; winners {our_launch:.2} and {their_launch:.2} µs, ratio {:.3}\n",
-            ours.0 / theirs.0,
-            our_launch / their_launch
-        );
+        let with = |package| {
+            cold(
+                package,
+                Command::new(python).arg(&script).args([package, KERNEL]),
+            )
+        };
+        let rust = cold("Rust", Command::new(env::current_exe()?).arg("--search"))?;
+        let (script, theirs) = (with("wavelaunch")?, with("kernel_tuner")?);
+        for (language, ours) in [("Rust", rust), ("Python", script)] {
+            let [our_launch, their_launch] = race([ours.1, theirs.1])?.map(|seconds| seconds * 1e6);
+            println!(
+                "from {language}: time ratio {:.3}; winners {our_launch:.2} and {their_launch:.2} µs, ratio {:.3}",
+                ours.0 / theirs.0,
+                our_launch / their_launch
+            );
+        }
+        println!();
     }
     Ok(())
 }

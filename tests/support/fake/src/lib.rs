@@ -108,6 +108,7 @@ impl Fake {
             driver: "1".into(),
             kind: DeviceKind::DiscreteGpu,
             pci: None,
+            platform: None,
             memory: Some(80 << 30),
             f64: true,
             atomics64: true,

@@ -34,6 +34,8 @@ pub struct Spec {
     pub constants: Vec<(String, Vec<u8>)>,
     /// A job's [samples](wavelaunch_tune::signature::samples), since its space is not here.
     pub samples: Vec<Params>,
+    /// Whether nothing but the parameters is defined in the text: no `block_size_x`, say.
+    pub defines_only_params: bool,
 }
 
 impl Spec {
@@ -54,6 +56,7 @@ impl Spec {
             options: Vec::new(),
             constants: Vec::new(),
             samples: Vec::new(),
+            defines_only_params: false,
         }
     }
 

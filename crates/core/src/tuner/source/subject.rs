@@ -13,6 +13,7 @@ use wavelaunch_tune::{Leeway, Occasion, Params, params_of};
 use super::arguments::Bound;
 use super::call::Call;
 use super::ready::{Maker, Modules, Ready};
+use super::spec::Spec;
 use crate::tuner::subject::{Arrays, Candidate, Pins, Refusal, Subject};
 use crate::{Device, Result};
 
@@ -23,7 +24,11 @@ pub(crate) struct SourceSubject<'a> {
     device: &'a Device,
     /// Whether one of its configurations has compiled.
     types_fit: AtomicBool,
+    pub vary: Option<Vary<'a>>,
 }
+
+/// Gives a configuration a kernel of its own, if it has one, and the names that are defined in it.
+pub type Vary<'a> = &'a (dyn Fn(&Params) -> Option<(Spec, Params)> + Sync);
 
 impl<'a> SourceSubject<'a> {
     pub fn new(call: &'a Call, work: Work) -> Result<Self> {
@@ -34,6 +39,7 @@ impl<'a> SourceSubject<'a> {
             work,
             device,
             types_fit: AtomicBool::new(false),
+            vary: None,
         })
     }
 
@@ -89,7 +95,13 @@ impl Subject for SourceSubject<'_> {
     fn build(&self, params: &Params) -> Result<Box<dyn Candidate + '_>, Refusal> {
         // What a search compiles goes when the search does.
         let modules = Modules::default();
+        let varied = self.vary.and_then(|vary| vary(params));
+        let (spec, params) = match &varied {
+            Some((spec, defines)) => (spec, defines),
+            None => (&*self.call.spec, params),
+        };
         let maker = Maker {
+            spec,
             types_fit: self.types_fit.load(Ordering::Relaxed),
             ..self.call.maker(self.work, &modules)?
         };
@@ -118,5 +130,9 @@ impl<R: Borrow<Ready> + Send + Sync> Candidate for SourceCandidate<'_, R> {
 
     fn reads(&self, _: usize) -> bool {
         true
+    }
+
+    fn registers(&self) -> Option<u32> {
+        self.0.borrow().command.module.usage().registers
     }
 }

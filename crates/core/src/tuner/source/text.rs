@@ -129,7 +129,7 @@ impl Spec {
             .zip(groups)
             .filter(|_| mentions("grid_size_"));
         for (name, value) in sides.chain(counts).chain([("kernel_tuner", 1)]) {
-            if !params.iter().any(|(own, _)| own == name) {
+            if !self.defines_only_params && !params.iter().any(|(own, _)| own == name) {
                 defines.push(Define {
                     name,
                     value: value.into(),

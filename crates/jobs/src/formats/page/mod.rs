@@ -8,6 +8,7 @@ mod plot;
 
 use std::collections::HashSet;
 use std::fmt::Write;
+use std::time::UNIX_EPOCH;
 
 use serde_json::{Value as Json, json};
 use wavelaunch::Value;
@@ -16,7 +17,8 @@ use wavelaunch_tune::record::{ReportRecord, TrialRecord};
 use super::{extents, heading, quantities, rounded};
 use crate::Result;
 
-pub fn write(report: &ReportRecord) -> Result<String> {
+/// The page of a search that `is_running` keeps loading itself again.
+pub fn write(report: &ReportRecord, is_running: bool) -> Result<String> {
     let title = escape(if report.kernel.is_empty() {
         "Tuning results"
     } else {
@@ -26,10 +28,14 @@ pub fn write(report: &ReportRecord) -> Result<String> {
     facts.extend(report.objectives.iter().map(ToString::to_string));
     facts.retain(|fact| !fact.is_empty());
     let facts = escape(&facts.join(" · "));
-    let (summary, charts) = (summary(report)?, charts::all(report)?);
+    let (summary, charts) = (summary(report, is_running)?, charts::all(report)?);
     // No `<` is left to end the script element.
     let data = table(report).to_string().replace('<', "\\u003c");
     let (style, script) = (include_str!("page.css"), include_str!("table.js"));
+    let (banner, follow) = match is_running {
+        true => (banner(report), include_str!("follow.js")),
+        false => Default::default(),
+    };
     Ok(format!(
         r#"<!doctype html>
 <html lang="en">
@@ -40,20 +46,32 @@ pub fn write(report: &ReportRecord) -> Result<String> {
 <style>{style}</style>
 <h1>{title}</h1>
 <p class="note">{facts}</p>
-{summary}
+{banner}{summary}
 {charts}
 <h2>Trials</h2>
 <p class="note">Choose a heading to sort by it.<noscript> The table needs JavaScript.</noscript></p>
 <div class="scroll"><table><thead><tr></tr></thead><tbody></tbody></table></div>
 <button id="more" hidden></button>
 <script id="data" type="application/json">{data}</script>
-<script>{script}</script>
+<script>{script}{follow}</script>
 </html>
 "#
     ))
 }
 
-fn summary(report: &ReportRecord) -> Result<String> {
+fn banner(report: &ReportRecord) -> String {
+    let (made, now) = (
+        report.trials.len(),
+        UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),
+    );
+    let planned = report.planned.unwrap_or(made).max(made);
+    format!(
+        "<p id=\"running\" data-written=\"{now}\"><progress value=\"{made}\" max=\"{planned}\"></progress> \
+         The search is running, and has made {made} of its {planned} trials. <span></span></p>"
+    )
+}
+
+fn summary(report: &ReportRecord, is_running: bool) -> Result<String> {
     let failed = report.trials.iter().filter(|t| t.failure.is_some()).count();
     let mut figures = Vec::new();
     let mut winner = match report.dispute() {
@@ -72,7 +90,9 @@ fn summary(report: &ReportRecord) -> Result<String> {
             write!(winner, "<code>{name} = <b>{value}</b></code> ")?;
         }
         winner += "</p>";
-        for note in report.notes() {
+        // The banner says that it is unfinished.
+        let said = report.unfinished().filter(|_| is_running);
+        for note in report.notes().filter(|note| Some(note) != said.as_ref()) {
             write!(winner, "<p>{}</p>", escape(&note))?;
         }
     }

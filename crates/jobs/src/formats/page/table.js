@@ -21,18 +21,20 @@ function addCell(line, value, column) {
   add(details, "pre", value.slice(end + 2));
 }
 
-function showMore() {
-  for (const row of rows.slice(body.rows.length, body.rows.length + PAGE)) {
+function showMore(count) {
+  for (const row of rows.slice(body.rows.length, body.rows.length + count)) {
     const line = add(body, "tr");
     row.forEach((value, column) => addCell(line, value, column));
   }
   more.hidden = body.rows.length === rows.length;
   more.textContent = `Show more (${body.rows.length} of ${rows.length})`;
+  // A page that follows a search loads itself again, and must then look as it was left.
+  history.replaceState({ ...history.state, shown: Math.max(PAGE, body.rows.length) }, "");
 }
 
 // Empty cells come last in both directions.
-function sortBy(column) {
-  const sign = head.cells[column].getAttribute("aria-sort") === "ascending" ? -1 : 1;
+function sortBy(column, sign, count) {
+  history.replaceState({ name: columns[column], sign }, "");
   for (const cell of head.cells) cell.removeAttribute("aria-sort");
   head.cells[column].setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
   rows.sort(({ [column]: a }, { [column]: b }) => {
@@ -40,9 +42,14 @@ function sortBy(column) {
     return sign * (typeof a === "number" && typeof b === "number" ? a - b : collator.compare(a, b));
   });
   body.replaceChildren();
-  showMore();
+  showMore(count);
 }
 
-columns.forEach((name, column) => add(add(head, "th"), "button", name).addEventListener("click", () => sortBy(column)));
-more.addEventListener("click", showMore);
-sortBy(0);
+function turn(column) {
+  sortBy(column, head.cells[column].getAttribute("aria-sort") === "ascending" ? -1 : 1, PAGE);
+}
+
+columns.forEach((name, column) => add(add(head, "th"), "button", name).addEventListener("click", () => turn(column)));
+more.addEventListener("click", () => showMore(PAGE));
+const left = history.state ?? {};
+sortBy(Math.max(0, columns.indexOf(left.name)), left.sign ?? 1, left.shown ?? PAGE);

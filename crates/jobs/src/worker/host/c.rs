@@ -22,12 +22,10 @@ pub fn build(
     params: &Params,
     library: &Path,
 ) -> Result<(), String> {
-    let (source, text) = (
-        library.with_extension("c"),
-        unit(kernel, params) + &entry(kernel),
-    );
-    compile(compiler, &source, &text, |command| {
-        let command = command.args(strict_link()).args(&compiler.options);
+    let text = unit(kernel, params) + &entry(kernel, compiler.is_nvcc);
+    compile(compiler, library, &text, |command| {
+        command.args(strict_link().filter(|_| !compiler.is_nvcc));
+        command.args(&compiler.options);
         command.args(["-lm", "-o"]).arg(library);
     })
 }
@@ -40,7 +38,7 @@ pub fn misfits(
     source: &Path,
 ) -> Vec<Misfit> {
     let types: Vec<_> = kernel.args.iter().map(type_of).collect();
-    let is_cpp = kernel.language == Language::Cpp;
+    let is_cpp = kernel.language == Language::Cpp || compiler.is_nvcc;
     let probe = match is_cpp {
         true => assertions(&kernel.name, &types, Passing::Converted) + &converting_calls(kernel),
         false => wrong_call(kernel),
@@ -50,7 +48,13 @@ pub fn misfits(
         source,
         &(unit(kernel, params) + &probe),
         |command| {
-            command.args(&compiler.options).arg("-fsyntax-only");
+            command.args(&compiler.options);
+            match compiler.is_nvcc {
+                true => command
+                    .args(["--cuda", "-o"])
+                    .arg(source.with_extension("ii")),
+                false => command.arg("-fsyntax-only"),
+            };
         },
     );
     let log = outcome.err().unwrap_or_default();
@@ -76,14 +80,15 @@ fn compile(
     text: &str,
     finish: impl FnOnce(&mut Command),
 ) -> Result<(), String> {
+    // `nvcc` goes by the ending, and has no `-x none`.
+    let (ending, rest) = match compiler.is_nvcc {
+        true => ("cu", &[][..]),
+        false => ("c", &["-x", "none"][..]),
+    };
+    let source = &source.with_extension(ending);
     write(source, text)?;
     let mut command = command(&compiler.program);
-    finish(
-        command
-            .args(&compiler.flags)
-            .arg(source)
-            .args(["-x", "none"]),
-    );
+    finish(command.args(&compiler.flags).arg(source).args(rest));
     let outcome = run(&mut command);
     drop(fs::remove_file(source));
     outcome.map(drop)
@@ -159,9 +164,9 @@ fn complaint(line: &str, types: &[Type]) -> Option<Misfit> {
 }
 
 /// The function [`ENTRY`], which calls the user's.
-fn entry(kernel: &Kernel) -> String {
+fn entry(kernel: &Kernel, is_nvcc: bool) -> String {
     let mut text = String::new();
-    let is_cpp = kernel.language == Language::Cpp;
+    let is_cpp = kernel.language == Language::Cpp || is_nvcc;
     let args = kernel.args.iter().enumerate();
     let args = args.map(|(index, arg)| match arg.len {
         None => format!("*({} *)wavelaunch_args[{index}]", arg.element.c_name()),
@@ -177,7 +182,17 @@ fn entry(kernel: &Kernel) -> String {
         // Newer compilers make this an error.
         text += "#pragma GCC diagnostic ignored \"-Wint-conversion\"\n";
     }
-    let body = match kernel.returns_time {
+    let mut body = String::new();
+    for (index, arg) in (kernel.args.iter().enumerate()).filter(|(_, arg)| arg.pinned && is_nvcc) {
+        // For all but a worker's first configuration it is pinned already, and that error is cleared.
+        let _ = write!(
+            body,
+            "static int wavelaunch_pinned_{index} = (cudaHostRegister(wavelaunch_args[{index}], {}, \
+             cudaHostRegisterPortable | cudaHostRegisterMapped), cudaGetLastError()); ",
+            arg.size()
+        );
+    }
+    body += &match kernel.returns_time {
         true => format!("return {call};"),
         false => format!("{call}; return 0;"),
     };

@@ -1,6 +1,7 @@
 //! Calling a configuration's function, with its arguments between guard bands.
 
 use std::ffi::c_void;
+use std::ops::Range;
 use std::slice;
 use std::time::Instant;
 
@@ -8,7 +9,7 @@ use wavelaunch_tune::{Data, ElementType, Execution, FailureKind, Guard};
 
 use super::Stop;
 use crate::Result;
-use crate::job::Arg;
+use crate::job::{Arg, Bytes};
 
 pub type Entry = unsafe extern "C" fn(*const *mut c_void) -> f64;
 
@@ -23,7 +24,9 @@ pub struct Operand {
     is_array: bool,
     read_only: bool,
     guard: Guard,
-    initial: Vec<u8>,
+    initial: Bytes,
+    /// Whether each verified run so far has left it as it started. It is `None` before the first.
+    is_unchanged: Option<bool>,
     /// A band, the elements and another band.
     memory: Vec<Block>,
 }
@@ -41,6 +44,7 @@ impl Operand {
             read_only: arg.read_only,
             guard,
             initial,
+            is_unchanged: None,
             memory: vec![Block([0; 64]); size.div_ceil(64)],
         };
         operand.restore(true);
@@ -54,7 +58,9 @@ impl Operand {
             unsafe { slice::from_raw_parts_mut(self.memory.as_mut_ptr().cast(), size) };
         let (before, rest) = all.split_at_mut(band.len());
         let (elements, after) = rest.split_at_mut(self.initial.len());
-        elements.copy_from_slice(&self.initial);
+        if self.is_unchanged != Some(true) || *elements != *self.initial {
+            elements.copy_from_slice(&self.initial);
+        }
         if with_bands {
             before.copy_from_slice(band);
             after[..band.len()].copy_from_slice(band);
@@ -86,7 +92,8 @@ pub struct Call<'a> {
 impl Call<'_> {
     /// Calls the function on fresh inputs, and gives its time.
     pub fn time(&mut self) -> Result<f64, Stop> {
-        let written = self.operands.iter_mut().filter(|it| !it.read_only);
+        let is_steady = |operand: &Operand| operand.read_only || operand.is_unchanged == Some(true);
+        let written = self.operands.iter_mut().filter(|it| !is_steady(it));
         written.for_each(|operand| operand.restore(false));
         self.call()
     }
@@ -120,7 +127,11 @@ impl Execution for Call<'_> {
 
     fn run(&mut self) -> Result<(), Stop> {
         (self.operands.iter_mut()).for_each(|operand| operand.restore(true));
-        self.call().map(drop)
+        self.call()?;
+        for operand in (self.operands.iter_mut()).filter(|it| it.is_unchanged != Some(false)) {
+            operand.is_unchanged = Some(*operand.parts()[1] == *operand.initial);
+        }
+        Ok(())
     }
 
     fn read(&self, output: usize) -> wavelaunch::Result<Data> {
@@ -129,6 +140,18 @@ impl Execution for Call<'_> {
             operand.element.clone(),
             operand.parts()[1],
         ))
+    }
+
+    fn read_part(&self, output: usize, bytes: Range<usize>) -> wavelaunch::Result<Data> {
+        let operand = &self.operands[self.position(output)];
+        Ok(Data::from_bytes(
+            operand.element.clone(),
+            &operand.parts()[1][bytes],
+        ))
+    }
+
+    fn is_unchanged(&self, output: usize) -> bool {
+        self.operands[self.position(output)].is_unchanged == Some(true)
     }
 
     fn breach(&self, output: usize) -> wavelaunch::Result<Option<String>> {

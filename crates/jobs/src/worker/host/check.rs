@@ -5,6 +5,7 @@ use std::path::Path;
 
 use wavelaunch_tune::Params;
 use wavelaunch_tune::signature::MISMATCH;
+use xxhash_rust::xxh64::xxh64;
 
 use super::compiler::{CALL, Compiler};
 use super::{c, fortran};
@@ -20,7 +21,12 @@ struct Mistake {
 /// Fails if each of the kernel's samples has the same mistake. Usually the first has none.
 pub fn check(compiler: &Compiler, kernel: &Kernel, scratch: &Path) -> Result<()> {
     // A worker that takes over from another finds this folder, and need not check again.
-    let folder = scratch.join("check");
+    let types: String = kernel
+        .args
+        .iter()
+        .map(|arg| arg.element.to_string())
+        .collect();
+    let folder = scratch.join(format!("check-{:x}", xxh64(types.as_bytes(), 0)));
     if fs::create_dir(&folder).is_err() {
         return Ok(());
     }

@@ -40,8 +40,9 @@ pub struct Compiler {
     pub(super) flags: Vec<String>,
     /// The job's, as words.
     pub(super) options: Vec<String>,
-    /// The first line of what it says of itself.
+    /// The line of what it says of itself that has its version.
     version: String,
+    pub(super) is_nvcc: bool,
 }
 
 impl Compiler {
@@ -52,45 +53,20 @@ impl Compiler {
             let variable = kernel.language.compiler().0;
             format!("cannot run the compiler `{program}`: {error}; install it, or set {variable} or the job's `compiler`")
         })?;
-        let version = String::from_utf8_lossy(&output.stdout);
-        let version = version.trim().lines().next().unwrap_or(&program).to_owned();
-        let is_nvidia = version.starts_with("nvc") || version.starts_with("nvfortran");
-        let is_fortran = kernel.language == Language::Fortran;
-        for (pragma, usual, nvidia) in [("omp", "-fopenmp", "-mp"), ("acc", "-fopenacc", "-acc")] {
-            let is_it = |rest: &str| rest.split_whitespace().next() == Some(pragma);
-            let is_used = match is_fortran {
-                true => fortran_uses(&kernel.text, pragma),
-                false => directives(&kernel.text, "pragma").any(is_it),
-            };
-            if is_used {
-                flags.push(if is_nvidia { nvidia } else { usual }.to_owned());
-            }
-        }
-        flags.extend(["-O2", "-shared", "-fPIC"].map(str::to_owned));
-        flags.extend(
-            match kernel.language {
-                // A macro's value makes a line longer than it was written.
-                Language::Fortran if version.starts_with("GNU") => &["-ffree-line-length-none"][..],
-                Language::Fortran => &[],
-                Language::Cpp => &["-x", "c++"],
-                _ => &["-x", "c"],
-            }
-            .iter()
-            .map(|&flag| flag.to_owned()),
-        );
-        // Or else a function named like one of the C library's, such as `step`, would call that one.
-        if IS_ELF {
-            flags.push("-Wl,-Bsymbolic".to_owned());
-        }
+        let said = String::from_utf8_lossy(&output.stdout);
+        let is_nvcc = said.trim().starts_with("nvcc");
+        let mut lines = said.trim().lines();
+        let version = if is_nvcc {
+            lines.next_back()
+        } else {
+            lines.next()
+        };
+        let version = version.unwrap_or(&program).to_owned();
+        flags.extend(match is_nvcc {
+            true => nvcc_flags(kernel),
+            false => usual_flags(kernel, &version),
+        });
         // The source is compiled from a copy, which must still find its neighbours.
-        flags.push(
-            if is_nvidia || is_fortran {
-                "-I"
-            } else {
-                "-iquote"
-            }
-            .to_owned(),
-        );
         flags.push(folder_of(&kernel.file).display().to_string());
         let mut options = options::words(&kernel.options, Path::new("."));
         for words in [&mut flags, &mut options] {
@@ -101,6 +77,7 @@ impl Compiler {
             flags,
             options,
             version,
+            is_nvcc,
         })
     }
 
@@ -110,6 +87,50 @@ impl Compiler {
         let settings = names.map(|name| env::var(name).unwrap_or_default());
         format!("{} {} {settings:?}", self.version, self.flags.join(" "))
     }
+}
+
+/// Whether a source has the directives of `omp` or `acc`.
+fn uses(kernel: &Kernel, api: &str) -> bool {
+    let is_it = |rest: &str| rest.split_whitespace().next() == Some(api);
+    match kernel.language {
+        Language::Fortran => fortran_uses(&kernel.text, api),
+        _ => directives(&kernel.text, "pragma").any(is_it),
+    }
+}
+
+/// The flags of GCC and its like. The last one takes a folder of headers.
+fn usual_flags(kernel: &Kernel, version: &str) -> Vec<String> {
+    let is_nvidia = version.starts_with("nvc") || version.starts_with("nvfortran");
+    let mut flags = Vec::new();
+    for (api, usual, nvidia) in [("omp", "-fopenmp", "-mp"), ("acc", "-fopenacc", "-acc")] {
+        if uses(kernel, api) {
+            flags.push(if is_nvidia { nvidia } else { usual });
+        }
+    }
+    flags.extend(["-O2", "-shared", "-fPIC"]);
+    flags.extend(match kernel.language {
+        // A macro's value makes a line longer than it was written.
+        Language::Fortran if version.starts_with("GNU") => &["-ffree-line-length-none"][..],
+        Language::Fortran => &[],
+        Language::Cpp => &["-x", "c++"],
+        _ => &["-x", "c"],
+    });
+    // Or else a function named like one of the C library's, such as `step`, would call that one.
+    flags.extend(IS_ELF.then_some("-Wl,-Bsymbolic"));
+    let has_only_i = is_nvidia || kernel.language == Language::Fortran;
+    flags.push(if has_only_i { "-I" } else { "-iquote" });
+    flags.into_iter().map(str::to_owned).collect()
+}
+
+/// Likewise for `nvcc`, which has to pass such flags on, and complains of a second `-O`.
+fn nvcc_flags(kernel: &Kernel) -> Vec<String> {
+    let has_level = kernel.options.iter().any(|option| option.starts_with("-O"));
+    let mut flags = vec!["-shared", "-Xcompiler=-fPIC"];
+    flags.extend((!has_level).then_some("-O2"));
+    flags.extend(uses(kernel, "omp").then_some("-Xcompiler=-fopenmp"));
+    flags.extend(IS_ELF.then_some("-Xlinker=-Bsymbolic,-z,defs"));
+    flags.push("-I");
+    flags.into_iter().map(str::to_owned).collect()
 }
 
 /// Whether a Fortran source has the directives or the module of `omp` or `acc`.

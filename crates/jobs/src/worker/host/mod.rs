@@ -8,6 +8,7 @@ mod fortran;
 
 use std::collections::HashMap;
 use std::env::consts::{ARCH, DLL_EXTENSION};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -15,15 +16,15 @@ use std::{fs, thread};
 
 use libloading::Library;
 use wavelaunch_tune::record::ReportRecord;
-use wavelaunch_tune::{Compiles, FailureKind, Params, Passed, Readiness, Runner, Verifier};
+use wavelaunch_tune::{
+    Compiles, Data, FailureKind, Inspect, Params, Passed, Readiness, Runner, Verifier,
+};
 
-use super::{Serve, Setup, Target};
+use super::{Serve, Setup, Stop, Target, Variant};
 use crate::Result;
 use crate::job::{Kernel, Language};
 use call::{Call, Entry, Operand};
 use compiler::Compiler;
-
-type Stop = wavelaunch_tune::Stop<wavelaunch::Error>;
 
 struct Host<'scope, 'env> {
     returns_time: bool,
@@ -34,11 +35,8 @@ struct Host<'scope, 'env> {
     loaded: HashMap<Params, Entry>,
 }
 
-pub fn open(setup: Setup, serve: Serve<'_>) -> Result<()> {
-    if setup.energy {
-        let cause = "energy and power are measured only on NVIDIA GPUs, and this is host code";
-        return Err(cause.into());
-    }
+pub fn open(setup: &Setup, serve: Serve<'_>) -> Result<()> {
+    let gpu = setup.sensing.gpu(None)?;
     if let Some(device) = setup.device.as_ref().filter(|&device| device != "cpu") {
         let cause = "this function is called on the host, so leave out the device";
         return Err(format!("{cause} `{device}`").into());
@@ -48,6 +46,8 @@ pub fn open(setup: Setup, serve: Serve<'_>) -> Result<()> {
     let target = Target {
         report: ReportRecord::new(&setup.kernel.name, &processor(), &setup.kernel.range),
         driver: compiler.identity(),
+        max_threads: None,
+        gpu,
     };
     let args = || setup.kernel.args.iter().enumerate();
     let arrays = args().filter(|(_, arg)| arg.len.is_some());
@@ -82,6 +82,14 @@ fn build(
     params: &Params,
     library: &Path,
 ) -> Result<(), String> {
+    if let Some(variant) = Variant::of(params) {
+        let kernel = Kernel {
+            text: variant.text.unwrap_or_else(|| kernel.text.clone()),
+            name: variant.name,
+            ..kernel.clone()
+        };
+        return build(compiler, &kernel, &variant.defines, library);
+    }
     let built = match kernel.language {
         Language::Fortran => fortran::build(compiler, kernel, params, library).built,
         _ => c::build(compiler, kernel, params, library),
@@ -138,6 +146,10 @@ impl Runner for Host<'_, '_> {
         Ok(self.compiles.advance(configs, patience))
     }
 
+    fn compile_seconds(&self, params: &Params) -> f64 {
+        self.compiles.seconds(params)
+    }
+
     fn verify(&mut self, params: &Params) -> Result<Passed, Stop> {
         let (mut call, verifier) = self.load(params)?;
         verifier.verify(&mut call)
@@ -156,5 +168,25 @@ impl Runner for Host<'_, '_> {
     fn sample(&mut self, params: &Params, runs: usize) -> Result<Vec<f64>, Stop> {
         let mut call = self.load(params)?.0;
         (0..runs).map(|_| call.time()).collect()
+    }
+}
+
+impl Inspect for Host<'_, '_> {
+    fn registers(&mut self, _: &Params) -> Result<Option<u32>, Stop> {
+        Ok(None)
+    }
+
+    fn keep_busy(&mut self, params: &Params, _: f64) -> Result<(), Stop> {
+        self.sample(params, 1).map(drop)
+    }
+
+    fn read(
+        &mut self,
+        params: &Params,
+        argument: usize,
+        bytes: Range<usize>,
+    ) -> Result<Option<Data>, Stop> {
+        let (call, verifier) = self.load(params)?;
+        Ok(verifier.read(&call, argument, bytes)?)
     }
 }

@@ -248,7 +248,7 @@ struct Declared {
 
 impl Declared {
     fn of(scalar: Scalar) -> Self {
-        let name = if scalar.is_float() && scalar != Scalar::F16 {
+        let name = if scalar.is_float() && scalar.size() > 2 {
             "real"
         } else {
             "integer"

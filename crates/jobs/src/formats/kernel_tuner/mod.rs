@@ -1,13 +1,16 @@
 //! Kernel Tuner's cache files. Their times are in milliseconds, and their sizes have x first.
 
-use std::fmt::{Display, Write};
+mod open;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value as Json, json};
 use wavelaunch::{FailureKind, Objective};
+use wavelaunch_tune::Params;
 use wavelaunch_tune::json::{FailureJson, Ordered, Plain};
 use wavelaunch_tune::record::{ReportRecord, TrialRecord};
+
+pub use open::{Contents, OpenCache};
 
 use super::{foreign_name, objectives, value_of};
 use crate::Result;
@@ -29,6 +32,9 @@ const BOOKKEEPING: [&str; 10] = [
 
 /// Our own key, since Kernel Tuner has no word for a hang or a wrong result.
 const FAILURE: &str = "wavelaunch_failure";
+
+/// Kernel Tuner tells a closed file by exactly these three characters.
+const CLOSING: &str = "}\n}";
 
 #[derive(Deserialize)]
 struct Cache<'a> {
@@ -54,6 +60,10 @@ struct Cache<'a> {
 /// cache that is still open is closed after its last whole entry.
 /// Also gives whether it was left open.
 pub fn mend(text: &str) -> (String, bool) {
+    mend_with(text, |_| "null".to_owned())
+}
+
+fn mend_with(text: &str, stand_in: impl Fn(&str) -> String) -> (String, bool) {
     let bytes = text.as_bytes();
     let mut mended = String::with_capacity(text.len() + 2);
     let (mut at, mut copied, mut depth) = (0, 0, 0);
@@ -81,7 +91,7 @@ pub fn mend(text: &str) -> (String, bool) {
             b'N' | b'I' | b'-' => {
                 let mut words = ["NaN", "Infinity", "-Infinity"].into_iter();
                 if let Some(word) = words.find(|word| text[start..].starts_with(word)) {
-                    mended.extend([&text[copied..start], "null"]);
+                    mended.extend([&text[copied..start], &stand_in(word)]);
                     at = start + word.len();
                     copied = at;
                 }
@@ -144,7 +154,7 @@ pub fn failure_named(word: &str) -> Option<FailureKind> {
 }
 
 /// `sought` has the names of the cache's objectives.
-fn trial(
+pub fn trial(
     names: &[String],
     sought: &[&str],
     Ordered(entry): Ordered<Json>,
@@ -204,7 +214,36 @@ fn trial(
     Ok(trial)
 }
 
+fn parsed(entry: &str) -> Json {
+    serde_json::from_str(&mend(entry).0).unwrap_or_default()
+}
+
+/// How an entry's trial failed, if it did and we made it.
+pub fn own_failure(entry: &str) -> Option<FailureKind> {
+    Some(
+        FailureJson::deserialize(parsed(entry).get(FAILURE)?)
+            .ok()?
+            .0
+            .kind,
+    )
+}
+
+/// The seconds that it took to make the trial of an entry.
+pub fn seconds_spent(entry: &str) -> f64 {
+    let entry = parsed(entry);
+    let parts = ["compile_time", "verification_time", "benchmark_time"];
+    parts
+        .into_iter()
+        .filter_map(|key| entry.get(key)?.as_f64())
+        .sum::<f64>()
+        / 1e3
+}
+
 pub fn write(report: &ReportRecord) -> Result<String> {
+    Ok(contents(report)?.closed_text())
+}
+
+pub fn contents(report: &ReportRecord) -> Result<Contents> {
     let names: Vec<&str> = report.params().map(|(name, _)| name).collect();
     if let Some(name) = names.iter().find(|name| BOOKKEEPING.contains(name)) {
         return Err(format!("a Kernel Tuner cache cannot hold a parameter named `{name}`").into());
@@ -213,36 +252,43 @@ pub fn write(report: &ReportRecord) -> Result<String> {
         .params
         .iter()
         .map(|(n, v)| (n.clone(), Vec::from_iter(v.iter().cloned().map(Plain))));
-    let size: Vec<usize> = report.range.iter().rev().copied().collect();
     let objective = report.objectives.first();
-    let params = serde_json::to_string(&Ordered(values.collect()))?;
-    let mut text = "{\n".to_owned();
-    let mut line = |key: &str, json: &dyn Display| writeln!(text, "\"{key}\": {json},");
-    line("device_name", &json!(report.device))?;
-    line("kernel_name", &json!(report.kernel))?;
-    // With no `problem_size`, as for host code, Kernel Tuner accepts any.
-    if !size.is_empty() {
-        line("problem_size", &json!(size))?;
+    let head = Head {
+        device_name: &report.device,
+        kernel_name: &report.kernel,
+        problem_size: report.range.iter().rev().copied().collect(),
+        tune_params_keys: names,
+        tune_params: Ordered(values.collect()),
+        objective: objective.map(|objective| foreign_name(objective.name())),
+        objective_higher_is_better: objective.map(Objective::is_maximized),
+    };
+    let mut contents = Contents::new(&serde_json::to_string(&head)?)?;
+    for trial in &report.trials {
+        contents.set(key(&trial.params), entry(trial, objective));
     }
-    line("tune_params_keys", &json!(names))?;
-    line("tune_params", &params)?;
-    let name = objective.map(|objective| foreign_name(objective.name()));
-    line("objective", &json!(name))?;
-    let is_maximized = objective.map(Objective::is_maximized);
-    line("objective_higher_is_better", &json!(is_maximized))?;
-    text += "\"cache\": {";
-    let quantities = super::quantities(report);
-    for (number, trial) in report.trials.iter().enumerate() {
-        let key: Vec<String> = trial.params().map(|(_, value)| value.to_string()).collect();
-        let entry = serde_json::to_string(&entry(trial, &quantities, objective))?;
-        let comma = if number == 0 { "" } else { "," };
-        write!(text, "{comma}\n{}: {entry}", json!(key.join(",")))?;
-    }
-    // Kernel Tuner tells a closed file by exactly these three characters.
-    Ok(text + "}\n}")
+    Ok(contents)
 }
 
-fn entry(trial: &TrialRecord, quantities: &[&str], objective: Option<&Objective>) -> Ordered<Json> {
+#[derive(Serialize)]
+struct Head<'a> {
+    device_name: &'a str,
+    kernel_name: &'a str,
+    /// With none, as for host code, Kernel Tuner accepts any.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    problem_size: Vec<usize>,
+    tune_params_keys: Vec<&'a str>,
+    tune_params: Ordered<Vec<Plain>>,
+    objective: Option<&'a str>,
+    objective_higher_is_better: Option<bool>,
+}
+
+/// What a configuration's entry is found by.
+pub fn key(params: &Params) -> String {
+    Vec::from_iter(params.iter().map(|(_, value)| value.to_string())).join(",")
+}
+
+/// A trial as a JSON object.
+pub fn entry(trial: &TrialRecord, objective: Option<&Objective>) -> String {
     let param = |(name, value): &(String, _)| (name.clone(), json!(Plain(Clone::clone(value))));
     let mut entry: Vec<(String, Json)> = trial.params.iter().map(param).collect();
     let mut add = |key: &str, json| entry.push((key.to_owned(), json));
@@ -264,7 +310,9 @@ fn entry(trial: &TrialRecord, quantities: &[&str], objective: Option<&Objective>
         add("time", json!(seconds * 1e3));
         add("times", trial.samples.iter().map(|s| s * 1e3).collect());
     }
-    for &name in quantities.iter().skip(1) {
+    let metrics = trial.metrics().map(|(name, _)| name);
+    let metrics = metrics.filter(|name| !matches!(*name, "seconds" | "energy" | "power"));
+    for name in ["energy", "power"].into_iter().chain(metrics) {
         if let Some(value) = trial.metric(name).filter(|_| !is_taken(name)) {
             add(name, json!(value));
         }
@@ -275,7 +323,7 @@ fn entry(trial: &TrialRecord, quantities: &[&str], objective: Option<&Objective>
     for key in ["verification_time", "strategy_time", "framework_time"] {
         add(key, json!(0));
     }
-    Ordered(entry)
+    serde_json::to_string(&Ordered(entry)).expect("its keys are strings")
 }
 
 #[cfg(test)]
