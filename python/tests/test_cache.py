@@ -74,6 +74,13 @@ def test_a_mistake_that_is_mended_does_not_stay_in_the_cache():
         tune({"cost": [1]}, SCALE + "#error", cache="c")
 
 
+def test_a_wrong_result_stays_wrong_for_a_search_that_cannot_tell():
+    for answer in (ANSWER, None):
+        with pytest.warns(UserWarning, match="rejected"):
+            _, env = tune({"offset": [0, 1], "cost": ["2 - offset"]}, answer=answer, cache="c")
+        assert env["best_config"]["offset"] == 0
+
+
 def test_a_simulation_runs_nothing_and_spends_the_recorded_time(folder):
     begun_by_kernel_tuner(folder / "c.json", device_name="far away")
     before = (folder / "c.json").read_bytes()

@@ -107,14 +107,18 @@ def test_a_refusal_or_an_exception_leaves_the_gpu_as_it_was(gpu):
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_signal_to_the_whole_group_leaves_the_gpu_as_it_was(gpu, folder, how):
+def test_a_signal_to_the_whole_group_leaves_the_gpu_as_it_was(gpu, folder, monkeypatch, how):
     params = {"nvml_gr_clock": [111], "nvml_pwr_limit": [5], "cost": [2]}
     script = f"tune({params}, SOURCE, observers=[NVMLObserver([])])"
     # What is killed cannot remove its files.
-    environment = os.environ | {"TMPDIR": str(folder)}
-    process = start_script(START + script, start_new_session=True, env=environment)
+    monkeypatch.setenv("TMPDIR", str(folder))
+    process = start_script(START + script, start_new_session=True)
     wait_until((folder / "stalled").exists)
     assert gpu.state[:3] == [111, 77, 5000]
+    if how == signal.SIGKILL:
+        assert "another search is setting" in run(
+            "tune({'nvml_pwr_limit': [10]}, observers=[NVMLObserver([])])"
+        )
     os.killpg(process.pid, how)
     process.wait(60)
     wait_until(lambda: gpu.state == ORIGINAL)

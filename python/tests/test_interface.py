@@ -34,7 +34,8 @@ def test_objectives_pick_the_winner_or_a_front():
         "cost + a == 3",
         ["cost + a >= 3", "np.add(cost, a) < 4"],
         lambda p: p["cost"] + p["a"] == 3,
-        [lambda a, cost: a == 3 - cost],
+        [lambda first, second: first < 4 and first != second],
+        lambda cost, a=0: cost + a == 3,
     ],
 )
 def test_restrictions(restrictions):
@@ -228,7 +229,9 @@ def test_fortran_with_openmp():
 
 
 def test_openacc_and_a_c_library(folder):
-    source = "double cbrt(double);\n" + SCALE.replace("    for", "#pragma acc parallel loop\nfor")
+    source = "double cbrt(double); // no template\n" + SCALE.replace(
+        "    for", "#pragma acc parallel loop\nfor"
+    )
     results, _ = tune({"cost": ["cbrt(n - 92)"]}, source, answer=ANSWER)
     assert column(results, "time") == pytest.approx([2])
 
@@ -242,3 +245,27 @@ def test_host_code_with_cuda_in_it_is_built_by_nvcc():
     assert column(results, "time") == pytest.approx([2, 3])
     with pytest.raises(RuntimeError, match="argument 1"):
         run_kernel("scale", source, 1, [X, X.astype(np.float64), np.int32(100)], {}, lang="C")
+
+
+def test_a_slow_call_that_recurs_counts_in_the_mean():
+    source = "float scale(float *y, float *x, int n) { static int calls; return ++calls % 7 ? 1 : 71; }"
+    assert column(tune({"a": [1]}, source)[0], "time") == pytest.approx([11])
+
+
+def test_verify_may_change_what_it_is_given():
+    def verify(answer, outputs):
+        answer[0] -= outputs[0]
+        return not answer[0].any()
+
+    assert failures(tune({"power": [1, 2]}, answer=ANSWER, verify=verify, atol=None)[0]) == [None, None]
+
+
+def test_what_a_kernel_prints_is_shown(capfd):
+    source = '#include <stdio.h>\nvoid k() { printf("a\\n\\n%d", flag); }'
+    run_kernel("k", source, 1, [], {"f": True}, defines={"flag": "f"}, quiet=True)
+    assert capfd.readouterr().out == "a\n\n1\n"
+
+
+@pytest.mark.parametrize("name", ["block_size_x", "BLOCK_SIZE_X"])
+def test_the_usual_name_of_a_side_counts_in_any_case(name):
+    assert column(tune({name: [50], "cost": ["grid_size_x"]})[0], "time") == pytest.approx([2])

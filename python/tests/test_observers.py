@@ -35,7 +35,9 @@ class Diary(BenchmarkObserver):
 def test_an_observer_is_called_around_each_run_and_can_give_the_objective():
     source = "#include <unistd.h>\n" + SCALE.replace("return", "usleep(50000); return")
     options = {"objective": "more", "objective_higher_is_better": False, "metrics": {"more": "gain + 1"}}
-    results, env = tune({"cost": [1, 2]}, source, observers=[Diary], iterations=2, cache="c", **options)
+    results, env = tune(
+        {"cost": [1, 2]}, source, observers=[lambda about: Diary()], iterations=2, cache="c", **options
+    )
     assert column(results, "calls") == [["before", "started", "during", "finished"] * 2] * 2
     assert env["best_config"]["more"] == 1.5
     again, _ = tune({"cost": [1, 2]}, source, cache="c", **options)

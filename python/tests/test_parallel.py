@@ -69,8 +69,13 @@ def test_one_search_is_shared_out_verified_and_cached(folder):
     assert len(set(column(results, "process")) - {None, os.getpid()}) == 2
     assert env["best_config"]["cost"] == 1
     assert len(json.loads((folder / "c.json").read_text())["cache"]) == 6
-    again, _ = tune({"cost": [3, 1, 2, 4], "offset": [0]}, parallel=2, cache="c")
-    assert column(again, "process") == [*column(results, "process")[::2], None]
+    again, _ = tune({"cost": [4, 3, 1, 2], "offset": [0]}, parallel=1, cache="c")
+    assert column(again, "process") == [None, *column(results, "process")[::2]]
+
+
+def test_outputs_that_differ_between_workers_get_a_warning(folder):
+    with pytest.warns(UserWarning, match="outputs differ"):
+        tune({"cost": [1], "offset": [0, 1]}, parallel=2, observers=[Meet(folder)])
 
 
 def test_a_worker_that_dies_costs_one_trial():

@@ -39,6 +39,12 @@ class Setup:
     observers: Sequence[Any] = ()
 
     @property
+    def compares_outputs(self) -> bool:
+        """Whether it has nothing to go by but the other configurations' outputs."""
+        verification = self.kernel.verification if isinstance(self.kernel, ScriptKernel) else None
+        return verification is None or verification.rejects_nothing
+
+    @property
     def uses_nvml(self) -> bool:
         return any(isinstance(observer, NVMLObserver) for observer in self.observers)
 
@@ -126,6 +132,8 @@ class Bench:
         if not isinstance(kernel, ScriptKernel) or kernel.verification is None:
             return True
         answers, outputs = kernel.verification.answers(kernel.arguments, params), self.read(config)
+        # The script's functions may change what they are given.
+        answers = answers and [None if answer is None else answer.copy() for answer in answers]
         for observer in self.setup.observers:
             if hasattr(observer, "process_output"):
                 observer.process_output(answers, outputs)
@@ -158,7 +166,8 @@ class Bench:
 
     def complete(self, config: Positions, result: Result) -> None:
         """Adds what was observed to a trial's result, and gives NVML's figures their names."""
-        figures = {f"nvml_{name}": result.pop(name) for name in ("energy", "power") if name in result}
+        measured = {"energy", "power"} & (result.keys() - self.setup.parameters.values.keys())
+        figures = {f"nvml_{name}": result.pop(name) for name in measured}
         for observer in self.setup.observers:
             if isinstance(observer, NVMLObserver):
                 result |= {name: figures[name] for name in observer.observables if name in figures}

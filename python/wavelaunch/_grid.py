@@ -15,12 +15,14 @@ _USUAL_NAMES = ["block_size_x", "block_size_y", "block_size_z"]
 _USUAL_SIDES = [256, 1, 1]
 
 
-def side_names(given: Sequence[str] | None) -> list[str]:
-    """The parameters that are a group's sides."""
+def side_names(given: Sequence[str] | None, parameters: Iterable[str]) -> list[str]:
+    """The parameters that are a group's sides. The usual names count in any case, as `BLOCK_SIZE_X`."""
     names = list(given or [])
     if isinstance(given, str) or len(names) > 3 or not all(isinstance(name, str) for name in names):
         raise ValueError(f"block_size_names must be a list of up to three names, and it is {given!r}")
-    return names + _USUAL_NAMES[len(names) :]
+    # Of two spellings, the one in lower case is sorted last.
+    spelt = {} if given else {name.lower(): name for name in sorted(parameters)}
+    return names + [spelt.get(name, name) for name in _USUAL_NAMES[len(names) :]]
 
 
 @dataclass

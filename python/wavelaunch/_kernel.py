@@ -75,10 +75,9 @@ class ScriptKernel:
         sides, counts = self.grid.group_size(params), self.grid.group_count(params)
         defines = self._defines(params, sides, counts)
         is_varied = self.source.generator or self.source.others
-        spelt = {name: int(value) if isinstance(value, bool) else value for name, value in params.items()}
         variant = {
             "text": self._with_others(self.source.text(params), defines, stage) if is_varied else None,
-            "name": substitute(self.name, spelt),
+            "name": substitute(self.name, _in_c(params)),
             "defines": defines,
             "defines_are_all": self.defines is not None,
             "group_size": sides,
@@ -93,12 +92,10 @@ class ScriptKernel:
         defines: dict[str, Any] = {}
         if self.defines is None:
             defines |= zip(self.grid.names, sides, strict=True)
-            # For a device, the worker adds these only if the source has them, and so compiles less often.
-            if self.is_host or self.source.others:
-                defines |= zip(["grid_size_x", "grid_size_y", "grid_size_z"], counts, strict=True)
+            defines |= zip(["grid_size_x", "grid_size_y", "grid_size_z"], counts, strict=True)
             defines |= params
         for name, value in (self.defines or {}).items():
-            text = substitute(value, params) if isinstance(value, str) else value
+            text = substitute(value, _in_c(params)) if isinstance(value, str) else value
             defines[name] = value(params) if callable(value) else text
         for name, value in defines.items():
             if not name.isidentifier():
@@ -110,8 +107,7 @@ class ScriptKernel:
         """Names copies of the text's other files, with the macros too, since it may read them as it runs."""
         # A device's compiler has those for unrolling as constants.
         names = [name for name in defines if self.is_host or "loop_unroll_factor" not in name]
-        spelt = {name: int(it) if isinstance(it := defines[name], bool) else it for name in names}
-        macros = "".join(f"#define {name} {value}\n" for name, value in spelt.items())
+        macros = "".join(f"#define {name} {_in_c(defines)[name]}\n" for name in names)
         for name, own in self.source.others.items():
             contents = f"{macros}#line 1\n{own}".encode()
             copy = stage.folder / f"{hashlib.sha256(contents).hexdigest()[:32]}{Path(name).suffix}"
@@ -143,7 +139,7 @@ class ScriptKernel:
             args.append(arg | {"constant": name, "symbol_only": True, "read_only": True})
         return {
             "language": self.source.language,
-            "name": substitute(self.name, params),
+            "name": substitute(self.name, _in_c(params)),
             "file": self.source.file,
             "text": text,
             "options": self._options(),
@@ -185,6 +181,12 @@ class ScriptKernel:
         if self.source.language == "cuda":
             options = [option for option in options if not _HOST_OPTION.fullmatch(option)]
         return [*options, *(f"-I{folder}" for folder in sorted(folders))]
+
+
+def _in_c(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: int(value) if isinstance(value, bool | np.bool_) else value for name, value in values.items()
+    }
 
 
 def _mapped(staged: Staged) -> dict[str, str]:

@@ -35,6 +35,10 @@ class _Actor:
     def open(self, setup: Setup) -> Device:
         # Another machine need not have the script's folder.
         self.bench = Bench(setup if setup.folder.is_dir() else replace(setup, folder=Path.cwd()))
+        if setup.compares_outputs:
+            # All actors must compare with the same one, if that runs.
+            with suppress(RuntimeError):
+                self.bench.native.run(setup.samples[0])
         return self.bench.device
 
     def measure(self, config: Positions, coming: list[Positions]) -> tuple[str, list[str]]:

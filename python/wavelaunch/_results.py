@@ -74,7 +74,8 @@ class Results:
         # A finalist is scored again, and a strategy may be holding its result.
         is_new = tuple(config) not in self.by_config
         kept = self.by_config.setdefault(tuple(config), {})
-        kept.clear()
+        for name in ("time", "times") if error else ():
+            kept.pop(name, None)
         kept.update(result)
         if is_new and not self.quiet and (origin != "cache" or self.simulates):
             print(self.line(result))

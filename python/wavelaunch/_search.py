@@ -12,7 +12,6 @@ from typing import Any, Protocol
 from wavelaunch import _native, util
 from wavelaunch._bench import Bench, Setup
 from wavelaunch._cache import SOURCE, Cache
-from wavelaunch._grid import side_names
 from wavelaunch._results import Results, warn
 from wavelaunch._space import Parameters
 from wavelaunch._steering import Steering
@@ -65,6 +64,7 @@ class Request:
     problem_size: Any
     parameters: Parameters
     space: _native.Space
+    side_names: list[str]
     # Makes the setup, and a digest of the source if it can. A simulation needs neither.
     setup: Callable[[], tuple[Setup, str | None]]
     steering: Steering
@@ -75,7 +75,7 @@ class Request:
     quiet: bool
     verbose: bool = False
     metrics: Metrics = field(default_factory=dict)
-    side_names: list[str] = field(default_factory=lambda: side_names(None))
+    verifies: bool = False
     compiler_options: Sequence[str] | None = None
     parallel: bool | int = False
     seed: int | None = None
@@ -137,7 +137,9 @@ def _carry_out(request: Request, results: Results) -> tuple[Device, list[Result]
 
 def _open(request: Request, cache: Cache | None, results: Results) -> tuple[Machines, str | None]:
     if request.simulates and cache and cache.head:
-        return Local(Device(cache.head.get("device_name", ""))), None
+        return Local(
+            Device(cache.head.get("device_name", ""), max_threads=cache.most_threads(request.side_names))
+        ), None
     setup, digest = request.setup()
     if request.parallel:
         from wavelaunch._parallel import Cluster
@@ -180,6 +182,7 @@ def _options(
         "objectives": list(request.goals.items()),
         "cache": cache and (str(cache.path), json.dumps(head, cls=util.NpEncoder)),
         "simulates": request.simulates,
+        "verifies": request.verifies,
         "page": str(page) if page else None,
     }
 
@@ -187,7 +190,7 @@ def _options(
 def _steer(
     request: Request, machines: Machines, search: _native.Search, space: _native.Space, results: Results
 ) -> list[Result]:
-    steering, searchspace = request.steering, Searchspace(request.parameters, space, request.seed)
+    steering, searchspace = request.steering, Searchspace._of(request.parameters, space, request.seed)
     if steering.own:
         budget = Budget(search, steering.max_trials(len(space)))
         runner = Runner(searchspace, lambda configs: machines.try_each(search, configs), results, budget)

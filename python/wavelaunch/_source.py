@@ -22,6 +22,7 @@ _FORTRAN_FILE = re.compile(r"\.(f\d*|for|ftn|fpp)$", re.IGNORECASE)
 _C_COMPILER = re.compile(r"(.*-)?(g?cc|clang|nvc|icx)(-[\d.]+)?")
 _DEVICE_CODE = re.compile(r"__global__|__syncthreads|threadIdx")
 _CUDA_CALLS = re.compile(r"#include <cuda|cudaMemcpy")
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _NEEDS_CPP_LINKAGE = re.compile(r'extern "C"|\btemplate\b|#\s*include\s*[<"][\w/]+(\.hpp|\.cuh)?[>"]')
 
 
@@ -88,6 +89,6 @@ class Source:
         if not isinstance(text, str):
             raise TypeError(f"the kernel_source function must return a string, and it gave {text!r}")
         # Kernel Tuner builds C as C++ in this way, so scripts count on it to link with C libraries.
-        if self.language == "cpp" and not _NEEDS_CPP_LINKAGE.search(text):
+        if self.language == "cpp" and not _NEEDS_CPP_LINKAGE.search(_COMMENT.sub("", text)):
             return f'extern "C" {{\n#line 1\n{text}\n}}'
         return text

@@ -76,11 +76,15 @@ class Parameters:
         if not callable(restriction) or hasattr(restriction, "preProcess"):
             kind = type(restriction).__name__
             raise TypeError(f"restrictions are strings or functions, and one is a {kind}")
+        # It takes either a dict, or values: those of all the parameters in order, or those that it names.
         taken = inspect.signature(restriction).parameters.values()
-        needed = [it.name for it in taken if it.default is it.empty and it.kind is not it.VAR_KEYWORD]
-        if len(needed) < 2:
+        taken_names = [it.name for it in taken if it.kind in (it.POSITIONAL_ONLY, it.POSITIONAL_OR_KEYWORD)]
+        needed = [it.name for it in taken if it.name in taken_names and it.default is it.empty]
+        is_named = set(needed) <= set(self.values)
+        takes_all = len(taken_names) == len(self.values)
+        if len(needed) < 2 and not (needed and is_named and takes_all):
             return restriction
-        names = needed if set(needed) <= set(self.values) else list(self.values)
+        names = needed if is_named and not takes_all else list(self.values)
         return lambda params: restriction(*(params[name] for name in names))
 
 

@@ -49,14 +49,14 @@ class Steering:
 
     @property
     def _is_random(self) -> bool:
-        return self.name in ("random", "random_sample")
+        return self.name.lower() in ("random", "random_sample")
 
     @property
     def is_brute_force(self) -> bool:
         return self.name == "brute_force" and self.own is None
 
     def max_trials(self, size: int) -> int:
-        most, fraction = self.options.get("max_fevals"), self.options.get("fraction", _USUAL_FRACTION)
+        most, fraction = self.options.get("max_fevals"), float(self.options.get("fraction", _USUAL_FRACTION))
         if most is not None:
             if not most >= 1:
                 raise ValueError(f"max_fevals must be at least 1, and it is {most!r}")
@@ -64,7 +64,7 @@ class Steering:
         if self._is_random:
             if not 0 < fraction <= 1:
                 raise ValueError(f"fraction must be above 0 and at most 1, and it is {fraction!r}")
-            return math.ceil(size * float(fraction))
+            return math.ceil(size * fraction)
         is_bounded = self.own or self.is_brute_force or self.max_seconds is not None
         return size if is_bounded else min(_USUAL_TRIALS, size)
 

@@ -1,6 +1,7 @@
 """Tuning from a T1 file, which the tuner reads as it does for the `wavelaunch` command."""
 
 import json
+import runpy
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +10,14 @@ from typing import Any
 from wavelaunch import _native, file_utils
 from wavelaunch._arrays import Stage
 from wavelaunch._bench import Setup
+from wavelaunch._grid import side_names
+from wavelaunch._results import warn
 from wavelaunch._search import Request, tune
 from wavelaunch._space import Parameters
 from wavelaunch._steering import Steering, goals
 from wavelaunch._types import FileName, Params
 from wavelaunch.interface import TIMEOUT
+from wavelaunch.strategies.wrapper import OptAlgWrapper
 
 
 @dataclass
@@ -31,6 +35,15 @@ class _JobKernel:
 
     def common(self, params: Params, stage: Stage) -> dict[str, Any]:
         return self.spec
+
+
+def _strategy(name: Any, options: Mapping[str, Any]) -> Any:
+    """With a `custom_search_method_path`, the name is that of an optimizer's class in this file."""
+    if "custom_search_method_path" not in options:
+        return name
+    ours = ("custom_search_method_path", "max_fevals", "time_limit", "constraint_aware")
+    kind = runpy.run_path(str(options["custom_search_method_path"]))[name]
+    return OptAlgWrapper(kind(**{key: value for key, value in options.items() if key not in ours}))
 
 
 def tune_kernel_T1(
@@ -54,7 +67,10 @@ def tune_kernel_T1(
     """
     path = Path(input_filepath).absolute()
     job = _native.Job(path)
-    described = json.loads(path.read_bytes())["KernelSpecification"]
+    document = json.loads(path.read_bytes())
+    described, search = document["KernelSpecification"], document.get("Search") or {}
+    # The command passes over a search's attributes, and knows no strategy of one's own. Here they count.
+    warn(it for it in _native.take_warnings() if "search attribute" not in it and "--strategy" not in it)
     space, settings = job.space(), json.loads(job.settings())
     parameters = Parameters(json.loads(space.parameters()))
 
@@ -70,13 +86,16 @@ def tune_kernel_T1(
     if simulation_mode and cache_filepath is None:
         cache_filepath = described.get("SimulationInput")
     budget = {name: settings[name] for name in ("max_fevals", "time_limit") if settings[name] is not None}
+    attributes = {it["Name"]: it["Value"] for it in search.get("Attributes") or [] if strategy is None}
+    options = attributes | budget | dict(strategy_options or {})
     request = Request(
         kernel_name=described["KernelName"],
         problem_size=described.get("ProblemSize"),
         parameters=parameters,
         space=space,
+        side_names=side_names(None, parameters.values),
         setup=setup,
-        steering=Steering.of(strategy or settings["strategy"], budget | dict(strategy_options or {})),
+        steering=Steering.of(_strategy(strategy or settings["strategy"], options), options),
         goals=goals(objective, objective_higher_is_better, None),
         iterations=iterations,
         cache=cache_filepath,

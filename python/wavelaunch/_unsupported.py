@@ -13,6 +13,8 @@ _ADVICE = {
     "energy": "tune `nvml_gr_clock` with an NVMLObserver",
     "integration": _HEADER,
     "kernelbuilder": "use `run_kernel`, or launch the tuned kernel with CuPy or PyOpenCL",
+    "observers.ContinuousObserver": f"use an NVMLObserver, or {_OWN_OBSERVER}",
+    "observers.PrologueObserver": "derive from BenchmarkObserver, which sees every iteration",
     "observers.amd": _OWN_OBSERVER,
     "observers.ncu": "run Nsight Compute on the winner",
     "observers.pmt": f"use an NVMLObserver, or {_OWN_OBSERVER}",
@@ -20,6 +22,7 @@ _ADVICE = {
     "observers.tegra": _OWN_OBSERVER,
     "store_results": _HEADER,
     "tune_cache": "call `tune_kernel` with `simulation_mode=True`, or run `wavelaunch tune --replay`",
+    "util.read_cache": "call `tune_kernel` with `simulation_mode=True`, or read a closed cache as JSON",
     "utils": "keep importing that from kernel_tuner, whose helpers work with this package",
 }
 
@@ -40,6 +43,8 @@ class _Finder:
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> None:
         _refuse(name)
+        if name.startswith("wavelaunch.strategies."):
+            raise ImportError(f"{name} is no module; pass `strategy={name.split('.')[-1]!r}`")
 
 
 def register() -> None:

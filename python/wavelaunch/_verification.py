@@ -1,7 +1,7 @@
 """A script's `answer` and `verify`.
 
 A worker compares an output with its answer itself wherever that gives what `numpy.allclose` would,
-which spares sending the output back.
+which spares sending the output back. It is stricter in one way: large integers get no relative tolerance.
 """
 
 import inspect
@@ -21,14 +21,14 @@ RELATIVE_TOLERANCE = 1e-5
 @dataclass
 class Verification:
     answer: Any = None
-    atol: float = 1e-6
+    atol: Any = 1e-6
     verify: Callable[..., object] | None = None
     # With an observer of outputs, the answer is only what errors are measured against.
     is_observed: bool = False
     _converted: dict[int, tuple[object, Array]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if not 0 <= self.atol < np.inf:
+        if self.verify is None and (self.atol is None or not np.all(np.asarray(self.atol) >= 0)):
             raise ValueError(f"atol must be a number of 0 or more, and it is {self.atol!r}")
         if self.verify is not None and not callable(self.verify):
             raise TypeError("verify must be a function of the answer and the outputs")
@@ -62,6 +62,8 @@ class Verification:
             raise ValueError(
                 f"argument {position} has the shape {staged.shape}, and its answer {answer.shape}"
             )
+        if np.ndim(self.atol) or np.isinf(self.atol):
+            return False
         # A worker wants integers to be exact.
         is_alike = staged.dtype.kind == "f" or (staged.dtype.kind in "biu" and self.atol < 1)
         return answer.dtype == staged.dtype and is_alike and staged.dtype.itemsize <= 8

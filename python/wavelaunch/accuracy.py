@@ -53,13 +53,13 @@ class TunablePrecision(Tunable):
         )
 
     def __contains__(self, key: object) -> bool:
-        return key in self._dtypes
+        return key in self._dtypes or key in self.data
 
     def __iter__(self) -> Any:
-        return iter(self._dtypes)
+        return iter({**self._dtypes, **self.data})
 
     def __len__(self) -> int:
-        return len(self._dtypes)
+        return len({**self._dtypes, **self.data})
 
     def __missing__(self, key: Any) -> Any:
         name = self._dtypes[key]

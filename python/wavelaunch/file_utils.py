@@ -12,6 +12,15 @@ from wavelaunch import _native
 from wavelaunch._types import FileName, Result
 from wavelaunch.util import NpEncoder
 
+# What Kernel Tuner calls the parts of a trial's time, in a result and in T4.
+_TIMES = {
+    "compile_time": "compilation",
+    "benchmark_time": "benchmark",
+    "framework_time": "framework",
+    "strategy_time": "search_algorithm",
+    "verification_time": "validation",
+}
+
 
 def get_t4_results(
     results: Sequence[Result], tune_params: Mapping[str, Iterable[Any]], objective: str = "time"
@@ -23,9 +32,18 @@ def get_t4_results(
         "cache": dict(enumerate(results)),
     }
     document: dict[str, Any] = json.loads(_native.t4(json.dumps(cache, cls=NpEncoder)))
+    # A configuration that a strategy has asked for twice is there once.
+    by_config = {_configuration(result, tune_params): result for result in results}
+    for entry, result in zip(document["results"], by_config.values(), strict=False):
+        entry |= {"timestamp": result["timestamp"]} if "timestamp" in result else {}
+        entry["times"] |= {theirs: result[ours] for ours, theirs in _TIMES.items() if ours in result}
     # The rest would say nothing, or only guess whether more is better.
     document["metadata"] = {"timeunit": document["metadata"]["timeunit"]}
     return document
+
+
+def _configuration(result: Result, names: Iterable[str]) -> str:
+    return json.dumps([result[name] for name in names], cls=NpEncoder)
 
 
 def get_t4_metadata() -> dict[str, Any]:

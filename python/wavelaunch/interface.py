@@ -1,5 +1,6 @@
 """`tune_kernel` and `run_kernel`, with the arguments that they have in Kernel Tuner 1.5."""
 
+import inspect
 import logging
 import os
 import re
@@ -12,6 +13,7 @@ from wavelaunch import _arrays
 from wavelaunch._bench import Bench, Setup
 from wavelaunch._grid import Grid, side_names
 from wavelaunch._kernel import ScriptKernel
+from wavelaunch._results import warn
 from wavelaunch._search import Request, tune
 from wavelaunch._source import Source
 from wavelaunch._space import Parameters
@@ -101,17 +103,23 @@ def tune_kernel(
     """
     _refuse_textures(texmem_args)
     _set_log(kernel_name, log)
-    parameters, names = Parameters(tune_params), side_names(block_size_names)
+    parameters, names = Parameters(tune_params), side_names(block_size_names, tune_params)
     if not isinstance(metrics or {}, Mapping):
         raise TypeError("metrics must be a dict of expressions or functions")
     space = parameters.space(restrictions)
 
     def setup() -> tuple[Setup, str | None]:
-        watchers = _observers(observers or [], parameters)
+        source = Source(kernel_source, lang, compiler)
+        about = {"device": device, "platform": platform, "compiler": compiler, "lang": lang}
+        watchers = _observers(observers or [], about, parameters)
+        if unknown := [name for name in block_size_names or [] if name not in tune_params]:
+            warn([f"block_size_names has {unknown[0]!r}, which is not a parameter"])
+        elif not source.is_host and not any(name in tune_params for name in names):
+            warn([f"no parameter is named {names[0]}, so each group has 256 items"])
         is_observed = any(hasattr(observer, "process_output") for observer in watchers)
         kernel = ScriptKernel(
             kernel_name,
-            Source(kernel_source, lang, compiler),
+            source,
             Grid(problem_size, (grid_div_x, grid_div_y, grid_div_z), names, smem_args),
             arguments,
             cmem_args or {},
@@ -122,7 +130,7 @@ def tune_kernel(
         # A function is asked for no source that the search may not need.
         samples = [space[0]] if kernel.source.generator else space.samples()
         made = Setup(kernel, parameters, samples, timeout, iterations=int(iterations), observers=watchers)
-        return _on_device(made, kernel.source, device, platform), kernel.digest()
+        return _on_device(made, source, device, platform), kernel.digest()
 
     request = Request(
         kernel_name=kernel_name,
@@ -139,6 +147,7 @@ def tune_kernel(
         verbose=verbose,
         metrics=metrics or {},
         side_names=names,
+        verifies=answer is not None or verify is not None,
         compiler_options=compiler_options,
         parallel=bool(os.environ.get("KERNEL_TUNER_PARALLEL")) if parallel is None else parallel,
         seed=seed,
@@ -182,7 +191,12 @@ def run_kernel(
     kernel = ScriptKernel(
         kernel_name,
         Source(kernel_source, lang, compiler),
-        Grid(problem_size, (grid_div_x, grid_div_y, grid_div_z), side_names(block_size_names), smem_args),
+        Grid(
+            problem_size,
+            (grid_div_x, grid_div_y, grid_div_z),
+            side_names(block_size_names, params),
+            smem_args,
+        ),
         arguments,
         cmem_args or {},
         defines,
@@ -231,18 +245,24 @@ def _on_device(setup: Setup, source: Source, device: int, platform: int) -> Setu
     return setup
 
 
-def _observers(given: Sequence[Any], parameters: Parameters) -> list[Any]:
-    """Each is an observer, or a function that makes one."""
-    is_made = [hasattr(it, "get_results") and not isinstance(it, type) for it in given]
-    observers = [it() if callable(it) and not made else it for it, made in zip(given, is_made, strict=True)]
-    for observer in observers:
-        kind = type(observer).__name__
-        if not hasattr(observer, "get_results"):
-            raise TypeError(f"observers has a {kind}, which is not a BenchmarkObserver")
-        if hasattr(observer, "continuous_observer") or hasattr(observer, "nvml_kwargs"):
-            raise TypeError(
-                f"observers has Kernel Tuner's {kind}, which is not supported; use our NVMLObserver"
-            )
+def _observer(given: Any, about: dict[str, Any]) -> Any:
+    """Takes an observer, or a function that makes one and may take what is known of the search."""
+    if isinstance(given, type) or (callable(given) and not hasattr(given, "get_results")):
+        needs_more = any(it.default is it.empty for it in inspect.signature(given).parameters.values())
+        given = given(about) if needs_more else given()
+    kinds = [kind.__name__ for kind in type(given).__mro__]
+    if not hasattr(given, "get_results"):
+        raise TypeError(f"observers has a {kinds[0]}, which is not a BenchmarkObserver")
+    is_theirs = hasattr(given, "continuous_observer") or hasattr(given, "nvml_kwargs")
+    if is_theirs or {"PrologueObserver", "ContinuousObserver"} & set(kinds):
+        raise TypeError(
+            f"observers has a {kinds[0]}, of a kind that is not supported; use one from wavelaunch"
+        )
+    return given
+
+
+def _observers(given: Sequence[Any], about: dict[str, Any], parameters: Parameters) -> list[Any]:
+    observers = [_observer(one, about) for one in given]
     named = [name for name in parameters.values if name in NVML_PARAMETERS]
     if named and not any(isinstance(observer, NVMLObserver) for observer in observers):
         raise ValueError(f"the parameter {named[0]!r} needs an NVMLObserver among the observers")

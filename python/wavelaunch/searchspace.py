@@ -2,21 +2,40 @@
 
 import itertools
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
 
 from wavelaunch import _native
+from wavelaunch._grid import side_names
 from wavelaunch._space import Parameters
+from wavelaunch._types import Restriction
 
 # A value for each parameter, in the order of `tune_params`.
 Config: TypeAlias = tuple[Any, ...]
 
 
 class Searchspace:
-    """The valid configurations. The tuner makes it."""
+    """The valid configurations."""
 
-    def __init__(self, parameters: Parameters, space: _native.Space, seed: int | None) -> None:
+    def __init__(
+        self,
+        tune_params: Mapping[str, Iterable[Any]],
+        restrictions: Restriction | Iterable[Restriction] | None,
+        max_threads: int,
+        block_size_names: Sequence[str] | None = None,
+    ) -> None:
+        parameters = Parameters(tune_params)
+        names = side_names(block_size_names, tune_params)
+        self._adopt(parameters, parameters.space(restrictions).with_product_at_most(names, max_threads), None)
+
+    @classmethod
+    def _of(cls, parameters: Parameters, space: _native.Space, seed: int | None) -> "Searchspace":
+        made = cls.__new__(cls)
+        made._adopt(parameters, space, seed)
+        return made
+
+    def _adopt(self, parameters: Parameters, space: _native.Space, seed: int | None) -> None:
         self._parameters, self._space = parameters, space
         self._random = random if seed is None else random.Random(seed)
         self.tune_params = parameters.values

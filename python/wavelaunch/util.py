@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from wavelaunch import _unsupported
 from wavelaunch._types import Result
 
 
@@ -89,3 +90,7 @@ def get_pareto_results(
     for result in front if mark_optima else []:
         result["optimal"] = True
     return front
+
+
+def __getattr__(name: str) -> object:
+    return _unsupported.refuse_attribute(__name__, name)

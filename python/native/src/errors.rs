@@ -24,7 +24,9 @@ pub fn runtime_error(error: impl Display) -> PyErr {
 
 /// Calls Python from within [`detached`], which raises its exception again.
 pub fn attached<T>(call: impl FnOnce(Python<'_>) -> PyResult<T>) -> Result<T> {
-    Python::attach(call).map_err(|exception| {
+    // The tuner may try again after an error, but an exception is to end the search.
+    let outcome = RAISED.take().map_or_else(|| Python::attach(call), Err);
+    outcome.map_err(|exception| {
         RAISED.set(Some(exception));
         "the script raised an exception".into()
     })

@@ -39,8 +39,8 @@ fn read_source(path: PathBuf) -> PyResult<String> {
 }
 
 #[pyfunction]
-fn cache_head(path: PathBuf) -> PyResult<Option<String>> {
-    session::cache_head(&path).map_err(value_error)
+fn cache_outline(path: PathBuf) -> PyResult<Option<(String, Vec<String>)>> {
+    session::cache_outline(&path).map_err(value_error)
 }
 
 #[pyfunction]
@@ -61,7 +61,7 @@ fn supported_settings(gpu: u32) -> PyResult<String> {
 mod _native {
     #[pymodule_export]
     use super::{
-        bench::Bench, cache_head, check_strategy, errors::take_warnings, job::Job, read_source,
+        bench::Bench, cache_outline, check_strategy, errors::take_warnings, job::Job, read_source,
         run_command, search::Search, set_program, space::Space, space::can_evaluate,
         supported_settings, t4,
     };

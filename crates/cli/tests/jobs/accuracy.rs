@@ -7,6 +7,8 @@ use crate::folder::Folder;
 crate::cases!(
     each_precision_gets_its_data_and_its_error,
     a_wrong_result_still_fails_unless_verification_is_off,
+    an_answer_that_a_precision_cannot_hold_fails_it,
+    a_loose_tolerance_keeps_no_other_precision_from_winning,
     mistakes_are_named,
 );
 
@@ -73,6 +75,37 @@ fn a_wrong_result_still_fails_unless_verification_is_off() {
     assert_eq!(passed(&folder), [false, false, true, true]);
     folder.run("tune job.toml --cache c.json --no-verify");
     assert_eq!(passed(&folder), [true; 4]);
+}
+
+fn small_job(body: &str, args: &str) -> Folder {
+    let folder = Folder::new();
+    folder.write("k.c", format!("float run(real *y) {{ for (int i = 0; i < 999; i++) {body}; return 5 - sizeof(real); }}"));
+    let kernel = format!(
+        "file = 'k.c'\nname = 'run'\nreturns_time = true\nargs = [{{ shape = 999, precision = 'real', {args} }}]"
+    );
+    folder.write(
+        "job.toml",
+        format!("[kernel]\n{kernel}\n[params]\nreal = ['_Float16', 'float']"),
+    );
+    folder
+}
+
+fn an_answer_that_a_precision_cannot_hold_fails_it() {
+    let folder = small_job("y[i] = 9e4", "answer = 9e4");
+    assert!(
+        folder
+            .run("tune job.toml")
+            .0
+            .contains("has 90000, which f16 cannot hold")
+    );
+}
+
+fn a_loose_tolerance_keeps_no_other_precision_from_winning() {
+    let folder = small_job("y[i] = 0.5", "answer = 0.5, fill = 'random'");
+    assert_eq!(
+        folder.json("tune job.toml")["best"]["params"]["real"],
+        "float"
+    );
 }
 
 fn mistakes_are_named() {

@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::folder::Folder;
 
 crate::cases!(
+    a_finalist_in_a_new_worker_gets_fresh_data,
     each_failure_costs_one_trial,
     a_stopped_worker_blames_no_configuration,
     an_edit_starts_afresh,
@@ -442,4 +443,20 @@ fn each_t1_reference_has_its_own_threshold() {
     let result = folder.json("tune job.json");
     assert_eq!(result["best"]["params"]["a"], 0);
     assert_eq!(result["failures"], json!({"wrong_result": 1}));
+}
+
+/// The default leaves `left` alone, and is all that the worker after the crash has verified.
+fn a_finalist_in_a_new_worker_gets_fresh_data() {
+    let folder = Folder::new();
+    let source = "float run(int *y, int *left) {
+    if (mode == 2) __builtin_trap();
+    *y = 7;
+    return mode == 0 ? 10 : (*left)-- > 0 ? 10.5 : 0.01;
+}";
+    folder.write("k.c", source);
+    let job = "[kernel]\nfile = 'k.c'\nname = 'run'\nreturns_time = true
+args = [{ type = 'i32', shape = 1 }, { type = 'i32', shape = 1, fill = 1, verify = false }]
+[params]\nmode = [0, 1, 2]";
+    folder.write("job.toml", job);
+    assert_eq!(folder.json("tune job.toml")["best"]["params"]["mode"], 0);
 }

@@ -19,6 +19,7 @@ float run(void) { while (cost == 3 && access(\"go\", F_OK)) usleep(1000); return
     let job =
         "[kernel]\nfile = 'k.c'\nname = 'run'\nreturns_time = true\n[params]\ncost = [1, 2, 3]";
     folder.write("job.toml", job);
+    folder.write("c.json", "earlier");
     let mut command = folder.command("tune job.toml --html p.html --cache c.json");
     let mut search = command
         .stdout(Stdio::null())
@@ -41,8 +42,11 @@ float run(void) { while (cost == 3 && access(\"go\", F_OK)) usleep(1000); return
         2
     );
 
+    assert_eq!(folder.read("c.json.old"), "earlier");
+
     folder.write("go", "");
     assert!(search.wait().unwrap().success());
     assert!(!page().contains("location.reload"));
     assert_eq!(entries(&folder.read("c.json")), 3);
+    assert!(!folder.path("c.json.old").exists());
 }

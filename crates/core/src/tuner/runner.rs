@@ -1,11 +1,12 @@
 //! Runs one kernel's configurations on its device.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::thread::Scope;
 use std::time::Duration;
 
 use wavelaunch_tune::{
-    Compiles, Criterion, Data, Inspect, Params, Passed, Readiness, Runner, Verifier,
+    Compiles, Criterion, Data, Execution, Inspect, Params, Passed, Readiness, Runner, Verifier,
 };
 
 use super::Stop;
@@ -23,6 +24,8 @@ pub(super) struct DeviceRunner<'scope, 'a> {
     verifier: Verifier<'a>,
     compiles: Compiles<'scope, 'a, Result<Box<dyn Candidate + 'a>, Refusal>>,
     meter: Option<Meter>,
+    /// The configurations that have shown which arrays they change.
+    seen: HashSet<Params>,
     /// The number of compiles when the device was last warmed up. It has been idle if there are more.
     warmed_at: usize,
 }
@@ -43,6 +46,7 @@ impl<'scope, 'a> DeviceRunner<'scope, 'a> {
             verifier,
             compiles: Compiles::new(scope, |params| subject.build(params)),
             meter,
+            seen: HashSet::new(),
             warmed_at: 0,
         })
     }
@@ -55,6 +59,17 @@ impl<'scope, 'a> DeviceRunner<'scope, 'a> {
             Stop::failed(*kind, log.unwrap_or(&text))
         })?;
         Ok((self.workspace.load(candidate), &mut self.verifier))
+    }
+
+    /// An array that no configuration has changed is not restored between launches. So one that was
+    /// verified in another process must first show what it changes.
+    fn load_for_timing(&mut self, params: &Params) -> Result<Loaded<'_>, Stop> {
+        let is_new = self.seen.insert(params.clone());
+        let mut loaded = self.load(params)?.0;
+        if is_new {
+            loaded.run()?;
+        }
+        Ok(loaded)
     }
 }
 
@@ -70,6 +85,7 @@ impl Runner for DeviceRunner<'_, '_> {
     }
 
     fn verify(&mut self, params: &Params) -> Result<Passed, Stop> {
+        self.seen.insert(params.clone());
         let (mut loaded, verifier) = self.load(params)?;
         verifier.verify(&mut loaded)
     }
@@ -88,7 +104,7 @@ impl Runner for DeviceRunner<'_, '_> {
         self.compiles.get(params);
         let compiles = self.compiles.count();
         let is_warm = std::mem::replace(&mut self.warmed_at, compiles) == compiles;
-        let mut loaded = self.load(params)?.0;
+        let mut loaded = self.load_for_timing(params)?;
         if !is_warm {
             let once = loaded.time(1)?[0];
             loaded.time(((WARM_UP / once) as usize).min(64))?;
@@ -105,7 +121,7 @@ impl Runner for DeviceRunner<'_, '_> {
 
 impl Inspect for DeviceRunner<'_, '_> {
     fn keep_busy(&mut self, params: &Params, seconds: f64) -> Result<(), Stop> {
-        let mut loaded = self.load(params)?.0;
+        let mut loaded = self.load_for_timing(params)?;
         // Enough that the device is seldom idle while the host waits for it.
         for _ in 0..((0.02 / seconds) as usize).clamp(1, 2000) {
             loaded.restore_inputs()?;

@@ -195,8 +195,14 @@ impl Clocks {
         let (original, _) = match &mut self.guarded {
             Some(guarded) => guarded,
             unguarded => {
+                // A container may number its GPUs otherwise.
+                let name = open(self.gpu)?
+                    .uuid()
+                    .unwrap_or_else(|_| self.gpu.to_string());
+                let mut guard = Guard::start(&name)?;
                 let original = Original::read(self.gpu, wanted, self.is_locked)?;
-                unguarded.insert((original, Guard::start(&original)?))
+                guard.protect(&original)?;
+                unguarded.insert((original, guard))
             }
         };
         original.apply(wanted, std::mem::take(&mut self.last))?;

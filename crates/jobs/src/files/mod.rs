@@ -134,6 +134,18 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     written.map_err(about(path))
 }
 
+/// Copies a file to its name with the suffix `.old`, or the first of `.old2`, `.old3` and so on that
+/// is free. Gives that name.
+pub fn keep_old(path: &Path) -> Result<PathBuf> {
+    let (mut old, mut number) = (path.with_added_extension("old"), 1);
+    while old.exists() {
+        number += 1;
+        old = path.with_added_extension(format!("old{number}"));
+    }
+    write(&old, &fs::read(path).map_err(about(path))?)?;
+    Ok(old)
+}
+
 /// Whether two paths name one file that exists.
 pub fn are_same(a: &Path, b: &Path) -> bool {
     matches!((a.canonicalize(), b.canonicalize()), (Ok(a), Ok(b)) if a == b)

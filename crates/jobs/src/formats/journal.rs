@@ -174,18 +174,12 @@ impl Journal {
         Ok(Journal { path, file, option })
     }
 
-    /// Makes it hold just `contents`. With `keep_old`, what it held gets the suffix `.old`, or the
-    /// first of `.old2`, `.old3` and so on that is free.
+    /// Makes it hold just `contents`. With `keep_old`, what it held is [kept](files::keep_old).
     pub fn restart(self, contents: &Contents, keep_old: bool) -> Result<Journal> {
         let Journal { path, file, option } = self;
         drop(file);
         if keep_old {
-            let (mut old, mut number) = (path.with_added_extension("old"), 1);
-            while old.exists() {
-                number += 1;
-                old = path.with_added_extension(format!("old{number}"));
-            }
-            files::write(&old, &fs::read(&path).map_err(about(&path))?)?;
+            let old = files::keep_old(&path)?;
             log::info!("the earlier trials are now in {}", old.display());
         }
         write(&path, contents)?;

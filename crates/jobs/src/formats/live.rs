@@ -1,7 +1,8 @@
 //! Keeps a page, and a Kernel Tuner cache, up with a running search.
 //!
 //! They are only views. What cannot be written is passed over, and shows when the search's last
-//! files are written.
+//! files are written. A cache that was there before is [kept](files::keep_old) until the search has
+//! come to its end.
 
 use std::collections::HashMap;
 use std::fs;
@@ -22,7 +23,7 @@ use crate::files;
 const REST: (Duration, u32) = (Duration::from_secs(1), 20);
 
 /// The files show a search that has ended once this is dropped.
-pub(crate) struct Live(Option<(Sender<TrialRecord>, JoinHandle<()>)>);
+pub(crate) struct Live(Option<(Sender<TrialRecord>, JoinHandle<Option<PathBuf>>)>);
 
 impl Live {
     /// Neither file is touched before there is a new trial. `report` has those of earlier runs.
@@ -43,6 +44,7 @@ impl Live {
             page,
             cache_path: cache,
             cache: None,
+            old_cache: None,
         };
         let (sender, trials) = mpsc::channel();
         let thread = thread::Builder::new().spawn(move || follower.follow(&trials));
@@ -55,14 +57,22 @@ impl Live {
             drop(sender.send(trial.clone()));
         }
     }
+
+    /// The search has come to its end.
+    pub fn finish(mut self) {
+        drop(self.end().map(fs::remove_file));
+    }
+
+    fn end(&mut self) -> Option<PathBuf> {
+        let (sender, thread) = self.0.take()?;
+        drop(sender);
+        thread.join().ok()?
+    }
 }
 
 impl Drop for Live {
     fn drop(&mut self) {
-        if let Some((sender, thread)) = self.0.take() {
-            drop(sender);
-            drop(thread.join());
-        }
+        self.end();
     }
 }
 
@@ -73,10 +83,12 @@ struct Follower {
     page: Option<PathBuf>,
     cache_path: Option<PathBuf>,
     cache: Option<OpenCache>,
+    old_cache: Option<PathBuf>,
 }
 
 impl Follower {
-    fn follow(mut self, trials: &Receiver<TrialRecord>) {
+    /// Gives the copy of the old cache, if there is one.
+    fn follow(mut self, trials: &Receiver<TrialRecord>) -> Option<PathBuf> {
         let (mut has_begun, mut is_behind, mut rested) = (false, false, Instant::now());
         loop {
             let patience = match is_behind {
@@ -101,12 +113,18 @@ impl Follower {
         if has_begun {
             self.draw(false);
         }
+        let has_cache = self.cache.take().is_some();
         // A cache cannot say that the trials that passed are in doubt.
-        if let (Some(_), Some(path)) = (self.cache.take(), &self.cache_path)
+        if let Some(path) = self.cache_path.filter(|_| has_cache)
             && self.report.dispute().is_some()
         {
-            drop(fs::remove_file(path));
+            let old = self.old_cache.as_ref().and_then(|old| fs::read(old).ok());
+            match old {
+                Some(old) => files::write(&path, &old).ok()?,
+                None => drop(fs::remove_file(path)),
+            }
         }
+        self.old_cache
     }
 
     fn add(&mut self, trial: TrialRecord) {
@@ -123,8 +141,15 @@ impl Follower {
                 drop(cache.add(kernel_tuner::key(&trial.params), entry));
             }
             (None, Some(path)) => {
-                let contents = kernel_tuner::contents(report);
-                self.cache = contents.and_then(|it| OpenCache::create(path, it)).ok();
+                let replace = |contents| {
+                    OpenCache::replace(path, || {
+                        if fs::metadata(path)?.len() > 0 {
+                            self.old_cache = Some(files::keep_old(path)?);
+                        }
+                        Ok(contents)
+                    })
+                };
+                self.cache = kernel_tuner::contents(report).and_then(replace).ok();
                 self.cache_path.take_if(|_| self.cache.is_none());
             }
             (None, None) => {}

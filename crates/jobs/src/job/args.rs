@@ -102,8 +102,8 @@ impl Job {
             Some(text) if spec.answer_is_formula => Some(formula(text)?),
             name => name.map(&mut file).transpose()?,
         };
-        let element = known.element.or(spec.precision.as_ref().map(|_| Type::F64));
-        let element = element.ok_or("it needs a `type` or a `file`")?;
+        known.element = known.element.or(spec.precision.as_ref().map(|_| Type::F64));
+        let element = known.element.ok_or("it needs a `type` or a `file`")?;
         if let Some(name) = &spec.precision {
             self.check_precision(name, element)?;
         }

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 use std::io::Read;
 use std::ops::{Deref, DerefMut};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use memmap2::{MmapMut, MmapOptions};
 use serde::{Deserialize, Serialize};
@@ -119,23 +119,13 @@ impl Arg {
 
     /// Its contents or its answer.
     pub fn bytes(&self, fill: &Fill) -> Result<Bytes> {
-        if let Some(stored) = self.stored.filter(|&stored| stored != self.element) {
-            let exact = self.as_stored().bytes(fill)?;
-            let exact = Data::from_bytes(ElementType::scalar(stored.scalar()), &exact);
+        if self.stored.is_some_and(|stored| stored != self.element) {
+            let exact = self.as_stored().data(fill)?;
             let mut bytes = Vec::new();
             (exact.numbers()).for_each(|number| self.element.push_rounded(number, &mut bytes));
             return Ok(Bytes::Owned(bytes));
         }
         let size = self.size();
-        if let Fill::Mapped(path) = fill {
-            // SAFETY: the file is in the search's private folder, and nothing writes it again.
-            let mapped =
-                unsafe { MmapOptions::new().map_copy(&open(path)?) }.map_err(about(path))?;
-            return match self.len.is_none() || mapped.len() == size {
-                true => Ok(Bytes::Mapped(mapped)),
-                false => Err(about(path)(format!("it does not have {size} bytes"))),
-            };
-        }
         let is_float = self.element.scalar().is_float();
         let mut bytes = Vec::new();
         let no_room = |_| format!("this machine has no room for an array of {size} bytes");
@@ -161,7 +151,8 @@ impl Arg {
             Fill::Npy(path) => {
                 npy::read(path, size, self.column_major, &mut bytes).map_err(about(path))?;
             }
-            Fill::Raw(path) | Fill::Mapped(path) => {
+            Fill::Mapped(path) => return self.map(path),
+            Fill::Raw(path) => {
                 let read = open(path)?.take(size as u64).read_to_end(&mut bytes);
                 read.map_err(about(path))?;
             }
@@ -170,6 +161,24 @@ impl Arg {
             return Err("a data file changed during the run; start it again".into());
         }
         Ok(Bytes::Owned(bytes))
+    }
+
+    /// Likewise, as elements.
+    pub fn data(&self, fill: &Fill) -> Result<Data> {
+        let element = ElementType::scalar(self.element.scalar());
+        Ok(Data::from_bytes(element, &self.bytes(fill)?))
+    }
+
+    fn map(&self, path: &Path) -> Result<Bytes> {
+        // SAFETY: the file is in the search's private folder, and nothing writes it again.
+        let mapped = unsafe { MmapOptions::new().map_copy(&open(path)?) }.map_err(about(path))?;
+        match self.len.is_none() || mapped.len() == self.size() {
+            true => Ok(Bytes::Mapped(mapped)),
+            false => Err(about(path)(format!(
+                "it does not have {} bytes",
+                self.size()
+            ))),
+        }
     }
 
     fn draw(&self, seed: u64, bytes: &mut Vec<u8>, one: impl Fn(&mut Rng) -> f64) -> Result<()> {

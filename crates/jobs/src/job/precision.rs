@@ -75,6 +75,29 @@ impl Kernel {
         Ok(kernel)
     }
 
+    /// Why no output can be right in its precisions, if none can. An answer that is too large would be
+    /// rounded to infinity, and so agree with an output that has overflowed.
+    pub(crate) fn overflow(&self) -> Result<Option<String>> {
+        for (position, arg) in self.args.iter().enumerate() {
+            let Some(answer) = arg
+                .answer
+                .as_ref()
+                .filter(|_| arg.output && arg.stored.is_some())
+            else {
+                continue;
+            };
+            let (exact, rounded) = (arg.as_stored().data(answer)?, arg.data(answer)?);
+            let is_lost = |(exact, rounded): &(f64, f64)| exact.is_finite() && !rounded.is_finite();
+            if let Some((value, _)) = exact.numbers().zip(rounded.numbers()).find(is_lost) {
+                let ty = arg.element;
+                return Ok(Some(format!(
+                    "the answer of argument {position} has {value}, which {ty} cannot hold"
+                )));
+            }
+        }
+        Ok(None)
+    }
+
     /// The least precise of the types that its parameters have picked.
     pub(crate) fn coarsest(&self) -> Option<Type> {
         let is_picked =

@@ -107,6 +107,7 @@ impl Bench {
                 ..options.sensing
             },
             folder: options.folder,
+            echoes: true,
             scratch: options.scratch,
             timeout: duration(options.timeout).map_err(|cause| format!("timeout: {cause}"))?,
         };

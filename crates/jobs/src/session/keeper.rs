@@ -16,9 +16,9 @@ use crate::formats::kernel_tuner::{self, Contents, OpenCache};
 use crate::formats::{self, Live};
 use crate::{Error, Result};
 
-/// The head of a cache as JSON, unless there is no such file.
-pub fn cache_head(path: &Path) -> Result<Option<String>> {
-    Ok(Contents::read(path)?.map(|contents| contents.head()))
+/// The head of a cache as JSON, and its entries' keys, unless there is no such file.
+pub fn cache_outline(path: &Path) -> Result<Option<(String, Vec<String>)>> {
+    Ok(Contents::read(path)?.map(|contents| (contents.head(), contents.keys())))
 }
 
 /// The results that the text of a cache has, in the T4 format.
@@ -42,6 +42,8 @@ pub(super) struct Keeper {
     pub parameters: Vec<Parameter>,
     pub objectives: Vec<Objective>,
     pub cache: Cache,
+    /// Whether a wrong result would be found out.
+    pub verifies: bool,
     pub live: Live,
     /// Trials that were made elsewhere, until they are recalled.
     pub given: HashMap<Params, String>,
@@ -56,14 +58,16 @@ impl Keeper {
     }
 
     fn cached(&self, params: &Params) -> Option<&str> {
+        // A failure may have come from a mistake in the source or the answer that is now mended.
+        let is_retried = |kind| match kind {
+            FailureKind::Hung => false,
+            FailureKind::WrongResult => self.verifies,
+            _ => true,
+        };
         match &self.cache {
             Cache::None => None,
-            // The failure may have come from a mistake in the source or the answer, since mended.
-            Cache::Open(cache) => {
-                (cache.contents().get(&kernel_tuner::key(params))).filter(|entry| {
-                    kernel_tuner::own_failure(entry).is_none_or(|kind| kind == FailureKind::Hung)
-                })
-            }
+            Cache::Open(cache) => (cache.contents().get(&kernel_tuner::key(params)))
+                .filter(|entry| !kernel_tuner::own_failure(entry).is_some_and(is_retried)),
             Cache::Simulated { contents, .. } => contents.get(&kernel_tuner::key(params)),
         }
     }
@@ -133,8 +137,16 @@ impl Hooks<Error> for Keeper {
                     listed(params)
                 )
             };
-            *seconds_left -=
-                kernel_tuner::seconds_spent(&completed.as_ref().ok_or_else(missing)?.1);
+            match kernel_tuner::seconds_spent(&completed.as_ref().ok_or_else(missing)?.1) {
+                Some(seconds) => *seconds_left -= seconds,
+                None if seconds_left.is_infinite() => {}
+                None => {
+                    return Err(
+                        "the cache does not say how long its trials took, which `time_limit` needs"
+                            .into(),
+                    );
+                }
+            }
         }
         Ok(completed.map(|(trial, _)| trial))
     }

@@ -19,7 +19,7 @@ use wavelaunch_search::{Parameter, Space, Value};
 use wavelaunch_tune::Params;
 
 pub use bench::{Bench, BenchOptions};
-pub use keeper::{cache_head, t4};
+pub use keeper::{cache_outline, t4};
 pub use search::{Search, SearchOptions};
 
 use crate::files::{Limit, Text};

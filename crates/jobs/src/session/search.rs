@@ -39,6 +39,8 @@ pub struct SearchOptions {
     cache: Option<(PathBuf, String)>,
     /// Whether the cache is only replayed.
     simulates: bool,
+    /// Whether the script has an answer or a check.
+    verifies: bool,
     page: Option<PathBuf>,
 }
 
@@ -56,6 +58,7 @@ impl Default for SearchOptions {
             objectives: vec![("time".to_owned(), false)],
             cache: None,
             simulates: false,
+            verifies: false,
             page: None,
         }
     }
@@ -112,6 +115,7 @@ impl Search {
             parameters,
             objectives: report.objectives.clone(),
             cache,
+            verifies: options.verifies,
             live: Live::new(&report, options.page.as_deref(), None),
             given: HashMap::new(),
             scored: RefCell::new(Ok(None)),

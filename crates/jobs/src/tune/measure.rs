@@ -100,6 +100,7 @@ pub fn run(
         folder: job.folder().to_owned(),
         scratch: std::path::absolute(scratch.path())?,
         timeout,
+        echoes: false,
     };
     let first = params_of(job.space.config(0));
     let (
@@ -126,8 +127,8 @@ pub fn run(
     let reference = defaults.map(|defaults| ParamsJson(defaults.configs[0].clone()));
     let circumstances = (&report.device, driver, sensing.energy, names, reference);
     let mut circumstances = serde_json::to_string(&circumstances)?;
-    if !sensing.quantities.is_empty() || sensing.locks_clocks {
-        circumstances += &serde_json::to_string(&(&sensing.quantities, sensing.locks_clocks))?;
+    if !sensing.quantities.is_empty() || sensing.sets_clocks || sensing.gpu.is_some() {
+        circumstances += &serde_json::to_string(&sensing)?;
     }
     let mut contents = Contents {
         job: kernel.hash(job.folder(), &job.space, &circumstances)?,
@@ -151,6 +152,7 @@ pub fn run(
         let searched = tuning.run(&mut pool, &mut keeper, &mut report, defaults);
         log::info!("the trials are kept in {}", path.display());
         searched.map_err(explain)?;
+        keeper.live.finish();
     }
     Ok((shard.is_none() || !report.trials.is_empty()).then_some(report))
 }

@@ -1,8 +1,7 @@
 //! Starting a worker, asking it things, and ending it.
 
 use std::collections::VecDeque;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::path::Path;
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdin, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -14,7 +13,7 @@ use serde::de::DeserializeOwned;
 use wavelaunch_tune::FailureKind;
 use wavelaunch_tune::json::FailureJson;
 
-use super::{MARK, program};
+use super::{MARK, Place, program};
 use crate::{Error, Result};
 
 pub type Stop = wavelaunch_tune::Stop<Error>;
@@ -53,10 +52,10 @@ fn listen(
 }
 
 impl Worker {
-    pub fn spawn(folder: &Path, timeout: Duration) -> Result<Worker> {
+    pub fn spawn(place: &Place) -> Result<Worker> {
         let mut command = program::command("worker")?;
         command
-            .current_dir(folder)
+            .current_dir(&place.folder)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
@@ -68,9 +67,15 @@ impl Worker {
             return Err("the worker has no pipes".into());
         };
         let (sender, replies) = mpsc::channel();
+        // A reply starts a new line, in case the kernel has not ended its own. So an empty one waits.
+        let (echoes, mut is_held) = (place.echoes, false);
         listen(stdout, 64 << 20, move |line| {
             if let Some(reply) = line.strip_prefix(MARK.as_bytes()) {
+                is_held = false;
                 drop(sender.send(reply.to_vec()));
+            } else if echoes {
+                let held = &b"\n"[..usize::from(std::mem::replace(&mut is_held, line == b"\n"))];
+                drop(io::stdout().write_all(&[held, if is_held { b"" } else { line }].concat()));
             }
         });
         let last_words = Arc::new(Mutex::new(VecDeque::new()));
@@ -78,7 +83,9 @@ impl Worker {
         let shows_log = std::env::var_os("WAVELAUNCH_LOG").is_some_and(|value| value != "0");
         let listener = listen(stderr, 500, move |line| {
             let line = String::from_utf8_lossy(line).into_owned();
-            if shows_log {
+            if echoes {
+                drop(io::stderr().write_all(line.as_bytes()));
+            } else if shows_log {
                 log::info!("{}", line.trim_end());
             }
             let mut words = words.lock().unwrap_or_else(PoisonError::into_inner);
@@ -93,7 +100,7 @@ impl Worker {
             replies,
             last_words,
             listener,
-            timeout,
+            timeout: place.timeout,
         })
     }
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use wavelaunch_tune::{Criterion, Data, ElementType, Expected, Leeway, Method, Tolerance};
+use wavelaunch_tune::{Criterion, Expected, Leeway, Method, Tolerance};
 
 use super::Setup;
 use crate::Result;
@@ -20,8 +20,7 @@ impl Setup {
                 // One number is the answer for each element, or else for their sum.
                 let is_total = arg.method == Method::Sum && matches!(fill, Fill::Repeat(_));
                 let len = if is_total { None } else { arg.len };
-                let bytes = Arg { len, ..arg.clone() }.bytes(fill)?;
-                let answer = Data::from_bytes(ElementType::scalar(arg.element.scalar()), &bytes);
+                let answer = Arg { len, ..arg.clone() }.data(fill)?;
                 // An output is no more exact than the inputs that it comes from.
                 let is_coarser = |ty: &Type| *ty != arg.element && ty.size() <= arg.element.size();
                 if let Some(coarsest) = self.kernel.coarsest().filter(is_coarser) {

@@ -106,13 +106,17 @@ pub fn serve(out: &mut dyn Write) -> Result<()> {
             kernel: &setup.kernel,
             meter: target.gpu.map(Meter::at).transpose()?,
         };
+        let overflow = setup.kernel.overflow()?;
         reply(out, Ok(target))?;
         requests.iter().try_for_each(|request| match request {
             Request::Compile(batch, patience) => {
                 let batch: Vec<Params> = batch.into_iter().map(|params| params.0).collect();
                 reply(out, runner.compile(&batch, patience))
             }
-            Request::Verify(params) => reply(out, runner.verify(&params.0)),
+            Request::Verify(params) => match &overflow {
+                Some(why) => reply::<()>(out, Err(Stop::failed(FailureKind::WrongResult, why))),
+                None => reply(out, runner.verify(&params.0)),
+            },
             Request::Probe(params, output) => reply(out, runner.probe(&params.0, output)),
             Request::Blank(params) => reply(out, runner.blank(&params.0)),
             Request::Sample(params, runs) => reply(out, runner.sample(&params.0, runs)),
@@ -142,6 +146,8 @@ fn reply<T: Serialize>(out: &mut dyn Write, outcome: Result<T, Stop>) -> Result<
         Stop::Fatal(lost) => failure(FailureKind::Crashed, lost),
     });
     let json = serde_json::to_string(&outcome.map_err(FailureJson))?;
+    // SAFETY: a null stream stands for all of them. What a kernel has printed may be waiting in one.
+    unsafe { libc::fflush(std::ptr::null_mut()) };
     out.write_all(format!("\n{MARK}{json}\n").as_bytes())?;
     Ok(out.flush()?)
 }

@@ -50,6 +50,7 @@ impl Kernels for Kernel {
 }
 
 /// What all of a search's workers have in common.
+#[derive(Clone)]
 pub(crate) struct Place {
     pub device: Option<String>,
     pub platform: Option<[usize; 2]>,
@@ -59,6 +60,8 @@ pub(crate) struct Place {
     /// See [`Setup::scratch`].
     pub scratch: PathBuf,
     pub timeout: Duration,
+    /// Whether what kernels print is printed here too.
+    pub echoes: bool,
 }
 
 pub(crate) struct Pool {
@@ -123,10 +126,14 @@ impl Pool {
                     fragile: Vec::new(),
                     scratch: self.place.scratch.clone(),
                 };
-                (
-                    set,
-                    Supervisor::new(setup, &self.place.folder, self.place.timeout),
-                )
+                let mut supervisor = Supervisor::new(setup, self.place.clone());
+                supervisor.pulse.clone_from(&self.pulse);
+                // The device may have room for its arguments only without the others'. It is tried
+                // again when it is used.
+                if !self.supervisors.is_empty() && supervisor.start().is_err() {
+                    (self.supervisors.iter_mut()).for_each(|(_, other)| other.dismiss());
+                }
+                (set, supervisor)
             }
         };
         if let Some((_, idle)) = self.supervisors.iter_mut().rev().nth(MOST_WORKERS - 1) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use wavelaunch::Device;
 use wavelaunch_core::tuner::untyped::Meter;
-use wavelaunch_tune::{Data, ElementType, Method, Params};
+use wavelaunch_tune::{Method, Params};
 
 use super::{LocalRunner, PIECE, Stop};
 use crate::Result;
@@ -170,13 +170,7 @@ impl Errors {
         position: usize,
         arg: &Arg,
     ) -> Result<Errors, Stop> {
-        let data = |arg: &Arg, fill| {
-            let bytes = arg.bytes(fill).map_err(super::lost)?;
-            Ok::<_, Stop>(Data::from_bytes(
-                ElementType::scalar(arg.element.scalar()),
-                &bytes,
-            ))
-        };
+        let data = |arg: &Arg, fill| arg.data(fill).map_err(super::lost);
         let Some(answer) = &arg.answer else {
             return Ok(Errors::default());
         };
@@ -198,7 +192,12 @@ impl Errors {
                 };
                 sums.root_mean_square += error * error;
                 sums.largest = sums.largest.max(error);
-                sums.mean_relative += error / expected.abs().max(LEAST_DIVISOR).min(f64::MAX);
+                let size = if expected.is_finite() {
+                    expected.abs()
+                } else {
+                    1.0
+                };
+                sums.mean_relative += error / size.max(LEAST_DIVISOR);
             }
             if is_unchanged {
                 break;

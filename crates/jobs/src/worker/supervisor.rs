@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::slice;
 use std::time::{Duration, Instant};
 
@@ -12,7 +12,7 @@ use wavelaunch_tune::record::{Against, Finding};
 use wavelaunch_tune::{Failure, FailureKind, Params, Passed, Readiness, Runner, failure, listed};
 
 use super::client::{Pulse, Stop, Worker};
-use super::{ParamsJson, Request, Setup, Target};
+use super::{ParamsJson, Place, Request, Setup, Target};
 use crate::files::about;
 use crate::{Error, Result};
 
@@ -33,8 +33,7 @@ const ROOM: usize = 1 << 20;
 
 pub(crate) struct Supervisor {
     setup: Setup,
-    folder: PathBuf,
-    timeout: Duration,
+    place: Place,
     deadline: Option<Instant>,
     pub pulse: Option<Pulse>,
     worker: Option<Worker>,
@@ -55,11 +54,10 @@ pub(crate) struct Supervisor {
 }
 
 impl Supervisor {
-    pub fn new(setup: Setup, folder: &Path, timeout: Duration) -> Supervisor {
+    pub fn new(setup: Setup, place: Place) -> Supervisor {
         Supervisor {
             setup,
-            folder: folder.to_owned(),
-            timeout,
+            place,
             deadline: None,
             pulse: None,
             worker: None,
@@ -81,10 +79,13 @@ impl Supervisor {
     }
 
     fn open(&mut self) -> Result<Target, Stop> {
-        self.worker = Some(Worker::spawn(&self.folder, self.timeout)?);
+        self.worker = Some(Worker::spawn(&self.place)?);
         let setup = serde_json::to_value(&self.setup).map_err(Error::from)?;
-        match self.send(&setup, self.timeout.max(PATIENCE)) {
-            Err(Stop::Failed(failure)) => Err(Stop::Fatal(failure.message.into())),
+        match self.send(&setup, self.place.timeout.max(PATIENCE)) {
+            Err(Stop::Failed(failure)) => {
+                self.dismiss();
+                Err(Stop::Fatal(failure.message.into()))
+            }
             opened => opened,
         }
     }
@@ -118,10 +119,10 @@ impl Supervisor {
     /// Verifies and probes a configuration that has passed in an earlier worker.
     fn rehearse(&mut self, params: &Params) -> Result<(), Stop> {
         let request = Request::Verify(ParamsJson(params.clone()));
-        let passed: Passed = self.send(&request, self.timeout.max(PATIENCE))?;
+        let passed: Passed = self.send(&request, self.place.timeout.max(PATIENCE))?;
         for &output in &passed.doubts {
             if self.worker.is_some() {
-                self.send_probe(params, &passed, output, self.timeout)?;
+                self.send_probe(params, &passed, output, self.place.timeout)?;
             }
         }
         Ok(())
@@ -170,7 +171,7 @@ impl Supervisor {
         params: &Params,
         files: &[(usize, PathBuf)],
     ) -> Result<(Passed, Vec<bool>), Stop> {
-        self.time_left = Some(self.timeout);
+        self.time_left = Some(self.place.timeout);
         self.step(
             params,
             &Request::Save(ParamsJson(params.clone()), files.to_vec()),
@@ -220,7 +221,7 @@ impl Supervisor {
         self.prepare(params)?;
         let mut states = self.compiles.values();
         let is_compiling = states.any(|state| !matches!(state, Readiness::Ready(_)));
-        let (began, limit) = (Instant::now(), self.time_left.unwrap_or(self.timeout));
+        let (began, limit) = (Instant::now(), self.time_left.unwrap_or(self.place.timeout));
         let outcome = self.send(request, limit);
         if let Err(Stop::Failed(failure)) = &outcome {
             // Another's compile may have taken the worker down. The next worker has none under way.
@@ -285,7 +286,7 @@ impl Supervisor {
             }
             outcome => outcome?,
         };
-        let limit = self.timeout.max(PATIENCE);
+        let limit = self.place.timeout.max(PATIENCE);
         for (params, state) in batch.into_iter().zip(states) {
             match state {
                 Readiness::Slow(seconds) if seconds > limit.as_secs_f64() => {
@@ -360,9 +361,13 @@ impl Runner for Supervisor {
     }
 
     fn verify(&mut self, params: &Params) -> Result<Passed, Stop> {
-        self.time_left = Some(self.timeout);
-        let passed: Passed = self.step(params, &Request::Verify(ParamsJson(params.clone())))?;
-        let took = self.timeout - self.time_left.unwrap_or_default();
+        self.time_left = Some(self.place.timeout);
+        let mut passed: Passed = self.step(params, &Request::Verify(ParamsJson(params.clone())))?;
+        // A trial with fewer marks than another cannot win, but each precision has its own number.
+        if self.setup.kernel.coarsest().is_some() {
+            (passed.findings.iter_mut()).for_each(|finding| finding.marks = 0);
+        }
+        let took = self.place.timeout - self.time_left.unwrap_or_default();
         self.passed = (passed.clone(), took);
         if self.references.is_empty() {
             self.references.push(params.clone());

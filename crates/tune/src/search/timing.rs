@@ -23,6 +23,10 @@ fn median(samples: &[f64]) -> f64 {
     sorted[(sorted.len() - 1) / 2]
 }
 
+fn mean(samples: &[f64]) -> f64 {
+    samples.iter().sum::<f64>() / samples.len() as f64
+}
+
 /// How many runs of `each` seconds fit in `seconds`.
 fn fitting(seconds: f64, each: f64, least: usize, most: usize) -> usize {
     ((seconds / each) as usize).clamp(least, most)
@@ -38,8 +42,8 @@ fn set_seconds(trial: &mut TrialRecord, seconds: f64) {
     trial.energy = trial.power.map(|watts| watts * seconds);
 }
 
-/// Gives a trial its times. With `runs` it gets just so many, and their mean. A spike would spoil
-/// that, so each is made up for by two more runs, and the middle ones of all are kept.
+/// Gives a trial its times. With `runs` it gets one series of so many, and their mean. A spike would
+/// spoil that, so a series that has one is followed by another. Of several, the median one counts.
 fn settle<E>(
     runner: &mut dyn Runner<Error = E>,
     trial: &mut TrialRecord,
@@ -53,23 +57,14 @@ fn settle<E>(
     if samples.len() < runs {
         samples.extend(runner.sample(&trial.params, runs - samples.len())?);
     }
-    let usual = median(&samples);
-    let spikes = samples.iter().filter(|&&time| time > LOSER * usual).count();
-    if samples.len() == runs && spikes > 0 {
-        samples.extend(runner.sample(&trial.params, 2 * spikes)?);
+    if samples.len() < 2 * runs && mean(&samples[..runs]) > DRIFT * median(&samples) {
+        samples.extend(runner.sample(&trial.params, 2 * runs - samples.len())?);
     }
-    trial.samples = middle(&samples, runs);
-    set_seconds(trial, trial.samples.iter().sum::<f64>() / runs as f64);
+    let mut series: Vec<&[f64]> = samples.chunks_exact(runs).collect();
+    series.sort_by(|a, b| mean(a).total_cmp(&mean(b)));
+    trial.samples = series[(series.len() - 1) / 2].to_vec();
+    set_seconds(trial, mean(&trial.samples));
     Ok(())
-}
-
-/// The `count` samples that are in the middle by size, in the order that they were taken.
-fn middle(samples: &[f64], count: usize) -> Vec<f64> {
-    let mut order: Vec<usize> = (0..samples.len()).collect();
-    order.sort_by(|&a, &b| samples[a].total_cmp(&samples[b]));
-    let kept = &mut order[(samples.len() - count) / 2..][..count];
-    kept.sort_unstable();
-    kept.iter().map(|&index| samples[index]).collect()
 }
 
 /// Times one configuration. Unless there are to be `runs`, it gets few if it is clearly slower than `best`.

@@ -222,7 +222,7 @@ impl<'a> Verifier<'a> {
             let Expected::Alike(bytes) = output.criterion.expected else {
                 continue;
             };
-            if self.has_remarked || execution.repeats_accepted(number)? {
+            if self.has_remarked || bytes == 0 || execution.repeats_accepted(number)? {
                 continue;
             }
             let remark = match output.breach(execution, number)? {

@@ -229,14 +229,11 @@ pub fn own_failure(entry: &str) -> Option<FailureKind> {
 }
 
 /// The seconds that it took to make the trial of an entry.
-pub fn seconds_spent(entry: &str) -> f64 {
+pub fn seconds_spent(entry: &str) -> Option<f64> {
     let entry = parsed(entry);
     let parts = ["compile_time", "verification_time", "benchmark_time"];
-    parts
-        .into_iter()
-        .filter_map(|key| entry.get(key)?.as_f64())
-        .sum::<f64>()
-        / 1e3
+    let seconds = |key| Some(entry.get(key)?.as_f64()? / 1e3);
+    parts.into_iter().filter_map(seconds).reduce(|a, b| a + b)
 }
 
 pub fn write(report: &ReportRecord) -> Result<String> {

@@ -83,6 +83,10 @@ impl Contents {
         format!("{{{}}}", Vec::from_iter(pairs).join(", "))
     }
 
+    pub fn keys(&self) -> Vec<String> {
+        self.entries.iter().map(|(key, _)| key.clone()).collect()
+    }
+
     pub fn get(&self, key: &str) -> Option<&str> {
         Some(&self.entries[*self.indices.get(key)?].1)
     }
@@ -127,17 +131,17 @@ pub struct OpenCache {
 impl OpenCache {
     /// Goes on from what the file holds, or else makes it with `head`.
     pub fn resume(path: &Path, head: &str) -> Result<OpenCache> {
-        fs::create_dir_all(files::folder_of(path)).map_err(about(path))?;
-        // Windows lets nothing else read a locked file.
-        drop(lock(path)?);
-        Self::create(
-            path,
-            Contents::read(path)?.map_or_else(|| Contents::new(head), Ok)?,
-        )
+        Self::replace(path, || {
+            Contents::read(path)?.map_or_else(|| Contents::new(head), Ok)
+        })
     }
 
-    /// Replaces the file.
-    pub fn create(path: &Path, contents: Contents) -> Result<OpenCache> {
+    /// Replaces the file, unless another search is using it.
+    pub fn replace(path: &Path, contents: impl FnOnce() -> Result<Contents>) -> Result<OpenCache> {
+        fs::create_dir_all(files::folder_of(path)).map_err(about(path))?;
+        // Windows lets nothing else read or replace a locked file.
+        let _old = Some(lock(path)?).filter(|_| cfg!(unix));
+        let contents = contents()?;
         files::write(path, contents.open_text().as_bytes())?;
         Ok(OpenCache {
             path: path.to_owned(),

@@ -6,7 +6,7 @@ mod check;
 mod compiler;
 mod fortran;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::env::consts::{ARCH, DLL_EXTENSION};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -17,7 +17,7 @@ use std::{fs, thread};
 use libloading::Library;
 use wavelaunch_tune::record::ReportRecord;
 use wavelaunch_tune::{
-    Compiles, Data, FailureKind, Inspect, Params, Passed, Readiness, Runner, Verifier,
+    Compiles, Data, Execution, FailureKind, Inspect, Params, Passed, Readiness, Runner, Verifier,
 };
 
 use super::{Serve, Setup, Stop, Target, Variant};
@@ -33,6 +33,8 @@ struct Host<'scope, 'env> {
     /// Each gives a library, or the compiler's complaint.
     compiles: Compiles<'scope, 'env, Result<PathBuf, String>>,
     loaded: HashMap<Params, Entry>,
+    /// The configurations that have shown which arguments they change.
+    seen: HashSet<Params>,
 }
 
 pub fn open(setup: &Setup, serve: Serve<'_>) -> Result<()> {
@@ -70,6 +72,7 @@ pub fn open(setup: &Setup, serve: Serve<'_>) -> Result<()> {
             operands: operands.collect::<Result<_>>()?,
             compiles: Compiles::new(scope, compile),
             loaded: HashMap::new(),
+            seen: HashSet::new(),
         };
         serve(target, &mut host)
     })
@@ -146,11 +149,8 @@ impl Runner for Host<'_, '_> {
         Ok(self.compiles.advance(configs, patience))
     }
 
-    fn compile_seconds(&self, params: &Params) -> f64 {
-        self.compiles.seconds(params)
-    }
-
     fn verify(&mut self, params: &Params) -> Result<Passed, Stop> {
+        self.seen.insert(params.clone());
         let (mut call, verifier) = self.load(params)?;
         verifier.verify(&mut call)
     }
@@ -166,7 +166,12 @@ impl Runner for Host<'_, '_> {
     }
 
     fn sample(&mut self, params: &Params, runs: usize) -> Result<Vec<f64>, Stop> {
+        let is_new = self.seen.insert(params.clone());
         let mut call = self.load(params)?.0;
+        // It was verified in another worker, and `time` restores only what is known to change.
+        if is_new {
+            call.run()?;
+        }
         (0..runs).map(|_| call.time()).collect()
     }
 }
