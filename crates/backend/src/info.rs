@@ -15,7 +15,7 @@ pub struct Info {
     pub kind: DeviceKind,
     /// Its PCI domain, bus and device, where known. This tells one GPU across backends.
     pub pci: Option<[u32; 3]>,
-    /// For OpenCL, its platform's number and its own in that, as the loader lists them.
+    /// For OpenCL, its platform's number and its own in that, as PyOpenCL has them.
     pub platform: Option<[usize; 2]>,
     /// Its memory in bytes, where known.
     pub memory: Option<u64>,

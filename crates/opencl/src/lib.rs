@@ -17,11 +17,30 @@ mod queue;
 mod snapshot;
 mod source;
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
-use opencl3::device::{CL_DEVICE_TYPE_ALL, Device};
-use opencl3::platform::get_platforms;
+use opencl3::device::{
+    CL_DEVICE_TYPE_ACCELERATOR, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, Device,
+};
+use opencl3::platform::{Platform, get_platforms};
 use wavelaunch_backend::{Error, Hardware, Result};
+
+/// Each platform's number in PyOpenCL. Its loader, ocl-icd, puts those with the most GPUs first, and
+/// then goes by CPUs and accelerators. The loader that comes with CUDA does not sort them.
+fn numbers(platforms: &[Platform]) -> Vec<usize> {
+    let kinds = [
+        CL_DEVICE_TYPE_GPU,
+        CL_DEVICE_TYPE_CPU,
+        CL_DEVICE_TYPE_ACCELERATOR,
+    ];
+    let counts = |platform: &Platform| {
+        kinds.map(|kind| platform.get_devices(kind).map_or(0, |ids| ids.len()))
+    };
+    let keys: Vec<_> = platforms.iter().map(counts).map(Reverse).zip(0..).collect();
+    let number = |own| keys.iter().filter(|&other| other < own).count();
+    keys.iter().map(number).collect()
+}
 
 /// Finds the OpenCL devices, GPUs first, or says why there are none. It makes no context.
 pub fn probe() -> Result<Vec<Arc<dyn Hardware>>> {
@@ -35,10 +54,11 @@ pub fn probe() -> Result<Vec<Arc<dyn Hardware>>> {
     let mut reason = "the OpenCL loader finds no platform".to_owned();
     let mut devices: Vec<Arc<dyn Hardware>> = Vec::new();
     // A loader with no platform gives an error.
-    for (index, platform) in get_platforms().unwrap_or_default().into_iter().enumerate() {
-        if index == 0 {
-            reason = "no OpenCL platform has a device".into();
-        }
+    let platforms = get_platforms().unwrap_or_default();
+    if !platforms.is_empty() {
+        reason = "no OpenCL platform has a device".into();
+    }
+    for (platform, index) in platforms.iter().zip(numbers(&platforms)) {
         let ids = platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default();
         for (number, id) in ids.into_iter().enumerate() {
             match device::ClDevice::new(Device::new(id), [index, number]) {

@@ -25,7 +25,7 @@ pub enum Argument {
     Value(Scalar, Vec<u8>),
 }
 
-/// The OpenCL device that has this number in this platform, as the loader lists them.
+/// The OpenCL device that has this number in this platform, as PyOpenCL has them.
 pub fn opencl_device(place: [usize; 2]) -> Result<Device> {
     let first = Device::open("opencl")?;
     let others = (1..).map_while(|index| Device::open(&format!("opencl:{index}")).ok());
