@@ -54,15 +54,16 @@ def test_with_no_answer_it_is_only_a_warning(source):
 
 def test_run_kernel_with_a_function_for_the_source(source):
     lang = "OpenCL" if "__kernel" in source else "CUDA"
+    given = np.zeros_like(A)
     c, a, n = run_kernel(
         "add",
         lambda p: source.replace("+ 1", f"+ {p['more']}"),
         N,
-        [np.zeros_like(A), A, np.int32(N)],
+        [given, A, np.int32(N)],
         {"block_size_x": 32, "each": 1, "skip": 0, "more": 5},
         lang=lang,
     )
-    assert (c == A + 5).all() and (a == A).all() and n == N
+    assert (c == A + 5).all() and (a == A).all() and n == N and not given.any()
 
 
 @pytest.mark.needs("opencl")

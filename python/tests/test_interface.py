@@ -200,7 +200,7 @@ def test_modules_that_are_missing_say_what_to_do():
         from wavelaunch import store_results  # noqa: F401
 
 
-def test_run_kernel_runs_once_and_leaves_its_arguments():
+def test_run_kernel_runs_once_and_in_place():
     source = """
     struct pair { float a; int b; };
     void k(double *sums, pair *pairs, float _Complex *z, bool flag, const short *odd) {
@@ -210,7 +210,7 @@ def test_run_kernel_runs_once_and_leaves_its_arguments():
     given = [np.ones(1), pairs, np.array([1j], np.complex64), np.True_, np.arange(6, dtype=">i2")[::2]]
     sums, changed, z, flag, odd = run_kernel("k", source, 1, given, {"step": 10})
     assert (sums[0], changed["b"].tolist(), z[0], flag, odd.tolist()) == (21, [0, 1], 2j, True, [0, 2, 4])
-    assert given[0][0] == 1 and not pairs["b"].any()
+    assert given[0][0] == 21 and (pairs == changed).all()
 
 
 @pytest.mark.needs("gfortran")
@@ -250,6 +250,11 @@ def test_host_code_with_cuda_in_it_is_built_by_nvcc():
 def test_a_slow_call_that_recurs_counts_in_the_mean():
     source = "float scale(float *y, float *x, int n) { static int calls; return ++calls % 7 ? 1 : 71; }"
     assert column(tune({"a": [1]}, source)[0], "time") == pytest.approx([11])
+
+
+def test_a_clock_that_seldom_ticks_does_not_give_a_time_of_zero():
+    source = "float scale(float *y, float *x, int n) { static int calls; return ++calls % 20 == 0; }"
+    assert column(tune({"a": [1, 2]}, source)[0], "time") == pytest.approx([1 / 7] * 2)
 
 
 def test_verify_may_change_what_it_is_given():

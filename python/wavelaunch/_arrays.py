@@ -45,14 +45,14 @@ def to_numpy(value: Any) -> Array:
     return np.asarray(value.get(order="A") if is_cupys(value) else value)
 
 
-def hand_back(given: Any, output: Array) -> Any:
-    """An output as an array of its argument's library. An argument that is on a GPU gets it too."""
+def hand_back(given: Any, output: Array, *, is_host: bool) -> Any:
+    """An output, in its argument's kind of array. An argument that is where the kernel ran gets it too."""
     if is_tensor(given):
         import torch
 
         is_bfloat16 = given.dtype == torch.bfloat16
         tensor = torch.from_numpy(output.view(np.int16) if is_bfloat16 else output).view(given.dtype)
-        if given.device.type != "cpu":
+        if (given.device.type == "cpu") == is_host:
             given.detach().copy_(tensor)
         return tensor
     if is_cupys(given):
@@ -61,6 +61,8 @@ def hand_back(given: Any, output: Array) -> Any:
         with given.device:
             given[...] = array = cupy.asarray(output)
         return array
+    if is_host and isinstance(given, np.ndarray) and given.flags.writeable:
+        given[...] = output
     return output
 
 

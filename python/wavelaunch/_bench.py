@@ -1,6 +1,7 @@
 """The script's side of the tuner's workers: its kernel, its check and its observers."""
 
 import json
+import os
 import platform
 import tempfile
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from wavelaunch import _native
-from wavelaunch._arrays import Stage, is_array
+from wavelaunch._arrays import Stage
 from wavelaunch._kernel import Kernel, ScriptKernel
 from wavelaunch._space import Parameters
 from wavelaunch._types import Array, Positions, Result
@@ -32,8 +33,10 @@ class Setup:
     # The tuner's name for the device, or OpenCL's numbers for a platform and a device.
     device: str | None = None
     platform: tuple[int, int] | None = None
-    # The GPU that host code is taken to use.
+    # For host code, CUDA's number for the GPU that NVML is to read.
     gpu: int | None = None
+    # Whether host code has a compiler for GPUs.
+    offloads: bool = False
     folder: Path = field(default_factory=Path.cwd)
     iterations: int = 1
     observers: Sequence[Any] = ()
@@ -45,8 +48,8 @@ class Setup:
         return verification is None or verification.rejects_nothing
 
     @property
-    def uses_nvml(self) -> bool:
-        return any(isinstance(observer, NVMLObserver) for observer in self.observers)
+    def nvml_observers(self) -> list[NVMLObserver]:
+        return [observer for observer in self.observers if isinstance(observer, NVMLObserver)]
 
 
 class Bench:
@@ -74,10 +77,12 @@ class Bench:
 
     def _options(self) -> dict[str, Any]:
         setup = self.setup
-        sensing: dict[str, Any] = {"quantities": ["registers"] * bool(setup.observers), "gpu": setup.gpu}
-        for observer in setup.observers:
-            if isinstance(observer, NVMLObserver):
-                observer._add_to(sensing)
+        sensing: dict[str, Any] = {
+            "quantities": ["registers"] * bool(setup.observers),
+            "gpu": _in_nvml(setup.gpu),
+        }
+        for nvml in setup.nvml_observers:
+            nvml._add_to(sensing)
         is_watched = any(_has_own(observer, hook) for observer in setup.observers for hook in _RUN_HOOKS)
         return {
             "device": setup.device,
@@ -110,20 +115,9 @@ class Bench:
         kernel, params = self.setup.kernel, self.setup.parameters.params(config)
         if not isinstance(kernel, ScriptKernel):
             return None
-        arguments, verification = kernel.selected(params), kernel.verification
-        wanted = [position for position, argument in enumerate(arguments) if is_array(argument)]
-        if verification:
-            if (answers := verification.answers(arguments, params)) is not None:
-                pairs = [(at, answer) for at in wanted if (answer := answers[at]) is not None]
-                wanted = [
-                    at
-                    for at, answer in pairs
-                    if not verification.is_for_a_worker(
-                        at, arguments[at], self.stage.add(arguments[at]), answer
-                    )
-                ]
-            if not (verification.verify or verification.is_observed or (answers and wanted)):
-                return None
+        wanted = kernel.checked_here(params, self.stage)
+        if wanted is None:
+            return None
         return [(position, self.stage.folder / f"{position}.output") for position in wanted]
 
     def check(self, config: Positions, written: list[bool]) -> bool:
@@ -168,11 +162,18 @@ class Bench:
         """Adds what was observed to a trial's result, and gives NVML's figures their names."""
         measured = {"energy", "power"} & (result.keys() - self.setup.parameters.values.keys())
         figures = {f"nvml_{name}": result.pop(name) for name in measured}
-        for observer in self.setup.observers:
-            if isinstance(observer, NVMLObserver):
-                result |= {name: figures[name] for name in observer.observables if name in figures}
+        for nvml in self.setup.nvml_observers:
+            result |= {name: figures[name] for name in nvml.observables if name in figures}
         if "__error__" not in result:
             result |= self.observed[tuple(config)]
+
+
+def _in_nvml(gpu: int | None) -> int | None:
+    """NVML's number for a GPU, if it can be told. Unlike CUDA, NVML counts those that are hidden."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if gpu is None or not visible:
+        return gpu
+    return next((int(name) for name in visible.split(",")[gpu : gpu + 1] if name.isdecimal()), None)
 
 
 def _has_own(observer: object, hook: str) -> bool:

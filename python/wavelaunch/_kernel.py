@@ -71,6 +71,23 @@ class ScriptKernel:
     def selected(self, params: Params) -> list[Any]:
         return [select(argument, params) for argument in self.arguments]
 
+    def checked_here(self, params: Params, stage: Stage) -> list[int] | None:
+        """The arguments whose outputs come back to this process, unless it has nothing to check."""
+        arguments, verification = self.selected(params), self.verification
+        arrays = [position for position, argument in enumerate(arguments) if is_array(argument)]
+        if verification is None:
+            return arrays
+        answers = verification.answers(arguments, params)
+        if answers is None:
+            return arrays if verification.verify or verification.is_observed else None
+        wanted = [
+            at
+            for at in arrays
+            if (answer := answers[at]) is not None
+            and not verification.is_for_a_worker(at, arguments[at], stage.add(arguments[at]), answer)
+        ]
+        return wanted if wanted or verification.verify or verification.is_observed else None
+
     def variant(self, params: Params, stage: Stage) -> tuple[str, dict[str, Any]]:
         sides, counts = self.grid.group_size(params), self.grid.group_count(params)
         defines = self._defines(params, sides, counts)

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -97,7 +98,7 @@ class Cluster:
         resources = ray.cluster_resources()
         gpus, cores = int(resources.get("GPU", 0)), int(resources.get("CPU", 0))
         needs: dict[str, Any]
-        if gpus and (not setup.kernel.is_host or setup.uses_nvml):
+        if gpus and (not setup.kernel.is_host or setup.offloads or setup.nvml_observers):
             most, usual, needs = gpus, gpus, {"num_gpus": 1}
         elif setup.device:
             raise RuntimeError("`parallel` needs GPUs for this kernel, and Ray knows of none")
@@ -106,6 +107,10 @@ class Cluster:
             machines = sum(node["Alive"] and "CPU" in node["Resources"] for node in ray.nodes())
             most, usual, needs = cores, machines, {"num_cpus": 1, "scheduling_strategy": "SPREAD"}
         count = usual if parallel is True else parallel
+        if count > 1 and any(nvml.device is not None for nvml in setup.nvml_observers):
+            raise ValueError(
+                "with `parallel` each worker reads its own GPU, so give NVMLObserver no `device`"
+            )
         if count > most:
             warn([f"parallel={count}, but Ray has room for only {most} workers"])
         # Ray would otherwise have OpenMP use one thread.
@@ -131,9 +136,10 @@ class Cluster:
 
     def _work(self, search: _native.Search, ask: Callable[[int], Sequence[Positions]], count: int) -> None:
         few = min(_MOST_AHEAD, math.ceil(count / len(self._seats)))
+        take = partial(ask, few)
         while True:
             for seat in self._seats:
-                while seat.call is None and (config := self._next(seat, search, lambda: ask(few))):
+                while seat.call is None and (config := self._next(seat, search, take)) is not None:
                     if search.is_cached(config):
                         search.try_each([config], None)
                     else:

@@ -65,6 +65,11 @@ class Source:
     def is_host(self) -> bool:
         return self.language in ("c", "cpp", "fortran")
 
+    @property
+    def offloads(self) -> bool:
+        """Whether it is host code whose compiler is one of NVIDIA's or AMD's."""
+        return Path(self.compiler(self._text) or "").name.startswith(("nv", "hipcc"))
+
     def _language(self, lang: str | None, file: Path | None, compiler: str | None) -> str:
         if lang is None:
             is_opencl = re.search(r"__kernel|\bkernel\s+void\b", self._text)

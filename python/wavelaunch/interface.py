@@ -182,8 +182,8 @@ def run_kernel(
 ) -> list[Any]:
     """Runs one configuration once, and returns each argument as it is afterwards.
 
-    `params` has one value for each parameter, and the rest is as for `tune_kernel`. An array on the
-    host is left as it was. One on a GPU is changed in place too.
+    `params` has one value for each parameter, and the rest is as for `tune_kernel`. An array that is
+    where the kernel runs, on the GPU or for host code on the host, is changed in place too.
     """
     _refuse_textures(texmem_args)
     _set_log(kernel_name, log)
@@ -215,7 +215,10 @@ def run_kernel(
         bench.native.close()
         outputs = bench.read(config)
     pairs = zip(kernel.selected(params), outputs, strict=True)
-    return [given if output is None else _arrays.hand_back(given, output) for given, output in pairs]
+    return [
+        given if output is None else _arrays.hand_back(given, output, is_host=kernel.is_host)
+        for given, output in pairs
+    ]
 
 
 def _refuse_textures(texmem_args: object) -> None:
@@ -237,7 +240,7 @@ def _on_device(setup: Setup, source: Source, device: int, platform: int) -> Setu
         if not hasattr(number, "__index__") or number < 0:
             raise ValueError(f"{name} must be a number from 0, and it is {number!r}")
     if source.is_host:
-        setup.gpu = int(device)
+        setup.gpu, setup.offloads = int(device), source.offloads
     elif source.language == "opencl":
         setup.platform = (int(platform), int(device))
     else:

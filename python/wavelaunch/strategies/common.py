@@ -71,7 +71,7 @@ class Runner:
 
     def _positions(self, config: Sequence[Any]) -> tuple[int, ...] | None:
         positions = self._results.parameters.positions(config)
-        return tuple(positions) if positions and self._searchspace.is_param_config_valid(config) else None
+        return tuple(positions or ()) if self._searchspace.is_param_config_valid(config) else None
 
     def _invalid(self, config: Sequence[Any]) -> Result:
         return dict(zip(self._searchspace.param_names, config, strict=True)) | {"__error__": InvalidConfig()}

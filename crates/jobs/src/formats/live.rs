@@ -22,8 +22,11 @@ use crate::files;
 /// The page is written at most once in this long, and at most for this share of the time.
 const REST: (Duration, u32) = (Duration::from_secs(1), 20);
 
+/// A trial, and what is dropped once the files have it.
+type News = (TrialRecord, Sender<()>);
+
 /// The files show a search that has ended once this is dropped.
-pub(crate) struct Live(Option<(Sender<TrialRecord>, JoinHandle<Option<PathBuf>>)>);
+pub(crate) struct Live(Option<(Sender<News>, JoinHandle<Option<PathBuf>>)>);
 
 impl Live {
     /// Neither file is touched before there is a new trial. `report` has those of earlier runs.
@@ -51,10 +54,12 @@ impl Live {
         Live(thread.ok().map(|thread| (sender, thread)))
     }
 
-    /// A trial has ended or changed.
+    /// A trial has ended or changed. This waits, so that drawing the page does not disturb the next.
     pub fn add(&self, trial: &TrialRecord) {
         if let Some((sender, _)) = &self.0 {
-            drop(sender.send(trial.clone()));
+            let (done, waiting) = mpsc::channel();
+            drop(sender.send((trial.clone(), done)));
+            let _ = waiting.recv();
         }
     }
 
@@ -88,21 +93,23 @@ struct Follower {
 
 impl Follower {
     /// Gives the copy of the old cache, if there is one.
-    fn follow(mut self, trials: &Receiver<TrialRecord>) -> Option<PathBuf> {
+    fn follow(mut self, trials: &Receiver<News>) -> Option<PathBuf> {
         let (mut has_begun, mut is_behind, mut rested) = (false, false, Instant::now());
         loop {
+            // Only a long trial or compile is disturbed to bring the page up to date.
             let patience = match is_behind {
-                true => rested.saturating_duration_since(Instant::now()),
+                true => rested.saturating_duration_since(Instant::now()).max(REST.0),
                 false => Duration::MAX,
             };
-            match trials.recv_timeout(patience) {
-                Ok(trial) => {
+            let _done = match trials.recv_timeout(patience) {
+                Ok((trial, done)) => {
                     self.add(trial);
                     (has_begun, is_behind) = (true, true);
+                    Some(done)
                 }
-                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Timeout) => None,
                 Err(RecvTimeoutError::Disconnected) => break,
-            }
+            };
             let began = Instant::now();
             if is_behind && began >= rested {
                 self.draw(true);

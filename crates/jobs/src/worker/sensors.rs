@@ -76,7 +76,7 @@ impl Sensing {
             (None, Some(device)) => Ok(Some(Meter::of(device)?.index())),
             (None, None) => Err(
                 "energy, power and clocks are those of an NVIDIA GPU, and this is \
-                                 host code; if it uses a GPU, name that with `nvml_device`"
+                                 host code; if it uses a GPU, name that with a job's `nvml_device` or an NVMLObserver's `device`"
                     .into(),
             ),
         }

@@ -1,5 +1,7 @@
 //! How often a configuration is timed, and what is made of the times.
 
+use std::time::Instant;
+
 use super::halt::{Halt, note};
 use crate::record::{ReportRecord, TrialRecord};
 use crate::{Params, Runner, Stop};
@@ -60,7 +62,16 @@ fn settle<E>(
     if samples.len() < 2 * runs && mean(&samples[..runs]) > DRIFT * median(&samples) {
         samples.extend(runner.sample(&trial.params, 2 * runs - samples.len())?);
     }
+    samples.truncate(samples.len() / runs * runs);
+    // Host code may time itself by a clock that has not ticked in a whole series.
+    let began = Instant::now();
+    while mean(&samples) == 0.0 && began.elapsed().as_secs_f64() < TRIAL_SECONDS {
+        samples = runner.sample(&trial.params, runs)?;
+    }
     let mut series: Vec<&[f64]> = samples.chunks_exact(runs).collect();
+    if mean(&samples) > 0.0 {
+        series.retain(|series| mean(series) > 0.0);
+    }
     series.sort_by(|a, b| mean(a).total_cmp(&mean(b)));
     trial.samples = series[(series.len() - 1) / 2].to_vec();
     set_seconds(trial, mean(&trial.samples));

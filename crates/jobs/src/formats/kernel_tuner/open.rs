@@ -14,7 +14,7 @@ use serde_json::json;
 use serde_json::value::RawValue;
 use wavelaunch_tune::json::Ordered;
 
-use super::{CLOSING, mend_with};
+use super::{CLOSING, mend_with, parsed};
 use crate::Result;
 use crate::files::{self, Limit, Text, about};
 
@@ -125,6 +125,8 @@ fn line(key: &str, entry: &str) -> String {
 pub struct OpenCache {
     path: PathBuf,
     file: Option<File>,
+    /// The keys of the last entry that passed.
+    columns: Vec<String>,
     contents: Contents,
 }
 
@@ -146,6 +148,7 @@ impl OpenCache {
         Ok(OpenCache {
             path: path.to_owned(),
             file: Some(lock(path)?),
+            columns: Vec::new(),
             contents,
         })
     }
@@ -154,8 +157,28 @@ impl OpenCache {
         &self.contents
     }
 
+    /// The dashboard stops at an entry that lacks a key of the others, as a failure lacks the metrics.
+    fn padded(&mut self, entry: &str) -> String {
+        let own = parsed(entry);
+        if own.get("__error__").is_none() {
+            self.columns = own
+                .as_object()
+                .into_iter()
+                .flatten()
+                .map(|(key, _)| key.clone())
+                .collect();
+        }
+        let missing = self.columns.iter().filter(|key| own.get(key).is_none());
+        let missing: String = missing
+            .map(|key| format!(", {}: null", json!(key)))
+            .collect();
+        entry
+            .strip_suffix('}')
+            .map_or_else(|| entry.to_owned(), |start| format!("{start}{missing}}}"))
+    }
+
     pub fn add(&mut self, key: String, entry: String) -> Result<()> {
-        let line = line(&key, &entry);
+        let line = line(&key, &self.padded(&entry));
         self.contents.set(key, entry);
         let written = (self.file.as_mut()).map_or(Ok(()), |file| file.write_all(line.as_bytes()));
         let advise =

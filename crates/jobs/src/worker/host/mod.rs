@@ -6,7 +6,7 @@ mod check;
 mod compiler;
 mod fortran;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::env::consts::{ARCH, DLL_EXTENSION};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -33,8 +33,8 @@ struct Host<'scope, 'env> {
     /// Each gives a library, or the compiler's complaint.
     compiles: Compiles<'scope, 'env, Result<PathBuf, String>>,
     loaded: HashMap<Params, Entry>,
-    /// The configurations that have shown which arguments they change.
-    seen: HashSet<Params>,
+    /// The configuration that was called last.
+    last: Option<Params>,
 }
 
 pub fn open(setup: &Setup, serve: Serve<'_>) -> Result<()> {
@@ -72,7 +72,7 @@ pub fn open(setup: &Setup, serve: Serve<'_>) -> Result<()> {
             operands: operands.collect::<Result<_>>()?,
             compiles: Compiles::new(scope, compile),
             loaded: HashMap::new(),
-            seen: HashSet::new(),
+            last: None,
         };
         serve(target, &mut host)
     })
@@ -150,7 +150,7 @@ impl Runner for Host<'_, '_> {
     }
 
     fn verify(&mut self, params: &Params) -> Result<Passed, Stop> {
-        self.seen.insert(params.clone());
+        self.last = Some(params.clone());
         let (mut call, verifier) = self.load(params)?;
         verifier.verify(&mut call)
     }
@@ -166,9 +166,10 @@ impl Runner for Host<'_, '_> {
     }
 
     fn sample(&mut self, params: &Params, runs: usize) -> Result<Vec<f64>, Stop> {
-        let is_new = self.seen.insert(params.clone());
+        let is_new = self.last.replace(params.clone()).as_ref() != Some(params);
         let mut call = self.load(params)?.0;
-        // It was verified in another worker, and `time` restores only what is known to change.
+        // The first call pays for what the last configuration left, such as OpenMP's threads. It also
+        // shows what this one changes, which is all that `time` restores.
         if is_new {
             call.run()?;
         }
