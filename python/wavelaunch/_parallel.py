@@ -33,7 +33,11 @@ class _Actor:
         self.bench: Bench | None = None
         self.entry = ""
 
-    def open(self, setup: Setup) -> Device:
+    def open(self, setup: Setup, openmp_threads: str | None) -> Device:
+        # Ray has set it to 1.
+        os.environ.pop("OMP_NUM_THREADS", None)
+        if openmp_threads:
+            os.environ["OMP_NUM_THREADS"] = openmp_threads
         # Another machine need not have the script's folder.
         self.bench = Bench(setup if setup.folder.is_dir() else replace(setup, folder=Path.cwd()))
         if setup.compares_outputs:
@@ -113,14 +117,12 @@ class Cluster:
             )
         if count > most:
             warn([f"parallel={count}, but Ray has room for only {most} workers"])
-        # Ray would otherwise have OpenMP use one thread.
-        threads = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "")}
-        actors = ray.remote(_Actor).options(max_concurrency=2, runtime_env={"env_vars": threads}, **needs)
+        actors = ray.remote(_Actor).options(max_concurrency=2, **needs)
         return actors, max(1, min(count, most))
 
     def _start(self) -> _Seat:
         actor = self._actors.remote()
-        return _Seat(actor, actor.open.remote(self._setup))
+        return _Seat(actor, actor.open.remote(self._setup, os.environ.get("OMP_NUM_THREADS")))
 
     def try_each(self, search: _native.Search, configs: Sequence[Positions]) -> None:
         waiting = deque(configs)
