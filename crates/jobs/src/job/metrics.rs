@@ -6,8 +6,8 @@ use wavelaunch::Objective;
 use wavelaunch_search::{Expression, limits};
 use wavelaunch_tune::record::TrialRecord;
 
-use super::{Job, at};
-use crate::worker::{Quantity, Sensing};
+use super::{Job, Quantity, at};
+use crate::worker::Sensing;
 use crate::{Result, clocks};
 
 /// What every trial can have, and a metric can use.

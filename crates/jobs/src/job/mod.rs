@@ -12,6 +12,7 @@ mod language;
 mod metrics;
 mod npy;
 mod precision;
+mod quantity;
 mod sources;
 mod space;
 mod spec;
@@ -30,6 +31,7 @@ pub use data::{Arg, Bytes, Fill};
 pub use element::Type;
 pub use kernel::Kernel;
 pub use language::Language;
+pub use quantity::Quantity;
 use spec::Spec;
 
 use crate::files::{Limit, Text, folder_of};

@@ -8,11 +8,10 @@ use serde::de::{Deserializer, IntoDeserializer, SeqAccess, Visitor};
 use toml::Spanned;
 use wavelaunch_tune::json::{Ordered, Plain};
 
-use super::Language;
 use super::element::Type;
+use super::{Language, Quantity};
 use crate::Result;
 use crate::files::Text;
-use crate::worker::Quantity;
 
 /// A number, or an expression in a string.
 pub type Term = Spanned<Plain>;

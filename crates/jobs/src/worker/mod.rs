@@ -28,9 +28,9 @@ use wavelaunch_tune::record::ReportRecord;
 use wavelaunch_tune::{FailureKind, Inspect, Params, Passed, failure};
 
 pub(crate) use client::Pulse;
-pub(crate) use pool::{Kernels, Place, Pool, Resolved};
+pub(crate) use pool::{Kernels, Pool, Resolved};
 pub use program::set_program;
-pub(crate) use sensors::{Quantity, Sensing};
+pub(crate) use sensors::Sensing;
 pub use variant::Variant;
 
 use crate::Result;
@@ -54,6 +54,21 @@ type Serve<'a> = &'a mut dyn FnMut(Target, &mut LocalRunner<'_>) -> Result<()>;
 /// A configuration as a JSON object.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ParamsJson(#[serde(with = "json::AsParams")] pub Params);
+
+/// What all of a search's workers have in common.
+#[derive(Clone)]
+pub(crate) struct Place {
+    pub device: Option<String>,
+    pub platform: Option<[usize; 2]>,
+    pub sensing: Sensing,
+    /// Where they run.
+    pub folder: PathBuf,
+    /// See [`Setup::scratch`].
+    pub scratch: PathBuf,
+    pub timeout: Duration,
+    /// Whether what kernels print is printed here too.
+    pub echoes: bool,
+}
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Setup {

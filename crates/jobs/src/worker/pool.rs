@@ -10,7 +10,7 @@ use wavelaunch_tune::{Params, Passed, Readiness, Runner};
 
 use super::client::{Pulse, Stop};
 use super::supervisor::Supervisor;
-use super::{Sensing, Setup, Target};
+use super::{Place, Setup, Target};
 use crate::clocks::Clocks;
 use crate::job::Kernel;
 use crate::{Error, Result};
@@ -47,21 +47,6 @@ impl Kernels for Kernel {
     fn kernel(&self, params: &Params) -> Result<Kernel> {
         self.with_precisions(params)
     }
-}
-
-/// What all of a search's workers have in common.
-#[derive(Clone)]
-pub(crate) struct Place {
-    pub device: Option<String>,
-    pub platform: Option<[usize; 2]>,
-    pub sensing: Sensing,
-    /// Where they run.
-    pub folder: PathBuf,
-    /// See [`Setup::scratch`].
-    pub scratch: PathBuf,
-    pub timeout: Duration,
-    /// Whether what kernels print is printed here too.
-    pub echoes: bool,
 }
 
 pub(crate) struct Pool {
