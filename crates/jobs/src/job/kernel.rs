@@ -18,7 +18,7 @@ use crate::files::{Limit, Text, portable};
 
 /// Paths within it are relative to the job's folder, which is where a worker runs.
 ///
-/// Its JSON is part of the hash in every journal, so a change to its fields, or to those of [`Arg`],
+/// Its JSON is part of the hash in every journal, so a change to its fields, or to those of `Arg`,
 /// makes users' searches start afresh.
 #[derive(Clone, Serialize, Deserialize)]
 #[expect(missing_docs)]
