@@ -46,7 +46,10 @@ enum Command {
     #[command(hide = true)]
     Worker,
     #[command(hide = true)]
-    GuardClocks,
+    GuardClocks {
+        #[arg(long)]
+        detached: bool,
+    },
 }
 
 /// Does what a command line says, whose first word is the program. Gives whether it succeeded.
@@ -60,7 +63,7 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> bool {
         Command::Merge(options) => merge::run(options, out),
         Command::Report(options) => report::run(options, out),
         Command::Worker => worker::serve(out),
-        Command::GuardClocks => clocks::guard::serve(out),
+        Command::GuardClocks { detached } => clocks::guard::serve(detached, out),
     };
     match outcome.and_then(|()| Ok(out.flush()?)) {
         Err(error) if !is_broken_pipe(&*error) => {

@@ -21,8 +21,6 @@ use crate::files::about;
 use crate::worker::program;
 
 const SUBCOMMAND: &str = "guard-clocks";
-/// Set for the guard itself, and not for the process that only starts it.
-const IS_DETACHED: &str = "WAVELAUNCH_GUARD_IS_DETACHED";
 const READY: &str = "ready";
 /// How long the guard of a search that has just ended is given to go.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -63,10 +61,11 @@ impl Guard {
 }
 
 /// Guards a GPU until the search has ended. A program that tunes must call this, with its standard
-/// output, when its one argument is `guard-clocks`.
-pub fn serve(out: &mut dyn Write) -> Result<()> {
-    if std::env::var_os(IS_DETACHED).is_none() {
-        let guard = program::command(SUBCOMMAND)?.env(IS_DETACHED, "1").spawn();
+/// output, when its first argument is `guard-clocks`. Unless the second is `--detached`, this only
+/// starts the guard.
+pub fn serve(is_detached: bool, out: &mut dyn Write) -> Result<()> {
+    if !is_detached {
+        let guard = program::command(SUBCOMMAND)?.arg("--detached").spawn();
         return Ok(guard.map(drop)?);
     }
     ignore_signals();
