@@ -213,6 +213,12 @@ def test_run_kernel_runs_once_and_in_place():
     assert given[0][0] == 21 and (pairs == changed).all()
 
 
+def test_an_array_that_is_passed_twice_keeps_what_is_written_to_it():
+    x = X.copy()
+    run_kernel("scale", SCALE, 1, [x, x, np.int32(x.size)], {})
+    assert (x == 2 * X).all()
+
+
 @pytest.mark.needs("gfortran")
 def test_fortran_with_openmp():
     source = """

@@ -19,6 +19,7 @@ from wavelaunch._source import Source
 from wavelaunch._space import Parameters
 from wavelaunch._steering import Steering, goals
 from wavelaunch._types import (
+    Array,
     Divisor,
     FileName,
     KernelSource,
@@ -214,11 +215,18 @@ def run_kernel(
         # The worker's copies go before these are made.
         bench.native.close()
         outputs = bench.read(config)
-    pairs = zip(kernel.selected(params), outputs, strict=True)
-    return [
-        given if output is None else _arrays.hand_back(given, output, is_host=kernel.is_host)
-        for given, output in pairs
-    ]
+        results = kernel.selected(params)
+        arrays = [(at, output) for at, output in enumerate(outputs) if output is not None]
+
+        def is_changed_twin(at: int, output: Array) -> bool:
+            is_twin = sum(other is results[at] for other in results) > 1
+            return is_twin and output.tobytes() != bench.stage.add(results[at]).read().tobytes()
+
+        # Of an array that is passed twice, the copy that was only read must not undo the other.
+        arrays.sort(key=lambda pair: is_changed_twin(*pair))
+    for at, output in arrays:
+        results[at] = _arrays.hand_back(results[at], output, is_host=kernel.is_host)
+    return results
 
 
 def _refuse_textures(texmem_args: object) -> None:
