@@ -123,8 +123,11 @@ class ScriptKernel:
     def _with_others(self, text: str, defines: Mapping[str, Any], stage: Stage) -> str:
         """Names copies of the text's other files, with the macros too, since it may read them as it runs."""
         # A device's compiler has those for unrolling as constants.
-        names = [name for name in defines if self.is_host or "loop_unroll_factor" not in name]
-        macros = "".join(f"#define {name} {_in_c(defines)[name]}\n" for name in names)
+        macros = "".join(
+            f"#define {name} {value}\n"
+            for name, value in _in_c(defines).items()
+            if self.is_host or "loop_unroll_factor" not in name
+        )
         for name, own in self.source.others.items():
             contents = f"{macros}#line 1\n{own}".encode()
             copy = stage.folder / f"{hashlib.sha256(contents).hexdigest()[:32]}{Path(name).suffix}"

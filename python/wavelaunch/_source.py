@@ -9,6 +9,7 @@ from pathlib import Path
 from wavelaunch import _native
 from wavelaunch._types import KernelSource, Params
 
+HOST_LANGUAGES = ("c", "cpp", "fortran")
 _LANGUAGES = {
     **dict.fromkeys(["CUDA", "CUPY", "NVCUDA", "PYCUDA"], "cuda"),
     **dict.fromkeys(["C", "C++"], "cpp"),
@@ -40,8 +41,9 @@ class Source:
     """It holds the text of its files, and so can be sent to another machine."""
 
     def __init__(self, sources: KernelSource, lang: str | None, compiler: str | None) -> None:
-        is_list = isinstance(sources, Sequence) and not isinstance(sources, str)
-        first, *others = sources if is_list and isinstance(sources, Sequence) else [sources]
+        first, *others = (
+            [sources] if isinstance(sources, str) or not isinstance(sources, Sequence) else sources
+        )
         file = _file_named(first)
         self.generator: Callable[[Params], str] | None = first if callable(first) else None
         if self.generator and lang is None:
@@ -63,7 +65,7 @@ class Source:
 
     @property
     def is_host(self) -> bool:
-        return self.language in ("c", "cpp", "fortran")
+        return self.language in HOST_LANGUAGES
 
     @property
     def offloads(self) -> bool:

@@ -13,6 +13,7 @@ from wavelaunch._bench import Setup
 from wavelaunch._grid import side_names
 from wavelaunch._results import warn
 from wavelaunch._search import Request, tune
+from wavelaunch._source import HOST_LANGUAGES
 from wavelaunch._space import Parameters
 from wavelaunch._steering import Steering, goals
 from wavelaunch._types import FileName, Params
@@ -28,7 +29,7 @@ class _JobKernel:
 
     @property
     def is_host(self) -> bool:
-        return self.spec["language"] in ("c", "cpp", "fortran")
+        return self.spec["language"] in HOST_LANGUAGES
 
     def variant(self, params: Params, stage: Stage) -> tuple[str, None]:
         return "", None
