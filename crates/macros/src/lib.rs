@@ -7,7 +7,7 @@
 //!
 //! A free function's twin is `name::device`, on a struct of the same name, so that it follows
 //! `use`. A method's twin is `device_name`, so that rustc resolves it as it would the method.
-//! `docs/macros.md` has an example.
+//! `docs/contributing/macros.md` has an example.
 
 mod accesses;
 mod arg;

@@ -1,6 +1,6 @@
 //! The passes that make a [`Program`](crate::Program) of a [`Kernel`](crate::Kernel).
 //!
-//! [`compile_observed`] is the list of stages, and `docs/compiler.md` says what each one does. The CPU
+//! [`compile_observed`] is the list of stages, and `docs/contributing/compiler.md` says what each one does. The CPU
 //! has a shorter list, in [`lockstep`].
 
 mod collectives;
