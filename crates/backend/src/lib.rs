@@ -277,6 +277,6 @@ pub fn downcast<T: Any>(object: &dyn Any) -> Result<&T> {
 }
 
 /// Locks a mutex whose contents stay usable if another thread panics while holding it.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -29,7 +29,7 @@ impl GpuEvent {
             stream: stream.clone(),
             handle,
         };
-        let (on, api) = (stream.ordered()?, stream.context.bind()?);
+        let (api, on) = stream.enter()?;
         // SAFETY: the event and the stream are of the current context.
         let status = unsafe { api.event_record(handle, on) };
         api.check(status, "record an event").map(|()| event)
@@ -53,7 +53,7 @@ impl GpuEvent {
     /// Has the later work of a stream, on any device, wait for it. It can then be dropped, since the
     /// wait is not changed when the driver's event is recorded again.
     pub fn hold_back(&self, stream: &Stream) -> Result<()> {
-        let (on, api) = (stream.ordered()?, stream.context.bind()?);
+        let (api, on) = stream.enter()?;
         // SAFETY: both handles are alive.
         let status = unsafe { api.stream_wait(on, self.handle, 0) };
         api.check(status, "order its work")

@@ -64,7 +64,7 @@ impl Allocation {
     /// The memory comes from the pool if `may_pool` is set and the device has one.
     pub(crate) fn zeroed(stream: &Arc<Stream>, bytes: u64, may_pool: bool) -> Result<Self> {
         let allocation = Self::uncleared(stream, bytes, may_pool)?;
-        let (handle, api) = (stream.ordered()?, stream.context.bind()?);
+        let (api, handle) = stream.enter()?;
         // SAFETY: those bytes were just allocated.
         let status = unsafe { api.fill(allocation.address, 0, bytes as usize, handle) };
         api.check(status, "clear memory").map(|()| allocation)
@@ -83,7 +83,7 @@ impl Allocation {
         let size = (usize::try_from(bytes).ok())
             .filter(|_| bytes <= context.memory)
             .ok_or_else(too_large)?;
-        let (handle, api) = (stream.ordered()?, context.bind()?);
+        let (api, handle) = stream.enter()?;
         let mut address = 0;
         let pool = context.pool.filter(|_| may_pool);
         // SAFETY: the pool and the stream are of the current context.

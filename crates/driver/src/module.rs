@@ -34,7 +34,8 @@ impl Function {
         // Drivers read an image's headers in place, so it must be aligned.
         let mut image = vec![0u64; binary.len() / 8 + 1];
         let (mut module, mut handle) = (Handle::NULL, Handle::NULL);
-        // SAFETY: `image` has room for the binary, which the caller vouches for.
+        // SAFETY: `image` has room for the binary, which the caller vouches for, and for the NUL that
+        // must follow PTX.
         let status = unsafe {
             (image.as_mut_ptr().cast::<u8>()).copy_from(binary.as_ptr(), binary.len());
             api.module_load(&mut module, image.as_ptr().cast())

@@ -60,7 +60,7 @@ pub(crate) unsafe fn copy(
     size: usize,
 ) -> Result<()> {
     GpuEvent::record(source)?.hold_back(target)?;
-    let (stream, api) = (target.ordered()?, target.context.bind()?);
+    let (api, stream) = target.enter()?;
     let place = |context: &Context, address| Place {
         address,
         context: context.handle,

@@ -91,7 +91,7 @@ impl GpuQueue {
         threads: [u32; 3],
         arguments: &mut [*mut c_void],
     ) -> Result<()> {
-        let (stream, api) = (self.stream.ordered()?, self.stream.context.bind()?);
+        let (api, stream) = self.stream.enter()?;
         // SAFETY: the caller's promise.
         unsafe { (function.code).launch(api, stream, groups, threads, arguments.as_mut_ptr()) }
     }
@@ -128,7 +128,7 @@ impl Queue for GpuQueue {
         to_offset: u64,
         size: u64,
     ) -> Result<()> {
-        let (stream, api) = (self.stream.ordered()?, self.stream.context.bind()?);
+        let (api, stream) = self.stream.enter()?;
         let (from, to) = (address(from, from_offset)?, address(to, to_offset)?);
         // SAFETY: the spans are inside their buffers, and apart.
         let status = unsafe { api.copy(to, from, size as usize, stream) };
@@ -194,7 +194,7 @@ impl Queue for GpuQueue {
             // gets the stream's handle first, which sends what is held.
             return unsafe { replay.launch(&launch) };
         }
-        let (stream, api) = (self.stream.ordered()?, self.stream.context.bind()?);
+        let (api, stream) = self.stream.enter()?;
         // SAFETY: the caller vouches for the launch.
         unsafe { launch.send(api, stream) }?;
         function.has_run.store(true, Relaxed);
@@ -211,7 +211,7 @@ impl Queue for GpuQueue {
 
     fn flush(&self) -> Result<()> {
         // Drivers that batch work, as on Windows, submit it when asked about it.
-        let (stream, api) = (self.stream.ordered()?, self.stream.context.bind()?);
+        let (api, stream) = self.stream.enter()?;
         // SAFETY: the stream is alive.
         let status = unsafe { api.stream_query(stream) };
         self.stream.is_ready(status).map(drop)

@@ -51,7 +51,6 @@ impl Spares {
 pub(crate) struct GpuSnapshot {
     /// `None` only while it is dropped.
     room: Option<Room>,
-    address: Address,
     /// The end of the copy within the device.
     taken: GpuEvent,
     side: Arc<Stream>,
@@ -72,15 +71,13 @@ impl GpuSnapshot {
             Some(room) => room,
             None => (Allocation::uncleared(stream, size as u64, true)?, size),
         };
-        let on = stream.ordered()?;
-        let (api, address) = (stream.context.bind()?, room.0.address);
+        let (api, on) = stream.enter()?;
         // SAFETY: the caller's promise, and the room is large enough and used by no other stream.
-        let status = unsafe { api.copy(address, from, size, on) };
+        let status = unsafe { api.copy(room.0.address, from, size, on) };
         api.check(status, "copy within the device")?;
         Ok(Self {
             taken: GpuEvent::record(stream)?,
             room: Some(room),
-            address,
             side,
             spares: spares.clone(),
         })
@@ -94,7 +91,8 @@ impl Snapshot for GpuSnapshot {
 
     unsafe fn read(self: Box<Self>, data: &mut [MaybeUninit<u8>]) -> Result<()> {
         self.taken.wait()?;
-        let transfer = Transfer::Down(self.address, data);
+        let (room, _) = self.room.as_ref().expect("only `drop` takes the room");
+        let transfer = Transfer::Down(room.address, data);
         // SAFETY: the main stream has finished with the room, which is kept until the copy is over.
         unsafe {
             match transfer.len() < LEAST_STAGED {

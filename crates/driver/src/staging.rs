@@ -66,7 +66,7 @@ impl Transfer<'_> {
             Self::Up(from, _) => from.as_ptr().cast_mut(),
             Self::Down(_, to) => to.as_mut_ptr(),
         };
-        let (on, api) = (stream.ordered()?, stream.context.bind()?);
+        let (api, on) = stream.enter()?;
         // SAFETY: the caller's promise, and the host's memory stays borrowed until the copy is over.
         let status = unsafe { self.queue(api, on, host) };
         stream.finish_copy(status, self.task())
@@ -152,7 +152,7 @@ unsafe fn move_through(
     stream: &Arc<Stream>,
     rest: &Mutex<Transfer<'_>>,
 ) -> Result<()> {
-    let (on, api) = (stream.ordered()?, stream.context.bind()?);
+    let (api, on) = stream.enter()?;
     let finish = |(piece, chunk, end): (Transfer<'_>, &Chunk, GpuEvent)| {
         end.wait()?;
         if let Transfer::Down(_, to) = piece {

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use once_cell::sync::OnceCell;
 use wavelaunch_backend::{Result, lock};
 
-use crate::api::{Handle, STREAM_NON_BLOCKING, Status};
+use crate::api::{Api, Handle, STREAM_NON_BLOCKING, Status};
 use crate::context::Context;
 use crate::replay::Replay;
 
@@ -54,6 +54,14 @@ impl Stream {
     pub fn ordered(&self) -> Result<Handle> {
         self.replay.as_deref().map_or(Ok(()), Replay::send)?;
         Ok(self.handle)
+    }
+
+    /// Makes its context current, and gives the driver's calls with the [`ordered`](Self::ordered)
+    /// handle.
+    #[inline]
+    pub fn enter(&self) -> Result<(&dyn Api, Handle)> {
+        let handle = self.ordered()?;
+        Ok((self.context.bind()?, handle))
     }
 
     /// As [`ordered`](Self::ordered), for a caller that cannot fail. Later calls give the error.

@@ -59,7 +59,7 @@ impl Accountant {
 }
 
 impl Api for Accountant {
-    stand_in::facts!();
+    stand_in::one_device!();
 
     fn attribute(&self, value: &mut c_int, attribute: Attribute, _: c_int) -> Status {
         *value = (self.lacks != Some(attribute)).into();

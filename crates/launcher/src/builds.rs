@@ -6,12 +6,13 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
 use once_cell::sync::OnceCell;
+use wavelaunch_backend::lock;
 use wavelaunch_ir::passes::Variant;
 use wavelaunch_ir::{Known, Schedule, SiteSet};
 
 use crate::compile::{Compiled, Target};
 use crate::knowledge::{ArraySet, Assumed};
-use crate::{Error, Map, Result, background, unpoisoned};
+use crate::{Error, Map, Result, background};
 
 /// How many builds of one schedule drop exactly the checks that their launch proved. After that,
 /// launches share those or a fully checked one.
@@ -83,7 +84,7 @@ impl Build {
         if self.is_ready(threads) {
             return Readiness::Ready;
         }
-        let mut state = unpoisoned(self.background.lock());
+        let mut state = lock(&self.background);
         if state.was_refused || self.compiled.get().is_some_and(|c| !c.takes(threads)) {
             return Readiness::Unusable;
         }
@@ -103,7 +104,7 @@ impl Build {
             });
             state.failures += u8::from(!state.is_running);
         } else {
-            let mut waiting = unpoisoned(self.waiting.lock());
+            let mut waiting = lock(&self.waiting);
             let is_own =
                 |it: &(Weak<Self>, _)| it.0.as_ptr() == Arc::as_ptr(self) && it.1 == threads;
             if !waiting.iter().any(is_own) {
@@ -116,11 +117,11 @@ impl Build {
     /// Compiles it now, for a launch that can do without it. `None` if that fails, or has too often.
     pub fn attempt(&self, target: &Target, threads: [u32; 3]) -> Option<&Arc<Compiled>> {
         if !self.is_ready(threads) {
-            if unpoisoned(self.background.lock()).is_hopeless() {
+            if lock(&self.background).is_hopeless() {
                 return None;
             }
             let outcome = self.prepare(target, threads);
-            (outcome.inspect_err(|error| unpoisoned(self.background.lock()).note(error))).ok()?;
+            (outcome.inspect_err(|error| lock(&self.background).note(error))).ok()?;
         }
         self.compiled.get()
     }
@@ -147,7 +148,7 @@ impl Build {
     /// The background's job.
     fn make_ready(&self, target: &Target, threads: [u32; 3]) {
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| self.prepare(target, threads)));
-        let mut state = unpoisoned(self.background.lock());
+        let mut state = lock(&self.background);
         state.is_running = false;
         match outcome {
             Ok(Ok(())) => {}
@@ -160,11 +161,11 @@ impl Build {
 /// The next build that still wants a compile, marked as running.
 fn claim_next(waiting: &Waiting) -> Option<(Arc<Build>, [u32; 3])> {
     loop {
-        let (build, threads) = unpoisoned(waiting.lock()).pop_front()?;
+        let (build, threads) = lock(waiting).pop_front()?;
         let Some(build) = build.upgrade().filter(|build| !build.is_ready(threads)) else {
             continue;
         };
-        let mut state = unpoisoned(build.background.lock());
+        let mut state = lock(&build.background);
         if !state.is_running && !state.is_hopeless() {
             state.is_running = true;
             drop(state);

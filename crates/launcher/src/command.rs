@@ -7,7 +7,7 @@ use wavelaunch_backend::{self as backend, Buffer, Dispatch, Limits};
 use wavelaunch_ir::BufferSource;
 
 use crate::compile::Compiled;
-use crate::grid::Grid;
+use crate::grid::{Grid, most_groups};
 use crate::profile::{Code, Operation, Recorder};
 use crate::signature::{Packed, put};
 use crate::stream::Reservation;
@@ -47,16 +47,12 @@ impl Command {
         request: &Request<'_>,
         limits: &Limits,
     ) -> Self {
-        let most = std::array::from_fn(|dimension| {
-            let by_threads = limits.max_grid_threads / u64::from(threads[dimension]);
-            by_threads.min(limits.max_grid[dimension].into()).max(1) as usize
-        });
         Self {
             params: compiled.signature.pack(request, grid),
             compiled,
             threads,
             groups: grid.groups,
-            most,
+            most: most_groups(threads, limits).map(|most| most.max(1)),
         }
     }
 

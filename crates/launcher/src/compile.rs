@@ -5,14 +5,14 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use smallvec::SmallVec;
-use wavelaunch_backend::{self as backend, Compiler, Engine, Hardware, Info, Module, Usage};
+use wavelaunch_backend::{self as backend, Compiler, Engine, Hardware, Info, Module, Usage, lock};
 use wavelaunch_ir::passes::{self, Variant};
 use wavelaunch_ir::{Kernel, Program};
 
 use crate::cache::{Key, Kind};
 use crate::compile_times::Compiles;
 use crate::signature::Signature;
-use crate::{Error, Result, Settings, exit, unpoisoned};
+use crate::{Error, Result, Settings, exit};
 
 /// Loads the code that is cached for `subject`, or else compiles, loads and caches it. So `load` is
 /// only given bytes that `compile` made for an equal subject, with this driver: the entry's checksum
@@ -131,7 +131,7 @@ impl Compiled {
         if threads > self.usage.max_threads {
             return Ok(0);
         }
-        let mut answers = unpoisoned(self.resident.lock());
+        let mut answers = lock(&self.resident);
         if let Some(&(_, groups)) = answers.iter().find(|answer| answer.0 == threads) {
             return Ok(groups);
         }

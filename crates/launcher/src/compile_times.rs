@@ -4,9 +4,7 @@ use std::ptr;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use wavelaunch_backend::Info;
-
-use crate::unpoisoned;
+use wavelaunch_backend::{Info, lock};
 
 /// The name of each thread that compiles in the background.
 pub(crate) const BACKGROUND_THREAD: &str = "wavelaunch";
@@ -25,7 +23,7 @@ pub(crate) struct Compiles {
 static TOTALS: Mutex<Vec<(usize, Compiles)>> = Mutex::new(Vec::new());
 
 fn with_totals<T>(info: &Info, look: impl FnOnce(&mut Compiles) -> T) -> T {
-    let (mut totals, key) = (unpoisoned(TOTALS.lock()), ptr::from_ref(info).addr());
+    let (mut totals, key) = (lock(&TOTALS), ptr::from_ref(info).addr());
     let known = totals.iter().position(|it| it.0 == key);
     let index = known.unwrap_or_else(|| {
         totals.push((key, Compiles::default()));

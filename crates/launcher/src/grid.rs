@@ -102,3 +102,11 @@ pub(crate) fn hardware_sides(schedule: &Schedule, limits: &Limits) -> Option<[u3
     });
     fit.then(|| [sides[0] as u32, sides[1] as u32, sides[2] as u32])
 }
+
+/// The most groups of `threads` that one dispatch can have along each hardware dimension.
+pub(crate) fn most_groups(threads: [u32; 3], limits: &Limits) -> [usize; 3] {
+    std::array::from_fn(|dimension| {
+        let by_threads = limits.max_grid_threads / u64::from(threads[dimension]);
+        by_threads.min(limits.max_grid[dimension].into()) as usize
+    })
+}

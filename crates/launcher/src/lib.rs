@@ -69,8 +69,8 @@ pub use stream::{Concern, LaterRead, Stream};
 /// One value for each axis of a range or an array, in the user's order.
 type Axes = [usize; wavelaunch_ir::MAX_RANK];
 
-/// Takes a lock even if a thread panicked with it. What locks guard here is whole at every point
-/// where foreign code, such as a user's `Display`, can run.
+/// For an `RwLock`, what [`wavelaunch_backend::lock`] is for a mutex. What locks guard here is whole
+/// at every point where foreign code, such as a user's `Display`, can run.
 fn unpoisoned<T>(result: LockResult<T>) -> T {
     result.unwrap_or_else(PoisonError::into_inner)
 }

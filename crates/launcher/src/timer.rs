@@ -8,16 +8,14 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use once_cell::sync::OnceCell;
-use wavelaunch_backend::{self as backend, Event, Hardware};
+use wavelaunch_backend::{self as backend, Event, Hardware, lock};
 use wavelaunch_ir::{
     Access, ArrayParam, BinaryOp, Builder, Input, Kernel, Layout, MAX_RANK, Memory, Op, Scalar,
     Stmt, Value,
 };
 
 use crate::stream::HostEvent;
-use crate::{
-    ArrayArg, Fixed, Planner, Request, Result, Settings, Span, Stream, Tuning, unpoisoned,
-};
+use crate::{ArrayArg, Fixed, Planner, Request, Result, Settings, Span, Stream, Tuning};
 
 /// The probe runs for this long, beside which the host's cost of a launch and a sync is small.
 const LONG_ENOUGH: Duration = Duration::from_millis(4);
@@ -38,8 +36,7 @@ impl Stream {
         {
             return Ok(queue.record_event()?);
         }
-        queue.sync()?;
-        Ok(Box::new(HostEvent(Instant::now())))
+        Ok(HostEvent::after(queue)?)
     }
 }
 
@@ -47,7 +44,7 @@ impl Stream {
 fn verdict(hardware: &Arc<dyn Hardware>) -> Arc<OnceCell<bool>> {
     type Verdict = (Weak<dyn Hardware>, Arc<OnceCell<bool>>);
     static VERDICTS: Mutex<Vec<Verdict>> = Mutex::new(Vec::new());
-    let (mut verdicts, key) = (unpoisoned(VERDICTS.lock()), Arc::downgrade(hardware));
+    let (mut verdicts, key) = (lock(&VERDICTS), Arc::downgrade(hardware));
     if let Some((_, known)) = verdicts.iter().find(|(other, _)| other.ptr_eq(&key)) {
         return known.clone();
     }

@@ -201,8 +201,9 @@ impl Batch {
                 encoder.finish()
             });
             let submission = self.remember(outcome)?;
-            self.events.submitted(&self.context, submission)?;
+            // This comes first, so that a later sync waits for it even if its events fail.
             self.submissions.push_back(submission);
+            self.events.submitted(&self.context, submission)?;
             if self.submissions.len() > MAX_IN_FLIGHT
                 && let Some(oldest) = self.submissions.pop_front()
             {

@@ -8,11 +8,12 @@ use crate::context::Context;
 
 pub(super) struct Graph {
     context: Arc<Context>,
-    /// Its nodes name those of the executable, so it must stay.
+    /// The driver finds a node of the executable by the same node of this, so this must stay.
     graph: Handle,
     executable: Handle,
     nodes: Vec<Handle>,
-    /// What the executable would launch now.
+    /// What the executable would launch now. Its buffers may have been freed since it last ran, so it
+    /// is [`updated`](Self::updated) before each launch.
     batch: Batch,
 }
 

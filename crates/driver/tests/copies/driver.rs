@@ -94,25 +94,7 @@ common_calls!(calls {
         pool_free(address: Address, stream: Handle);
     }
 
-    fn backend(&self) -> &'static str {
-        "cuda"
-    }
-
-    fn version(&self) -> String {
-        String::new()
-    }
-
-    fn max_grid_threads(&self) -> u64 {
-        u64::MAX
-    }
-
-    fn describe(&self, status: Status) -> String {
-        status.0.to_string()
-    }
-
-    fn architecture(&self, _: c_int) -> Result<String> {
-        Ok(String::new())
-    }
+    crate::facts::facts!();
 
     fn attribute(&self, value: &mut c_int, attribute: Attribute, _: c_int) -> Status {
         *value = (attribute != Attribute::MemoryPools || self.machine().has_pools).into();

@@ -3,6 +3,8 @@
 #[path = "../stand_in/compiler.rs"]
 mod compiler;
 mod driver;
+#[path = "../stand_in/facts.rs"]
+mod facts;
 mod machine;
 mod rig;
 

@@ -171,7 +171,7 @@ impl GraphApi for Driver {
 }
 
 impl Api for Driver {
-    crate::stand_in::facts!();
+    crate::stand_in::one_device!();
 
     fn graphs(&self) -> Option<&dyn GraphApi> {
         Some(self)

@@ -1,6 +1,7 @@
 //! What the tests' stand-ins for a driver share.
 
 mod compiler;
+pub mod facts;
 
 use wavelaunch_driver::Status;
 
@@ -26,27 +27,9 @@ macro_rules! succeed {
 pub(crate) use succeed;
 
 /// The methods that describe a driver with one device.
-macro_rules! facts {
+macro_rules! one_device {
     () => {
-        fn backend(&self) -> &'static str {
-            "cuda"
-        }
-
-        fn version(&self) -> String {
-            String::new()
-        }
-
-        fn max_grid_threads(&self) -> u64 {
-            u64::MAX
-        }
-
-        fn describe(&self, status: Status) -> String {
-            status.0.to_string()
-        }
-
-        fn architecture(&self, _: c_int) -> Result<String> {
-            Ok(String::new())
-        }
+        crate::stand_in::facts::facts!();
 
         unsafe fn device_count(&self, count: *mut c_int) -> Status {
             // SAFETY: the call's contract.
@@ -54,4 +37,4 @@ macro_rules! facts {
         }
     };
 }
-pub(crate) use facts;
+pub(crate) use one_device;

@@ -22,10 +22,9 @@ use std::sync::{Arc, Mutex, Once, OnceLock, Weak, mpsc};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
-use wavelaunch_backend::{DeviceKind, Info, Process};
+use wavelaunch_backend::{DeviceKind, Info, Process, lock};
 
 use crate::stream::Reports;
-use crate::unpoisoned;
 
 /// A compiler or a kernel that hangs must not hang the exit.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -59,7 +58,7 @@ pub(crate) fn watch(reports: &Arc<Reports>, info: &Info) {
     // The other drivers have threads that can crash if the process ends while they work.
     let is_awaited = !matches!(info.backend, "cuda" | "hip");
     enlist();
-    let mut streams = unpoisoned(STREAMS.lock());
+    let mut streams = lock(&STREAMS);
     streams.retain(|stream| stream.reports.strong_count() > 0);
     streams.push(Watched {
         reports: Arc::downgrade(reports),
@@ -151,7 +150,7 @@ fn for_each<T: Send + 'static>(
 }
 
 fn finish_all(deadline: Instant) {
-    let streams = unpoisoned(STREAMS.lock()).clone();
+    let streams = lock(&STREAMS).clone();
     let all = for_each(streams, deadline, |reports, is_awaited| {
         match is_awaited {
             true => reports.wait(),

@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
+use wavelaunch_backend::lock;
 use wavelaunch_lockstep::Job;
 
 use super::Kind;
 use super::contest::Contest;
-use crate::unpoisoned;
 
 /// How a launch on the CPU runs. Its chunks may go to different engines, since those give the same bits.
 pub struct Choice<'a> {
@@ -72,12 +72,7 @@ impl<'a> Choice<'a> {
         if let Some(timing) = &self.timing {
             let (took, was_cut_short) =
                 (timing.began.elapsed(), timing.was_cut_short.load(Relaxed));
-            unpoisoned(timing.contest.lock()).record(
-                self.engine,
-                timing.items,
-                took,
-                was_cut_short,
-            );
+            lock(&timing.contest).record(self.engine, timing.items, took, was_cut_short);
         }
     }
 }

@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use foldhash::fast::FixedState;
-use wavelaunch_backend::NativeRunner;
+use wavelaunch_backend::{NativeRunner, lock};
 use wavelaunch_ir::{Kernel, MAX_RANK};
 use wavelaunch_lockstep::{Job, Launch, Lockstep, Options, View};
 
@@ -22,7 +22,7 @@ use crate::class::SizeClass;
 use crate::compile::Target;
 use crate::model::Model;
 use crate::workload::LazyGauge;
-use crate::{Arrangement, Error, Map, Plan, Request, Result, Tuning, unpoisoned};
+use crate::{Arrangement, Error, Map, Plan, Request, Result, Tuning};
 pub use choice::Choice;
 use choice::Timing;
 use contest::{Contest, Verdict};
@@ -124,7 +124,7 @@ impl Engines {
         };
         let items = question.units.all;
         let (leader, patience) = contest.as_ref().map_or((engine, None), |contest| {
-            let mut contest = unpoisoned(contest.lock());
+            let mut contest = lock(contest);
             (contest.leader, contest.trial(items))
         });
         let engine = if patience.is_some() {
@@ -250,7 +250,7 @@ impl Engines {
         let (engine, mut why, timed) = match self.decide(question) {
             Decision::Forced(engine, why) => (engine, why.to_owned(), None),
             Decision::Contested(contest, (picked, why)) => {
-                let contest = unpoisoned(contest.lock());
+                let contest = lock(&contest);
                 let why = if contest.leader == picked {
                     why
                 } else {

@@ -7,10 +7,11 @@
 use std::sync::Mutex;
 
 use smallvec::SmallVec;
+use wavelaunch_backend::lock;
 use wavelaunch_ir::{MAX_RANK, Schedule};
 
+use crate::Axes;
 use crate::model::Model;
-use crate::{Axes, unpoisoned};
 
 /// The ranges that are fitted exactly.
 const TAILORED: usize = 2;
@@ -30,7 +31,7 @@ pub(super) struct FirstRanges(Mutex<SmallVec<[Axes; TAILORED]>>);
 impl FirstRanges {
     /// Whether a range with these extents is among them, which it becomes if there is room.
     pub fn admit(&self, extents: &Axes) -> bool {
-        let mut first = unpoisoned(self.0.lock());
+        let mut first = lock(&self.0);
         if !first.contains(extents) && first.len() < TAILORED {
             first.push(*extents);
         }

@@ -5,36 +5,33 @@ mod groups;
 mod items;
 mod launch;
 mod native;
+mod plans;
+mod resolve;
 mod siblings;
 mod updates;
 
-use std::cell::RefCell;
 use std::sync::Arc;
 
 use once_cell::sync::OnceCell;
 use wavelaunch_backend::{Engine, Hardware};
-use wavelaunch_ir::SiteSet;
-use wavelaunch_ir::analysis::{self, Bounds, Facts, Prover};
-use wavelaunch_ir::passes::Variant;
+use wavelaunch_ir::analysis::{self, Facts, Prover};
 use wavelaunch_ir::{Kernel, Known, MAX_RANK, Schedule};
 
-use crate::builds::{Build, Builds, Readiness};
-use crate::choices::Problem;
+use crate::builds::Builds;
 use crate::class::SizeClass;
 use crate::command::Command;
-use crate::compile::{Target, no_source};
-use crate::explain::Explainer;
-use crate::grid::{Grid, hardware_sides};
-use crate::knowledge::{Assumed, Knowledge};
+use crate::compile::Target;
+use crate::grid::Grid;
 use crate::model::Model;
 use crate::native::Engines;
 use crate::plan::Origin;
 use crate::recent::{Grounds, Recent};
 use crate::refine::{Repeat, Stopwatch};
 use crate::workload::{Gauge, LazyGauge};
-use crate::{Arrangement, Axes, Fixed, Map, Plan, Request, Result, Settings, Span, Stream};
+use crate::{Arrangement, Axes, Fixed, Map, Request, Result, Settings, Span, Stream};
 use common::FirstRanges;
 use items::{ClassKey, ItemClass};
+use resolve::Resolved;
 use updates::UpdateCheck;
 
 /// Launches one kernel on one piece of hardware, from any thread and on any of its streams.
@@ -60,27 +57,6 @@ pub struct Planner {
     /// What its kernel was arranged for, if it is a sibling.
     arrangement: Arrangement,
     siblings: Map<Arrangement, Arc<Planner>>,
-}
-
-/// A launch with its schedule, and the build that it needs.
-struct Resolved {
-    schedule: Schedule,
-    grid: Grid,
-    threads: [u32; 3],
-    prover: Arc<Prover>,
-    build: Arc<Build>,
-}
-
-impl Resolved {
-    /// Whether it can run with no compile.
-    fn is_ready(&self) -> bool {
-        self.build.is_ready(self.threads)
-    }
-
-    /// Whether it can run now. If not yet, it is compiled in the background.
-    fn readiness(&self, target: &Arc<Target>) -> Readiness {
-        self.build.readiness(target, self.threads)
-    }
 }
 
 impl Planner {
@@ -129,53 +105,6 @@ impl Planner {
     /// What the kernel's code shows.
     pub fn facts(&self) -> &Facts {
         &self.model.facts
-    }
-
-    /// What a launch would use now. It compiles what that launch would.
-    pub fn plan(&self, request: &Request<'_>) -> Result<Plan> {
-        match self.is_native() {
-            true => self.native_plan(request),
-            false => self.arranged(request, Self::own_plan),
-        }
-    }
-
-    fn own_plan(&self, request: &Request<'_>) -> Result<Plan> {
-        let explainer = self.explainer(request);
-        let (resolved, origin) = self.decide(&self.non_empty(request))?;
-        let grid = Grid::new(&request.span, &resolved.schedule, self.model.rank)?;
-        explainer.compiled(&resolved.schedule, &grid, &resolved.build, origin)
-    }
-
-    /// The generated source of one of its plans, without the `#line`s that make it hard to read.
-    pub fn source(&self, plan: &Plan) -> Result<String> {
-        let variant = plan.variant.as_ref().ok_or_else(no_source)?;
-        let source = self.target_of(plan)?.write(variant)?.1;
-        let lines = source.split_inclusive('\n');
-        Ok(lines.filter(|line| !line.starts_with("#line ")).collect())
-    }
-
-    /// The kernel that the variant in one of its plans is of.
-    pub fn kernel_of(&self, plan: &Plan) -> Result<Arc<Kernel>> {
-        Ok(self.target_of(plan)?.kernel.clone())
-    }
-
-    fn target_of(&self, plan: &Plan) -> Result<Arc<Target>> {
-        let sibling = self.sibling(&plan.arrangement)?;
-        Ok(sibling.as_deref().unwrap_or(self).target.clone())
-    }
-
-    /// The schedule for a range with these extents whose parameters have these values, as a search
-    /// on arrays in this arrangement named them. `None` if they do not give its group.
-    pub fn named_schedule(
-        &self,
-        arrangement: &Arrangement,
-        extents: &[usize],
-        value: impl Fn(&str) -> Option<usize>,
-    ) -> Option<Schedule> {
-        let extents = std::array::from_fn(|axis| extents.get(axis).copied().unwrap_or(1));
-        let sibling = self.sibling(arrangement).ok()?;
-        let planner = sibling.as_deref().unwrap_or(self);
-        Problem::of_range(&planner.model, planner.gauge(), extents).named(value)
     }
 
     /// Queues a launch on hardware that compiles its kernels.
@@ -301,113 +230,8 @@ impl Planner {
         check.run(&self.arrangement, request, &grid, group)
     }
 
-    /// Proves what can be proved of a launch, and finds the build for it. Compiles nothing.
-    fn resolve(&self, request: &Request<'_>, schedule: Schedule) -> Result<Resolved> {
-        thread_local! {
-            static SCRATCH: RefCell<(Vec<Axes>, SiteSet)> = RefCell::default();
-        }
-        let grid = Grid::new(&request.span, &schedule, self.model.rank)?;
-        let (checked, threads) = self.checked_variant(&schedule, grid.is_wide(request.arrays));
-        let group = self.target.kernel.cooperates.then_some(schedule.group);
-        let prover = self.prover(group)?;
-        let assumed = match Knowledge::matters_to(&schedule) {
-            true => self.gauge().knowledge.assumed(request, &schedule),
-            false => Assumed::default(),
-        };
-        let find = |(shapes, proved): &mut (Vec<Axes>, SiteSet)| {
-            shapes.clear();
-            shapes.extend(request.arrays.iter().map(|array| array.shape));
-            let bounds = Bounds {
-                start: grid.start,
-                end: grid.end,
-                group,
-                shapes,
-                arguments: request.arguments,
-            };
-            prover.prove(&bounds, proved);
-            self.builds.find(&checked, assumed, proved)
-        };
-        // The scratch is gone if this is a destructor's launch at the end of a thread.
-        let build = (SCRATCH.try_with(|scratch| find(&mut scratch.borrow_mut())))
-            .unwrap_or_else(|_| find(&mut Default::default()));
-        Ok(Resolved {
-            schedule,
-            grid,
-            threads,
-            prover,
-            build,
-        })
-    }
-
-    /// The variant that a schedule needs, with every check and nothing known, and its threads along
-    /// the hardware's dimensions.
-    fn checked_variant(&self, schedule: &Schedule, wide: bool) -> (Variant, [u32; 3]) {
-        let limits = &self.model.limits;
-        let cooperates = self.target.kernel.cooperates || schedule.cooperates();
-        let sides = hardware_sides(schedule, limits).filter(|_| !cooperates);
-        let variant = Variant {
-            schedule: Schedule {
-                // Groups of every size then share one build.
-                group: sides.map_or(schedule.group, |_| [1; MAX_RANK]),
-                ..*schedule
-            },
-            constant_group: sides.is_none(),
-            proved: SiteSet::default(),
-            wide,
-            subgroup: limits.shuffles.then_some(limits.subgroup),
-            known: Known::default(),
-            shared_bytes: limits.usual_shared,
-        };
-        (variant, sides.unwrap_or([schedule.threads() as u32, 1, 1]))
-    }
-
-    fn prover(&self, group: Option<Axes>) -> Result<Arc<Prover>> {
-        if let Some(prover) = self.provers.read().get(&group) {
-            return Ok(prover.clone());
-        }
-        let sides = group.as_ref().map(|sides| &sides[..self.model.rank]);
-        let prover = Arc::new(Prover::new(&self.target.kernel, sides)?);
-        Ok(self.provers.get_or_make(group, usize::MAX, || prover))
-    }
-
     fn gauge(&self) -> &Gauge {
         self.gauge.get(&self.target.kernel, &self.model)
-    }
-
-    fn explainer<'a>(&'a self, request: &'a Request<'a>) -> Explainer<'a> {
-        Explainer {
-            target: &self.target,
-            model: &self.model,
-            gauge: &self.gauge,
-            arrangement: &self.arrangement,
-            request,
-        }
-    }
-
-    /// Logs a schedule that was just chosen.
-    fn announce(&self, request: &Request<'_>, resolved: &Resolved, origin: Origin) {
-        self.target.settings.log(&self.target.kernel.name, || {
-            let explainer = self.explainer(request);
-            match explainer.compiled(&resolved.schedule, &resolved.grid, &resolved.build, origin) {
-                Ok(plan) => plan.to_string(),
-                Err(error) => error.to_string(),
-            }
-        });
-    }
-
-    /// The request with one item along each empty axis, so that there is something to plan for.
-    fn non_empty<'a>(&self, request: &Request<'a>) -> Request<'a> {
-        let extents = request.span.extents(self.model.rank);
-        let end = extents.map(|extent| extent.max(1));
-        let span = match request.span {
-            _ if end == extents => request.span,
-            Span::Groups(_) => Span::Groups(end),
-            Span::Items { .. } => Span::Items {
-                start: [0; MAX_RANK],
-                end,
-            },
-        };
-        Request { span, ..*request }
     }
 
     /// Whether nothing can tell how this launch's items are grouped.

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use wavelaunch_backend::{DeviceKind, Error, Hardware, Queue, Result};
+use wavelaunch_backend::{DeviceKind, Error, Hardware, Queue, Result, lock};
 
 use super::caller::{Caller, OPEN_PROFILES};
 use super::clock::Clock;
@@ -16,7 +16,6 @@ use super::speed::copy_speed;
 use super::tally::Tally;
 use super::timeline::{Ticket, Timeline};
 use crate::compile_times::Compiles;
-use crate::unpoisoned;
 
 /// An operation of this length is made about 1% longer by an event: on a GPU, and on the CPU.
 const HEAVY: Duration = Duration::from_micros(200);
@@ -62,7 +61,7 @@ impl Recorder {
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
-        unpoisoned(self.state.lock())
+        lock(&self.state)
     }
 
     /// Records an operation that keeps its thread until the result is dropped. It holds no lock

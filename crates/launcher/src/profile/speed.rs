@@ -3,10 +3,9 @@
 use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Mutex, Weak};
 
-use wavelaunch_backend::{Buffer, Engine, Hardware, NativeJob, Queue, Result};
+use wavelaunch_backend::{Buffer, Engine, Hardware, NativeJob, Queue, Result, lock};
 
 use super::clock::Clock;
-use crate::unpoisoned;
 
 /// The bytes of each of the two buffers. Together they are several times a large GPU's cache.
 const MOST_BYTES: u64 = 128 << 20;
@@ -24,12 +23,12 @@ pub(super) fn copy_speed(hardware: &Arc<dyn Hardware>, is_timer_right: bool) -> 
     static SPEEDS: Mutex<Vec<(Weak<dyn Hardware>, f64)>> = Mutex::new(Vec::new());
     let key = Arc::downgrade(hardware);
     let known = |it: &(Weak<dyn Hardware>, f64)| it.0.ptr_eq(&key).then_some(it.1);
-    if let Some(speed) = unpoisoned(SPEEDS.lock()).iter().find_map(known) {
+    if let Some(speed) = lock(&SPEEDS).iter().find_map(known) {
         return Some(speed);
     }
     // The lock is not held meanwhile: a thread that waits for rayon may be given a job that profiles.
     let speed = measure(&**hardware, is_timer_right).ok()??;
-    unpoisoned(SPEEDS.lock()).push((key, speed));
+    lock(&SPEEDS).push((key, speed));
     Some(speed)
 }
 
@@ -85,8 +84,8 @@ fn copy(
         cost: &AtomicU32::new(100_000_000),
         run: &|mut pieces| {
             let copied = pieces.try_for_each(|piece| part(piece as u64 * PIECE, PIECE));
-            (copied.map_err(|error| *unpoisoned(result.lock()) = Err(error))).is_ok()
+            (copied.map_err(|error| *lock(&result) = Err(error))).is_ok()
         },
     });
-    unpoisoned(result.into_inner())
+    lock(&result).clone()
 }

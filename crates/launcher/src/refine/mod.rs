@@ -19,6 +19,7 @@ use climb::{Climb, Turn};
 pub(crate) use stopwatch::Stopwatch;
 pub(crate) use watch::Lease;
 use watch::{Duty, Watch};
+use wavelaunch_backend::lock;
 use wavelaunch_ir::Schedule;
 
 use crate::builds::Readiness;
@@ -130,7 +131,7 @@ impl Refinement {
     pub fn best(&self) -> (Schedule, Standing) {
         let choice = unpoisoned(self.choice.read()).clone();
         match choice.standing {
-            Standing::Open => (unpoisoned(self.climb.lock()).best(), Standing::Open),
+            Standing::Open => (lock(&self.climb).best(), Standing::Open),
             standing => (choice.schedule, standing),
         }
     }
@@ -165,7 +166,7 @@ impl Refinement {
 
     /// Gives `false` if another thread has done it.
     fn settle(&self, schedule: Schedule, outcome: Outcome) -> bool {
-        let mut watch = unpoisoned(self.watch.lock());
+        let mut watch = lock(&self.watch);
         let mut choice = unpoisoned(self.choice.write());
         let (is_open, was_watched) = (
             matches!(choice.standing, Standing::Open),
@@ -194,7 +195,7 @@ impl Refinement {
             Duty::Reopen => {
                 // From the model's schedule, so that it finds what a process of its own would.
                 let start = self.modelled.unwrap_or_else(|| candidates.pick());
-                *unpoisoned(self.climb.lock()) = Climb::new(start, Some(schedule));
+                *lock(&self.climb) = Climb::new(start, Some(schedule));
                 unpoisoned(self.choice.write()).standing = Standing::Open;
             }
         }

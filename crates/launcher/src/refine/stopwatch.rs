@@ -2,8 +2,10 @@
 
 use std::sync::{Arc, Mutex};
 
+use wavelaunch_backend::lock;
+
 use super::round::Sample;
-use crate::{Result, Stream, unpoisoned};
+use crate::{Result, Stream};
 
 /// What came of a launch that was to be timed.
 pub(super) enum Timing {
@@ -54,6 +56,6 @@ impl Stopwatch {
 impl Drop for Stopwatch {
     fn drop(&mut self) {
         let timing = std::mem::replace(&mut self.timing, Timing::Skipped);
-        unpoisoned(self.keeper.lock()).record(timing);
+        lock(&self.keeper).record(timing);
     }
 }

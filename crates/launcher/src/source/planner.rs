@@ -7,6 +7,7 @@ use wavelaunch_ir::Schedule;
 
 use super::{SourceCommand, Work};
 use crate::compile::load_or_compile;
+use crate::grid::most_groups;
 use crate::model::THREADS;
 use crate::plan::GIVEN;
 use crate::{Error, Plan, Result, Settings, occupancy};
@@ -118,9 +119,8 @@ impl SourcePlanner<'_> {
         shared: usize,
     ) -> Result<[[u32; 3]; 2]> {
         let (name, limits) = (&self.info.name, &self.info.limits);
-        let most: [usize; 3] = std::array::from_fn(|d| {
-            u64::from(limits.max_grid[d]).min(limits.max_grid_threads / sides[d] as u64) as usize
-        });
+        let threads = sides.map(|side| side as u32);
+        let most = most_groups(threads, limits);
         if (0..3).any(|d| counts[d] > most[d]) {
             let [counts, most] = [counts, most].map(|sizes| self.work.text(sizes));
             return Err(Error::Launch(format!(
@@ -133,7 +133,7 @@ impl SourcePlanner<'_> {
                 limits.max_shared
             )));
         }
-        Ok([sides, counts].map(|sizes| sizes.map(|size| size as u32)))
+        Ok([threads, counts.map(|count| count as u32)])
     }
 
     /// The plan of a command. `params` tells its configuration, if it has one.

@@ -9,10 +9,9 @@ use std::sync::{Arc, Mutex, TryLockError, Weak};
 use std::thread;
 use std::time::Duration;
 
-use wavelaunch_backend::{Buffer, Error, Process, Queue, Result, Snapshot};
+use wavelaunch_backend::{Buffer, Error, Process, Queue, Result, Snapshot, lock};
 
 use crate::exit::jobs::{self, Running};
-use crate::unpoisoned;
 
 /// Fewer bytes arrive in about the time that starting a thread takes.
 const LEAST_CARRIED: usize = 1 << 20;
@@ -116,7 +115,7 @@ impl<T: Send + 'static> Download<T> {
         if self.is_inherited() {
             return Err(Process::inherited_driver());
         }
-        let mut state = unpoisoned(self.state.lock());
+        let mut state = lock(&self.state);
         state.finish();
         state.outcome.clone()?;
         let mut elements = std::mem::take(&mut state.room);
@@ -138,7 +137,7 @@ impl<T> Drop for Download<T> {
             // Dropping the snapshot would call the driver.
             true => std::mem::forget(self.state.clone()),
             // The thread must not be the last to hold it, as the device may be gone by then.
-            false => unpoisoned(self.state.lock()).snapshot = None,
+            false => lock(&self.state).snapshot = None,
         }
     }
 }
@@ -170,7 +169,7 @@ pub(super) struct Carrier(Arc<Mutex<VecDeque<Weak<dyn Load>>>>);
 impl Carrier {
     /// Gives `false` if there is no thread to be had.
     fn add(&self, load: Weak<dyn Load>) -> bool {
-        let mut loads = unpoisoned(self.0.lock());
+        let mut loads = lock(&self.0);
         if loads.is_empty() {
             let (carrier, builder) = (self.clone(), thread::Builder::new());
             let spawned = (builder.name("wavelaunch-read".into())).spawn(move || carrier.work());
@@ -183,12 +182,12 @@ impl Carrier {
     }
 
     fn work(&self) {
-        let mut next = unpoisoned(self.0.lock()).front().cloned();
+        let mut next = lock(&self.0).front().cloned();
         while let Some(load) = next {
             while load.upgrade().is_some_and(|load| !load.try_finish()) {
                 thread::sleep(PAUSE);
             }
-            let mut loads = unpoisoned(self.0.lock());
+            let mut loads = lock(&self.0);
             loads.pop_front();
             next = loads.front().cloned();
         }

@@ -7,17 +7,23 @@ use std::any::Any;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
-use wavelaunch_backend::{Error, Event, Queue, Result};
-
-use crate::unpoisoned;
+use wavelaunch_backend::{Error, Event, Queue, Result, lock};
 
 /// An event that the host made after waiting for the device, whose own timer is wrong.
-pub(crate) struct HostEvent(pub Instant);
+pub(crate) struct HostEvent(Instant);
+
+impl HostEvent {
+    /// Waits for all the work of `queue`, and notes the time.
+    pub fn after(queue: &dyn Queue) -> Result<Box<dyn Event>> {
+        queue.sync()?;
+        Ok(Box::new(Self(Instant::now())))
+    }
+}
 
 impl Event for HostEvent {}
 
 /// As [`Queue::elapsed`], for the host's events too.
-pub(super) fn elapsed(queue: &dyn Queue, ends: [&dyn Event; 2]) -> Result<Option<Duration>> {
+pub(crate) fn elapsed(queue: &dyn Queue, ends: [&dyn Event; 2]) -> Result<Option<Duration>> {
     match ends.map(|event| (event as &dyn Any).downcast_ref::<HostEvent>()) {
         [Some(start), Some(end)] => Ok(Some(end.0.saturating_duration_since(start.0))),
         _ => queue.elapsed(ends[0], ends[1]),
@@ -35,7 +41,7 @@ pub(crate) struct TimedSpan(Mutex<Option<Ends>>);
 impl TimedSpan {
     /// As [`Queue::elapsed`].
     pub fn time(&self) -> Result<Option<Duration>> {
-        match &*unpoisoned(self.0.lock()) {
+        match &*lock(&self.0) {
             Some(Ends { events, queue }) => elapsed(&**queue, [&*events[0], &*events[1]]),
             None => Err(Error::Driver("the device was dropped".into())),
         }
@@ -49,7 +55,7 @@ pub(super) struct TimedSpans(Mutex<Vec<Weak<TimedSpan>>>);
 impl TimedSpans {
     pub fn add(&self, queue: Arc<dyn Queue>, events: [Box<dyn Event>; 2]) -> Arc<TimedSpan> {
         let span = Arc::new(TimedSpan(Mutex::new(Some(Ends { events, queue }))));
-        let mut spans = unpoisoned(self.0.lock());
+        let mut spans = lock(&self.0);
         if spans.len() == spans.capacity() {
             spans.retain(|span| span.strong_count() > 0);
             let live = spans.len();
@@ -62,9 +68,9 @@ impl TimedSpans {
 
 impl Drop for TimedSpans {
     fn drop(&mut self) {
-        let spans = unpoisoned(self.0.get_mut()).iter();
-        for span in spans.filter_map(Weak::upgrade) {
-            unpoisoned(span.0.lock()).take();
+        let spans = lock(&self.0);
+        for span in spans.iter().filter_map(Weak::upgrade) {
+            lock(&span.0).take();
         }
     }
 }

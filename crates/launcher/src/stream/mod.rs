@@ -19,7 +19,7 @@ use crate::profile::{Recorder, Search};
 use crate::{ArrayArg, Fault, Result, exit, settings};
 use download::Carrier;
 use events::TimedSpans;
-pub(crate) use events::{HostEvent, TimedSpan};
+pub(crate) use events::{HostEvent, TimedSpan, elapsed};
 pub use faults::Concern;
 pub use later::LaterRead;
 pub(crate) use reports::{Reports, Reservation};
@@ -183,7 +183,7 @@ impl Stream {
 
     /// As [`Queue::elapsed`], for what [`record_event`](Self::record_event) gives.
     pub fn elapsed(&self, start: &dyn Event, end: &dyn Event) -> Result<Option<Duration>> {
-        Ok(events::elapsed(self.queue(), [start, end])?)
+        Ok(elapsed(self.queue(), [start, end])?)
     }
 
     /// Keeps two of its events until the span, or the stream, is dropped.

@@ -4,13 +4,13 @@ use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use wavelaunch_backend::{Buffer, Queue};
+use wavelaunch_backend::{Buffer, Queue, lock};
 use wavelaunch_ir::{Kernel, records};
 
 use super::faults::{Faults, Owner, Region, Watch};
 use super::ledger::{Ledger, Printed};
 use crate::profile::{Report, Session};
-use crate::{ArrayArg, Error, Fault, Result, unpoisoned};
+use crate::{ArrayArg, Error, Fault, Result};
 
 pub(crate) struct Reports {
     /// A launch that can report holds this until it is queued, so no read of the records misses it.
@@ -79,7 +79,7 @@ impl Reports {
 
     /// Settles the ledger, and has `then` look at its faults.
     fn settle<T>(&self, then: impl FnOnce(&mut Ledger) -> T) -> Result<(Printed, T)> {
-        let mut ledger = unpoisoned(self.ledger.lock());
+        let mut ledger = lock(&self.ledger);
         let printed = ledger.settle(&*self.queue)?;
         let answer = then(&mut ledger);
         self.is_quiet.store(ledger.is_quiet(), Ordering::Release);
@@ -89,7 +89,7 @@ impl Reports {
     /// The ledger, with room for another step whose slot has that many words.
     fn with_room(&self, words: u32) -> Result<MutexGuard<'_, Ledger>> {
         loop {
-            let ledger = unpoisoned(self.ledger.lock());
+            let ledger = lock(&self.ledger);
             if ledger.has_room(words) {
                 return Ok(ledger);
             }
@@ -190,7 +190,7 @@ impl Reports {
 
     /// Keeps a profile for its last words.
     pub(super) fn keep_profile(&self, session: Result<Session>) {
-        *unpoisoned(self.profile.lock()) = Some(session);
+        *lock(&self.profile) = Some(session);
     }
 
     fn finish_profile(&self, session: Session) -> Result<Report> {
@@ -201,7 +201,7 @@ impl Reports {
 
     /// The faults stay, in case the process goes on after all. A profile is given only once.
     pub fn last_words(&self) -> LastWords {
-        let session = unpoisoned(self.profile.lock()).take();
+        let session = lock(&self.profile).take();
         let report = session.map(|session| self.finish_profile(session?));
         let settled = self.settle(|ledger| ledger.faults.uncollected());
         let (printed, fault) = settled.unwrap_or_default();
