@@ -1,4 +1,6 @@
 //! Detects kernels with so many distinct indices that LLVM would take long to optimise them.
+//!
+//! Only the kernel's own body is seen, so indices in `#[device]` functions are not counted.
 
 use std::collections::HashSet;
 

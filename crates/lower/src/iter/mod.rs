@@ -1,8 +1,8 @@
 //! Iterators, which become the same counted loops as `for`.
 //!
-//! An iterator is a *source* that has a count and an n-th item (`counted.rs`), and then *stages* that
-//! each item is pushed through (`stages.rs`). Adapters join the source for as long as the count stays
-//! known, so stages begin at the first `filter`.
+//! An iterator is a *source* that has a count (`counted.rs`) and an n-th item (`pull.rs`), and then
+//! *stages* that each item is pushed through (`stages.rs`). Adapters join the source for as long as the
+//! count stays known, so stages begin at the first `filter`.
 //!
 //! ```text
 //! x.iter().zip(y.iter()).filter(p).map(f).sum()
@@ -16,6 +16,7 @@
 
 mod consume;
 mod counted;
+mod pull;
 mod range;
 mod stages;
 

@@ -3,7 +3,7 @@
 use wavelaunch_ir::BinaryOp::{Add, Rem};
 use wavelaunch_ir::{CompareOp, Label, Scalar, Stmt, UnaryOp, Value, Var};
 
-use super::counted::Turn;
+use super::pull::Turn;
 use crate::join::Join;
 use crate::tree::iter::{Iter, Stage};
 use crate::tree::{Storage, Tree};
