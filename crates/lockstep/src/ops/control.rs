@@ -39,7 +39,7 @@ pub(super) fn handler<U: Unit>(kind: Kind, forms: Forms) -> Handler {
             if it.kind == Kind::BARRIER {
                 m.pass_barrier();
             }
-            // SAFETY: the active mask is whole.
+            // SAFETY: the active mask is intact.
             unsafe { m.stop_faulted_group() }
         }),
         Kind::Branch(_) => branch::<U>(),

@@ -83,6 +83,9 @@ impl<T: Lane + PartialEq> Access<'_, T> {
     }
 
     /// Likewise, one by one, for at `most` so many lanes. Vectors are no help, so all processors share it.
+    ///
+    /// # Safety
+    /// As for [`note`](Self::note).
     #[inline(never)]
     unsafe fn note_lanes(
         &mut self,

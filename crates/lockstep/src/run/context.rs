@@ -100,7 +100,8 @@ impl<'a> Context<'a> {
     /// That of the values starts as null.
     pub(super) fn span(&self, array: usize) -> Span {
         let (param, view) = (&self.kernel.arrays[array], self.launch.arrays.get(array));
-        // A gap may be another view's, and a struct may have padding.
+        // A gap may be another view's, and a struct may have padding. No two indices of a view share an
+        // element, so one that reaches no further than its length has no gap.
         let is_whole =
             |view: &&View| view.reach(param.rank) == view.shape[..param.rank].iter().product();
         let whole = view

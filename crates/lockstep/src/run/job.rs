@@ -74,9 +74,13 @@ impl<'a> Job<'a> {
     /// Runs some units, in row-major order, and gives the first fault among them.
     ///
     /// # Safety
-    /// The launch has the kernel's arguments and arrays, with their element types. None that the kernel
-    /// writes overlaps another, and nothing but this job is using those or writing the rest. If the
-    /// kernel has values, `values` has room for one from each of these units.
+    /// - The launch's `counts` are those of its range and group, and `units` are among them. The checks
+    ///   that were dropped hold only for those items.
+    /// - It has the kernel's arguments and arrays, with their element types, and each view's elements
+    ///   are valid, aligned and apart.
+    /// - No array that the kernel writes overlaps another, and nothing but this job is using those or
+    ///   writing the rest.
+    /// - If the kernel has values, `values` has aligned room for one from each of these units.
     pub unsafe fn run(&self, units: Range<usize>, values: *mut u8) -> Option<Fault> {
         // SAFETY: the caller's promise.
         unsafe { Workspace::run(&self.context, &self.instructions, units, values) }

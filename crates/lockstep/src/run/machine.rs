@@ -22,7 +22,7 @@ pub(crate) const OPERANDS: usize = 5;
 /// # Safety
 /// The instruction is one of the machine's program, and control has reached it by that program's rules.
 /// So some lane is active, each register has the form that the step expects, and every access by an
-/// active lane is in range.
+/// active lane is in range. The processor has the instructions that the program was assembled for.
 pub(crate) type Handler = unsafe fn(&mut Machine<'_>, *const Instruction) -> *const Instruction;
 
 /// An assembled step.
@@ -96,7 +96,8 @@ impl<T: Lane> Vector<T> {
     }
 }
 
-/// Some of a batch's lanes: a list of blocks, in rising order.
+/// Some of a batch's lanes: a list of blocks, in rising order. It only points at that list, and is
+/// *intact* until the list's room is written again.
 #[derive(Clone, Copy)]
 pub(crate) struct Mask {
     first: *const Block,
@@ -123,7 +124,7 @@ impl Mask {
     }
 
     /// # Safety
-    /// Its room is not written while the result is in use.
+    /// It stays intact while the result is in use.
     #[inline(always)]
     pub unsafe fn blocks<'a>(self) -> &'a [Block] {
         // SAFETY: it was made of that many blocks, which the caller says are still there.
@@ -163,6 +164,9 @@ pub(crate) struct Machine<'a> {
     pub(super) watcher: &'a mut Watcher,
 }
 
+/// # Safety
+/// Each unsafe method but `run` is for a [`Handler`] that is running. It names only its own instruction,
+/// and registers, slots and regions of the program.
 impl Machine<'_> {
     /// Runs from an instruction to the next `End`.
     ///
@@ -230,7 +234,7 @@ impl Machine<'_> {
     /// Where a step writes its result.
     #[inline(always)]
     pub unsafe fn result<T>(&self, it: &Instruction) -> Vector<T> {
-        // SAFETY: as in `scalars`.
+        // SAFETY: a step with no result names register 0, which exists.
         let at = unsafe { self.register(it.result).home.cast() };
         let step = usize::MAX;
         Vector { at, step }
@@ -289,11 +293,14 @@ impl Machine<'_> {
     }
 
     /// Makes active those lanes of a mask that no fault has stopped, and tells whether there are none.
+    ///
+    /// # Safety
+    /// The mask is intact.
     #[inline(always)]
     pub unsafe fn resume(&mut self, mask: Mask) -> bool {
         self.active = mask;
         if self.fault.is_some() {
-            // SAFETY: the caller's promise that the mask is whole.
+            // SAFETY: the caller's promise.
             unsafe { self.stop_lanes() };
         }
         self.active.is_empty()
@@ -302,7 +309,7 @@ impl Machine<'_> {
     /// Takes the lanes that have been stopped out of the active mask.
     ///
     /// # Safety
-    /// That is whole.
+    /// That is intact.
     #[cold]
     #[inline(never)]
     unsafe fn stop_lanes(&mut self) {

@@ -41,6 +41,8 @@ impl Machine<'_> {
             .is_some()
     }
 
+    /// # Safety
+    /// As for [`watch`](Self::watch), and the access is of a `T`.
     #[inline(always)]
     unsafe fn find_race<T: Lane + PartialEq>(
         &mut self,
@@ -81,6 +83,8 @@ impl Machine<'_> {
         None
     }
 
+    /// # Safety
+    /// The watch is running, and the block is active.
     #[cold]
     unsafe fn raise_race(&mut self, it: &Instruction, block: Block, lane: usize, rival: Rival) {
         let (job, report) = (self.job, self.report(it));

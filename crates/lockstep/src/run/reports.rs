@@ -66,7 +66,7 @@ impl<'a> Machine<'a> {
             let lane = usize::from(failed.at) + failed.first();
             self.raise(lane, site.location, site.kind.text(&details));
         }
-        // SAFETY: the active mask is whole.
+        // SAFETY: the active mask is intact.
         unsafe { self.resume(self.active) }
     }
 
@@ -74,7 +74,7 @@ impl<'a> Machine<'a> {
     /// left.
     ///
     /// # Safety
-    /// The active mask is whole.
+    /// The active mask is intact.
     #[inline(always)]
     pub unsafe fn stop_faulted_group(&mut self) -> bool {
         if self.fault.is_none() {

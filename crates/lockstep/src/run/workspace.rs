@@ -64,6 +64,8 @@ impl Workspace {
         fault
     }
 
+    /// # Safety
+    /// As for [`run`](Self::run).
     unsafe fn chunk(
         &mut self,
         job: &Context<'_>,

@@ -15,10 +15,13 @@ pub(crate) trait Work:
     Fn(&mut Machine<'_>, *const Instruction) -> *const Instruction + Copy
 {
     /// A closure that has no size can be made again from its type.
+    ///
+    /// # Safety
+    /// There has been a value of this type.
     #[inline(always)]
-    fn conjure() -> Self {
+    unsafe fn conjure() -> Self {
         const { assert!(size_of::<Self>() == 0) };
-        // SAFETY: it has no bytes and is `Copy`, and `handler_of` was given one.
+        // SAFETY: it has no bytes and is `Copy`, so this is a copy of that value.
         unsafe { std::mem::zeroed() }
     }
 }
@@ -28,6 +31,9 @@ impl<F: Fn(&mut Machine<'_>, *const Instruction) -> *const Instruction + Copy> W
 /// One [`Isa`](crate::Isa). Its functions may be called only if the processor has that.
 pub(crate) trait Unit: 'static {
     /// The handler that does `W`.
+    ///
+    /// # Safety
+    /// As for a [`Handler`](crate::run::Handler), and there has been a `W`, as `handler_of` makes sure.
     unsafe fn enter<W: Work>(
         machine: &mut Machine<'_>,
         at: *const Instruction,
@@ -60,32 +66,45 @@ pub(crate) trait Unit: 'static {
 
     /// Reads the active lanes of a block from memory that other threads may be writing. The other
     /// lanes of `to` get anything.
+    ///
+    /// # Safety
+    /// `from` is valid and aligned in the active lanes, and `to` in all. No other thread has `to`.
     #[inline(always)]
     unsafe fn load<T: Lane>(from: *const T, to: *mut T, block: Block) {
-        // SAFETY: the caller promises that both are valid in those lanes.
+        // SAFETY: the caller's promise.
         block.each(|lane| unsafe { to.add(lane).write(load_relaxed(from.wrapping_add(lane))) });
     }
 
     /// Writes the active lanes of a block to such memory.
+    ///
+    /// # Safety
+    /// Both are valid and aligned in the active lanes, and no other thread writes `from`.
     #[inline(always)]
     unsafe fn store<T: Lane>(from: *const T, to: *mut T, block: Block) {
-        // SAFETY: as in `load`.
+        // SAFETY: the caller's promise.
         block.each(|lane| unsafe { store_relaxed(to.wrapping_add(lane), from.add(lane).read()) });
     }
 
     /// Reads `first[offsets]` in the active lanes, from memory that other threads may be writing.
+    ///
+    /// # Safety
+    /// As for [`load`](Self::load), and the active lanes' offsets are below 2^31.
     #[inline(always)]
     unsafe fn gather<T: Lane>(first: *const T, offsets: [u32; WIDTH], to: *mut T, block: Block) {
         // From memory they cost a load each. Taking them out of a vector would cost more.
         let offsets = std::hint::black_box(&offsets);
-        // SAFETY: the caller promises that both are valid in those lanes.
+        // SAFETY: the caller's promise.
         block.each(|lane| unsafe {
             *to.add(lane) = load_relaxed(first.add(offsets[lane] as usize))
         });
     }
 
     /// Reads `first[base + offsets]` in the active lanes, if those lie close together and it has a quick
-    /// way to. The first `len` numbers may all be read, and nothing is writing them.
+    /// way to. It tells whether it did.
+    ///
+    /// # Safety
+    /// The first `len` numbers may all be read, and nothing is writing them. `offsets` and `to` each have a
+    /// whole block.
     #[inline(always)]
     unsafe fn window<T: Lane>(
         (_first, _len): (*const T, usize),
@@ -104,6 +123,8 @@ impl Unit for Portable {
         machine: &mut Machine<'_>,
         at: *const Instruction,
     ) -> *const Instruction {
-        W::conjure()(machine, at)
+        // SAFETY: the caller has had a `W`.
+        let work = unsafe { W::conjure() };
+        work(machine, at)
     }
 }

@@ -30,7 +30,8 @@ macro_rules! copy {
     };
 }
 
-/// Copies the lanes of one register that `$bits` picks. The second instruction has `$stored` as its mask.
+/// Copies the lanes of one register that `$bits` picks. `$stored` is the mask of the store: if it is
+/// empty, the other lanes are written too, with zeros.
 macro_rules! copy_masked {
     ($class:ident, $move:literal, $stored:literal, $from:expr, $to:expr, $bits:expr) => {
         asm!(
@@ -45,10 +46,12 @@ macro_rules! copy_masked {
 pub(crate) struct Avx2;
 
 impl Avx2 {
+    /// # Safety
+    /// The processor has AVX2, and both are valid for a whole block.
     #[inline]
     #[target_feature(enable = "avx2")]
     unsafe fn copy<T>(from: *const T, to: *mut T) {
-        // SAFETY: the caller promises that both are valid for a block.
+        // SAFETY: the caller's promise. `vmovups` needs no alignment.
         unsafe {
             if size_of::<T>() == 1 {
                 return copy!(xmm_reg, from, to);
@@ -66,7 +69,9 @@ impl Unit for Avx2 {
         machine: &mut Machine<'_>,
         at: *const Instruction,
     ) -> *const Instruction {
-        W::conjure()(machine, at)
+        // SAFETY: the caller has had a `W`.
+        let work = unsafe { W::conjure() };
+        work(machine, at)
     }
 
     #[inline(always)]
@@ -127,7 +132,9 @@ impl Unit for Avx512 {
         machine: &mut Machine<'_>,
         at: *const Instruction,
     ) -> *const Instruction {
-        W::conjure()(machine, at)
+        // SAFETY: the caller has had a `W`.
+        let work = unsafe { W::conjure() };
+        work(machine, at)
     }
 
     #[inline(always)]
@@ -198,7 +205,8 @@ impl Unit for Avx512 {
             };
         }
         // SAFETY: the caller promises that `first` is valid in the active lanes, whose offsets are below
-        // 2^31, and `to` in all.
+        // 2^31, and `to` in all. A gather clears its mask, which is why that is an output too; and it
+        // faults if it loads into the register of its offsets, which `out`, unlike `lateout`, rules out.
         unsafe {
             match size_of::<T>() {
                 4 => gather!(
