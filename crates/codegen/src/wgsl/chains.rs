@@ -3,6 +3,10 @@
 //! It turns `(v + dt) + dt` into `v + 2 * dt`, and `(v * 0.1) * 5.0` into `v * 0.5`. Whether it sees such
 //! a chain depends on which loops a schedule has written out, so the bits would too. It has nothing to
 //! gain where each link brings a fresh value, as in a sum of loads.
+//!
+//! So a chain is cut, for at most one more instruction, where it meets a constant, a repeated operand or
+//! one that its loop does not change. A sum is also kept apart from a subtraction that follows, so that
+//! compensated sums work.
 
 use std::collections::{HashMap, HashSet};
 
