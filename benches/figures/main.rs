@@ -1,4 +1,4 @@
-//! Prints the tables of `docs/performance.md`.
+//! Prints the tables of `docs/performance.md` on group sizes, the cost of a launch and the CPU.
 
 mod cpu;
 #[cfg(feature = "cuda")]

@@ -1,4 +1,4 @@
-//! Prints the tables of `docs/algorithms.md` and `docs/interop.md`: Wavelaunch beside its peers.
+//! Prints the tables of `docs/performance.md` that set whole algorithms and programs beside their peers.
 
 mod algorithms;
 #[cfg(feature = "cuda")]

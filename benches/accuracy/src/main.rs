@@ -1,10 +1,22 @@
-//! Measures the error of each maths function on each device. The method is in `docs/accuracy.md`.
+//! Measures the error of each maths function on each device. `docs/accuracy.md` has the worst of each
+//! family of functions on each backend.
 //!
 //! ```text
 //! cargo run --release -p wavelaunch-accuracy -- [--only=WORD,..] [DEVICE..]
 //! ```
 //!
 //! `--only` keeps the rows whose type or function is one of the words, as in `--only=f64,erf`.
+//!
+//! Each function gets 59 edge values, or every pair of them, and seeded samples: 100,000 for `f32`, 4,000
+//! for `f64` and 20,000 for `f16`. A third are of any size. The rest are small, near 1, near multiples of
+//! π/2, or within the range of `exp`. The true values come from `dashu-float` at 96 bits for `f64`, and
+//! from `f64` for the others. For `/` and `sqrt` the error is from Rust's correctly rounded result. The
+//! table leaves out cases with a subnormal or infinite value, and lists each kind of disagreement among those.
+//!
+//! The special functions get as many samples again, spread evenly within 4, 12, 40 and 180 of zero, and
+//! their true values have 160 bits. Complex operands have any angle, and norms from 1/32 to 32. They, and
+//! `ln_gamma` below -3, count only where the function is well conditioned: where it magnifies a small
+//! relative change of its operands at most 4 times.
 
 mod complex;
 mod exact;

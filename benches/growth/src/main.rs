@@ -1,9 +1,14 @@
 //! Times each step from a kernel's source to its first launch, at the usual size and at ten times
-//! that. The method is in `docs/language.md`.
+//! that.
 //!
 //! ```text
 //! cargo run -p wavelaunch-growth -- [SHAPE..] [check] [debug] [release]
 //! ```
+//!
+//! It builds and launches kernels of each shape, and checks each device's results against the CPU's. It
+//! needs an OpenCL device, a wgpu device, NVRTC and hiprtc. Times are seconds of processor time, and the
+//! empty kernel shows the fixed cost of cargo, linking or a driver's start. Launches are from an
+//! unoptimised build, on a 2 MiB stack, with every cache off.
 
 mod clock;
 mod shapes;

@@ -2,6 +2,9 @@
 //!
 //! `WAVELAUNCH_DEVICE` narrows a run to one device. A backend with no device shows as skipped,
 //! unless `WAVELAUNCH_REQUIRE`, a list with commas, names it.
+//!
+//! PoCL and lavapipe take minutes to compile a whole suite, so an emulated device runs only a sample
+//! of the cases, unless one of those variables names it or the run has a filter.
 
 mod child;
 mod engines;
@@ -14,7 +17,7 @@ use std::time::Duration;
 use std::{env, panic, thread};
 
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
-use wavelaunch::{Device, ErrorKind};
+use wavelaunch::{Device, DeviceKind, ErrorKind};
 
 pub use child::{ENVIRONMENT, Printed, child, in_child, in_children};
 pub use need::Need;
@@ -23,6 +26,9 @@ const BACKENDS: [&str; 4] = ["cuda", "hip", "opencl", "wgpu"];
 
 /// After this long a case counts as hung.
 const PATIENCE: Duration = Duration::from_secs(600);
+
+/// A sample has one case in this many.
+const SAMPLE: usize = 8;
 
 /// One test, for any device. It fails by an error or a panic.
 #[derive(Clone, Copy)]
@@ -73,7 +79,9 @@ unsafe fn main_with(cases: &[Case], on_each_engine: bool) -> ExitCode {
     if let Some(code) = child::serve(cases) {
         return code;
     }
-    libtest_mimic::run(&Arguments::from_args(), trials(cases, on_each_engine)).exit_code()
+    let arguments = Arguments::from_args();
+    let trials = trials(cases, on_each_engine, arguments.filter.is_some());
+    libtest_mimic::run(&arguments, trials).exit_code()
 }
 
 /// Whether `WAVELAUNCH_REQUIRE` names this backend or tool, so that its tests may not be skipped.
@@ -82,14 +90,15 @@ pub fn is_required(name: &str) -> bool {
     required.split(',').any(|listed| listed.trim() == name)
 }
 
-fn trials(cases: &[Case], on_each_engine: bool) -> Vec<Trial> {
+fn trials(cases: &[Case], on_each_engine: bool, is_filtered: bool) -> Vec<Trial> {
     let mut trials = Vec::new();
-    let devices = match env::var("WAVELAUNCH_DEVICE") {
-        Ok(name) if !name.is_empty() => match Device::open(&name) {
+    let named = (env::var("WAVELAUNCH_DEVICE").ok()).filter(|name| !name.is_empty());
+    let devices = match &named {
+        Some(name) => match Device::open(name) {
             Ok(device) => vec![device],
-            Err(error) => return vec![missing(&name, error.to_string(), true)],
+            Err(error) => return vec![missing(name, error.to_string(), true)],
         },
-        _ => {
+        None => {
             for backend in BACKENDS {
                 if let Err(error) = Device::open(backend) {
                     trials.push(missing(backend, error.to_string(), is_required(backend)));
@@ -100,13 +109,22 @@ fn trials(cases: &[Case], on_each_engine: bool) -> Vec<Trial> {
         }
     };
     for device in devices {
-        let id = &device.info().id;
+        let info = device.info();
+        let id = &info.id;
+        let is_asked_for = is_filtered || named.is_some() || is_required(info.backend);
+        let mut step = 1;
+        if info.kind == DeviceKind::Emulated && !is_asked_for && cases.len() > SAMPLE {
+            step = SAMPLE;
+            let reason = format!("emulated, so slow; WAVELAUNCH_DEVICE={id} runs them all");
+            let skip = move || Ok(Completion::ignored_with(reason));
+            trials.push(Trial::ignorable_test(format!("{id}::other_cases"), skip));
+        }
         let pinned = engines::ENGINES
             .iter()
             .filter(|_| on_each_engine && id == "cpu");
         let labels = pinned.map(|(engine, _)| format!("{id}-{engine}"));
         for label in [id.clone()].into_iter().chain(labels) {
-            for &case in cases {
+            for &case in cases.iter().step_by(step) {
                 let (name, label) = (format!("{label}::{}", case.name), label.clone());
                 trials.push(Trial::ignorable_test(name, move || watch(label, case)));
             }
