@@ -217,6 +217,11 @@ pub trait Api: Send + Sync + 'static {
         limit: c_int,
     ) -> Status;
 
+    /// Whether an event may be recorded again while the device has yet to pass it, or to wait for it.
+    fn reuses_events(&self) -> bool {
+        true
+    }
+
     /// Its calls for graphs, if loops are to be replayed.
     fn graphs(&self) -> Option<&dyn GraphApi> {
         None

@@ -1,4 +1,4 @@
-//! Events. The driver's are reused, so that timing a launch does not create any.
+//! Events. The driver's are reused where it allows, so that timing a launch does not create any.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,7 +17,12 @@ impl Event for GpuEvent {}
 
 impl GpuEvent {
     pub fn record(stream: &Arc<Stream>) -> Result<Self> {
-        let spare = lock(&stream.spare_events).pop();
+        let mut spare = lock(&stream.spare_events).pop();
+        if let Some(used) = spare.take_if(|_| !stream.context.api.reuses_events()) {
+            // SAFETY: nothing else holds the handle, and the driver keeps what queued work needs of
+            // it. A failure leaves nothing to be done.
+            let _ = unsafe { stream.context.bind()?.event_destroy(used) };
+        }
         let mut handle = spare.unwrap_or(Handle::NULL);
         if spare.is_none() {
             let api = stream.context.bind()?;
@@ -51,7 +56,7 @@ impl GpuEvent {
     }
 
     /// Has the later work of a stream, on any device, wait for it. It can then be dropped, since the
-    /// wait is not changed when the driver's event is recorded again.
+    /// wait is not changed when the driver's event is reused or destroyed.
     pub fn hold_back(&self, stream: &Stream) -> Result<()> {
         let (api, on) = stream.enter()?;
         // SAFETY: both handles are alive.

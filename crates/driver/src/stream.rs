@@ -19,7 +19,7 @@ pub(crate) struct Stream {
     pub replay: Option<Arc<Replay>>,
     /// Whether it is someone else's, who may destroy it while our events remain.
     is_borrowed: bool,
-    /// The driver's events that are free to be recorded again.
+    /// The driver's events that were dropped, which the device may not have passed yet.
     pub spare_events: Mutex<Vec<Handle>>,
     /// What keeps a borrowed stream alive, if we were given that.
     pub owner: OnceLock<Box<dyn Any + Send + Sync>>,

@@ -104,6 +104,11 @@ common_calls!(calls {
         u32::MAX.into()
     }
 
+    /// HIP leaves it undefined which of two outstanding records an event stands for.
+    fn reuses_events(&self) -> bool {
+        false
+    }
+
     fn describe(&self, status: Status) -> String {
         // SAFETY: the call takes any code, and gives a static string or null.
         unsafe { error_name((self.error_name)(status), status.0) }

@@ -96,6 +96,11 @@ common_calls!(calls {
 
     crate::facts::facts!();
 
+    /// A machine with no pools stands for HIP.
+    fn reuses_events(&self) -> bool {
+        self.machine().has_pools
+    }
+
     fn attribute(&self, value: &mut c_int, attribute: Attribute, _: c_int) -> Status {
         *value = (attribute != Attribute::MemoryPools || self.machine().has_pools).into();
         Status::SUCCESS
@@ -197,6 +202,8 @@ impl Calls for Machine {
     }
 
     fn event_record(&mut self, event: Handle, stream: Handle) -> Status {
+        let is_new = self.events[&event.0.addr()].is_none();
+        assert!(is_new || self.has_pools, "HIP's event was recorded again");
         *self.events.get_mut(&event.0.addr()).unwrap() = Some(self.end_of(stream));
         Status::SUCCESS
     }
