@@ -123,6 +123,7 @@ impl ClDevice {
         }
         // PoCL cuts a kernel at its barriers into loops over items, and gets that wrong for the
         // branches that optimising leaves around them: it skips items, or overruns its own memory.
+        // With PoCL 3.1, about one random kernel with a barrier in thirty is wrong, hangs or crashes.
         if self.facts.is_pocl && Needs::of(program).barriers {
             options += " -cl-opt-disable";
         }

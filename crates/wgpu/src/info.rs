@@ -80,7 +80,8 @@ impl Facts {
         let has_shuffles = is_vulkan
             && features.contains(F::SUBGROUP)
             && about.subgroup_min_size == about.subgroup_max_size;
-        // NVIDIA's driver 580 miscompiles arithmetic on integers of other sizes than a word.
+        // NVIDIA's driver 580 miscompiles arithmetic on integers of other sizes than a word: 64-bit
+        // saturating sums, divisions by constants and loops, and a loop that updates a 16-bit number.
         let words_only = about.vendor == NVIDIA;
         let target = Target {
             f64: features.contains(F::SHADER_F64 | F::SHADER_INT64),
@@ -203,7 +204,8 @@ fn pci(id: &str) -> Option<[u32; 3]> {
     Some([next()?, next()?, next()?])
 }
 
-/// Why an adapter must not be used, if it is known to give wrong results.
+/// Why an adapter must not be used, if it is known to give wrong results. Lavapipe before Mesa 25
+/// silently ends a loop after 65,535 rounds.
 pub(crate) fn unfit(about: &AdapterInfo) -> Option<String> {
     let version = about.driver_info.strip_prefix("Mesa ")?;
     let major: u32 = version.split('.').next()?.parse().ok()?;
