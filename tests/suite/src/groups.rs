@@ -11,6 +11,7 @@ cases!("groups":
     several_shared_arrays,
     tiled_transpose,
     barrier_orders_arrays,
+    fixed_elements_are_handed_over,
 );
 
 /// Notes what each item, in range or not, knows of itself.
@@ -256,5 +257,31 @@ fn barrier_orders_arrays(device: &Device) -> Result<()> {
         &x.to_vec()?,
         (0..300).map(|k| k / 100 * 100 + (k + 41) % 100),
     );
+    Ok(())
+}
+
+/// A loop's index never changes here, but its element must not be kept in a variable past a barrier.
+fn fixed_elements_are_handed_over(device: &Device) -> Result<()> {
+    #[kernel]
+    fn watch(item: GroupItem<1>, turns: u32, counts: &mut Array<u32>, seen: &mut Array<u32>) {
+        let ([i], [me], [group]) = (item.index(), item.local(), item.group());
+        let mut total = 0u32;
+        for _ in 0..turns {
+            if me == 0 {
+                counts[group] += 1;
+            }
+            item.barrier();
+            total += counts[group];
+            item.barrier();
+        }
+        seen[i] = total;
+    }
+
+    let (mut counts, mut seen) = (Array::zeros(device, 3)?, Array::zeros(device, 300)?);
+    watch(41, &mut counts, &mut seen)
+        .group_size(100)
+        .launch(300)?;
+    assert_same(&counts.to_vec()?, [41; 3]);
+    assert_same(&seen.to_vec()?, [(1..=41).sum(); 300]);
     Ok(())
 }

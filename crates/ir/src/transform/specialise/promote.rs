@@ -11,8 +11,9 @@
 //!                                   g1[t0]: f32 = t5
 //! ```
 //!
-//! No other item may touch an element that this one writes, so none can tell. The element is stored
-//! only if the item would have stored it, and loaded only if that cannot race with another item.
+//! Between two barriers, no other item may touch an element that this one writes, so none can tell. The
+//! element is stored only if the item would have stored it, and loaded only if that cannot race with
+//! another item.
 
 use std::collections::HashSet;
 use std::slice::from_ref;
@@ -20,7 +21,7 @@ use std::slice::from_ref;
 use crate::analysis::formulas::Formulas;
 use crate::analysis::polynomial::Polynomials;
 use crate::rewrite::Rewriter;
-use crate::visit::{array_access, breaks_out, contains, is_atomic, is_loop};
+use crate::visit::{array_access, breaks_out, contains, is_atomic, is_barrier, is_loop};
 use crate::{Access, Body, Counter, Kernel, Op, Scalar, Stmt, Value, Var};
 
 /// The elements of one array that are kept at a time.
@@ -186,7 +187,10 @@ impl Promote<'_> {
     fn promote(&mut self, r: &mut Rewriter<'_>, span: &[Stmt], depth: u32) -> Option<()> {
         let stores = |stmt: &Stmt| matches!(stmt, Stmt::Store(..)) && self.access(stmt).is_some();
         let gains = (span.iter()).any(|stmt| is_loop(stmt) && contains(from_ref(stmt), &stores));
-        let accesses = (gains && !breaks_out(span)).then(|| self.cells(span, depth))??;
+        // Past a barrier, another item of the group may read the element or change it.
+        let is_unseen = self.is_own || !contains(span, &is_barrier);
+        let accesses =
+            (gains && is_unseen && !breaks_out(span)).then(|| self.cells(span, depth))??;
         let is_of = |cell: &Access, stmt: &Stmt| {
             self.access(stmt)
                 .is_some_and(|access| self.is_same(access, cell))
