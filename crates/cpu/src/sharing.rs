@@ -6,6 +6,7 @@
 //! the pool's threads join in if they are free, and the caller waits only for tasks that have begun.
 
 use std::any::Any;
+use std::error::Error as _;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -40,10 +41,21 @@ unsafe impl Sync for Shared {}
 pub(crate) fn threads() -> usize {
     static POOL: LazyLock<Process> = LazyLock::new(Process::current);
     // A forked child has none of the pool's threads, and they may have held its locks.
-    match POOL.has_forked() {
-        true => 1,
-        false => rayon::current_num_threads(),
+    match !POOL.has_forked() && (is_in_pool() || has_global_pool()) {
+        true => rayon::current_num_threads(),
+        false => 1,
     }
+}
+
+/// Starts rayon's global pool, unless the program has. Left to itself, rayon would panic where the
+/// system refuses the threads, as in a container with a limit on processes.
+fn has_global_pool() -> bool {
+    static IS_RUNNING: LazyLock<bool> = LazyLock::new(|| {
+        let error = rayon::ThreadPoolBuilder::new().build_global().err();
+        // Only the system's refusal has a source. The other error says that there is a pool already.
+        error.is_none_or(|error| error.source().is_none())
+    });
+    *IS_RUNNING
 }
 
 /// Whether the calling thread is one of a rayon pool's.
@@ -136,5 +148,25 @@ mod tests {
         let payload = outcome.unwrap_err();
         assert!(payload.downcast_ref::<String>().unwrap().contains("nine"));
         assert_eq!(running.load(Relaxed), 0);
+    }
+
+    #[test]
+    fn each_task_runs_once() {
+        let runs = [const { AtomicUsize::new(0) }; 64];
+        share(64, &|number| runs[number].fetch_add(1, Relaxed) == 0);
+        assert!(runs.iter().all(|runs| runs.load(Relaxed) == 1));
+    }
+
+    /// No thread can have such a stack, so the child runs that test on its main thread.
+    #[test]
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    fn the_caller_works_alone_where_no_thread_can_start() {
+        let child = std::process::Command::new(std::env::current_exe().unwrap())
+            .arg("each_task_runs_once")
+            .env("RUST_MIN_STACK", (1u64 << 60).to_string())
+            .output()
+            .unwrap();
+        let text = String::from_utf8_lossy(&child.stdout);
+        assert!(text.contains("ok. 1 passed"), "{child:?}");
     }
 }
