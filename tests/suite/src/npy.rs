@@ -171,6 +171,14 @@ fn other_files(device: &Device) -> Result<()> {
         let array = Array::<i32>::load_npy(device, sample(name));
         assert_error(array, ErrorKind::Invalid, &[name, cause]);
     }
+    if cfg!(unix) {
+        // Nothing writes to it, so opening it would wait for ever.
+        let (_folder, pipe) = scratch();
+        let made = std::process::Command::new("mkfifo").arg(&pipe).status();
+        assert!(made.is_ok_and(|status| status.success()));
+        let array = Array::<i32>::load_npy(device, pipe);
+        assert_error(array, ErrorKind::Invalid, &["not a regular file"]);
+    }
     Ok(())
 }
 

@@ -83,12 +83,13 @@ pub struct Header {
 impl Header {
     /// Reads a header, checks that all the elements follow, and leaves the file at their start.
     pub fn open(path: &Path) -> io::Result<(Self, File)> {
-        let mut file = File::open(path)?;
-        if !file.metadata()?.is_file() {
+        // Before opening it, which for a pipe would wait until something writes to it.
+        if !path.metadata()?.is_file() {
             return Err(io::Error::other(
                 "it is not a regular file, but a folder or a pipe",
             ));
         }
+        let mut file = File::open(path)?;
         let header = Self::parse(&read_text(&mut file)?).map_err(io::Error::other)?;
         let found = (file.metadata()?.len()).saturating_sub(file.stream_position()?);
         let (shape, size) = (&header.shape, header.dtype.size as u64);
