@@ -2,9 +2,9 @@
 //! take as long as a small reduction does.
 
 use std::any::TypeId;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use wavelaunch_backend::Buffer;
+use wavelaunch_backend::{Buffer, lock};
 
 const MOST_BUFFERS: usize = 16;
 const MOST_BYTES: u64 = 48 << 20;
@@ -38,14 +38,14 @@ pub(crate) struct Spares(Mutex<Vec<(Purpose, Arc<dyn Buffer>)>>);
 
 impl Spares {
     pub fn take(&self, purpose: Purpose) -> Option<Arc<dyn Buffer>> {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = lock(&self.0);
         let index = all.iter().rposition(|spare| spare.0 == purpose)?;
         Some(all.remove(index).1)
     }
 
     /// Launches that use it may still be queued, since those of its next user come after them.
     pub fn keep(&self, purpose: Purpose, buffer: Arc<dyn Buffer>) {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = lock(&self.0);
         all.push((purpose, buffer));
         while all.len() > MOST_BUFFERS
             || all.iter().map(|spare| spare.0.bytes).sum::<u64>() > MOST_BYTES

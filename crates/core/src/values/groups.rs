@@ -87,10 +87,7 @@ fn add_up_groups<T: Element, A: Element, C: Combine<A>, const N: usize>(
     }
     if can_share_its_launch(job)? {
         job.check_updates()?;
-        let mut groups = shape;
-        groups[N - 1] = shape[N - 1].div_ceil(size);
-        let mut totals = totals.reshape_mut(groups)?;
-        let launched = launch_groups(job, (op, plain(job)), (shape, size), &mut totals);
+        let launched = launch_groups(job, (op, plain(job)), (shape, size), totals);
         // The kernel may need too many registers for such a group.
         if !launched.as_ref().is_err_and(Error::is_refusal) {
             return launched;

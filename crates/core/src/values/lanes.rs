@@ -55,16 +55,17 @@ pub(super) fn launch_lanes<T: Element, A: Element, C: Combine<A>, const N: usize
 }
 
 /// Runs that shape of lanes, in groups of `size` along the last axis. Each group adds up its lanes'
-/// totals, and has an element of `totals`.
+/// totals, and has an element of `totals`, which is dense.
 pub(super) fn launch_groups<T: Element, A: Element, C: Combine<A>, const N: usize>(
     job: &Job<'_, T, N>,
     (op, mut fold): (C, Fold),
     (lanes, size): ([usize; N], usize),
-    totals: &mut ArrayRef<A, N>,
+    totals: &mut ArrayRef<A>,
 ) -> Result<()> {
     let (mut sides, mut groups) = ([1; MAX_RANK], lanes);
     (sides[N - 1], groups[N - 1]) = (size, lanes[N - 1].div_ceil(size));
-    assert_eq!(totals.shape(), groups, "the store has no check");
+    // The store has no check, so this is what makes sure of an element for each group.
+    let mut totals = totals.reshape_mut(groups)?;
     fold.adds_in_groups = true;
     let (words, fixed) = (words(job, (op, fold), [0; 2]), Fixed::Group(sides));
     launch(
@@ -72,7 +73,7 @@ pub(super) fn launch_groups<T: Element, A: Element, C: Combine<A>, const N: usiz
         (combined::<A, C>, fold),
         &words,
         (lanes, &fixed),
-        totals,
+        &mut totals,
     )
 }
 

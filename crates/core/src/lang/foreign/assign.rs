@@ -8,7 +8,7 @@ use wavelaunch_lower::Hole;
 use wavelaunch_macros::device;
 
 use crate::lang::builtin::derived;
-use crate::lang::describe::{Describe, never};
+use crate::lang::describe::{Describe, describer_of, never};
 use crate::lang::ops::{self, op};
 use crate::lang::value::Value;
 
@@ -22,10 +22,6 @@ impl<Op, L, R> Clone for Assigned<Op, L, R> {
 }
 
 impl<Op, L, R> Copy for Assigned<Op, L, R> {}
-
-fn describer_of<D: Describe>(_call: impl FnOnce() -> ((), D)) -> Hole {
-    D::describe()
-}
 
 macro_rules! describers {
     ($($op:ident $function:ident $sign:tt)*) => {$(

@@ -48,11 +48,7 @@ fn holes<T: Total>(is_product: bool) -> [Hole; 2] {
     ]
 }
 
-/// The `half` crate totals its floats in `f32`, and rounds once.
-const fn is_half<T: Number>() -> bool {
-    T::SCALAR.is_float() && size_of::<T>() == 2
-}
-
+/// The `half` crate totals its floats in `f32` and rounds once, and so does this.
 #[diagnostic::do_not_recommend]
 impl<T: Number> Total for T {
     /// A sum of floats starts from `-0.0`, which changes nothing that is added to it.
@@ -63,14 +59,14 @@ impl<T: Number> Total for T {
 
     #[inline(always)]
     fn total<const PRODUCT: bool>(items: impl Iterator<Item = T>) -> T {
-        match const { is_half::<T>() } {
+        match const { T::SCALAR.is_half() } {
             true => fold::<f32, PRODUCT>(items.map(T::cast)).cast(),
             false => fold::<T, PRODUCT>(items),
         }
     }
 
     fn holes(is_product: bool) -> [Hole; 2] {
-        match is_half::<T>() {
+        match T::SCALAR.is_half() {
             true => holes::<f32>(is_product),
             false => holes::<T>(is_product),
         }
