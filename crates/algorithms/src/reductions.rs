@@ -9,6 +9,11 @@ use wavelaunch_macros::{Element, device, kernel};
 /// For a type of 8 or 16 bits, a sum that does not fit is an error. Wider integers wrap. Floats are
 /// added in a tree, so that rounding errors stay small, and give the same bits each time on one device.
 ///
+/// Types of 8 and 16 bits are added up in a wider one, so only the final total must fit. For `bf16`
+/// that is `f32`, whose range is hardly greater: a sum that overflows there is infinite, with no error.
+/// Floats are added in short runs at the foot of the tree; past 2^29 values, those runs grow with the
+/// length.
+///
 /// ```
 /// use wavelaunch::{algorithms, prelude::*};
 ///

@@ -1,8 +1,8 @@
 //! Devices, arrays and launches, and what the macros' output calls. Use it through `wavelaunch`.
 //!
-//! Calling a kernel collects its arguments into a [`Launch`]. That finds the kernel's `instance`
-//! for the device, which holds its IR and its planner, and either hands the launch to the launcher
-//! or, on the CPU, runs the kernel's `native` code.
+//! Calling a kernel collects its arguments into a [`Launch`]. That finds the kernel's `Instance`
+//! for the device, which holds its IR and its planner. A GPU's launch then goes to the launcher, and
+//! the CPU's to the module `cpu`.
 
 // The macros name the facade, which this crate is below.
 extern crate self as wavelaunch;

@@ -99,6 +99,13 @@ pub use wavelaunch_macros::kernel;
 ///
 /// assert_eq!(lerp(2.0, 4.0, 0.5), 3.0);
 /// ```
+///
+/// # Errors from rustc
+///
+/// - In a few places, the error for an unmarked method `norm` calls it `device_norm`.
+/// - An error about a hidden type that captures a lifetime means that the function must show an
+///   [`Arg`]'s lifetime: write `Csr<'_>`, not `Csr`.
+/// - A marked function cannot share its name with a module in the same scope.
 pub use wavelaunch_macros::device;
 
 /// Makes a closure that a kernel's `impl Fn` parameter can take.
@@ -145,6 +152,10 @@ pub use wavelaunch_macros::each;
 /// It has the same layout on the device as on the host. The type must be `Copy`, and an enum needs
 /// a variant whose discriminant is 0, which is what fresh memory holds. To be in an array, an enum
 /// with fields needs a primitive `repr`, such as `#[repr(u8)]`.
+/// A fieldless enum that takes 8 bytes can have no discriminant that is negative or past `u32::MAX`.
+///
+/// For `==` in kernels, derive `PartialEq` in the list that has `Element`, or in the one beside it. It
+/// is found by reading the source file, so it is missed if a macro's argument names it.
 ///
 /// ```
 /// use wavelaunch::prelude::*;

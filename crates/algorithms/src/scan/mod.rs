@@ -19,6 +19,8 @@ use crate::operands::check_devices;
 /// row-major order. The shapes must be equal. Like a launch, it may return before the device has
 /// finished. But a [`Sum`](wavelaunch_core::Sum) of 8- or 16-bit numbers waits, and is an error if one does not fit.
 ///
+/// It reads its input twice, and first copies a view with gaps. It takes no enum with fields.
+///
 /// ```
 /// use wavelaunch::algorithms::{Sum, scan};
 /// use wavelaunch::prelude::*;

@@ -39,6 +39,8 @@ flags!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
 /// The rest of `out` is left as it was. If `out` is too short, nothing is written, and the error says
 /// how long it must be.
 ///
+/// An input that is a view with gaps is copied first.
+///
 /// ```
 /// use wavelaunch::{algorithms, prelude::*};
 ///

@@ -35,6 +35,9 @@ const DIGITS: usize = 256;
 /// comes last, or first if its sign is set. It takes room for one more copy of the keys, and a small
 /// table; on the CPU, a view with gaps takes two. More than 2^32 - 2^16 keys are an error.
 ///
+/// On a GPU, the table is at most 4 MiB, and 1.2 KiB for each tile of keys. A tile has 7,680 keys on
+/// CUDA, and fewer where a group has less shared memory. A device needs no `f64` to sort `f64` keys.
+///
 /// ```
 /// use wavelaunch::{algorithms, prelude::*};
 ///
@@ -61,6 +64,8 @@ pub fn sort<K: Number>(keys: &mut ArrayRef<K>) -> Result<()> {
 
 /// Sorts the keys as [`sort`] does, and moves each value with its key. The values of equal keys keep
 /// their order. The lengths must be equal, and it takes room for one more copy of both arrays.
+///
+/// A value is any element of up to 32 KiB.
 ///
 /// ```
 /// use wavelaunch::{algorithms, prelude::*};
@@ -107,6 +112,8 @@ pub fn sort_by_key<K: Number, V: Element>(
 
 /// The indices that put the keys in the order of [`sort`]. Those of equal keys stay in rising order.
 /// The keys are left as they are.
+///
+/// It takes room to sort a copy of the keys together with 32-bit indices.
 ///
 /// ```
 /// use wavelaunch::{algorithms, prelude::*};

@@ -56,6 +56,8 @@ impl Drop for Opened {
 impl Device {
     /// The device that `WAVELAUNCH_DEVICE` names, as in [`open`](Self::open), or else the best
     /// one: a CUDA or HIP GPU, then any other real GPU, then the CPU.
+    ///
+    /// On OpenCL and wgpu a discrete GPU comes before an integrated one, and on a Mac wgpu comes before OpenCL.
     pub fn best() -> Result<Self> {
         if let Some(name) = std::env::var_os(CHOICE).filter(|name| !name.is_empty()) {
             return Self::open(&name.to_string_lossy()).map_err(|error| error.about(CHOICE));
@@ -87,6 +89,11 @@ impl Device {
     ///
     /// `check` is the CPU, but slower: there a data race, or an overflow in `+`, `-` or `*`, is a fault.
     /// [`best`](Self::best) and [`all`](Self::all) leave it out.
+    ///
+    /// On `check`, an array must span fewer than about 2^31 numbers. A launch can have about 2^32 items,
+    /// divided by the number of lines, rounded up to a power of two, that access an array in which
+    /// items could race. More of either is an error. Items that print or wait for each other run one
+    /// at a time there, which is slower still.
     pub fn open(name: &str) -> Result<Self> {
         let unknown = || {
             let names: Vec<_> = BACKENDS.iter().map(|backend| backend.name).collect();
@@ -150,8 +157,14 @@ impl Device {
 
     /// Waits for all launches so far, and reports the first fault among them.
     ///
-    /// Where threads share the device, a fault always goes to the thread that launched it, and also to
-    /// another that calls this. A rayon job that calls it is not given those of other threads.
+    /// Where threads share the device, a fault always goes to the thread that launched it. It also
+    /// spoils the arrays that its launch could write, and those that are later computed from them.
+    /// Another thread that calls this, or reads a spoiled array, gets the fault once, until the first
+    /// thread has had it. If that thread has ended, it does so until any other has had it.
+    ///
+    /// A rayon thread runs many jobs, and starts others while one waits in a `join`. There this gives
+    /// the faults of all that thread's jobs, and another thread's only if that one has ended. A read
+    /// there gives only the faults that spoiled its array, or whose launch could write no array.
     #[track_caller]
     pub fn sync(&self) -> Result<()> {
         self.wait()?;
@@ -176,6 +189,10 @@ impl Device {
 
     /// Runs `work`, waits for what it launched, and gives the time that the device took. A kernel's
     /// first launch compiles it, so launch it once before timing it.
+    ///
+    /// If the device has no timer, or its driver's is wrong, the host's clock stands in. The time then
+    /// includes the host's cost of waiting. It is an error if a timer that had been right gives no
+    /// time, or one far longer than the host waited.
     #[track_caller]
     pub fn time(&self, work: impl FnOnce() -> Result<()>) -> Result<Duration> {
         let failed = |error| Error::launcher(error).about(self);
@@ -208,9 +225,14 @@ impl Device {
         index: usize,
         queue: Box<dyn Queue>,
     ) -> Self {
+        let stream = Stream::on(queue.into(), hardware.clone());
+        Self::with_stream(stream, DeviceInfo::new(hardware.info(), index))
+    }
+
+    fn with_stream(stream: Stream, info: DeviceInfo) -> Self {
         Self(Arc::new(Opened {
-            stream: Stream::on(queue.into(), hardware.clone()),
-            info: DeviceInfo::new(hardware.info(), index),
+            stream,
+            info,
             empty: OnceCell::new(),
             spares: Spares::default(),
             #[cfg(feature = "tune")]
@@ -236,14 +258,7 @@ impl Device {
     /// A device that shares the queue of this one, and so its buffers, but not its faults or winners.
     #[cfg(feature = "tune")]
     pub(crate) fn sibling(&self) -> Self {
-        Self(Arc::new(Opened {
-            stream: self.0.stream.sibling(),
-            info: self.0.info.clone(),
-            empty: OnceCell::new(),
-            spares: Spares::default(),
-            #[cfg(feature = "tune")]
-            winners: Winners::default(),
-        }))
+        Self::with_stream(self.0.stream.sibling(), self.0.info.clone())
     }
 
     #[cfg(feature = "tune")]

@@ -10,7 +10,7 @@ use wavelaunch_backend as backend;
 pub struct DeviceInfo {
     /// What [`Device::open`](crate::Device::open) calls it, such as `cuda:0`.
     pub id: String,
-    /// `cuda`, `hip`, `opencl`, `wgpu` or `cpu`.
+    /// `cuda`, `hip`, `opencl`, `wgpu`, `cpu` or `check`.
     pub backend: &'static str,
     /// The vendor's name for it.
     pub name: String,

@@ -11,6 +11,13 @@ use crate::{Device, Error, Result};
 /// limits the costliest kernels, at which line, and what to try.
 ///
 /// The times of the kernels and the transfers, and the idle time, add up to the total.
+///
+/// The total is measured, but brief launches are timed together, so their shares are estimates. In a
+/// loop that waits after every few of them, much of the idle time shows under the kernels and transfers.
+/// The samples also lengthen a profile of only a few brief launches, above all on wgpu.
+///
+/// Compiles are timed on the host's clock, and include those for other openings of the same hardware.
+/// A search is one row, `(the tuner)`. A profile's memory does not grow with the number of launches.
 #[derive(Clone, Debug)]
 pub struct Profile {
     report: Report,
@@ -37,7 +44,7 @@ impl Device {
     /// what other threads give this device meanwhile. Profiles may nest and overlap.
     ///
     /// The first profile of a device begins by measuring how fast that copies, in up to 256 MiB of its
-    /// memory.
+    /// memory. If there is no room for that, the table's last column is empty.
     ///
     /// ```
     /// # use wavelaunch::prelude::*;

@@ -56,6 +56,10 @@ use crate::{Array, Element, IntoShape, Number};
 /// | `subgroup_ballot::<N>(b)` | A `u64` whose bit `k` is the `b` of the subgroup's item number `k` |
 ///
 /// The whole group must reach a subgroup's collective too, but that is not a barrier.
+/// The automatic group size is a multiple of `N`. A subgroup's float sum adds neighbours, then
+/// neighbouring pairs and so on, on every device. A `from` of `N` or more is a fault.
+///
+/// A helper that waits takes the `GroupItem` as a parameter, spelled so and not through a type alias.
 #[derive(Clone, Copy, Debug)]
 pub struct GroupItem<const N: usize> {
     pub(crate) item: Item<N>,

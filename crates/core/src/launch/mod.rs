@@ -104,10 +104,14 @@ impl<const N: usize> Launch<'_, N> {
 
     /// Runs each item of the range once. `..` is the shape of the first `&mut` array, and is an
     /// error where the kernel shows that this need not be the range. So is a launch in which two
-    /// items certainly update one element.
+    /// items certainly update one element. For that, the first, middle and last items are examined,
+    /// each with its neighbours.
     ///
     /// It may return before the device has finished. A fault in an item, such as a bad index, comes
     /// from the next [`Device::sync`](crate::Device::sync) or read of an array.
+    ///
+    /// A range may have up to 2^48 items. One that passes the device's limits on a grid is split into
+    /// several dispatches, and the launch waits for the device after each 1,024 of those.
     #[track_caller]
     pub fn launch(&mut self, range: impl IntoRange<N>) -> Result<()> {
         note_launch_line();
@@ -115,6 +119,7 @@ impl<const N: usize> Launch<'_, N> {
     }
 
     /// Runs that many whole groups of a `GroupItem` kernel, whose size is still chosen for you.
+    /// There may be up to 2^40 of them.
     #[track_caller]
     pub fn launch_groups(&mut self, count: impl IntoShape<N>) -> Result<()> {
         note_launch_line();
@@ -183,6 +188,9 @@ impl<const N: usize> Launch<'_, N> {
 
     /// The source that a GPU would compile for this range. It is for reading, and can change in any
     /// release. The CPU has none, and gives an error.
+    ///
+    /// In it, and in vendors' profilers, the kernel `saxpy` is named `saxpy_kernel`. In WGSL it is `main`,
+    /// with the label `saxpy`.
     pub fn source(&mut self, range: impl IntoRange<N>) -> Result<String> {
         let extent = Extent::Items(&range.axes());
         match &mut self.body {

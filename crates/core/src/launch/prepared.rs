@@ -15,7 +15,8 @@ pub(crate) struct Prepared<'a> {
 impl Prepared<'_> {
     /// # Safety
     /// The request holds the instance's own arguments, which are borrowed as it needs, and every
-    /// array is on the device's queue. The instance is for the device's hardware.
+    /// array is on the device's queue. The instance is for the device's hardware, and its kernel returns
+    /// nothing.
     #[inline]
     pub unsafe fn run(&self) -> Result<()> {
         let (instance, stream) = (self.instance, self.device.stream());

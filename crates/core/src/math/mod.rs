@@ -52,6 +52,7 @@ pub fn erfc<T: Float>(x: T) -> T {
 ///
 /// At zero it is an infinity of the same sign, and at a negative whole number or −∞ it is NaN. It
 /// overflows above 35.04 in `f32` and 171.62 in `f64`, where [`ln_gamma`] still serves.
+/// It is exact for 1 to 11.
 ///
 /// ```
 /// assert_eq!(wavelaunch::math::gamma(5.0f32), 24.0);
@@ -65,6 +66,9 @@ pub fn gamma<T: Float>(x: T) -> T {
 ///
 /// It is ∞ at zero, at negative whole numbers and at both infinities. It does not give the sign of
 /// `gamma(x)`, which is negative where `x.floor()` is negative and odd.
+///
+/// It is exact for 1 and 2. Below -3 it has two roots between each pair of poles. Near those it is a
+/// difference of larger numbers, and has their absolute error.
 ///
 /// ```
 /// use wavelaunch::math::ln_gamma;

@@ -44,6 +44,11 @@ use operators::{Combine, FromNan, Max, Min, Sum};
 /// so the bits repeat from run to run. They are those that `algorithms` gives for an array of the
 /// values.
 ///
+/// A reduction's partial totals usually number a million, and at most 2^25, or 64 for each element
+/// of its result. A device keeps up to 48 MiB of them for the next call. On a GPU, a kernel may store
+/// its values first: if there are at most a few million, if its items wait for each other, or if each
+/// reads a whole row and there is room.
+///
 /// ```
 /// # use wavelaunch::prelude::*;
 /// #[kernel]
@@ -126,7 +131,8 @@ pub trait ReturnsNothing {
 impl<T: Element, const N: usize> Values<'_, T, N> {
     /// The sum of the values, or 0 if there are none. It waits for the device, as a read does.
     ///
-    /// For a type of 8 or 16 bits, a sum that does not fit is an error. Wider integers wrap.
+    /// For a type of 8 or 16 bits, a sum that does not fit is an error. Wider integers wrap. A sum of
+    /// `bf16`s is taken in `f32`, whose range is hardly greater, and is infinite if it overflows there.
     #[track_caller]
     pub fn sum(&mut self, range: impl IntoRange<N>) -> Result<T>
     where
@@ -198,6 +204,7 @@ impl<T: Element, const N: usize> Values<'_, T, N> {
             call.on(out.device());
         }
         self.with_job(range, |job| {
+            // `fold` checks too, but it may be given a stand-in for `out` on the job's own device.
             job.check_output(out)?;
             if out.is_dense() {
                 return reduce(job, op, out);

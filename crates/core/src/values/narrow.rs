@@ -1,4 +1,7 @@
 //! Sums of 8- and 16-bit numbers, which overflow so soon that a wrapped total is surely a mistake.
+//!
+//! They are taken in `i64` or `f32`, and then checked. A total that is not finite in `f32` passes, as a
+//! term may have been infinite. Only `bf16`s are large enough to overflow there from finite terms.
 
 use std::any::type_name;
 

@@ -27,6 +27,8 @@ impl<T: Element, const N: usize> ArrayRef<T, N> {
     /// A GPU keeps a copy of the elements until they have arrived. If it has no room for one, this
     /// waits as `to_vec` does.
     ///
+    /// The `Vec` is allocated at once. From 1 MiB up, a thread of the library's fills it.
+    ///
     /// ```
     /// # use wavelaunch::prelude::*;
     /// let mut x = Array::full(&Device::best()?, 3, 1)?;
@@ -65,13 +67,14 @@ impl<T: Element> Pending<T> {
     /// came after `to_vec_later`, unless there has been a fault.
     ///
     /// If a fault had spoiled the elements, that is the error, even if a `sync` has since reported it.
-    /// Other faults are left for the next `sync` or read.
+    /// As in any read, that error also stands for faults in launches that used what it had spoiled. Other
+    /// faults, and what kernels have printed, are left for the next `sync` or read.
     pub fn wait(self) -> Result<Vec<T>> {
-        let Self { read, device } = self;
+        let device = &self.device;
         if device.stream().is_inherited() {
             return Err(device.failed(Process::inherited_driver()));
         }
-        (read.wait()).map_err(|error| Error::launcher(error).about(&device))
+        (self.read.wait()).map_err(|error| Error::launcher(error).about(device))
     }
 }
 

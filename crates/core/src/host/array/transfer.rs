@@ -88,6 +88,11 @@ impl<T: Element, const N: usize> ArrayRef<T, N> {
     ///
     /// Two CUDA or HIP devices copy directly if they are on one GPU, or on GPUs that can reach each
     /// other. Any others go through the host.
+    ///
+    /// A direct copy is queued, after the earlier work of both devices and before their later work. It
+    /// still waits for the source if a launch there may have faulted, since only then can it tell. The
+    /// first copy between two GPUs turns on peer access between them, for their primary contexts and for
+    /// Wavelaunch's own memory pools, until the process ends.
     #[track_caller]
     pub fn copy_from(&mut self, other: &Self) -> Result<()> {
         if self.shape() != other.shape() {

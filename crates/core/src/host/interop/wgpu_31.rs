@@ -4,9 +4,9 @@
 //! that must come after them. What you have already submitted comes before later launches. A fault
 //! still comes only from [`Device::sync`] or a read.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use wavelaunch_backend::Hardware;
+use wavelaunch_backend::{Hardware, lock};
 use wavelaunch_wgpu::wgpu;
 
 use super::sharing::{borrowed, lent, other_backend};
@@ -21,11 +21,14 @@ static ADOPTED: Mutex<Vec<Adopted>> = Mutex::new(Vec::new());
 /// A device that runs its work on your own wgpu device and its queue.
 ///
 /// Kernels have the features and limits that you asked wgpu for. Without `TIMESTAMP_QUERY`, launches
-/// are not refined and [`Device::time`] is an error. The wgpu device, and the kernels compiled for
-/// it, are kept until the process ends.
+/// are not refined and [`Device::time`] goes by the host's clock. The wgpu device, and the kernels
+/// compiled for it, are kept until the process ends.
+///
+/// A device that allows no compute shaders is refused. Dropping the [`Device`] and all its views
+/// submits the launches that it still holds, and waits for them.
 pub fn device(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Device> {
     let failed = |error| Error::backend(error).about("cannot use this wgpu device");
-    let mut adopted = ADOPTED.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut adopted = lock(&ADOPTED);
     let known = adopted
         .iter()
         .find(|known| (&known.0, &known.1) == (device, queue));

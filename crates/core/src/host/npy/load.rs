@@ -16,6 +16,10 @@ impl<T: NpyElement, const N: usize> Array<T, N> {
     /// that it gives in NumPy. Nothing is converted, so it is an error if the file's type is not `T` or
     /// it does not have `N` axes. A scalar, which has no axes, loads with the shape `[1]`.
     ///
+    /// It reads versions 1 to 3 of the format, and an axis may be empty. It refuses `.npz` archives,
+    /// pickles, records, strings, dates, and files that are cut short. The host holds one copy of the
+    /// elements meanwhile, or two for a file in Fortran order.
+    ///
     /// ```
     /// # use wavelaunch::prelude::*;
     /// # let path = std::env::temp_dir().join(format!("wavelaunch-{}.npy", std::process::id()));
@@ -28,6 +32,7 @@ impl<T: NpyElement, const N: usize> Array<T, N> {
     /// # std::fs::remove_file(path).unwrap();
     /// # Ok::<(), wavelaunch::Error>(())
     /// ```
+    #[track_caller]
     pub fn load_npy(device: &Device, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let about = |error: Error| error.about(format_args!("cannot load {}", path.display()));
@@ -35,6 +40,7 @@ impl<T: NpyElement, const N: usize> Array<T, N> {
     }
 }
 
+#[track_caller]
 fn load<T: NpyElement, const N: usize>(device: &Device, path: &Path) -> Result<Array<T, N>> {
     let (header, file) = Header::open(path).map_err(Error::file)?;
     check_type::<T>(header.dtype)?;

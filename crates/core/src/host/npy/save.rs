@@ -15,6 +15,8 @@ impl<T: NpyElement, const N: usize> ArrayRef<T, N> {
     /// The file is written beside `path` and then renamed, so after any error a file that was there is
     /// as it was. Unlike `numpy.save`, this adds no `.npy` to the name.
     ///
+    /// It writes version 1 of the format, in C order. The host holds one copy of the elements meanwhile.
+    ///
     /// ```
     /// # use wavelaunch::prelude::*;
     /// # let path = std::env::temp_dir().join(format!("wavelaunch-{}.npy", std::process::id()));

@@ -36,6 +36,8 @@ pub struct BorrowedMut<'a, T, const N: usize = 1> {
 /// The slice must have been allocated on the stream that [`device`](super::device) was given. Other
 /// streams may use it before the view is made and after it is dropped: cudarc then orders them as if
 /// the view's launches were one of its own.
+///
+/// cudarc's events remember only a slice's last reader, so a later write waits for that one alone.
 pub fn view<'a, T: Element, const N: usize>(
     device: &'a Device,
     slice: CudaView<'a, T>,
