@@ -33,8 +33,8 @@ use crate::{Array, ArrayRef, Device, Element, Error, ErrorKind, IntoShape, Resul
 /// of that GPU's primary context, or is the per-thread default stream.
 ///
 /// # Safety
-/// The stream is valid until the device, its clones and its arrays have all been dropped. It is not
-/// being captured into a graph while they are used.
+/// The stream is valid until the device, its clones, its arrays and their `Pending` reads have all been
+/// dropped. It is not being captured into a graph while they are used.
 pub unsafe fn device(ordinal: usize, stream: *mut c_void) -> Result<Device> {
     let open = || {
         let found = BACKENDS[0].hardware().map_err(Error::backend)?;
