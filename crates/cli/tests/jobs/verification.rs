@@ -19,6 +19,7 @@ crate::cases!(
     an_overrun_that_changes_little_shows,
     an_array_may_be_cleared_beside_a_real_result,
     one_tolerance_leaves_the_other_as_it_was,
+    a_job_of_version_1_keeps_its_meaning,
     verification_is_off_only_when_that_is_said,
     partial_sums_are_verified_by_their_sum,
     every_output_says_what_was_verified,
@@ -267,6 +268,16 @@ fn one_tolerance_leaves_the_other_as_it_was() {
             ((1, 1), &json!(0.0625))
         );
     }
+}
+
+/// Host code cannot set a GPU's clocks unless it names the GPU, so a later version would be refused.
+fn a_job_of_version_1_keeps_its_meaning() {
+    let body = "y[0] = 1000 + 0.0625 * a; y[1] = 2000; y[2] = 3000;";
+    let params = "[0, 1, 100]\nnvml_gr_clock = [1200]";
+    let folder = job("float *y", body, &["{ type = 'f32', shape = 3 }"], params);
+    let text = folder.read("job.toml");
+    folder.write("job.toml", format!("version = 1\n{text}atol = 1e-6"));
+    assert_eq!(outcome(&folder.json("tune job.toml")), (0, 2));
 }
 
 fn verification_is_off_only_when_that_is_said() {

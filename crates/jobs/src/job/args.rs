@@ -30,6 +30,9 @@ impl Job {
         };
         Ok(match (tolerance(&tuner.atol)?, tolerance(&tuner.rtol)?) {
             (None, None) => None,
+            (atol, rtol) if self.spec.is_version_1() => {
+                Some((atol.or(Some(0.0)), rtol.or(Some(0.0))))
+            }
             given => Some(given),
         })
     }

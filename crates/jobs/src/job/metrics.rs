@@ -73,7 +73,7 @@ impl Job {
         Sensing {
             energy: self.needs_energy(objectives),
             quantities: self.observed().to_vec(),
-            sets_clocks: clocks::are_among(self.space.parameters()),
+            sets_clocks: clocks::are_among(self.space.parameters()) && !self.spec.is_version_1(),
             locks_clocks: self.spec.tuner.locked_clocks,
             gpu: self.spec.tuner.nvml_device,
             ..Sensing::default()

@@ -19,9 +19,7 @@ pub type Term = Spanned<Plain>;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Spec {
-    /// [`check_version`] reads it.
-    #[serde(rename = "version")]
-    pub _version: Option<u64>,
+    pub version: Option<u64>,
     pub kernel: Spanned<KernelSpec>,
     #[serde(default)]
     pub params: Ordered<Spanned<List<Plain>>>,
@@ -141,8 +139,16 @@ pub struct TunerSpec {
     pub max_fraction: Option<f64>,
 }
 
-/// The version of the format. A job that names none has the first.
-const VERSION: u64 = 1;
+/// The latest version of the format, which a job has if it names none.
+const VERSION: u64 = 2;
+
+impl Spec {
+    /// In version 1, `atol` or `rtol` alone makes the other 0, and parameters such as `nvml_gr_clock`
+    /// are only macros.
+    pub fn is_version_1(&self) -> bool {
+        self.version == Some(1)
+    }
+}
 
 /// Comes before all else, since a later version's keys would seem to be mistakes.
 fn check_version(file: &Text) -> Result<()> {
@@ -152,9 +158,9 @@ fn check_version(file: &Text) -> Result<()> {
     }
 
     match toml::from_str(&file.text) {
-        Ok(Head { version }) if *version.get_ref() != VERSION => {
+        Ok(Head { version }) if !(1..=VERSION).contains(version.get_ref()) => {
             Err(super::at(file, &version)(format!(
-                "the job has version {}, and this Wavelaunch reads version {VERSION}; use a newer one",
+                "the job has version {}, and this Wavelaunch reads up to version {VERSION}; use a newer one",
                 version.get_ref()
             )))
         }

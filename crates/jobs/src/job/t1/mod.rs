@@ -49,7 +49,7 @@ pub fn parse(file: &Text) -> Result<Spec> {
     kernel.require = conditions.map(|c| reader.spanned(c.expression)).collect();
     let kernel = Spanned::new(kernel.name.span(), kernel);
     Ok(Spec {
-        _version: None,
+        version: None,
         kernel,
         params,
         tuner,
