@@ -18,6 +18,7 @@ mod patience;
 mod planted;
 mod results;
 mod samples;
+mod samples_0_2;
 mod verification;
 
 use std::process::{Command, ExitCode};
@@ -72,6 +73,8 @@ fn main() -> ExitCode {
         ("wgpu", gpu::ON_WGPU, has("wgpu")),
         ("samples", samples::CASES, true),
         ("samples", samples::ON_OPENCL, has_opencl),
+        ("samples_0_2", samples_0_2::CASES, true),
+        ("samples_0_2", samples_0_2::ON_OPENCL, has_opencl),
         ("files", files::CASES, true),
         ("files", files::ON_THE_HOST, has_cc),
         ("mistakes", mistakes::CASES, true),

@@ -11,6 +11,7 @@ use crate::folder::Folder;
 
 crate::cases!(
     results_open_whole,
+    results_are_saved_again_whole,
     a_report_opens_whole,
     saved_winners_open_whole,
     a_shard_opens_whole,
@@ -27,8 +28,12 @@ pub const ON_OPENCL: &[crate::Case] = &[
 
 /// A copy of those of version 0.1. All are of one search.
 pub fn samples() -> Folder {
+    samples_of("0.1")
+}
+
+pub fn samples_of(release: &str) -> Folder {
     let (folder, root) = (Folder::new(), Path::new(env!("CARGO_MANIFEST_DIR")));
-    for entry in fs::read_dir(root.join("../../tests/formats/0.1")).unwrap() {
+    for entry in fs::read_dir(root.join("../../tests/formats").join(release)).unwrap() {
         let path = entry.unwrap().path();
         if path.is_file() {
             folder.write(
@@ -48,7 +53,9 @@ fn rows(text: &str) -> Vec<HashMap<String, String>> {
 /// Whether `now` has all that `then` had.
 fn includes(now: &Value, then: &Value) -> bool {
     match (now, then) {
-        (_, Value::Object(then)) => then.iter().all(|(key, then)| includes(&now[key], then)),
+        (_, Value::Object(then)) => {
+            (then.iter()).all(|(key, then)| now.get(key).is_some_and(|now| includes(now, then)))
+        }
         (Value::Array(now), Value::Array(then)) => {
             now.len() == then.len() && now.iter().zip(then).all(|(a, b)| includes(a, b))
         }
@@ -57,9 +64,24 @@ fn includes(now: &Value, then: &Value) -> bool {
 }
 
 #[track_caller]
-fn assert_includes(now: &str, then: &str) {
+pub fn assert_includes(now: &str, then: &str) {
     let [parsed, earlier] = [now, then].map(|text| serde_json::from_str(text).unwrap());
     assert!(includes(&parsed, &earlier), "{now}\nlacks some of\n{then}");
+}
+
+/// Checks that the winners of `tuning.json` are still there after another device's has joined them.
+pub fn assert_winners_are_kept(folder: &Folder) {
+    let winners = || {
+        let file: Value = serde_json::from_str(&folder.read("tuning.json")).unwrap();
+        file["winners"].as_array().unwrap().clone()
+    };
+    let then = winners();
+    let other = folder.read("trials.jsonl").replace("Sample", "Other");
+    folder.write("other.jsonl", other);
+    folder.run("report other.jsonl --save tuning.json");
+    let now = winners();
+    assert_eq!(now.len(), then.len() + 1);
+    assert_eq!(now[..then.len()], then);
 }
 
 /// The keys of one list of devices that another lacks.
@@ -108,6 +130,19 @@ fn results_open_whole() {
     }
 }
 
+fn results_are_saved_again_whole() {
+    let folder = samples();
+    let trials = wavelaunch_jobs::formats::read(&folder.path("trials.jsonl")).unwrap();
+    assert_includes(&trials.to_json(), &folder.read("report.json"));
+    folder.run("merge trials.jsonl -o merged.jsonl");
+    let [now, then] = ["merged.jsonl", "trials.jsonl"].map(|name| folder.read(name));
+    assert_includes(now.lines().next().unwrap(), then.lines().next().unwrap());
+    for (name, option) in [("kernel_tuner.json", "cache"), ("t4.json", "t4")] {
+        folder.run(&format!("report {name} --{option} {option}.again"));
+        assert_includes(&folder.read(&format!("{option}.again")), &folder.read(name));
+    }
+}
+
 fn a_report_opens_whole() {
     let json = samples().read("report.json");
     let report = Report::from_json(&json).unwrap();
@@ -133,6 +168,8 @@ fn a_report_opens_whole() {
 
 /// Saving reads all of a file, and writes it back.
 fn saved_winners_open_whole() {
+    assert_winners_are_kept(&samples());
+
     let folder = samples();
     let then = folder.read("tuning.json");
     Device::cpu().load_tuning(&then).unwrap();
@@ -174,6 +211,17 @@ fn a_job_opens() {
     assert_eq!(folder.run("tune job.toml --count").0, "8\n");
     let result = folder.json("tune job.toml --replay kernel_tuner.json");
     assert_eq!(result["best"]["metrics"]["GB/s"], 16.0);
+
+    let job = wavelaunch_jobs::Job::read(&folder.path("job.toml")).unwrap();
+    let settings = job.settings;
+    assert_eq!(
+        [settings.device.as_deref(), settings.strategy.as_deref()],
+        [Some("opencl"), Some("brute_force")]
+    );
+    assert_eq!((settings.seed, settings.max_trials), (Some(1), Some(8)));
+    let times = [settings.max_time, settings.timeout];
+    assert_eq!(times.map(|time| time.unwrap().as_secs()), [3600, 120]);
+    assert_eq!(settings.objectives[0].to_string(), "maximize GB/s");
 }
 
 /// A journal holds this hash, and with another its search would start afresh.
