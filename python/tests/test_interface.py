@@ -56,7 +56,7 @@ def test_values_of_any_type_come_back_as_they_were_given():
 
 
 def test_defines_take_the_place_of_the_parameters():
-    source = SCALE + "#ifdef a\n#error\n#endif\n"
+    source = SCALE + "#if defined(a) || defined(kernel_tuner)\n#error\n#endif\n"
     results, _ = tune(
         {"a": [1, 2]}, source, defines={"cost": "(a +\n 10)", "offset": lambda p: 0}, answer=ANSWER
     )

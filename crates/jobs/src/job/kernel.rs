@@ -41,6 +41,9 @@ pub struct Kernel {
     /// No part of the hash, since a search goes on when its space changes.
     #[serde(default, skip_serializing_if = "Hints::is_empty")]
     pub hints: Hints,
+    /// Whether host code is to go without the macro `kernel_tuner`, as a script's `defines` ask.
+    #[serde(skip)]
+    pub(crate) defines_only_params: bool,
 }
 
 /// What a worker knows of the space.
@@ -186,6 +189,7 @@ impl Job {
             shared_bytes: shared.transpose()?,
             args: self.args()?,
             hints: Hints::of(&self.space),
+            defines_only_params: false,
         };
         if language.backend().is_some() && self.range.is_empty() && spec.range.is_some() {
             kernel.group_count = kernel.groups_over(&self.axes(&spec.range)?);

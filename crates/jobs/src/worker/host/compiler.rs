@@ -188,7 +188,10 @@ pub(super) fn write(path: &Path, text: &str) -> Result<(), String> {
 
 /// The parameters, and the user's `source` at its own line numbers.
 pub(super) fn configured(kernel: &Kernel, source: &str, params: &Params) -> String {
-    let mut text = "#define kernel_tuner 1\n".to_owned();
+    let mut text = String::new();
+    if !kernel.defines_only_params {
+        text += "#define kernel_tuner 1\n";
+    }
     for (name, value) in params {
         let _ = match value {
             Value::Bool(b) => writeln!(text, "#define {name} {}", u8::from(*b)),

@@ -89,6 +89,7 @@ fn build(
         let kernel = Kernel {
             text: variant.text.unwrap_or_else(|| kernel.text.clone()),
             name: variant.name,
+            defines_only_params: variant.defines_are_all,
             ..kernel.clone()
         };
         return build(compiler, &kernel, &variant.defines, library);
