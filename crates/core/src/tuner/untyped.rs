@@ -11,6 +11,7 @@ use super::source::arguments::{Bound, Lent};
 use super::source::call::Call;
 use super::source::subject::SourceSubject;
 use super::subject::{ArrayFacts, Subject};
+use crate::host::backends::{BACKENDS, Backend};
 use crate::{Array, Device, Error, Result};
 
 pub use super::energy::{Meter, Readings};
@@ -27,23 +28,23 @@ pub enum Argument {
 
 /// The OpenCL device that has this number in this platform, as PyOpenCL has them.
 pub fn opencl_device(place: [usize; 2]) -> Result<Device> {
-    let first = Device::open("opencl")?;
-    let others = (1..).map_while(|index| Device::open(&format!("opencl:{index}")).ok());
-    let all: Vec<Device> = [first].into_iter().chain(others).collect();
-    let place_of = |device: &Device| device.hardware().info().platform;
-    let found = all.iter().find(|device| place_of(device) == Some(place));
-    found.cloned().ok_or_else(|| {
-        let name = |[platform, device]: [usize; 2]| format!("platform {platform}, device {device}");
-        let line = |device: &Device| {
-            Some(format!(
-                "\n    {}: {}",
-                name(place_of(device)?),
-                device.info().name
-            ))
-        };
-        let all: String = all.iter().filter_map(line).collect();
-        Error::invalid(format!("OpenCL has no {}; it has{all}", name(place)))
-    })
+    let opencl = BACKENDS.iter().filter(|backend| backend.name == "opencl");
+    let name = |[platform, device]: [usize; 2]| format!("platform {platform}, device {device}");
+    let mut others = String::new();
+    for (index, hardware) in opencl.flat_map(Backend::devices) {
+        let info = hardware.info();
+        match info.platform {
+            Some(own) if own == place => return Device::open(&format!("opencl:{index}")),
+            Some(own) => others += &format!("\n    {}: {}", name(own), info.name),
+            None => {}
+        }
+    }
+    if others.is_empty() {
+        // Its error says why there is no device, and what to install.
+        Device::open("opencl")?;
+    }
+    let text = format!("OpenCL has no {}; it has{others}", name(place));
+    Err(Error::invalid(text))
 }
 
 /// The most items that a group can have.
