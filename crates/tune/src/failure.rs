@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::Signature;
+use crate::Deviation;
 
 /// Why a configuration has no time.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,7 +13,7 @@ pub struct Failure {
     /// What the compiler, the driver or the check said.
     pub message: String,
     /// For a result that is wrong only by the default's, what it is instead.
-    pub(crate) dissent: Option<Signature>,
+    pub(crate) dissent: Option<Deviation>,
 }
 
 impl fmt::Display for Failure {
@@ -61,9 +61,9 @@ pub fn failure(kind: FailureKind, message: impl ToString) -> Failure {
 }
 
 /// The failure of a result that is not the default's.
-pub fn dissent(signature: Signature, message: impl ToString) -> Failure {
+pub fn dissent(deviation: Deviation, message: impl ToString) -> Failure {
     Failure {
-        dissent: Some(signature),
+        dissent: Some(deviation),
         ..failure(FailureKind::WrongResult, message)
     }
 }

@@ -14,7 +14,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_with::{As, Map, Same, serde_conv};
 use wavelaunch_search::{Goal, Value};
 
-use crate::{Failure, FailureKind, Objective, Signature};
+use crate::{Deviation, Failure, FailureKind, Objective};
 
 /// For `#[serde(with)]`: a configuration, as a map.
 pub type AsParams = As<Map<Same, AsValue>>;
@@ -76,7 +76,7 @@ struct FailureForm {
     kind: FailureKind,
     message: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    dissent: Option<Signature>,
+    dissent: Option<Deviation>,
 }
 
 #[derive(Serialize, Deserialize)]

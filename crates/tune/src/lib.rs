@@ -37,7 +37,7 @@ pub use search::{Defaults, Hooks, Progress, Step, Tuning};
 pub use settings::{Settings, StrategyChoice};
 pub use verdicts::{Occasion, Verdict, Verdicts};
 pub use verify::{
-    Criterion, Exception, Execution, Expected, Guard, Leeway, Method, Passed, Signature, Tolerance,
+    Criterion, Deviation, Exception, Execution, Expected, Guard, Leeway, Method, Passed, Tolerance,
     Verifier,
 };
 pub use wavelaunch_ir::Scalar;

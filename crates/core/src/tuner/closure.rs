@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use wavelaunch_search::{Config, MakeParameter, MakeSpace, Parameter, Space};
 use wavelaunch_tune::record::{Against, Finding, ReportRecord};
-use wavelaunch_tune::{FailureKind, Params, Passed, Runner, Signature, dissent, index_of};
+use wavelaunch_tune::{Deviation, FailureKind, Params, Passed, Runner, dissent, index_of};
 
 use super::search::defaults;
 use super::{Report, Stop, Tuner, search_error};
@@ -111,7 +111,7 @@ impl<T: PartialEq, E: Display, F: FnMut(Config<'_>) -> Result<T, E>> Runner for 
             }),
             MOST_RESULTS => Err(Stop::failed(FailureKind::WrongResult, why)),
             _ => Err(Stop::Failed(dissent(
-                Signature::numbered(number as u32),
+                Deviation::numbered(number as u32),
                 why,
             ))),
         }

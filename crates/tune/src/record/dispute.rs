@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::fmt;
 
 use super::{ReportRecord, TrialRecord};
-use crate::{Signature, listed};
+use crate::{Deviation, listed};
 
 /// More configurations agree with each other than with the default.
 pub struct Dispute<'a> {
@@ -22,7 +22,7 @@ impl ReportRecord {
         for trial in &self.trials {
             match trial.failure.as_ref().map(|failure| failure.dissent) {
                 None => supporters.push(trial),
-                Some(Some(signature)) => others.push((signature, trial)),
+                Some(Some(deviation)) => others.push((deviation, trial)),
                 Some(None) => {}
             }
         }
@@ -31,7 +31,7 @@ impl ReportRecord {
             let by_values = || is_sample.then(|| has_more_values(camp, &supporters))?;
             camp.len() > 1 && by_values().unwrap_or(camp.len() > supporters.len())
         };
-        let dissenters = Signature::camps(others)
+        let dissenters = Deviation::camps(others)
             .into_iter()
             .find(|camp| !supporters.is_empty() && wins(camp))?;
         Some(Dispute {
@@ -77,18 +77,18 @@ mod tests {
     use super::*;
     use crate::dissent;
 
-    /// Each trial is a `side` and an `unroll`, with the signature of its result if that is another.
+    /// Each trial is a `side` and an `unroll`, with the deviation of its result if that is another.
     fn is_disputed(configurations: usize, trials: &[(i64, i64, Option<u32>)]) -> bool {
         let mut report = ReportRecord::new("k", "d", &[8]);
         report.configurations = Some(configurations);
-        for &(side, unroll, signature) in trials {
+        for &(side, unroll, deviation) in trials {
             let params = vec![
                 ("side".into(), side.into()),
                 ("unroll".into(), unroll.into()),
             ];
             let mut trial = TrialRecord::measured(params, 1.0, Vec::new());
             trial.failure =
-                signature.map(|signature| dissent(Signature::numbered(signature), "differs"));
+                deviation.map(|deviation| dissent(Deviation::numbered(deviation), "differs"));
             report.trials.push(trial);
         }
         assert_eq!(report.best().is_none(), report.dispute().is_some());

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use wavelaunch_ir::{Constant, Scalar};
 
-use super::Signature;
+use super::Deviation;
 use crate::Data;
 use crate::data::number;
 
@@ -51,7 +51,7 @@ pub(super) struct Mismatch {
     pub k: usize,
     pub found: String,
     pub expected: String,
-    pub signature: Signature,
+    pub deviation: Deviation,
 }
 
 impl<'a> Comparison<'a> {
@@ -88,7 +88,7 @@ impl<'a> Comparison<'a> {
         if output.is_identical(self.expected) {
             return Ok(0.0);
         }
-        let (mut largest, mut first, mut signature) = (0.0f64, None, Signature::default());
+        let (mut largest, mut first, mut deviation) = (0.0f64, None, Deviation::default());
         for k in output.columns() {
             for (index, (found, expected)) in
                 output.column(k).zip(self.expected.column(k)).enumerate()
@@ -100,7 +100,7 @@ impl<'a> Comparison<'a> {
                     first = Some(first.map_or((index, k), |first| (index, k).min(first)));
                     let [absolute, relative] = self.tolerances[k];
                     let tolerance = absolute + relative * number(found).abs();
-                    signature.add(
+                    deviation.add(
                         index * output.columns().len() + k,
                         found,
                         expected,
@@ -118,7 +118,7 @@ impl<'a> Comparison<'a> {
             k,
             found,
             expected,
-            signature,
+            deviation,
         })
     }
 }
@@ -218,10 +218,10 @@ mod tests {
 
     #[test]
     fn outputs_that_agree_but_for_rounding_are_one_camp() {
-        let signature = |found: [f32; 4]| {
+        let deviation = |found: [f32; 4]| {
             usually(&found, &[1.0, 2.0, 0.0, 0.0])
                 .unwrap_err()
-                .signature
+                .deviation
         };
         let outputs = [
             [1.0, 2.0, 3.0, 4.0],
@@ -230,7 +230,7 @@ mod tests {
             [1.0, 2.0, 3.0, 0.0],
             [1.0, 2.0, 3.0, f32::NAN],
         ];
-        let mut camps = Signature::camps(outputs.map(signature).into_iter().zip(0..).collect());
+        let mut camps = Deviation::camps(outputs.map(deviation).into_iter().zip(0..).collect());
         camps.iter_mut().for_each(|camp| camp.sort());
         camps.sort();
         assert_eq!(camps, [vec![0, 2], vec![1], vec![3], vec![4]]);

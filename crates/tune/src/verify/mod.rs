@@ -6,10 +6,10 @@
 mod blank;
 mod compare;
 mod criterion;
+mod deviation;
 mod guard;
 mod marks;
 mod pieces;
-mod signature;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -18,8 +18,8 @@ use serde::{Deserialize, Serialize};
 
 pub use compare::Tolerance;
 pub use criterion::{Criterion, Exception, Expected, Leeway, Method};
+pub use deviation::Deviation;
 pub use guard::Guard;
-pub use signature::Signature;
 
 use crate::data::number;
 use crate::record::{Against, Finding};
@@ -307,7 +307,7 @@ impl Output<'_> {
             k,
             found: has,
             expected: wanted,
-            signature,
+            deviation,
         } = match outcome {
             Ok(difference) => return Ok(difference),
             Err(mismatch) => mismatch,
@@ -331,7 +331,7 @@ impl Output<'_> {
         };
         match criterion.needs_reference() {
             true => Err(Stop::Failed(dissent(
-                signature,
+                deviation,
                 format!("argument {position} {why}"),
             ))),
             false => Err(wrong(why)),

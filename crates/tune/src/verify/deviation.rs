@@ -10,7 +10,7 @@ use crate::data::number;
 /// Floats that agree may still be rounded otherwise, so their bits cannot be hashed. Their errors are
 /// summed with random weights instead (a random projection), and so are their tolerances.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Signature {
+pub struct Deviation {
     /// A hash of the wrong integers, and of the floats that are not finite.
     exact: u32,
     sums: [f64; 2],
@@ -19,9 +19,9 @@ pub struct Signature {
 }
 
 // Its floats are always finite.
-impl Eq for Signature {}
+impl Eq for Deviation {}
 
-impl Signature {
+impl Deviation {
     /// That of a result that is told from the others by this number.
     pub fn numbered(exact: u32) -> Self {
         Self {
@@ -56,17 +56,17 @@ impl Signature {
         }
     }
 
-    /// Sorts things into the camps of those whose signatures agree.
+    /// Sorts things into the camps of those whose deviations agree.
     pub(crate) fn camps<T>(mut all: Vec<(Self, T)>) -> Vec<Vec<T>> {
         all.sort_by(|(a, _), (b, _)| a.exact.cmp(&b.exact).then(a.sums[0].total_cmp(&b.sums[0])));
         let mut camps: Vec<(Self, Vec<T>)> = Vec::new();
-        for (signature, thing) in all {
+        for (deviation, thing) in all {
             // In this order, only the last few can be near in the first sum.
             let camps_back = camps.iter_mut().rev();
-            let mut near = camps_back.take_while(|(first, _)| first.is_near(&signature, 0));
-            match near.find(|(first, _)| first.is_near(&signature, 1)) {
+            let mut near = camps_back.take_while(|(first, _)| first.is_near(&deviation, 0));
+            match near.find(|(first, _)| first.is_near(&deviation, 1)) {
                 Some((_, camp)) => camp.push(thing),
-                None => camps.push((signature, vec![thing])),
+                None => camps.push((deviation, vec![thing])),
             }
         }
         camps.into_iter().map(|(_, camp)| camp).collect()
