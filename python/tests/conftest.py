@@ -7,7 +7,7 @@ from functools import cache
 from importlib.util import find_spec
 
 import pytest
-from support import wait_until
+from support import STARTED, wait_until
 
 
 @cache
@@ -40,11 +40,15 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
-    """Each test runs in an empty folder, and must leave no temporary file."""
+    """Each test runs in an empty folder, and must leave no temporary file. Its scripts end with it."""
     (tmp_path / "work").mkdir()
     (tmp_path / "temp").mkdir()
     monkeypatch.chdir(tmp_path / "work")
     monkeypatch.setenv("TMPDIR", str(tmp_path / "temp"))
     monkeypatch.setattr("tempfile.tempdir", None)
     yield tmp_path / "work"
+    while STARTED:
+        # Its workers end when their input closes.
+        with STARTED.pop() as process:
+            process.kill()
     wait_until(lambda: not list((tmp_path / "temp").glob("wavelaunch-*")))

@@ -42,10 +42,17 @@ def failures(results):
     return [result.get("wavelaunch_failure", {}).get("kind") for result in results]
 
 
+# The scripts of the current test, which leaves them running if it fails.
+STARTED = []
+
+
 def start_script(text, **options):
     """Runs Python that has this module's names."""
     start = f"import sys; sys.path.append({str(Path(__file__).parent)!r}); from support import *\n"
-    return subprocess.Popen([sys.executable, "-u", "-c", start + text], text=True, **options)
+    # A shell starts a background job with SIGINT ignored, and Python would leave it so.
+    start += "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    STARTED.append(subprocess.Popen([sys.executable, "-u", "-c", start + text], text=True, **options))
+    return STARTED[-1]
 
 
 def wait_until(condition, seconds=60):
