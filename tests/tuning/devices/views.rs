@@ -64,10 +64,11 @@ fn a_schedule_keeps_its_fastest_axis(device: &Device) -> Result<()> {
     }
 
     let mut y = Array::zeros(device, [40, 64])?;
-    Tuner::new().max_trials(2).run(ones(&mut y.t_mut()), ..)?;
+    let report = Tuner::new().max_trials(2).run(ones(&mut y.t_mut()), ..)?;
+    assert!(report.best().is_some(), "{:?}", report.trials());
     let plan = ones(&mut y.t_mut()).plan(..)?;
     assert_eq!(wavelaunch_core::testing::schedule_of(&plan).order[0], 0);
-    assert!(is_tuned(plan));
+    assert!(is_tuned(&plan), "{plan}\n{:?}", report.trials());
     ones(&mut y.t_mut()).launch(..)?;
     assert_eq!(y.to_vec()?, [1; 2560]);
     Ok(())
