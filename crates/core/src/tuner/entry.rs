@@ -135,6 +135,9 @@ impl Tuner {
 
     /// Measures energy and power even if neither is an objective. That needs an NVIDIA GPU, and takes
     /// about half a second a trial.
+    ///
+    /// Power is the whole GPU's, so other work on it counts. A GPU before Volta has no energy counter,
+    /// so its power readings are averaged; that has not been run on one.
     pub fn measure_energy(mut self) -> Self {
         self.options.energy = true;
         self

@@ -66,6 +66,13 @@ impl Report {
     /// Winners of other kernels, devices and sizes that the file already has are kept, so one file
     /// can serve a whole application. Programs that save to it at once take turns. After any error
     /// the file is as it was.
+    ///
+    /// A turn is a lock on the file `NAME.wavelaunch-lock` beside it (for a link, beside its
+    /// target), which stays on Windows. A program that is killed loses its turn at once, and one that is
+    /// stopped keeps the others waiting. On a file system with no locks, such as Lustre without `flock`,
+    /// they create the folder `NAME.wavelaunch-turn` instead. If a killed program left that behind, this
+    /// gives an error after 10 s. Locks must reach every machine that saves, which those of a
+    /// `localflock` or `nolock` mount do not.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         self.0.save(path.as_ref()).map_err(Error::invalid)
     }

@@ -98,7 +98,7 @@ pub struct Exception {
 pub enum Leeway {
     /// None at all.
     None,
-    /// Zero, which is valid for every type.
+    /// Zero, which is valid for every element type: even an enum must have a variant that is 0.
     Zeros,
     /// For a float also another number.
     Floats,

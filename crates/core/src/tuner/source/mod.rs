@@ -38,6 +38,11 @@ pub use arguments::Arguments;
 /// can use the parameters and `ProblemSize`, the range with x first. Lists of sizes are in the order
 /// of the range, whose **last axis is x**. A mistake is reported by the first launch.
 ///
+/// A bool is defined as 1 or 0. The `grid_size_` macros are defined only if the text itself mentions
+/// them, which costs a compile for each grid. In CUDA and HIP, a parameter with `loop_unroll_factor` in
+/// its name is a `constexpr int`, and 0 removes its `#pragma unroll`. Text with an `#include` is not
+/// cached on disk.
+///
 /// ```no_run
 /// use wavelaunch::prelude::*;
 ///
@@ -81,6 +86,11 @@ pub(crate) fn set_param(
 impl Source {
     /// The kernel `name` in CUDA C++. It needs no `extern "C"`, and can be a template whose
     /// arguments name parameters, as in `sum<float, tile>`.
+    ///
+    /// Headers are looked for in your own `-I` folders, beside NVRTC (from the toolkit, conda or pip),
+    /// and in `CUDA_PATH`, `CUDA_HOME` and `/usr/local/cuda`. With pip, install `nvidia-cuda-runtime`,
+    /// `nvidia-cuda-crt` and `nvidia-cuda-cccl`. `cub/cub.cuh` gives CUB's block, warp and thread parts,
+    /// and from CUB 3 its iterators except that over textures. NVRTC cannot compile the rest.
     pub fn cuda(text: impl AsRef<str>, name: &str) -> Self {
         Self::new(Language::Cuda, text.as_ref(), name)
     }
@@ -97,6 +107,8 @@ impl Source {
 
     /// The compute entry point `name` in WGSL. Parameters are constants, and arguments fill the
     /// bindings of group 0 in order; several values in a row can fill the members of one struct.
+    ///
+    /// A number replaces any `const` or `override` of its name, and text takes the place of its name.
     pub fn wgsl(text: impl AsRef<str>, name: &str) -> Self {
         Self::new(Language::Wgsl, text.as_ref(), name)
     }
@@ -150,26 +162,40 @@ impl Source {
     }
 
     /// The bytes of dynamic shared memory for each group, as an expression. In OpenCL they are a last,
-    /// `__local` argument that is not bound.
+    /// `__local` argument that is not bound, and has at least 1 byte.
     #[must_use]
     pub fn shared_bytes(self, bytes: impl ToString) -> Self {
         self.with(|spec| spec.shared = Some(bytes.to_string()))
     }
 
     /// Adds options for the vendor's compiler, such as `--use_fast_math` or `-Iinclude`.
+    ///
+    /// A string may hold several, and a path or a macro's value may hold spaces, as in
+    /// `"-Imy inc -DN=1 + 2"`. A new option starts at a space before a `-`, outside quotes and
+    /// parentheses, or before the name of a file. Except in OpenCL, if a string starts with `-DN=` then
+    /// all the rest is the value, as in `"-DLEN=n -w"`, unless it has another `-DM=`. The same goes for
+    /// NVRTC's `-Xptxas=`.
     #[must_use]
     pub fn options(self, options: impl IntoIterator<Item = impl ToString>) -> Self {
         self.with(|spec| spec.options.extend(texts(options)))
     }
 
-    /// Sets the start of a `__constant__` variable, in CUDA and HIP.
+    /// Sets the start of a `__constant__` variable, in CUDA and HIP. In OpenCL, pass an array instead.
     #[must_use]
     pub fn constant<T: Element>(self, name: &str, values: &[T]) -> Self {
         self.with(|spec| spec.set_constant(name, to_data(values).to_bytes()))
     }
 
     /// Gives the kernel its arguments: a tuple of `&mut` arrays, `&` arrays, views and values. A view must
-    /// have no gaps. The launch's range starts at 0 and has up to three axes.
+    /// be in row-major order with no gaps, and on OpenCL and wgpu have an aligned start. The launch's
+    /// range starts at 0 and has up to three axes.
+    ///
+    /// The arguments' number, sizes and types are checked, but for types in WGSL and HIP's `__half`.
+    /// Signs do not count, `float4` counts as its lanes and `float (*)[4]` as its elements, and `f16`
+    /// goes with 16-bit integers. A pointer to `void`, to bytes or to a struct takes any array. A
+    /// parameter may pick a type, so an argument is refused only if eight sample configurations all
+    /// refuse it. An OpenCL `typedef` costs one more compile, and is checked only if the driver's
+    /// compiler is built on Clang.
     ///
     /// # Safety
     /// The kernel takes exactly these types, stays inside its arrays, writes only those that are
