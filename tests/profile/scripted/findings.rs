@@ -9,6 +9,7 @@ use crate::device::open;
 crate::cases!(
     a_stride_is_blamed_unless_it_is_staged,
     a_stride_that_cannot_be_the_cause_is_not_blamed,
+    an_access_is_blamed_when_nothing_else_can_be_the_cause,
     an_atomic_is_blamed_unless_it_is_combined,
     a_small_range_is_blamed_at_its_launch,
     each_way_to_wait_is_blamed_at_its_line,
@@ -84,6 +85,42 @@ fn a_stride_that_cannot_be_the_cause_is_not_blamed() -> Result<()> {
         assert!(blames(&profile, cause, mark), "{profile}");
         assert_eq!(profile.to_string().matches("Limited by").count(), 1);
     }
+    Ok(())
+}
+
+fn an_access_is_blamed_when_nothing_else_can_be_the_cause() -> Result<()> {
+    #[kernel]
+    fn drift(item: Item<1>, table: &Array<f32, 2>, x: &mut Array<f32>) {
+        let [i] = item.index();
+        let speed = table[[i, 0]]; // speed
+        x[i] += 0.1 * speed;
+    }
+
+    #[kernel]
+    fn look_up(item: Item<1>, from: &Array<u32>, x: &Array<f32>, out: &mut Array<f32>) {
+        let at = from[item.index()] as usize;
+        let found = x[at]; // found
+        out[item.index()] = found;
+    }
+
+    // Each takes some 60 times what its accesses should.
+    let device = open("cuda", &[("drift", 50_000), ("look_up", 50_000)], &[])?;
+    let (table, from) = (Array::zeros(&device, [N, 100])?, Array::zeros(&device, N)?);
+    let [mut x, mut out] = [N; 2].map(|len| Array::zeros(&device, len).unwrap());
+    let strided = device.profile(|| drift(&table, &mut x).launch(..))?;
+    assert!(blames(&strided, "a strided access", "speed"), "{strided}");
+    let scattered = device.profile(|| look_up(&from, &x, &mut out).launch(..))?;
+    assert!(
+        blames(&scattered, "scattered access, probably", "found"),
+        "{scattered}"
+    );
+
+    // A driver may take this long to start a launch.
+    let device = open("cuda", &[("drift", 200)], &[])?;
+    let table = Array::zeros(&device, [1 << 19, 100])?;
+    let mut x = Array::zeros(&device, 1 << 19)?;
+    let brief = device.profile(|| drift(&table, &mut x).launch(..))?;
+    never_says(&brief, "strided");
     Ok(())
 }
 

@@ -12,7 +12,9 @@
 //! | `arithmetic` | Nothing else applies |
 //!
 //! An access is blamed only if it could account for a good part of the time. So a kernel that reads one
-//! strided number, and then computes for a long while, is not told to change its layout.
+//! strided number, and then computes for a long while, is not told to change its layout. But what an
+//! access costs is only an estimate, which misses in the TLB or a busy machine can exceed many times. So
+//! if a launch is long, its items do little and no other rule applies, the access is blamed after all.
 
 use std::cell::OnceCell;
 
@@ -33,8 +35,12 @@ const CONTENDED: f64 = 32.0;
 const LINE_BYTES: f64 = 128.0;
 /// The most seconds that each then takes: on a GPU, and between the host's cores.
 const UPDATE_SECONDS: [f64; 2] = [4e-9, 100e-9];
-/// At worst, a lone access takes as long as copying this many bytes does.
+/// A lone access seldom takes longer than copying this many bytes does.
 const LONE_ACCESS_BYTES: f64 = 128.0;
+/// With fewer operations an item, arithmetic is hardly the limit.
+const MUCH_WORK: u64 = 32;
+/// The seconds that a slow driver takes to start a launch.
+const SLOW_START: f64 = 100e-6;
 
 /// What limits a kernel of the user's. There is always something.
 pub(super) fn causes(timed: &Timed<'_>, traffic: &Traffic<'_>) -> Vec<String> {
@@ -52,12 +58,14 @@ pub(super) fn causes(timed: &Timed<'_>, traffic: &Traffic<'_>) -> Vec<String> {
     let causes = [
         study.small_range(),
         study.contention(),
-        study.stride(),
+        study.stride(LONE_ACCESS_BYTES),
         study.spills(),
     ];
     let mut found: Vec<_> = causes.into_iter().flatten().collect();
     if found.is_empty() {
-        let other = timed.brevity().or_else(|| study.gather());
+        let other = (timed.brevity())
+            .or_else(|| study.gather(LONE_ACCESS_BYTES))
+            .or_else(|| study.only_suspect());
         found.push(other.unwrap_or_else(|| study.arithmetic()));
     }
     found
@@ -165,19 +173,19 @@ impl Study<'_> {
         })
     }
 
-    /// The costliest of the accesses that pass `test`, if each being alone in its line of memory could
-    /// account for the time.
-    fn costliest(&self, test: impl Fn(&Touch) -> bool) -> Option<&Touch> {
+    /// The costliest of the accesses that pass `test`, if they could account for the time by each taking
+    /// as long as a copy of `cost` bytes.
+    fn costliest(&self, cost: f64, test: impl Fn(&Touch) -> bool) -> Option<&Touch> {
         let suspects = Vec::from_iter(self.traffic.touches.all.iter().filter(|it| test(it)));
         // A load that stays in one place from round to round is made once.
         let made = |it: &Touch| self.traffic.items() * it.places;
-        let all: f64 = suspects.iter().map(|it| made(it) * LONE_ACCESS_BYTES).sum();
+        let all: f64 = suspects.iter().map(|it| made(it) * cost).sum();
         let could = |speed: f64| self.could_explain(all / speed);
         let weight = |it: &Touch| made(it) * if it.is_store { 2.0 } else { 1.0 };
         greatest(suspects.into_iter(), weight).filter(|_| self.timed.copy_speed.is_none_or(could))
     }
 
-    fn stride(&self) -> Option<String> {
+    fn stride(&self, cost: f64) -> Option<String> {
         let axis = self.fastest_axis();
         let jumps = match self.code {
             Some(_) => Vec::new(),
@@ -191,7 +199,7 @@ impl Study<'_> {
             (it.steps[axis] == Step::Strided && self.traffic.launched.extents[axis] > 1)
                 && (self.code).map_or(does(it, Jump::Items), |code| !self.is_staged(code, it))
         };
-        let touch = self.costliest(|it| by_rounds(it) || by_items(it))?;
+        let touch = self.costliest(cost, |it| by_rounds(it) || by_items(it))?;
         let (who, index) = match by_rounds(touch) {
             true => ("The rounds of the loop".into(), "the loop's index"),
             false => (
@@ -241,13 +249,13 @@ impl Study<'_> {
         ))
     }
 
-    fn gather(&self) -> Option<String> {
+    fn gather(&self, cost: f64) -> Option<String> {
         let axis = self.fastest_axis();
         let is_scattered = |it: &Touch| {
             let is_in_order = it.is_atomic || it.round_step == Step::Adjacent;
             it.steps[axis] == Step::Unknown && !is_in_order
         };
-        let touch = self.costliest(is_scattered)?;
+        let touch = self.costliest(cost, is_scattered)?;
         Some(format!(
             "a scattered access, probably, at {}. The index into `{}` follows no pattern that the code \
              shows. Try ordering the data so that neighbouring items touch neighbouring elements.",
@@ -256,10 +264,19 @@ impl Study<'_> {
         ))
     }
 
+    fn does_little(&self) -> bool {
+        self.traffic.touches.work < MUCH_WORK
+    }
+
+    /// A strided or scattered access, whatever it should cost, if neither the items' work nor starting
+    /// the launch can account for the time.
+    fn only_suspect(&self) -> Option<String> {
+        (self.does_little() && !self.could_explain(SLOW_START)).then_some(())?;
+        (self.stride(f64::INFINITY)).or_else(|| self.gather(f64::INFINITY))
+    }
+
     fn arithmetic(&self) -> String {
-        /// With fewer operations an item, arithmetic is hardly the limit.
-        const MUCH_WORK: u64 = 32;
-        if self.traffic.touches.work < MUCH_WORK {
+        if self.does_little() {
             return format!(
                 "nothing that its code shows, at {}. An item does little, so the time may go to \
                  starting threads and waiting for memory. Try doing more in each launch.",
