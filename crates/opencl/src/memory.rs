@@ -31,13 +31,7 @@ impl Buffer for ClBuffer {
 
 impl ClBuffer {
     /// One that holds whatever was there before.
-    pub fn uncleared(
-        context: &Object,
-        queue: &Object,
-        backlog: &Arc<Backlog>,
-        size: usize,
-    ) -> ClResult<Self> {
-        backlog.make_room(queue)?;
+    pub fn uncleared(context: &Object, backlog: &Arc<Backlog>, size: usize) -> ClResult<Self> {
         // SAFETY: the context is alive, and the buffer is new.
         let memory = unsafe {
             let raw = create_buffer(context.raw, CL_MEM_READ_WRITE, size, null_mut())?;
@@ -62,7 +56,8 @@ impl ClBuffer {
         backlog: &Arc<Backlog>,
         size: usize,
     ) -> ClResult<Self> {
-        let buffer = Self::uncleared(context, queue, backlog, size)?;
+        backlog.make_room(queue)?;
+        let buffer = Self::uncleared(context, backlog, size)?;
         let (queue, raw) = (queue.raw, buffer.memory.raw);
         let (zero, filled) = (0u32, size.min(LARGEST_FILL));
         // SAFETY: the buffer is new, each span is inside it, and the driver copies the pattern.

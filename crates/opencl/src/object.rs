@@ -2,7 +2,9 @@
 
 use std::ffi::c_void;
 
-use opencl3::error_codes::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, error_text};
+use opencl3::error_codes::{
+    CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES, error_text,
+};
 use opencl3::types::cl_int;
 use wavelaunch_backend::Error;
 
@@ -46,5 +48,30 @@ pub(crate) fn failed(task: &'static str) -> impl Fn(cl_int) -> Error {
             CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_HOST_MEMORY => Error::OutOfMemory(text),
             _ => Error::Driver(text),
         }
+    }
+}
+
+/// Makes an error of the code of a call that creates a buffer, or is the first to use it. There,
+/// `CL_OUT_OF_RESOURCES` is one more way to say that the device is full.
+pub(crate) fn not_allocated(code: cl_int) -> Error {
+    match failed("allocate memory")(code) {
+        Error::Driver(text) if code == CL_OUT_OF_RESOURCES => Error::OutOfMemory(text),
+        error => error,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use opencl3::error_codes::CL_INVALID_CONTEXT;
+
+    use super::*;
+
+    #[test]
+    fn a_lack_of_resources_is_one_of_memory_only_for_a_new_buffer() {
+        let is_full = |error| matches!(error, Error::OutOfMemory(_));
+        assert!(is_full(not_allocated(CL_OUT_OF_RESOURCES)));
+        assert!(is_full(not_allocated(CL_MEM_OBJECT_ALLOCATION_FAILURE)));
+        assert!(!is_full(not_allocated(CL_INVALID_CONTEXT)));
+        assert!(!is_full(failed("launch a kernel")(CL_OUT_OF_RESOURCES)));
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use cl3::command_queue::{self as commands, CL_QUEUE_PROFILING_ENABLE};
 use cl3::kernel::set_kernel_arg;
-use opencl3::error_codes::{CL_OUT_OF_RESOURCES, CL_SUCCESS, DLOPEN_FUNCTION_NOT_AVAILABLE};
+use opencl3::error_codes::{CL_SUCCESS, DLOPEN_FUNCTION_NOT_AVAILABLE};
 use opencl3::types::{CL_BLOCKING, cl_mem};
 use wavelaunch_backend::{
     Buffer, Dispatch, Error, Event, Queue, Result, Snapshot, SourceDispatch, downcast, lock,
@@ -19,7 +19,7 @@ use crate::event::{ClEvent, marker, queued};
 use crate::info::Facts;
 use crate::memory::{ClBuffer, memory};
 use crate::module::{ClModule, work_sizes};
-use crate::object::{Object, failed};
+use crate::object::{Object, failed, not_allocated};
 use crate::snapshot::ClSnapshot;
 
 pub(crate) struct ClQueue {
@@ -86,8 +86,8 @@ impl Queue for ClQueue {
         });
         match buffer {
             Ok(buffer) => Ok(Box::new(buffer)),
-            Err(code) => Err(match failed("allocate memory")(code) {
-                Error::Driver(text) if code != CL_OUT_OF_RESOURCES => Error::Driver(text),
+            Err(code) => Err(match not_allocated(code) {
+                error @ Error::Driver(_) => error,
                 _ => Error::OutOfMemory(format!(
                     "{bytes} bytes do not fit in the device's free memory; \
                      drop arrays, or use smaller ones"
@@ -149,8 +149,9 @@ impl Queue for ClQueue {
             return Ok(None);
         };
         let span = (memory(from)?, offset as usize, size as usize);
-        let room = ClBuffer::uncleared(&self.context, &self.queue, &self.backlog, size as usize);
-        let room = room.map_err(failed("allocate memory"))?;
+        (self.backlog.make_room(&self.queue)).map_err(failed("finish its earlier work"))?;
+        let room = ClBuffer::uncleared(&self.context, &self.backlog, size as usize);
+        let room = room.map_err(not_allocated)?;
         // SAFETY: the span is inside the buffer, and the room is as large.
         let snapshot = unsafe { ClSnapshot::take(&self.queue, side, span, room)? };
         Ok(Some(Box::new(snapshot)))

@@ -11,7 +11,7 @@ use wavelaunch_backend::{Result, Snapshot};
 
 use crate::event::{is_complete, queued};
 use crate::memory::{ClBuffer, memory};
-use crate::object::{Object, failed};
+use crate::object::{Object, failed, not_allocated};
 
 pub(crate) struct ClSnapshot {
     room: ClBuffer,
@@ -29,14 +29,15 @@ impl ClSnapshot {
         (from, offset, size): (cl_mem, usize, usize),
         room: ClBuffer,
     ) -> Result<Self> {
-        let (to, failed) = (memory(&room)?, failed("copy within the device"));
+        let to = memory(&room)?;
         // SAFETY: the caller's promise, and the event is new.
         let taken = unsafe {
             let event = enqueue_copy_buffer(queue.raw, from, to, offset, 0, size, 0, null());
-            Object::new(event.map_err(&failed)?, release_event)
+            // A driver may put off finding the room's memory until this, its first use.
+            Object::new(event.map_err(not_allocated)?, release_event)
         };
         // A driver may hold work back until it is flushed.
-        flush(queue.raw).map_err(&failed)?;
+        flush(queue.raw).map_err(failed("copy within the device"))?;
         Ok(Self { room, taken, side })
     }
 }
@@ -47,6 +48,8 @@ impl Snapshot for ClSnapshot {
     }
 
     unsafe fn read(self: Box<Self>, data: &mut [MaybeUninit<u8>]) -> Result<()> {
+        // It is needed even after `is_taken`: in OpenCL's memory model, this wait is what makes the
+        // copy's writes visible to the other queue.
         wait_for_events(&[self.taken.raw]).map_err(failed("finish its work"))?;
         let (side, from) = (self.side.raw, memory(&self.room)?);
         let (size, to) = (data.len(), data.as_mut_ptr().cast());
