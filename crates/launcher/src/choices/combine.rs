@@ -6,9 +6,9 @@
 use wavelaunch_ir::outline::UpdateOutline;
 use wavelaunch_ir::{MAX_RANK, Schedule};
 
-use super::tile::{both_ways, power_within, small};
+use super::tile::{both_ways, small};
 use super::{Choice, Problem};
-use crate::model::THREADS;
+use crate::model::{THREADS, power_within};
 
 /// A group should make this many updates for each one that it passes on.
 const AMPLE: usize = 16;

@@ -6,9 +6,9 @@
 use wavelaunch_ir::Schedule;
 use wavelaunch_ir::outline::Sharing;
 
-use super::tile::{blank, both_ways, power_within, small};
+use super::tile::{blank, both_ways, small};
 use super::{Choice, Problem};
-use crate::model::THREADS;
+use crate::model::{THREADS, power_within};
 
 /// A group's owners fit in one subgroup, so that their part takes few instructions.
 const MOST_OWNERS: usize = 32;

@@ -12,9 +12,9 @@ use wavelaunch_ir::outline::{LoopOutline, StagedBox};
 use wavelaunch_ir::{Schedule, WIDEST_ACCESS};
 
 use super::group::Tile;
-use super::tile::{blank, both_ways, power_within, small};
+use super::tile::{blank, both_ways, small};
 use super::{Choice, Problem};
-use crate::model::{SECTOR, THREADS};
+use crate::model::{SECTOR, THREADS, power_within};
 
 /// The bytes that a thread's items may carry through a loop: half of its registers.
 const MOST_STATE: usize = 256;

@@ -14,11 +14,6 @@ fn side(schedule: &Schedule, axis: usize) -> usize {
     schedule.group[axis] * schedule.items[axis]
 }
 
-/// The greatest power of two that is at most `n`, or 1.
-pub(super) fn power_within(n: usize) -> usize {
-    1 << n.max(1).ilog2()
-}
-
 /// One thread with one item, in the order of `schedule`, and specialised.
 pub(super) fn blank(schedule: &Schedule) -> Schedule {
     Schedule {

@@ -2,17 +2,12 @@
 
 use wavelaunch_ir::{MAX_RANK, Schedule};
 
-use super::{Model, THREADS};
+use super::{Model, THREADS, power_within};
 use crate::Axes;
 use crate::class::SizeClass;
 
 /// A side may pad its axis by one part in this many.
 const PADDING: usize = 14;
-
-/// The greatest power of two that is at most `n`, or 1.
-fn power_within(n: usize) -> usize {
-    1 << n.max(1).ilog2()
-}
 
 fn pads_little(extent: usize, side: usize) -> bool {
     (side - extent % side) % side <= extent / PADDING

@@ -16,6 +16,11 @@ pub(crate) const SECTOR: usize = 32;
 /// Operations a thread up to which starting it and waiting for memory cost more than its work.
 pub(crate) const LIGHT_WORK: u64 = 400;
 
+/// The greatest power of two that is at most `n`, or 1.
+pub(crate) fn power_within(n: usize) -> usize {
+    1 << n.max(1).ilog2()
+}
+
 /// What is known of one kernel on one device before anything is compiled.
 pub(crate) struct Model {
     pub rank: usize,
@@ -105,7 +110,7 @@ impl Model {
     /// Threads a group, given how many there are in all: fewer than `usual`, down to `least`, rather
     /// than leave multiprocessors without a group.
     pub fn threads(&self, usual: usize, total: usize, least: usize) -> usize {
-        let mut threads = usual.min(1 << self.max_threads().max(1).ilog2());
+        let mut threads = usual.min(power_within(self.max_threads()));
         while threads / 2 >= least.max(1) && total / threads < self.limits.multiprocessors as usize
         {
             threads /= 2;

@@ -320,13 +320,13 @@ impl Question<'_, '_> {
         /// The operations of a typical round.
         const ROUND: u64 = 16;
         let facts = &self.model.facts;
-        let mut atomics = facts
+        let atomics = facts
             .accesses
             .iter()
             .filter(|it| facts.atomic[it.array as usize]);
         match atomics.clone().any(|access| access.loop_depth > 0) {
             true => (self.work() / ROUND) as usize,
-            false => atomics.by_ref().count(),
+            false => atomics.count(),
         }
     }
 }
