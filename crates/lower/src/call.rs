@@ -85,6 +85,12 @@ impl<'a> Lowering<'a> {
         let function = self.hole(callee.hole);
         match callee.name.trim_end_matches("_assign") {
             "add" | "sub" | "mul" | "neg" => self.apply_operator(function, arguments),
+            "copied" | "cloned" if matches!(function, Hole::Method(..)) => {
+                match self.apply(function, arguments)? {
+                    iter @ Tree::Iter(_) => self.copy_items(iter),
+                    option => self.copy_payload(&option),
+                }
+            }
             _ => self.apply(function, arguments),
         }
     }

@@ -4,6 +4,8 @@
 //! But compilers limit nesting, so a long chain is cut into parts that stand side by side, and a
 //! flag says whether the next is to run. Jumps would not do, as drivers turn them back into nesting.
 
+use std::cell::Cell;
+
 use wavelaunch_ir::{Scalar, Value, Var};
 
 use crate::join::Join;
@@ -15,11 +17,28 @@ use crate::{Flow, Lowering, Stop};
 /// A chain whose last case would be nested deeper than this is cut into parts.
 const DEEPEST_CASE: usize = 16;
 
+/// What a `match` takes apart.
+struct Matched<'e> {
+    expr: &'e Expr,
+    value: Tree,
+    /// Whether a guard may have changed it. Rust allows that for the parts that no pattern tests.
+    is_stale: Cell<bool>,
+}
+
+/// Whether it names a variable or a field of one, and so can be read again with no effects.
+fn is_variable(expr: &Expr) -> bool {
+    match expr {
+        Expr::Local(_) | Expr::Shadowed(_) => true,
+        Expr::Field(base, _) | Expr::Deref(base) => is_variable(base),
+        _ => false,
+    }
+}
+
 /// One case of a chain.
 #[derive(Clone, Copy)]
 enum Case<'e> {
     If(&'e Expr, &'e Expr),
-    Arm(&'e Arm, &'e Tree),
+    Arm(&'e Arm, &'e Matched<'e>),
 }
 
 impl<'e> Case<'e> {
@@ -45,17 +64,30 @@ impl Lowering<'_> {
         self.lending(|this| this.arms(value, arms))
     }
 
-    fn arms(&mut self, value: &Expr, arms: &[Arm]) -> Flow<Tree> {
-        let value = self.scrutinee(value)?;
+    fn arms(&mut self, expr: &Expr, arms: &[Arm]) -> Flow<Tree> {
+        let subject = Matched {
+            expr,
+            value: self.scrutinee(expr)?,
+            is_stale: Cell::new(false),
+        };
         // rustc has checked that the arms cover every value.
         let last = arms.last().filter(|arm| arm.guard.is_none());
         let tested = &arms[..arms.len() - usize::from(last.is_some())];
-        let cases: Vec<_> = tested.iter().map(|arm| Case::Arm(arm, &value)).collect();
+        let cases: Vec<_> = tested.iter().map(|arm| Case::Arm(arm, &subject)).collect();
         self.chain(&cases, &|this| {
             let arm = last.ok_or(Stop::Diverged)?;
-            this.test(&arm.pattern, value.clone(), false)?;
+            this.test_arm(arm, &subject)?;
             this.eval(&arm.body)
         })
+    }
+
+    /// Binds the arm's variables, and gives whether its pattern matched.
+    fn test_arm(&mut self, arm: &Arm, subject: &Matched) -> Flow<Value> {
+        let value = match subject.is_stale.get() {
+            true => self.scrutinee(subject.expr)?,
+            false => subject.value.clone(),
+        };
+        self.test(&arm.pattern, value, false)
     }
 
     /// The body of the first case that holds, or else `otherwise`.
@@ -112,11 +144,11 @@ impl Lowering<'_> {
     }
 
     fn holds(&mut self, case: Case) -> Flow<Value> {
-        let (arm, value) = match case {
+        let (arm, subject) = match case {
             Case::If(condition, _) => return self.condition(condition),
-            Case::Arm(arm, value) => (arm, value),
+            Case::Arm(arm, subject) => (arm, subject),
         };
-        let matched = self.test(&arm.pattern, value.clone(), false)?;
+        let matched = self.test_arm(arm, subject)?;
         let Some(guard) = &arm.guard else {
             return Ok(matched);
         };
@@ -128,6 +160,9 @@ impl Lowering<'_> {
                 "this guard assigns or prints, and Rust may try it once for each alternative; give \
                  each alternative its own arm",
             );
+        }
+        if self.effects != effects && is_variable(subject.expr) {
+            subject.is_stale.set(true);
         }
         self.scalar(&passed)
     }

@@ -22,6 +22,8 @@ pub(crate) enum Callable<'a> {
     Function(&'a Hole),
     /// A `device_fn!`, with what it captured.
     FromHost(&'a Instance, Vec<Tree>),
+    /// `|item| *item`.
+    Deref,
 }
 
 impl<'a> Lowering<'a> {
@@ -97,6 +99,7 @@ impl<'a> Lowering<'a> {
         };
         match self.callables[id].clone() {
             Callable::Function(function) => self.apply(function, arguments),
+            Callable::Deref => self.target(arguments[0].clone()),
             Callable::FromHost(instance, captured) => {
                 self.inline(instance, [captured, arguments].concat(), false)
             }

@@ -19,7 +19,7 @@ pub enum Method {
 /// Makes an iterator of another.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Adapter {
-    /// `into_iter`, `copied` and `cloned`. A shared item is its value already.
+    /// `into_iter`, `copied` and `cloned`. `copy_items` finishes the last two.
     Same,
     Map,
     Filter,

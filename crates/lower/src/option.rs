@@ -80,6 +80,12 @@ impl Lowering<'_> {
         }
     }
 
+    /// Finishes `copied`, whose `&T` is still a `&mut T` here if Rust coerced it from one.
+    pub(crate) fn copy_payload(&mut self, option: &Tree) -> Flow<Tree> {
+        let (is_some, payload) = self.as_option(option)?;
+        Ok(Tree::option(is_some, self.target(payload)?))
+    }
+
     pub(crate) fn some_if(&mut self, is_some: Value, payload: Tree) -> Flow<Tree> {
         let payload = self.settled(payload)?;
         Ok(Tree::option(

@@ -85,10 +85,15 @@ impl Lowering<'_> {
         let value = match pattern {
             Pattern::Any | Pattern::Rest => return Ok(Value::bool(true)),
             Pattern::Bind { id, mutable, inner } => {
+                // In `f @ g`, each gets its own copy of a closure's state.
+                let own = match inner {
+                    Pattern::Any => value.clone(),
+                    _ => self.copied(value.clone())?,
+                };
                 out.push(Binding {
                     id: *id,
                     mutable: *mutable,
-                    value: value.clone(),
+                    value: own,
                 });
                 return self.destructure(inner, value, out);
             }

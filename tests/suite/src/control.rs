@@ -5,7 +5,8 @@
     clippy::manual_range_contains,
     clippy::manual_unwrap_or,
     clippy::manual_map,
-    clippy::needless_range_loop
+    clippy::needless_range_loop,
+    clippy::unnecessary_mut_passed
 )]
 
 use crate::check::*;
@@ -378,5 +379,34 @@ twins! { evaluation_order:
             copy if copy > b => { x = 0; copy + x }
             copy => { x += 5; copy * x }
         }
+    }
+    fn guard_changes_what_is_matched(a: i32, b: i32) -> i32 {
+        let mut pair = (a, b);
+        match pair {
+            (0..3, _) if { pair.1 += 100; b > 0 } => 0,
+            (1, second) => -second,
+            (_, second) => second,
+        }
+    }
+    fn copied_items_are_apart(a: i32, b: i32) -> i32 {
+        let (mut x, mut sum) = (a, 0);
+        x += b;
+        for mut copy in (0..2).map(|_| &x).copied() {
+            copy += 1;
+            sum += copy;
+        }
+        100 * sum + x
+    }
+    fn copied_payloads_are_apart(a: i32, b: i32) -> i32 {
+        let mut x = a;
+        let shared: Option<&i32> = Some(&mut x);
+        let copy = shared.copied();
+        x = b;
+        if let Some(copy) = copy { 100 * copy + x } else { 0 }
+    }
+    fn closure_bound_twice(a: i32, b: i32) -> i32 {
+        let mut count = a;
+        let mut first @ mut second = move || { count += b; count };
+        100 * first() + second()
     }
 }

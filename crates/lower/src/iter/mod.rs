@@ -25,6 +25,7 @@ use std::rc::Rc;
 use wavelaunch_ir::BinaryOp::Max;
 use wavelaunch_ir::{CompareOp, Label, Loop, Stmt, Value};
 
+use crate::closure::Callable;
 use crate::join::Join;
 use crate::syntax::{Expr, Pattern};
 use crate::tree::iter::{Counted, Iter, Stage};
@@ -162,6 +163,17 @@ impl Lowering<'_> {
             }
         };
         Ok(Tree::Iter(Rc::new(iter)))
+    }
+
+    /// Finishes `copied`. Most shared items are values already, but a closure can give a reference,
+    /// and a `&[T]` that Rust coerced from a `&mut [T]` still lends its elements here.
+    pub(crate) fn copy_items(&mut self, iterator: Tree) -> Flow<Tree> {
+        let iter = self.iter(&iterator)?;
+        if iter.stages.is_empty() && !iter.source.may_lend() {
+            return Ok(iterator);
+        }
+        let deref = self.callable(Callable::Deref);
+        self.adapt(Adapter::Map, vec![iterator, deref])
     }
 
     /// Rust can reverse only those stages that treat each item by itself.

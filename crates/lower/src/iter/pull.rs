@@ -8,7 +8,7 @@ use wavelaunch_ir::{CompareOp, Value};
 
 use super::counted::{ONE, ZERO};
 use crate::tree::iter::{Counted, Item, Part};
-use crate::tree::{Place, Span, Tree};
+use crate::tree::{Place, Span, Storage, Tree};
 use crate::{Flow, Lowering};
 
 /// Which item is pulled.
@@ -51,6 +51,18 @@ impl Counted {
 
     fn has_closure(&self) -> bool {
         !self.closures().is_empty()
+    }
+
+    /// Whether its items may be references.
+    pub(super) fn may_lend(&self) -> bool {
+        match self {
+            Self::Map(..) => true,
+            Self::Elements { list, item, .. } => {
+                !matches!(item, Item::Value)
+                    || matches!(&list.storage, Storage::Fixed(all) if !all.is_data())
+            }
+            _ => self.inner().iter().any(Self::may_lend),
+        }
     }
 
     /// The lists that it goes through.
