@@ -9,6 +9,7 @@ cases!("transforms::tiles":
     convolution[Source],
     nearest_centre[Source],
     all_pairs_of_structs[Source],
+    fields_of_two_widths[Source],
 );
 
 fn schedules() -> [Forced; 2] {
@@ -177,4 +178,36 @@ fn all_pairs_of_structs(device: &Device) -> Result<()> {
     assert_writes_alike(device, [77, 2], &schedules, |force, schedule| {
         schedule.on(attract(&bodies, force)).launch(77)
     })
+}
+
+/// Such a struct is staged in words of 4 bytes, and another item's words lie between a field's halves.
+fn fields_of_two_widths(device: &Device) -> Result<()> {
+    #[derive(Clone, Copy, Element)]
+    struct Entry {
+        wide: u64,
+        narrow: u32,
+    }
+
+    #[kernel]
+    fn add_rows(item: Item<1>, entries: &Array<Entry, 2>, sums: &mut Array<u64>) {
+        let [i] = item.index();
+        let mut sum = 0u64;
+        for k in 0..entries.shape()[1] {
+            sum += entries[[i, k]].wide + entries[[i, k]].narrow as u64;
+        }
+        sums[i] = sum;
+    }
+
+    let entry = |bits: u32| Entry {
+        wide: u64::from(bits) << 20,
+        narrow: !bits,
+    };
+    let entries = Vec::from_iter(noise(37 * 75).into_iter().map(entry));
+    let entries = Array::from_slice(device, [37, 75], &entries)?;
+    assert_alike(&[groups([8]).items([2]).staged(8)], |schedule| {
+        let mut sums = Array::zeros(device, 37)?;
+        schedule.on(add_rows(&entries, &mut sums)).launch(37)?;
+        sums.to_vec()
+    })?;
+    Ok(())
 }

@@ -101,6 +101,12 @@ impl Geometry {
         })
     }
 
+    /// The distance in shared memory from one word of an element to the next. It is more than 1 where
+    /// a thread's items lie side by side.
+    pub fn word_pitch(&self) -> u64 {
+        self.pitches.last().map_or(1, |pitch| (*pitch).max(1))
+    }
+
     /// Whether neighbouring threads would touch the array itself with gaps between them.
     pub fn is_strided(&self, footprint: &Footprint, schedule: &Schedule, aligned: bool) -> bool {
         let mut long = (footprint.dimensions.iter().zip(&self.extents)).filter(|it| *it.1 > 1);

@@ -116,7 +116,7 @@ impl Pass for FromTiles<'_> {
             return r.copy(self, stmt);
         };
         let (shelf, first) = (tile.shelf, tile.position(r, offsets, self.round));
-        let second = r.out.with(BinaryOp::Add, first, 1);
+        let second = r.out.with(BinaryOp::Add, first, tile.geometry.word_pitch());
         match *stmt {
             Stmt::Let(temp, _) => {
                 let word = shelf.get(&mut r.out, first);
