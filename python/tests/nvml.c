@@ -1,7 +1,7 @@
 /* Stands in for NVIDIA's management library, with one GPU that no real one resembles.
  *
  * Its state is one line in the file that STAND_IN_GPU names, so that all processes share it. The GPU
- * draws a tenth of its core's clock in watts. */
+ * draws a tenth of its core's clock in watts. With STAND_IN_HAS_TWO, another is counted beside it. */
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -47,7 +47,7 @@ static int give(unsigned *to, unsigned value) { return *to = value, OK; }
 
 int nvmlInit_v2(void) { return OK; }
 int nvmlShutdown(void) { return OK; }
-int nvmlDeviceGetCount_v2(unsigned *count) { return give(count, 1); }
+int nvmlDeviceGetCount_v2(unsigned *count) { return give(count, getenv("STAND_IN_HAS_TWO") ? 2 : 1); }
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, void **gpu) { return *gpu = gpu, index ? INVALID : OK; }
 int nvmlDeviceGetTemperature(void *gpu, int sensor, unsigned *degrees) { return give(degrees, 41); }
 int nvmlDeviceGetClockInfo(void *gpu, int clock, unsigned *mhz) { return give(mhz, now(clock)); }

@@ -96,6 +96,13 @@ def test_nothing_is_set_unless_a_parameter_names_it(gpu):
     assert gpu.path.stat().st_mtime_ns == written
 
 
+def test_among_several_gpus_cudas_number_is_not_taken_for_nvmls(gpu, monkeypatch):
+    monkeypatch.setenv("STAND_IN_HAS_TWO", "1")
+    script = "print(tune({'nvml_gr_clock': [111]}, SOURCE, observers=[NVMLObserver([], %s)])[0][0]['time'])"
+    assert "CUDA's GPU 0 was not found in NVML" in run(script.replace("%s", "device=None"))
+    assert run(script.replace("%s", "device=0")) == pytest.approx(15111) and gpu.state == ORIGINAL
+
+
 def test_a_refusal_or_an_exception_leaves_the_gpu_as_it_was(gpu):
     tune = "tune({'nvml_pwr_limit': [5], 'nvml_gr_clock': [111, 100]}, observers=[NVMLObserver([])]"
     assert "cannot be set to nvml_pwr_limit=5, nvml_gr_clock=100" in run(tune + ")")

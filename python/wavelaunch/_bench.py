@@ -1,7 +1,6 @@
 """The script's side of the tuner's workers: its kernel, its check and its observers."""
 
 import json
-import os
 import platform
 import tempfile
 from collections.abc import Sequence
@@ -79,7 +78,7 @@ class Bench:
         setup = self.setup
         sensing: dict[str, Any] = {
             "quantities": ["registers"] * bool(setup.observers),
-            "gpu": _in_nvml(setup.gpu),
+            "cuda_gpu": setup.gpu,
         }
         for nvml in setup.nvml_observers:
             nvml._add_to(sensing)
@@ -166,14 +165,6 @@ class Bench:
             result |= {name: figures[name] for name in nvml.observables if name in figures}
         if "__error__" not in result:
             result |= self.observed[tuple(config)]
-
-
-def _in_nvml(gpu: int | None) -> int | None:
-    """NVML's number for a GPU, if it can be told. Unlike CUDA, NVML counts those that are hidden."""
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if gpu is None or not visible:
-        return gpu
-    return next((int(name) for name in visible.split(",")[gpu : gpu + 1] if name.isdecimal()), None)
 
 
 def _has_own(observer: object, hook: str) -> bool:

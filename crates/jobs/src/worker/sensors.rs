@@ -1,5 +1,6 @@
 //! What a worker measures besides time: power, the GPU's state, registers and the error of an output.
 
+use std::thread;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -28,6 +29,8 @@ pub struct Sensing {
     pub locks_clocks: bool,
     /// The GPU's number in NVML, if it is not to be found from the device.
     pub gpu: Option<u32>,
+    /// CUDA's number for the GPU that host code uses. It counts only if there is no `gpu`.
+    pub cuda_gpu: Option<u32>,
 }
 
 impl Sensing {
@@ -36,16 +39,39 @@ impl Sensing {
         if !(self.energy || self.sets_clocks || self.quantities.iter().any(|it| it.is_nvmls())) {
             return Ok(None);
         }
-        match (self.gpu, device) {
-            (Some(index), _) => Ok(Some(Meter::at(index)?.index())),
-            (None, Some(device)) => Ok(Some(Meter::of(device)?.index())),
-            (None, None) => Err(
+        match (self.gpu, device, self.cuda_gpu) {
+            (Some(index), ..) => Ok(Some(Meter::at(index)?.index())),
+            (None, Some(device), _) => Ok(Some(Meter::of(device)?.index())),
+            (None, None, Some(number)) => Ok(Some(in_nvml(number)?)),
+            (None, None, None) => Err(
                 "energy, power and clocks are those of an NVIDIA GPU, and this is \
                                  host code; if it uses a GPU, name that with a job's `nvml_device` or an NVMLObserver's `device`"
                     .into(),
             ),
         }
     }
+}
+
+/// NVML's number for the GPU that has this one in CUDA.
+///
+/// The two may differ: CUDA puts the fastest GPU first and obeys `CUDA_VISIBLE_DEVICES`, while NVML
+/// lists them all. So unless there is only one, it is found by its PCI address.
+fn in_nvml(number: u32) -> Result<u32> {
+    let count = || Meter::at(0).ok()?.gpu().ok()?.nvml().device_count().ok();
+    if number == 0 && count() == Some(1) {
+        return Ok(0);
+    }
+    // Opening a device changes the thread's current context, which the host code would then use.
+    let find = move || Meter::of(&Device::open(&format!("cuda:{number}"))?).map(Meter::index);
+    let found = thread::spawn(find).join();
+    let found = found.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    found.map_err(|cause| {
+        format!(
+            "CUDA's GPU {number} was not found in NVML ({cause}); give its number in `nvidia-smi` \
+             as an NVMLObserver's `device`"
+        )
+        .into()
+    })
 }
 
 pub(super) struct Sensors<'a> {
