@@ -38,7 +38,7 @@ def test_a_strategy_keeps_to_its_budget_and_its_seed(simulate, strategy):
 
 
 def test_the_usual_budgets(simulate):
-    assert len(simulate()[0]) == 400
+    assert len(simulate()[0]) == len(simulate(strategy="Brute-Force")[0]) == 400
     assert len(simulate(strategy="mls")[0]) == 100
     assert len(simulate(strategy="random_sample")[0]) == 40
     assert len(simulate(strategy="random_sample", strategy_options={"fraction": 0.5})[0]) == 200

@@ -36,8 +36,10 @@ class Steering:
             raise TypeError(
                 f"strategy is a name, or an object with a `tune` method, and this is {strategy!r}"
             )
-        steering = Steering(str(strategy or "brute_force"), None, options)
-        _native.check_strategy(steering.name)
+        given = str(strategy or "brute_force")
+        _native.check_strategy(given)
+        # The tuner takes "Brute-Force" too, and that must get the same budget.
+        steering = Steering(given.lower().replace("-", "_").replace(" ", "_"), None, options)
         known = ["max_fevals", "time_limit", "x0", "constraint_aware", *["fraction"] * steering._is_random]
         for name in options:
             if name not in known:
@@ -49,7 +51,7 @@ class Steering:
 
     @property
     def _is_random(self) -> bool:
-        return self.name.lower() in ("random", "random_sample")
+        return self.name in ("random", "random_sample")
 
     @property
     def is_brute_force(self) -> bool:

@@ -40,7 +40,7 @@ class Budget:
 
 
 class Runner:
-    """Has the tuner make trials. The tuner makes it."""
+    """Measures the configurations that a strategy asks for. The strategy's `tune` method is given one."""
 
     def __init__(
         self,
