@@ -13,6 +13,8 @@ cases!("profile":
     launches_and_bytes,
     calls_count_once_under_their_names,
     transfers,
+    small_reads_are_blamed,
+    one_item_is_not_spread,
     nothing,
     nested,
     threads,
@@ -120,6 +122,29 @@ fn transfers(device: &Device) -> Result<()> {
     ];
     assert_eq!(names.map(count), ["1", "3", "1", "2"].map(Some), "{text}");
     assert!(profile.kernels().is_empty() && !profile.transfers().is_zero());
+    let has_speed = |line: &str| line.contains(names[3]) && line.contains("/s");
+    assert!(!text.lines().any(has_speed), "{text}");
+    Ok(())
+}
+
+fn small_reads_are_blamed(device: &Device) -> Result<()> {
+    let x = Array::<u32>::zeros(device, 500)?;
+    let profile = device.profile(|| (0..500).try_for_each(|i| x.read(i).map(drop)))?;
+    // On a busy machine, the time may have gone elsewhere.
+    if profile.transfers() > profile.total() / 5 {
+        let text = profile.to_string();
+        let findings = text.lines().filter(|it| it.starts_with("- "));
+        assert!(text.contains("- Small transfers take"), "{text}");
+        let after_debug = findings.skip_while(|it| !it.contains("debug build"));
+        assert!(after_debug.count() <= 1, "{text}");
+    }
+    Ok(())
+}
+
+fn one_item_is_not_spread(device: &Device) -> Result<()> {
+    let (x, mut y) = arrays(device, 100)?;
+    let plan = add(&x, &mut y).plan(1)?.to_string();
+    assert!(!plan.contains("spread over"), "{plan}");
     Ok(())
 }
 

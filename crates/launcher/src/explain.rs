@@ -9,6 +9,7 @@ use crate::compile::{Compiled, Target};
 use crate::grid::Grid;
 use crate::model::Model;
 use crate::plan::Origin;
+use crate::profile::indices::{accesses, is_diagonal};
 use crate::workload::LazyGauge;
 use crate::{Arrangement, Plan, Request, Result, occupancy, sides_text};
 
@@ -28,7 +29,10 @@ impl Explainer<'_> {
         let cores = counted(self.model.limits.multiprocessors as usize, "core");
         if self.target.kernel.sees_group {
             plan.reasons
-                .push(format!("Whole groups are spread over {cores}."));
+                .push(match grid.counts.iter().all(|&count| count == 1) {
+                    true => "There is one group, so it runs on one core.".into(),
+                    false => format!("Whole groups are spread over {cores}."),
+                });
             let origin = self
                 .request
                 .fixed
@@ -37,10 +41,14 @@ impl Explainer<'_> {
             plan.reasons.push(origin.text());
         } else {
             plan.heading = format!("{}, in rows", self.subject(grid));
-            plan.reasons.push(format!(
-                "Rows are cut into chunks and spread over {cores}, unless the launch is too brief \
-                 to be worth waking other threads."
-            ));
+            let has_one_item = (0..self.model.rank).all(|it| grid.end[it] - grid.start[it] == 1);
+            plan.reasons.push(match has_one_item {
+                true => "There is one item, so it runs on one core.".into(),
+                false => format!(
+                    "Rows are cut into chunks and spread over {cores}, unless the launch is too \
+                     brief to be worth waking other threads."
+                ),
+            });
             plan.reasons.push(
                 "The CPU forms no groups for this kernel, so their size has no effect.".into(),
             );
@@ -240,7 +248,7 @@ impl Explainer<'_> {
                 "strided access to `{}`: the rounds of an item's loop touch elements that are \
                      far apart. On the CPU it is faster {}.",
                 kernel.arrays[array as usize].name,
-                self.remedy(array as usize, "the loop's index")
+                self.remedy(array as usize, None)
             ),
         });
         warnings.collect()
@@ -251,12 +259,18 @@ impl Explainer<'_> {
             "strided access to `{}`: neighbours along axis {axis} of the range touch elements that \
              are far apart. It is faster {}.",
             self.target.kernel.arrays[array].name,
-            self.remedy(array, "that index")
+            self.remedy(array, Some(axis))
         )
     }
 
-    /// What would have `index` run along an array's contiguous axis.
-    fn remedy(&self, array: usize, index: &str) -> String {
+    /// What would have the index along `axis`, or with none a loop's, run along an array's contiguous axis.
+    fn remedy(&self, array: usize, axis: Option<usize>) -> String {
+        let body = &self.target.kernel.body;
+        if is_diagonal(body, &accesses(body, array), axis) {
+            return "in a layout that has those side by side, such as a row for each diagonal"
+                .into();
+        }
+        let index = axis.map_or("the loop's index", |_| "that index");
         match self.arrangement.get(array) {
             Contiguous::Last => format!("where {index} is the array's last"),
             Contiguous::Axis(axis) => format!("where {index} is that of the view's axis {axis}"),

@@ -22,6 +22,9 @@ thread_local! {
     pub static EVENTS: Cell<usize> = const { Cell::new(0) };
 }
 
+/// Stands for each kernel that a script does not name.
+pub const OTHERS: &str = "*";
+
 /// That of `cuda:1`, which only one test uses.
 pub static TALLY: LazyLock<Arc<Tally>> = LazyLock::new(Arc::default);
 
@@ -40,7 +43,9 @@ impl Script for Scripted {
 
     fn dispatch(&self, work: &Work<'_>) -> Duration {
         let name = &*work.program.unwrap().name;
-        Duration::from_micros(KERNELS.with_borrow(|all| all.get(name).copied().unwrap_or(0)))
+        Duration::from_micros(
+            KERNELS.with_borrow(|all| all.get(name).or(all.get(OTHERS)).copied().unwrap_or(0)),
+        )
     }
 
     fn delay(&self, call: Call) -> Duration {

@@ -4,7 +4,7 @@ use wavelaunch::prelude::*;
 use wavelaunch::{Profile, Result, algorithms};
 use wavelaunch_tests_fake::Call;
 
-use crate::device::open;
+use crate::device::{OTHERS, open};
 
 crate::cases!(
     a_stride_is_blamed_unless_it_is_staged,
@@ -16,6 +16,12 @@ crate::cases!(
     waits_between_heavy_launches_are_not_blamed,
     memory_is_the_limit_near_the_copy_speed,
     gathers_and_transfers_are_blamed,
+    a_few_fields_of_a_large_element_are_blamed,
+    every_costly_kernel_has_a_finding,
+    only_what_a_kernel_has_is_suggested,
+    a_lane_is_not_taken_for_an_item,
+    a_diagonal_is_not_told_to_swap_its_indices,
+    reading_piece_by_piece_is_blamed,
 );
 
 const N: usize = 1 << 24;
@@ -25,6 +31,10 @@ fn blames(profile: &Profile, cause: &str, mark: &str) -> bool {
     let (comment, mut lines) = (format!("// {mark}"), include_str!("findings.rs").lines());
     let line = 1 + lines.position(|line| line.ends_with(&comment)).unwrap();
     (profile.to_string()).contains(&format!("{cause}, at {}:{line}.", file!()))
+}
+
+fn says(profile: &Profile, words: &str) {
+    assert!(profile.to_string().contains(words), "{profile}");
 }
 
 fn never_says(profile: &Profile, words: &str) {
@@ -197,6 +207,7 @@ fn each_way_to_wait_is_blamed_at_its_line() -> Result<()> {
             blames(&profile, "A loop waits for the host", mark),
             "{profile}"
         );
+        says(&profile, "`reduce_into` for a maximum");
     }
     Ok(())
 }
@@ -239,5 +250,135 @@ fn gathers_and_transfers_are_blamed() -> Result<()> {
         "{profile}"
     );
     assert!(blames(&profile, "Transfers take 33%", "down"), "{profile}");
+    Ok(())
+}
+
+fn a_few_fields_of_a_large_element_are_blamed() -> Result<()> {
+    #[derive(Clone, Copy, Element)]
+    struct Body {
+        mass: f32,
+        rest: [f32; 15],
+    }
+
+    #[kernel]
+    fn grow(item: Item<1>, bodies: &mut Array<Body>) {
+        let body = bodies[item.index()];
+        bodies[item.index()].mass = body.mass + 1.0; // mass
+    }
+
+    #[kernel]
+    fn copy(item: Item<1>, from: &Array<Body>, to: &mut Array<Body>) {
+        to[item.index()] = from[item.index()];
+    }
+
+    // The second is far longer than the unused fields should take, but nothing else can be the cause.
+    for micros in [800, 50_000] {
+        let device = open("cuda", &[("grow", micros), ("copy", 5000)], &[])?;
+        let [mut a, b] = [N; 2].map(|len| Array::zeros(&device, len).unwrap());
+        let profile = device.profile(|| grow(&mut a).launch(..))?;
+        assert!(blames(&profile, "a large element", "mass"), "{profile}");
+        says(&profile, "4 of the 64 bytes of each element of `bodies`");
+        never_says(&device.profile(|| copy(&b, &mut a).launch(..))?, "field");
+    }
+    Ok(())
+}
+
+fn every_costly_kernel_has_a_finding() -> Result<()> {
+    #[kernel]
+    fn size(item: Item<1>, x: &Array<f32>) -> f32 {
+        x[item.index()].abs()
+    }
+
+    for (own, cause) in [(1, "combining its values"), (90_000, "")] {
+        let device = open("cuda", &[("size", own), (OTHERS, 5000)], &[])?;
+        let mut x = Array::zeros(&device, N)?;
+        let profile = device.profile(|| size(&x).max(N).map(drop))?;
+        says(&profile, &format!("`size` takes 100%. Limited by {cause}"));
+        says(&device.profile(|| x.fill(1.0))?, "nothing that its size");
+    }
+    Ok(())
+}
+
+fn only_what_a_kernel_has_is_suggested() -> Result<()> {
+    #[kernel]
+    fn columns(item: Item<1>, u: &Array<f32, 2>, v: &mut Array<f32, 2>) {
+        let [j] = item.index();
+        for i in 1..u.shape()[0] {
+            v[[i, j]] = (u[[i, j]] - u[[i - 1, j]]).powi(2);
+        }
+        v[[0, j]] = 1.0 / u[[0, j]];
+    }
+
+    #[kernel]
+    fn roots(item: Item<1>, rounds: usize, x: &mut Array<f64>) {
+        let mut root = x[item.index()];
+        for _ in 0..rounds {
+            root = 0.5 * (root + 2.0 / root);
+        }
+        x[item.index()] = root;
+    }
+
+    let device = open("cuda", &[("columns", 50_000), ("roots", 50_000)], &[])?;
+    let [u, mut v] = [(); 2].map(|()| Array::zeros(&device, [1000, 100_000]).unwrap());
+    let profile = device.profile(|| columns(&u, &mut v).group_size(128).launch(100_000))?;
+    says(&profile, "an axis of the range");
+    never_says(&profile, "fewer");
+    never_says(&profile, "f64");
+    let mut x = Array::zeros(&device, N)?;
+    let profile = device.profile(|| roots(1000, &mut x).launch(..))?;
+    says(&profile, "Try fewer divisions, or `f32` in place of `f64`.");
+    never_says(&profile, "axis");
+    Ok(())
+}
+
+fn a_lane_is_not_taken_for_an_item() -> Result<()> {
+    #[kernel]
+    fn term(item: Item<1>, x: &Array<f32>) -> f32 {
+        x[item.index()]
+    }
+
+    let device = open("cuda", &[("term", 50_000)], &[])?;
+    let (x, mut out) = (Array::zeros(&device, 16 * N)?, Array::zeros(&device, 1)?);
+    let profile = device.profile(|| term(&x).sum_into(16 * N, &mut out))?;
+    for words in ["operations", "fewer", "axis"] {
+        never_says(&profile, words);
+    }
+    Ok(())
+}
+
+fn a_diagonal_is_not_told_to_swap_its_indices() -> Result<()> {
+    #[kernel]
+    fn slant(item: Item<1>, d: usize, h: &mut Array<f32, 2>) {
+        let [i] = item.index();
+        h[[i, d - i]] += 1.0;
+    }
+
+    #[kernel]
+    fn column(item: Item<1>, d: usize, h: &mut Array<f32, 2>) {
+        let [i] = item.index();
+        h[[i, d]] += 1.0;
+    }
+
+    let device = open("cuda", &[("slant", 500), ("column", 500)], &[])?;
+    let (n, mut h) = (1 << 16, Array::zeros(&device, [1 << 16, 1 << 16])?);
+    let profile = device.profile(|| slant(n - 1, &mut h).launch(n))?;
+    says(&profile, "a row for each diagonal");
+    never_says(&profile, "is the last");
+    let plan = slant(n - 1, &mut h).plan(n)?.to_string();
+    assert!(plan.contains("a row for each diagonal"), "{plan}");
+    let profile = device.profile(|| column(3, &mut h).launch(n))?;
+    says(&profile, "that index is the last");
+    Ok(())
+}
+
+fn reading_piece_by_piece_is_blamed() -> Result<()> {
+    let device = open("cuda", &[("scale", 5)], &[(Call::Read, 10)])?;
+    let mut x = Array::zeros(&device, 100)?;
+    let profile = device.profile(|| {
+        scale(&mut x).launch(..)?;
+        (0..100).try_for_each(|i| x.read(i).map(drop))
+    })?;
+    says(&profile, "Small transfers take");
+    says(&profile, "There are 100 of them");
     Ok(())
 }

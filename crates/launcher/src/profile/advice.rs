@@ -12,6 +12,8 @@ use crate::compile_times::Compiles;
 pub(super) const WORTH_TELLING: f64 = 0.1;
 /// A line that waits this often is in a loop.
 const MANY_WAITS: u64 = 8;
+/// With this many small transfers for each launch, the host goes through an array piece by piece.
+const PIECEMEAL: u64 = 4;
 /// A transfer of fewer bytes costs what a wait does, whatever its size.
 const SMALL_TRANSFER: f64 = 65536.0;
 
@@ -21,6 +23,9 @@ struct Waits {
     count: u64,
     /// The seconds that go to the round trips, and to the idleness after them.
     lost: f64,
+    /// The number and seconds of its small transfers.
+    pieces: u64,
+    in_pieces: f64,
     /// The seconds and bytes of its large transfers.
     moving: f64,
     moved: f64,
@@ -37,15 +42,20 @@ fn waits_by_line(entries: &[Entry]) -> Vec<Waits> {
                 line,
                 count: 0,
                 lost: 0.0,
+                pieces: 0,
+                in_pieces: 0.0,
                 moving: 0.0,
                 moved: 0.0,
             }),
         };
         waits.count += entry.count;
         waits.lost += entry.idle_after;
-        if entry.key.activity == Activity::Wait || entry.size < SMALL_TRANSFER * entry.count as f64
-        {
+        if entry.key.activity == Activity::Wait {
             waits.lost += entry.seconds;
+        } else if entry.size < SMALL_TRANSFER * entry.count as f64 {
+            waits.lost += entry.seconds;
+            waits.pieces += entry.count;
+            waits.in_pieces += entry.seconds;
         } else {
             waits.moving += entry.seconds;
             waits.moved += entry.size;
@@ -64,15 +74,31 @@ pub(super) fn advice(
     let (mut found, matters) = (Vec::new(), |it: f64| it > WORTH_TELLING * total);
     let compiling = compiles.time.as_secs_f64();
     let mut unexplained = idle - compiling;
+    let is_cpu = info.kind == DeviceKind::Cpu;
+    let launches = entries
+        .iter()
+        .filter(|it| it.key.activity == Activity::Launch);
+    let launches: u64 = launches.map(|it| it.count).sum();
     for waits in waits_by_line(entries) {
         let Waits { line, count, .. } = waits;
-        // The CPU is done with a launch when it returns, so a wait costs it nothing.
-        if count >= MANY_WAITS && matters(waits.lost) && info.kind != DeviceKind::Cpu {
+        // The CPU is done with a launch when it returns, so a wait costs it only the transfer.
+        let lost = if is_cpu { waits.in_pieces } else { waits.lost };
+        let is_costly = count >= MANY_WAITS && matters(lost);
+        if is_costly && waits.pieces > PIECEMEAL * launches {
+            unexplained -= lost - waits.in_pieces;
+            let text = format!(
+                "Small transfers take {}, at {line}. There are {} of them. Try moving the data all \
+                 at once, as `to_vec` does, or doing that work in a kernel.",
+                percent(lost / total),
+                waits.pieces
+            );
+            found.push((lost, text));
+        } else if is_costly && !is_cpu {
             unexplained -= waits.lost;
             let text = format!(
                 "A loop waits for the host, at {line}. The device runs out of work there {count} \
                  times, which costs {}. Try waiting only every so many steps, and leaving totals on \
-                 the device with `sum_into`.",
+                 the device with `sum_into`, or with `reduce_into` for a maximum or the like.",
                 percent(waits.lost / total)
             );
             found.push((waits.lost, text));
@@ -87,10 +113,11 @@ pub(super) fn advice(
             found.push((waits.moving, text));
         }
     }
-    if cfg!(debug_assertions) && info.kind == DeviceKind::Cpu && matters(total - idle) {
-        let text = "This is a debug build, in which kernels on the CPU can be many times \
-                    slower. Try `--release` first.";
-        found.push((total, text.to_owned()));
+    // The level of optimisation is not known here, so this comes last.
+    if cfg!(debug_assertions) && is_cpu && matters(total - idle) {
+        let text = "This is a debug build. With `opt-level = 3` most kernels on the CPU take little \
+                    longer than with `--release`, but with no optimisation they take many times as long.";
+        found.push((0.0, text.to_owned()));
     }
     if matters(compiling) {
         let text = format!(

@@ -6,10 +6,11 @@
 //! | `small_range` | Its threads leave the device nearly empty |
 //! | `contention` | Many items update each element atomically, and the schedule did not combine them |
 //! | `stride` | Neighbours touch elements that are far apart, and the schedule did not stage them |
+//! | `few_fields` | It goes through an array of large elements, and uses little of each |
 //! | `spills` | Its values do not fit in registers |
 //! | `brevity` | None of those applies, and a launch is over in about the time that it takes to start |
 //! | `gather` | Likewise, and an index comes from data |
-//! | `arithmetic` | Nothing else applies |
+//! | `arithmetic` | Nothing else applies. It suggests only what the kernel has: costly operations, or a long loop |
 //!
 //! An access is blamed only if it could account for a good part of the time. So a kernel that reads one
 //! strided number, and then computes for a long while, is not told to change its layout. But what an
@@ -23,9 +24,11 @@ use wavelaunch_ir::Location;
 use wavelaunch_ir::analysis::{Jump, Step, Touch, serial_jumps};
 use wavelaunch_ir::outline::Outline;
 
+use super::indices::{accesses, bytes_used, is_diagonal};
 use super::limits::Timed;
 use super::operation::Code;
 use super::traffic::Traffic;
+use super::work::Work;
 
 /// The least part of the time that a cause must be able to account for.
 const GOOD_PART: f64 = 0.25;
@@ -39,6 +42,12 @@ const UPDATE_SECONDS: [f64; 2] = [4e-9, 100e-9];
 const LONE_ACCESS_BYTES: f64 = 128.0;
 /// With fewer operations an item, arithmetic is hardly the limit.
 const MUCH_WORK: u64 = 32;
+/// An element is mostly wasted if it is this many times as large as the fields that are used.
+const ELEMENT_OVER_FIELDS: u32 = 4;
+/// A loop of this many rounds could be an axis of the range.
+const LONG_LOOP: u64 = 256;
+/// On any device, fewer items than this can gain by another axis.
+const FEW_ITEMS: f64 = 16384.0;
 /// The seconds that a slow driver takes to start a launch.
 const SLOW_START: f64 = 100e-6;
 
@@ -59,6 +68,7 @@ pub(super) fn causes(timed: &Timed<'_>, traffic: &Traffic<'_>) -> Vec<String> {
         study.small_range(),
         study.contention(),
         study.stride(LONE_ACCESS_BYTES),
+        study.few_fields(LONE_ACCESS_BYTES),
         study.spills(),
     ];
     let mut found: Vec<_> = causes.into_iter().flatten().collect();
@@ -116,11 +126,16 @@ impl Study<'_> {
     }
 
     fn small_range(&self) -> Option<String> {
-        let (items, limits) = (self.traffic.items(), &self.timed.info.limits);
+        let items = self.traffic.items();
         // A schedule gives a large range few threads only where that is faster.
-        let room = f64::from(limits.multiprocessors) * f64::from(limits.resident_threads);
         let grid = self.code.map_or([items as u64; 2], Code::grid);
-        self.timed.small_range(grid).filter(|_| items < room)
+        self.timed.small_range(grid).filter(|_| items < self.room())
+    }
+
+    /// The threads that the device can hold.
+    fn room(&self) -> f64 {
+        let limits = &self.timed.info.limits;
+        f64::from(limits.multiprocessors) * f64::from(limits.resident_threads)
     }
 
     fn contention(&self) -> Option<String> {
@@ -195,8 +210,11 @@ impl Study<'_> {
         let is_serial = !self.traffic.launched.in_lockstep;
         let by_rounds =
             |it: &Touch| is_serial && it.round_step == Step::Strided && does(it, Jump::Rounds);
+        // Lanes that each take a run of the user's items are far apart, though those items are not.
+        let is_run = |it: &Touch| self.traffic.has_lanes() && it.round_step == Step::Adjacent;
         let by_items = |it: &Touch| {
             (it.steps[axis] == Step::Strided && self.traffic.launched.extents[axis] > 1)
+                && !is_run(it)
                 && (self.code).map_or(does(it, Jump::Items), |code| !self.is_staged(code, it))
         };
         let touch = self.costliest(cost, |it| by_rounds(it) || by_items(it))?;
@@ -207,12 +225,52 @@ impl Study<'_> {
                 "that index",
             ),
         };
+        let body = &self.traffic.kernel.body;
+        let mut here = accesses(body, touch.array);
+        here.retain(|it| it.line.0 == Some(touch.location));
+        let remedy = match is_diagonal(body, &here, (!by_rounds(touch)).then_some(axis)) {
+            true => {
+                "They move along several of its axes at once, as on a diagonal. Try a layout in \
+                     which they lie side by side, such as a row for each diagonal."
+                    .to_owned()
+            }
+            false => format!("Try an array with no gaps in which {index} is the last."),
+        };
         Some(format!(
             "a strided access, at {}. {who} touch elements of `{}` that are far apart, so most of \
-             what memory moves is wasted.{} Try an array with no gaps in which {index} is the last.",
+             what memory moves is wasted.{} {remedy}",
             touch.location,
             self.name(touch),
             self.unless_fixed()
+        ))
+    }
+
+    /// Memory moves whole cache lines, so the fields beside those in use are moved too. `cost` is the
+    /// most bytes that an element is taken to cost.
+    fn few_fields(&self, cost: f64) -> Option<String> {
+        let (traffic, axis) = (self.traffic, self.fastest_axis());
+        let size = |it: &Touch| traffic.kernel.arrays[it.array].element.size;
+        let used = |it: &Touch| bytes_used(&accesses(&traffic.kernel.body, it.array));
+        let elements = |it: &Touch| traffic.places(it).min(traffic.len(it.array));
+        // A store has the line read first.
+        let trips = |it: &Touch| elements(it) * if it.is_store { 2.0 } else { 1.0 };
+        let spanned = |it: &Touch| trips(it) * f64::from(size(it));
+        let suspects = traffic.touches.all.iter().filter(|it| {
+            (it.steps[axis] == Step::Adjacent || it.round_step == Step::Adjacent)
+                && used(it).is_some_and(|used| used <= size(it) / ELEMENT_OVER_FIELDS)
+        });
+        // A small table beside the kernel's other arrays wastes little.
+        let touch = greatest(suspects, spanned).filter(|it| spanned(it) > traffic.bytes())?;
+        let moved = trips(touch) * cost.min(size(touch).into());
+        let could = |speed: f64| cost.is_infinite() || self.could_explain(moved / speed);
+        self.timed.copy_speed.is_none_or(could).then_some(())?;
+        Some(format!(
+            "a few fields of a large element, at {}. The kernel uses {} of the {} bytes of each \
+             element of `{}`, so most of what memory moves is wasted. Try an array for each field.",
+            touch.location,
+            used(touch)?,
+            size(touch),
+            self.name(touch)
         ))
     }
 
@@ -268,11 +326,13 @@ impl Study<'_> {
         self.traffic.touches.work < MUCH_WORK
     }
 
-    /// A strided or scattered access, whatever it should cost, if neither the items' work nor starting
+    /// A wasteful access, whatever it should cost, if neither the items' work nor starting
     /// the launch can account for the time.
     fn only_suspect(&self) -> Option<String> {
         (self.does_little() && !self.could_explain(SLOW_START)).then_some(())?;
-        (self.stride(f64::INFINITY)).or_else(|| self.gather(f64::INFINITY))
+        (self.stride(f64::INFINITY))
+            .or_else(|| self.few_fields(f64::INFINITY))
+            .or_else(|| self.gather(f64::INFINITY))
     }
 
     fn arithmetic(&self) -> String {
@@ -283,11 +343,37 @@ impl Study<'_> {
                 self.timed.line
             );
         }
+        let (work, operations) = (Work::of(self.traffic), self.traffic.touches.work);
+        let savings = work.savings(operations);
+        let mut remedy = match savings.is_empty() {
+            true => String::new(),
+            false => format!(" Try {}.", savings.join(", or ")),
+        };
+        let line = self.busiest_line();
+        // A lane's operations and loops are not those of the user's item.
+        if self.traffic.has_lanes() {
+            return match savings.is_empty() {
+                true => format!(
+                    "nothing that its code shows, at {}. The time may go to its items' work, to \
+                     waiting for memory, or to combining the values.",
+                    self.timed.line
+                ),
+                false => {
+                    format!("its own work, probably, at {line}. Nothing else stands out.{remedy}")
+                }
+            };
+        }
+        let is_spread = self.code.is_some_and(|it| it.variant.schedule.spread > 1);
+        let has_few_items = self.traffic.items() < self.room().max(FEW_ITEMS) && !is_spread;
+        if let Some((at, rounds @ LONG_LOOP..)) = work.longest_loop.filter(|_| has_few_items) {
+            remedy += &format!(
+                " The loop at {at} has about {rounds} rounds. If they do not depend on each other, or \
+                 only add to totals, try making it an axis of the range."
+            );
+        }
         format!(
-            "its own work, probably, at {}. An item has roughly {} operations, and nothing else \
-             stands out. Try fewer divisions and maths functions, or `f32` in place of `f64`.",
-            self.busiest_line(),
-            self.traffic.touches.work
+            "its own work, probably, at {line}. An item has roughly {operations} operations, and \
+             nothing else stands out.{remedy}"
         )
     }
 

@@ -22,11 +22,17 @@ pub(super) struct Timed<'a> {
 }
 
 impl Timed<'_> {
-    /// For a kernel whose code is not known, or is not the user's.
-    pub fn limits(&self, moved: f64, grid: Option<[u64; 2]>) -> Vec<String> {
+    /// For a kernel whose code is not known, or is not the user's. There is always something.
+    pub fn limit(&self, moved: f64, grid: Option<[u64; 2]>) -> String {
         let found = self.memory(moved, self.line);
         let found = found.or_else(|| self.small_range(grid?));
-        Vec::from_iter(found.or_else(|| self.brevity()))
+        found.or_else(|| self.brevity()).unwrap_or_else(|| {
+            format!(
+                "nothing that its size and time show, at {}. The profile studies only the code of \
+                 your own Rust kernels.",
+                self.line
+            )
+        })
     }
 
     pub fn memory(&self, moved: f64, line: Location) -> Option<String> {

@@ -12,8 +12,10 @@ mod advice;
 mod caller;
 mod causes;
 mod clock;
+pub(crate) mod indices;
 mod kind;
 mod limits;
+mod live;
 mod operation;
 mod recorder;
 mod report;
@@ -24,6 +26,7 @@ mod text;
 mod timeline;
 mod traffic;
 mod units;
+mod work;
 
 pub use caller::{Call, note_launch_line};
 pub use operation::Activity;

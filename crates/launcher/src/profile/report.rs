@@ -75,6 +75,8 @@ fn moved(entry: &Entry) -> f64 {
         }
         Example::Source { .. } => 0.0,
         Example::Other if entry.key.activity == Activity::Copy => 2.0 * entry.size,
+        // A system may clear a page only when it is first used, so the time says nothing of a speed.
+        Example::Other if entry.key.activity == Activity::Clear => 0.0,
         Example::Other => entry.size,
     }
 }
@@ -108,7 +110,7 @@ fn limits(entry: &Entry, info: &Info, copy_speed: Option<f64>) -> Vec<String> {
     match &*entry.example {
         Example::Kernel(launched) if entry.key.caller.is_library => {
             let grid = launched.code.as_ref().map(|code| code.grid());
-            timed.limits(moved(entry) / count, grid)
+            vec![timed.limit(moved(entry) / count, grid)]
         }
         Example::Kernel(launched) => {
             // The example may be a little larger or smaller than the rest.
@@ -116,9 +118,30 @@ fn limits(entry: &Entry, info: &Info, copy_speed: Option<f64>) -> Vec<String> {
             let seconds = entry.seconds * traffic.items() / entry.size.max(traffic.items());
             causes(&Timed { seconds, ..timed }, &traffic)
         }
-        Example::Source { grid, .. } => timed.limits(0.0, Some(*grid)),
-        Example::Other => Vec::new(),
+        Example::Source { grid, .. } => vec![timed.limit(0.0, Some(*grid))],
+        Example::Other if entry.key.activity == Activity::Search => Vec::new(),
+        Example::Other => vec![timed.limit(0.0, None)],
     }
+}
+
+/// What limits a row, whose entries come the costliest first. That of a kernel that returns a value
+/// also has the library's passes, which combine the values.
+fn limits_of_row(entries: &[&Entry], info: &Info, copy_speed: Option<f64>) -> Vec<String> {
+    let Some(own) = entries.iter().find(|it| !it.key.caller.is_library) else {
+        return limits(entries[0], info, copy_speed);
+    };
+    let passes = entries.iter().filter(|it| it.key.caller.is_later_pass);
+    let all: f64 = entries.iter().map(|it| it.seconds).sum();
+    let part = passes.map(|it| it.seconds).sum::<f64>() / all;
+    if part > 0.5 {
+        return vec![format!(
+            "combining its values, at {}. That takes further launches, which are {} of its time. \
+             Try doing it less often, or for many problems at once with `reduce_into`.",
+            own.key.caller.location(),
+            percent(part)
+        )];
+    }
+    limits(own, info, copy_speed)
 }
 
 impl Report {
@@ -139,13 +162,13 @@ impl Report {
         named.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.seconds.total_cmp(&a.1.seconds)));
         let mut kernels = Vec::new();
         for group in named.chunk_by(|a, b| a.0 == b.0) {
-            let (name, costliest) = &group[0];
-            let row = kernels.push_mut(Row::of(name, group.iter().map(|it| it.1)));
+            let (name, entries) = (&group[0].0, Vec::from_iter(group.iter().map(|it| it.1)));
+            let row = kernels.push_mut(Row::of(name, entries.iter().copied()));
             let seconds = row.time.as_secs_f64();
             // Against the time that the device was at work, or a slow host would hide every kernel.
             if seconds > WORTH_TELLING * (total - idle) {
                 let subject = format!("`{name}` takes {}", percent(seconds / total));
-                let limits = limits(costliest, info, copy_speed).into_iter();
+                let limits = limits_of_row(&entries, info, copy_speed).into_iter();
                 findings.extend(limits.map(|it| (seconds, format!("{subject}. Limited by {it}"))));
             }
         }

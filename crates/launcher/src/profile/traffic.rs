@@ -3,8 +3,8 @@
 //! `y[i] += a * x[i]` moves 12 bytes an item. A stencil that reads five neighbours moves 8, since no
 //! more can be read of an array than it has.
 
-use wavelaunch_ir::analysis::{Step, Touch, Touches};
-use wavelaunch_ir::{Input, Kernel, arrange};
+use wavelaunch_ir::analysis::{Lengths, Rounds, Step, Touch, Touches};
+use wavelaunch_ir::{Input, Kernel, Loop, arrange};
 
 use super::operation::{Launched, product};
 
@@ -14,6 +14,8 @@ pub(super) struct Traffic<'a> {
     /// Its kernel, arranged for its arrays.
     pub kernel: Kernel,
     pub touches: Touches,
+    lengths: Lengths,
+    rounds: Rounds,
 }
 
 impl<'a> Traffic<'a> {
@@ -23,7 +25,7 @@ impl<'a> Traffic<'a> {
             false => arrange(&launched.kernel, launched.arrangement.axes()),
         };
         let (start, extents) = (launched.start, launched.extents);
-        let touches = Touches::of(&kernel, |input| match input {
+        let input = |input| match input {
             Input::Argument(index) => launched.arguments[index as usize],
             Input::Shape { array, axis } => {
                 let extent = launched.shapes[array as usize].get(axis as usize);
@@ -32,12 +34,26 @@ impl<'a> Traffic<'a> {
             Input::Start(axis) => start[axis as usize] as u64,
             Input::End(axis) => start[axis as usize].saturating_add(extents[axis as usize]) as u64,
             _ => 0,
-        });
+        };
+        let lengths = Lengths::of(&kernel);
         Self {
             launched,
+            touches: Touches::of(&kernel, input),
+            rounds: lengths.measure(input),
+            lengths,
             kernel,
-            touches,
         }
+    }
+
+    /// Whether its items are the *lanes* of a reduction, each of which runs many of the user's items.
+    pub fn has_lanes(&self) -> bool {
+        self.kernel.names_items
+    }
+
+    /// Roughly, the rounds of one of the kernel's loops.
+    pub fn rounds(&self, looped: &Loop) -> u64 {
+        let measured = || self.lengths.rounds_at(looped.location, &self.rounds);
+        looped.trips().unwrap_or_else(measured)
     }
 
     pub fn items(&self) -> f64 {
