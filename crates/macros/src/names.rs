@@ -21,24 +21,27 @@ pub const DERIVES: &str = "Arg Clone Copy Debug Default Element Eq Hash Ord Part
 /// The methods that numbers, `Option`s and arrays have both in Rust and in kernels.
 const BUILT_IN: &str = "\
     abs abs_diff acos acosh asin asinh atan atan2 atanh cast_signed cast_unsigned cbrt ceil \
-    checked_abs checked_add checked_add_signed checked_add_unsigned checked_div \
-    checked_div_euclid checked_ilog checked_ilog10 checked_ilog2 checked_isqrt checked_mul \
-    checked_neg checked_next_power_of_two checked_pow checked_rem checked_rem_euclid checked_shl \
-    checked_shr checked_sub checked_sub_signed checked_sub_unsigned clamp cmp copysign cos cosh \
-    count_ones count_zeros div_ceil div_euclid exp exp2 exp_m1 floor fract from_bits from_f32 \
-    hypot ilog ilog10 ilog2 is_finite is_infinite is_multiple_of is_nan is_negative is_normal \
-    is_positive is_power_of_two is_sign_negative is_sign_positive is_subnormal isqrt leading_ones \
-    leading_zeros ln ln_1p log log10 log2 max midpoint min mul_add next_down next_multiple_of \
-    next_power_of_two next_up overflowing_abs overflowing_add overflowing_add_signed \
-    overflowing_add_unsigned overflowing_mul overflowing_neg overflowing_pow overflowing_sub \
-    overflowing_sub_signed overflowing_sub_unsigned partial_cmp pow powf powi recip rem_euclid \
-    reverse_bits rotate_left rotate_right round round_ties_even saturating_abs saturating_add \
-    saturating_add_signed saturating_add_unsigned saturating_mul saturating_neg saturating_pow \
+    checked_abs checked_add checked_add_signed checked_add_unsigned checked_div checked_div_euclid \
+    checked_ilog checked_ilog10 checked_ilog2 checked_isqrt checked_mul checked_neg \
+    checked_next_multiple_of checked_next_power_of_two checked_pow checked_rem checked_rem_euclid \
+    checked_shl checked_shr checked_signed_diff checked_sub checked_sub_signed \
+    checked_sub_unsigned clamp cmp copysign cos cosh count_ones count_zeros div_ceil div_euclid \
+    exp exp2 exp_m1 floor fract from_bits from_f32 hypot ilog ilog10 ilog2 is_finite is_infinite \
+    is_multiple_of is_nan is_negative is_normal is_positive is_power_of_two is_sign_negative \
+    is_sign_positive is_subnormal isqrt leading_ones leading_zeros ln ln_1p log log10 log2 max \
+    midpoint min mul_add next_down next_multiple_of next_power_of_two next_up overflowing_abs \
+    overflowing_add overflowing_add_signed overflowing_add_unsigned overflowing_div \
+    overflowing_div_euclid overflowing_mul overflowing_neg overflowing_pow overflowing_rem \
+    overflowing_rem_euclid overflowing_shl overflowing_shr overflowing_sub overflowing_sub_signed \
+    overflowing_sub_unsigned partial_cmp pow powf powi recip rem_euclid reverse_bits rotate_left \
+    rotate_right round round_ties_even saturating_abs saturating_add saturating_add_signed \
+    saturating_add_unsigned saturating_div saturating_mul saturating_neg saturating_pow \
     saturating_sub saturating_sub_signed saturating_sub_unsigned signum sin sin_cos sinh sqrt \
     swap_bytes tan tanh to_bits to_degrees to_f32 to_f64 to_radians total_cmp trailing_ones \
     trailing_zeros trunc unbounded_shl unbounded_shr unsigned_abs wrapping_abs wrapping_add \
-    wrapping_add_signed wrapping_add_unsigned wrapping_mul wrapping_neg wrapping_pow wrapping_shl \
-    wrapping_shr wrapping_sub wrapping_sub_signed wrapping_sub_unsigned \
+    wrapping_add_signed wrapping_add_unsigned wrapping_div wrapping_div_euclid wrapping_mul \
+    wrapping_neg wrapping_pow wrapping_rem wrapping_rem_euclid wrapping_shl wrapping_shr \
+    wrapping_sub wrapping_sub_signed wrapping_sub_unsigned \
     and_then copied expect filter is_none is_none_or is_some is_some_and map map_or map_or_else or \
     or_else then then_some unwrap unwrap_or unwrap_or_default unwrap_or_else zip is_empty len shape";
 

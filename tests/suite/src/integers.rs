@@ -118,6 +118,22 @@ macro_rules! integer {
                 $a.partial_cmp(&$b).unwrap() as i8,
                 $($more)*
             });
+            // A divisor of 0 would fault, so 7 takes its place.
+            table!(device, &values, |x, y| x == y, |$a, $b: $t| -> $out {
+                $a.wrapping_div(if $b == 0 { 7 } else { $b }),
+                $a.wrapping_rem(if $b == 0 { 7 } else { $b }),
+                $a.wrapping_div_euclid(if $b == 0 { 7 } else { $b }),
+                $a.wrapping_rem_euclid(if $b == 0 { 7 } else { $b }),
+                $a.saturating_div(if $b == 0 { 7 } else { $b }),
+                $a.overflowing_div($b | 1).1,
+                $a.overflowing_rem($b | 1).1,
+                $a.overflowing_div_euclid($b | 1).1,
+                $a.overflowing_rem_euclid($b | 1).1,
+                $a.overflowing_shl($b as u32).0,
+                $a.overflowing_shl($b as u32).1,
+                $a.overflowing_shr($b as u32).0,
+                $a.overflowing_shr($b as u32).1,
+            });
             Ok(())
         }
     };
@@ -128,6 +144,8 @@ macro_rules! unsigned {
         integer!($name, $t, $out, |a, b| {
             a.div_ceil(b.max(1)),
             (a / 2).next_multiple_of((b / 2).max(1)),
+            a.checked_next_multiple_of(b).unwrap_or(42),
+            a.checked_signed_diff(b).unwrap_or(42),
             a.is_multiple_of(b),
             a.is_power_of_two(),
             (a / 2).next_power_of_two(),

@@ -119,6 +119,14 @@ pub trait DerivedInt: Sized {
         (amount < Self::BITS).select(Some(self >> amount), None)
     }
 
+    fn overflowing_shl(self, amount: u32) -> (Self, bool) {
+        (self << amount, amount >= Self::BITS)
+    }
+
+    fn overflowing_shr(self, amount: u32) -> (Self, bool) {
+        (self >> amount, amount >= Self::BITS)
+    }
+
     fn unbounded_shl(self, amount: u32) -> Self {
         (amount < Self::BITS).select(self << amount, Self::ZERO)
     }
@@ -140,6 +148,48 @@ pub trait DerivedInt: Sized {
         divides.select(Some(rest), None)
     }
 
+    /// Only `MIN / -1` overflows, and dividing by 1 gives what it wraps to.
+    fn overflowing_div(self, other: Self) -> (Self, bool) {
+        let wrapped = (self == Self::MIN) & other.is_negative() & (other == !Self::ZERO);
+        (self / wrapped.select(Self::ONE, other), wrapped)
+    }
+
+    fn overflowing_rem(self, other: Self) -> (Self, bool) {
+        let wrapped = (self == Self::MIN) & other.is_negative() & (other == !Self::ZERO);
+        (self % wrapped.select(Self::ONE, other), wrapped)
+    }
+
+    fn overflowing_div_euclid(self, other: Self) -> (Self, bool) {
+        let wrapped = (self == Self::MIN) & other.is_negative() & (other == !Self::ZERO);
+        (self.div_euclid(wrapped.select(Self::ONE, other)), wrapped)
+    }
+
+    fn overflowing_rem_euclid(self, other: Self) -> (Self, bool) {
+        let wrapped = (self == Self::MIN) & other.is_negative() & (other == !Self::ZERO);
+        (self.rem_euclid(wrapped.select(Self::ONE, other)), wrapped)
+    }
+
+    fn wrapping_div(self, other: Self) -> Self {
+        self.overflowing_div(other).0
+    }
+
+    fn wrapping_rem(self, other: Self) -> Self {
+        self.overflowing_rem(other).0
+    }
+
+    fn wrapping_div_euclid(self, other: Self) -> Self {
+        self.overflowing_div_euclid(other).0
+    }
+
+    fn wrapping_rem_euclid(self, other: Self) -> Self {
+        self.overflowing_rem_euclid(other).0
+    }
+
+    fn saturating_div(self, other: Self) -> Self {
+        let (quotient, wrapped) = self.overflowing_div(other);
+        wrapped.select(Self::MAX, quotient)
+    }
+
     /// It is rounded towards zero.
     fn midpoint(self, other: Self) -> Self {
         let floor = self.min(other) + (self.abs_diff(other) >> 1u32).cast::<Self>();
@@ -156,6 +206,13 @@ pub trait DerivedInt: Sized {
 
     fn next_multiple_of(self, other: Self) -> Self {
         self.div_ceil(other) * other
+    }
+
+    fn checked_next_multiple_of(self, other: Self) -> Option<Self> {
+        let rest = self.checked_rem(other).unwrap_or(Self::ZERO);
+        let is_ceiling = (rest == Self::ZERO) | (rest.is_negative() ^ other.is_negative());
+        let next = self.checked_add(is_ceiling.select(Self::ZERO, other) - rest);
+        (other == Self::ZERO).select(None, next)
     }
 
     fn is_multiple_of(self, other: Self) -> bool {

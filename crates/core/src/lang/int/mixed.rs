@@ -54,6 +54,11 @@ pub trait MixedSigns: Sized {
         wrapped.select(other.is_negative().select(Self::MAX, Self::MIN), difference)
     }
 
+    fn checked_signed_diff(self, other: Self) -> Option<Self::DeviceSigned> {
+        let difference = (self - other).cast_signed();
+        (difference.is_negative() == (self < other)).select(Some(difference), None)
+    }
+
     fn wrapping_add_unsigned(self, other: Self::Unsigned) -> Self {
         self + other.cast::<Self>()
     }
