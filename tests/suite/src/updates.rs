@@ -15,7 +15,11 @@ cases!("updates":
 #[track_caller]
 fn assert_racing(result: Result<()>, mark: &str, array: &str) {
     let (line, remedy) = (marked!("updates.rs", mark), format!("{array}.atomic_add"));
-    assert_error(result, ErrorKind::Invalid, &[&line, "both update", &remedy]);
+    assert_error(
+        result,
+        ErrorKind::Invalid,
+        &[&line, "both update", &remedy, "atomic_max"],
+    );
 }
 
 fn one_total(device: &Device) -> Result<()> {

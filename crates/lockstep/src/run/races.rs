@@ -113,13 +113,15 @@ impl Machine<'_> {
         ) {
             (true, false) => "put `item.barrier()` between the two",
             (true, true) => {
-                "to update it, use `atomic_add` or its kin; or else read, wait at `item.barrier()`, and then write"
+                "to accumulate, use an atomic such as `atomic_add` or `atomic_max`; or else read, wait at `item.barrier()`, and then write"
             }
             (false, true) => {
-                "to update it, use `atomic_add` or its kin; or else write the results to a second array"
+                "if items need each other's results, run them in separate launches; if they need the old values, \
+                 write to a second array; to accumulate, use an atomic such as `atomic_add` or `atomic_max`"
             }
             (false, false) => {
-                "write the results to a second array, or do the two in separate launches"
+                "if items need each other's results, run them in separate launches; if they need the old values, \
+                 write to a second array"
             }
         };
         // SAFETY: the caller's promise.

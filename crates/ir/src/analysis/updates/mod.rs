@@ -122,9 +122,10 @@ fn refusal(kernel: &Kernel, touch: &Touch, items: [&Index; 2]) -> Error {
         location: touch.location,
         message: format!(
             "items {first:?} and {second:?} both update element {index:?} of `{name}`, so one \
-             would overwrite the other's result; use `{name}.atomic_add(index, value)` or another \
-             atomic, or give each element one item that loops over its terms, or write the terms to \
-             an array for `algorithms::sum`"
+             would overwrite the other's result; use `{name}.atomic_add(index, value)`, \
+             `atomic_max`, `atomic_min` or another atomic; or, for a single result, return each \
+             item's value and call `sum` or `reduce` in place of `launch`; or give each element one \
+             item that loops over its values"
         ),
     }
 }
