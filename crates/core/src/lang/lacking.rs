@@ -4,6 +4,16 @@ use super::number::Primitive;
 use super::value::Value;
 use crate::{Array, GroupItem, Item};
 
+/// No type implements it, so a stand-in with this bound is never chosen. If no twin is found either,
+/// rustc reports the unmet bound, in these words.
+#[diagnostic::on_unimplemented(
+    message = "kernels do not have this method of `{Self}`",
+    label = "not available in a kernel",
+    note = "if the method is yours, put `#[device]` on its `impl`, and on its trait if it has one",
+    note = "the manual's \"The kernel language\" lists the built-in methods; a generic type has those of its bound, such as `Int` or `Float`"
+)]
+pub trait DeviceMethod {}
+
 pub trait NumberOrOption {}
 
 impl<T: Primitive> NumberOrOption for T {}

@@ -39,7 +39,8 @@ impl Enums {
     message = "a kernel cannot hold a `{Self}`",
     label = "not a plain value",
     note = "kernels hold numbers up to 64 bits, `bool`, tuples, fixed arrays, `Option`, and types with `#[derive(Clone, Copy, Element)]`",
-    note = "a generic type needs the bound `Element`; a reference cannot be assigned or returned, so copy its value with `*`"
+    note = "a generic type needs the bound `Element`; a reference cannot be assigned or returned, so copy its value with `*`",
+    note = "in place of a `Vec` or slice, a kernel takes an `&Array` or `&mut Array`; `Array::from_slice` makes one"
 )]
 pub unsafe trait Value: Copy + Send + Sync + 'static {
     #[doc(hidden)]

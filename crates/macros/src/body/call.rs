@@ -244,8 +244,8 @@ impl Translator<'_> {
         if path.qself.is_some()
             || owner.is_some_and(|owner| is_capitalised(owner) || is_primitive(owner))
         {
+            self.note_path(&last.ident, path.qself.is_some());
             last.ident = method_name(&last.ident);
-            self.stand_ins.without.insert(last.ident.to_string());
             return Ok(Some(twin.into_token_stream()));
         }
         if owner.is_none() && self.free_name == Some(&last.ident) {
