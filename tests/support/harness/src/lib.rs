@@ -3,8 +3,9 @@
 //! `WAVELAUNCH_DEVICE` narrows a run to one device. A backend with no device shows as skipped,
 //! unless `WAVELAUNCH_REQUIRE`, a list with commas, names it.
 //!
-//! PoCL and lavapipe take minutes to compile a whole suite, so an emulated device runs only a sample
-//! of the cases, unless one of those variables names it or the run has a filter.
+//! PoCL and lavapipe take minutes to compile a whole suite. So an emulated device, and the CPU when it
+//! is pinned to an engine, run only a sample of the cases, unless one of those variables names the
+//! device or the run has a filter.
 
 mod child;
 mod engines;
@@ -112,18 +113,19 @@ fn trials(cases: &[Case], on_each_engine: bool, is_filtered: bool) -> Vec<Trial>
         let info = device.info();
         let id = &info.id;
         let is_asked_for = is_filtered || named.is_some() || is_required(info.backend);
-        let mut step = 1;
-        if info.kind == DeviceKind::Emulated && !is_asked_for && cases.len() > SAMPLE {
-            step = SAMPLE;
-            let reason = format!("emulated, so slow; WAVELAUNCH_DEVICE={id} runs them all");
-            let skip = move || Ok(Completion::ignored_with(reason));
-            trials.push(Trial::ignorable_test(format!("{id}::other_cases"), skip));
-        }
         let pinned = engines::ENGINES
             .iter()
             .filter(|_| on_each_engine && id == "cpu");
         let labels = pinned.map(|(engine, _)| format!("{id}-{engine}"));
         for label in [id.clone()].into_iter().chain(labels) {
+            let is_extra = info.kind == DeviceKind::Emulated || label != *id;
+            let mut step = 1;
+            if is_extra && !is_asked_for && cases.len() > SAMPLE {
+                step = SAMPLE;
+                let reason = format!("to save time; WAVELAUNCH_DEVICE={id} runs them all");
+                let skip = move || Ok(Completion::ignored_with(reason));
+                trials.push(Trial::ignorable_test(format!("{label}::other_cases"), skip));
+            }
             for &case in cases.iter().step_by(step) {
                 let (name, label) = (format!("{label}::{}", case.name), label.clone());
                 trials.push(Trial::ignorable_test(name, move || watch(label, case)));
